@@ -1,0 +1,1 @@
+"""A local MCP proxy that makes tool lists smaller and leaves all else alone."""

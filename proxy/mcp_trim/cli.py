@@ -1,0 +1,32 @@
+"""The `mcp-trim` command."""
+
+import importlib
+
+import click
+
+COMMANDS = (
+    "demo", "serve", "wrap", "install", "uninstall", "autostart",
+    "stats", "audit", "trim", "rules", "login", "logout",
+)  # fmt: skip
+
+
+class _LazyCommands(click.Group):
+    """Imports only the command that runs, since `wrap` must start its child at once."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"mcp_trim.commands.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mcp-trim", prog_name="mcp-trim")
+def main() -> None:
+    """Make an MCP server's tool list smaller, and leave everything else alone.
+
+    New here? Run `mcp-trim demo`.
+    """

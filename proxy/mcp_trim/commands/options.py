@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+
+def _split_headers(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if not all(":" in header for header in given):
+        raise click.BadParameter("write a header as 'Name: value'.")
+    return {name.strip(): value.strip() for name, _, value in (header.partition(":") for header in given)}
+
+
+config_option = click.option(
+    "--config",
+    "config_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Config file. Default: $MCP_TRIM_CONFIG, or config.yaml in the platform's config folder.",
+)
+header_option = click.option(
+    "--header",
+    "headers",
+    multiple=True,
+    metavar="'NAME: VALUE'",
+    callback=_split_headers,
+    help="Send this header to URL. ${VAR} is read from the environment. May be repeated.",
+)
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(["strip", "annotate", "observe"], case_sensitive=False),
+    help="strip removes filler (the default), annotate marks it, observe only measures it.",
+)
+level_option = click.option(
+    "--level",
+    type=click.Choice(["safe", "compact"], case_sensitive=False),
+    help="safe removes what the same tool already says (the default), compact also what another tool says.",
+)

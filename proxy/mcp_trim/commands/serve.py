@@ -1,0 +1,61 @@
+import asyncio
+import json
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from mcp_trim import logs
+from mcp_trim.commands.options import config_option, header_option, level_option, mode_option
+from mcp_trim.config import Config
+from mcp_trim.web.entries import client_entries
+from mcp_trim.web.server import Proxy, StopSignal, running
+from mcp_trim.web.upstream import address
+
+
+def banner(proxy: Proxy) -> str:
+    """For stdout, apart from the log records: it holds the token."""
+    site, token = proxy.site, proxy.token
+    lines = [click.style(f"mcp-trim is listening on {site.url}", bold=True), ""]
+    lines.append(f"  Dashboard  {site.url}/" + (f"?token={quote(token)}" if token else ""))
+    if token:
+        lines.append(f"  Token      {token}")
+    for route, upstream in site.upstreams().items():
+        how = f"{upstream.settings.mode}, {upstream.settings.level}"
+        lines.append(f"  MCP        {site.mcp_url(route)} -> {address(upstream.url)} ({how})")
+    if not site.upstreams():
+        fix = f"Run `mcp-trim serve URL` or `mcp-trim install cline`, or add one to {site.config.path}"
+        return "\n".join([*lines, "", f"There is no upstream yet. {fix}", ""])
+    for client, entries in client_entries(site, token).items():
+        lines += ["", f'{client}, inside "mcpServers":']
+        lines.append(
+            ",\n".join(f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries.items())
+        )
+    return "\n".join([*lines, ""])
+
+
+@click.command()
+@click.argument("url", default="")
+@config_option
+@click.option("--host", help="Address to listen on. Default: 127.0.0.1. Any but loopback requires a token.")
+@click.option("--port", type=click.IntRange(0, 65535), help="Default: 8787. 0 takes a free port.")
+@header_option
+@click.option("--public-url", help="The address that clients use, if it is not the one listened on.")
+@mode_option
+@level_option
+def serve(url: str, config_file: Path | None, headers: dict[str, str], **flags: object) -> None:
+    """Run the proxy and its dashboard.
+
+    URL is served at /mcp, and each upstream of the config file at /mcp/NAME.
+    """
+    if headers and not url:
+        raise click.UsageError("--header goes with a URL. For a configured upstream, use its `headers:` key.")
+    logs.configure()
+
+    async def run() -> None:
+        stop = StopSignal()
+        async with running(Config(config_file, **flags), url, headers) as proxy:
+            click.echo(banner(proxy))
+            await stop.serve_until_set(proxy)
+
+    asyncio.run(run())

@@ -1,0 +1,52 @@
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from mcp_trim.commands.options import config_option, level_option, mode_option
+from mcp_trim.config import Config, validated
+from mcp_trim.errors import UserError, printable
+from mcp_trim.listing import entries, make_listing
+from mcp_trim.saved_list import read_saved_list
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@mode_option
+@level_option
+@click.option("--skip", multiple=True, metavar="RULE", help="Leave this rule out. May be repeated.")
+@click.option("--name", help="Use the settings of this upstream of the config file.")
+@config_option
+def trim(
+    file: BinaryIO, skip: tuple[str, ...], name: str | None, config_file: Path | None, **flags: object
+) -> None:
+    """Trim a saved tool list, and print it in the same envelope.
+
+    FILE holds a tools/list reply, {"tools": [...]} or an array of tools. Use - for stdin.
+    """
+    config = Config(config_file, **flags)
+    if name and name not in config.settings.upstreams:
+        raise UserError(f"{config.path} has no upstream {name!r}. Check --name and --config.")
+    settings = config.upstream(name)
+    skipped = validated({"rules": {"skip": settings.rules.skip + skip}}, "--skip").rules.skip
+    settings = settings.model_copy(update={"rules": settings.rules.model_copy(update={"skip": skipped})})
+    saved = read_saved_list(file)
+    try:
+        listing = make_listing(saved.array, settings)
+    except ValueError as error:
+        raise UserError(f"{file.name} can't be read: {error}.") from None
+    sys.stdout.buffer.write(saved.before + listing.served + saved.after)
+    sys.stdout.flush()
+
+    notes = [f"{failure.tool} was left as it is: {failure.reason}" for failure in listing.failures]
+    notes += [f"{entry} matches nothing" for entry in entries(settings) if entry not in listing.matched]
+    if settings.mode != "strip" or sys.stderr.isatty():
+        before = len(listing.original)
+        saving = before - listing.stripped_size
+        verb = "saved" if settings.mode == "strip" else "would be saved"
+        notes.append(
+            f"{listing.tools_before:,} tools: {saving:,} of {before:,} bytes ({saving / before:.1%}) {verb}"
+        )
+    for note in notes:
+        click.echo(printable(note), err=True)

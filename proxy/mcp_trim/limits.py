@@ -1,0 +1,16 @@
+"""Stated limits, all set well above real use. docs/limits.md says what happens past each."""
+
+MB = 1024 * 1024
+
+LIST_BYTES = 32 * MB  # One message that is inspected, after decompression.
+REQUEST_BYTES = 256 * MB
+HEADER_BYTES = 64 * 1024
+CACHE_BYTES = 32 * MB  # Of lists as they arrived.
+CACHE_LISTS = 256
+SESSIONS = 10_000
+SESSION_IDLE_SECONDS = 30 * 60  # Ends a session that has no id.
+WATCHED_REQUESTS = 1_000  # In one session.
+NAME_CHARACTERS = 128  # Of a client's or a called tool's name, in logs and the ledger.
+REDIRECTS = 5
+ASK_SECONDS = 30  # For a request of our own, never for a client's.
+DRAIN_SECONDS = 8  # Docker kills 10 s after SIGTERM.

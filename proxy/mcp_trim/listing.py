@@ -1,0 +1,92 @@
+"""What becomes of one tools array: it is filtered, trimmed, and given its written descriptions. No I/O."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+import mcp_trim_rules as rules
+from mcp_trim import wire
+from mcp_trim.describe import described, writings
+from mcp_trim.settings import ToolChoices, UpstreamSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """In `annotate` and `observe` modes the byte figures say what `strip` would do."""
+
+    settings: UpstreamSettings
+    original: bytes  # The array as the upstream sent it.
+    served: bytes  # The array as the client gets it.
+    tools_before: int
+    tools_after: int  # As served.
+    hidden_bytes: int  # Removed by `tools:` and `on_demand`.
+    trimmed_bytes: int  # Removed by the rules: the sum over `changes`.
+    described_bytes: int  # Added by `describe:`.
+    stripped_size: int  # Of the array in `strip` mode. It also reflects whitespace and escapes that went.
+    changes: Sequence[rules.Change]
+    failures: Sequence[rules.Failure]
+    matched: frozenset[str]  # Which of `entries(settings)` named something in this array.
+
+
+def matches(name: object, patterns: Iterable[str]) -> bool:
+    return isinstance(name, str) and any(
+        name == pattern or fnmatchcase(name, pattern) for pattern in patterns
+    )
+
+
+def is_hidden(name: object, choices: ToolChoices) -> bool:
+    return matches(name, choices.hide) or (bool(choices.only) and not matches(name, choices.only))
+
+
+def _patterns(choices: ToolChoices) -> dict[str, str]:
+    return {f"tools.{key}: {pattern}": pattern for key, patterns in choices for pattern in patterns}
+
+
+def entries(settings: UpstreamSettings) -> list[str]:
+    """The config entries that should each name some tool or parameter."""
+    return [*_patterns(settings.tools), *(writing.entry for writing in writings(settings.describe))]
+
+
+def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
+    """Raises ValueError if the array can't be read."""
+    tools = wire.loads(original)
+    names = [wire.member(tool, "name") for tool in tools]
+    # Written before trimming as well as after, so that no rule counts on text that is about to be replaced.
+    written, placed = described(tools, settings.describe)
+    shown = [not is_hidden(name, settings.tools) for name in names]
+    visible = [tool for tool, show in zip(written, shown, strict=True) if show]
+    trimmed = rules.trim(visible, settings.options)
+    a_persons = {(writing.tool, writing.pointer) for writing in placed}
+    changes = [change for change in trimmed.changes if (change.tool, change.path) not in a_persons]
+
+    def encoded(result: list[Any]) -> bytes:
+        return original if result == tools else wire.dumps(described(result, settings.describe)[0])
+
+    stripped = served = encoded(trimmed.tools)
+    if settings.mode == "annotate":
+        served = encoded(rules.annotate(visible, settings.options).tools)
+    elif settings.mode == "observe":
+        served = original
+
+    trimmed_bytes = sum(change.saved for change in changes)
+    hidden_bytes = described_bytes = 0
+    if placed or not all(shown):
+        filtered_size = len(wire.dumps([tool for tool, show in zip(tools, shown, strict=True) if show]))
+        hidden_bytes = len(wire.dumps(tools)) - filtered_size
+        described_bytes = len(stripped) + trimmed_bytes - filtered_size if placed else 0
+    used = [entry for entry, p in _patterns(settings.tools).items() if any(matches(n, [p]) for n in names)]
+    return Listing(
+        settings=settings,
+        original=original,
+        served=served,
+        tools_before=len(tools),
+        tools_after=len(tools if settings.mode == "observe" else visible),
+        hidden_bytes=hidden_bytes,
+        trimmed_bytes=trimmed_bytes,
+        described_bytes=described_bytes,
+        stripped_size=len(stripped),
+        changes=changes,
+        failures=trimmed.failures,
+        matched=frozenset(used + [writing.entry for writing in placed]),
+    )

@@ -1,0 +1,108 @@
+"""Relays lines between a client and a stdio server.
+
+A client gives `initialize` a few seconds, and starts many servers at once. So the greeting passes with
+nothing heavy imported, and the inspector loads once the greeting is over.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from mcp_trim.errors import UserError
+from mcp_trim.stdio.child import Child
+from mcp_trim.stdio.pipes import Reader, Writer
+
+if TYPE_CHECKING:
+    from mcp_trim.stdio.inspector import Inspector
+
+_FORWARDED_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+_GREETINGS = (b'"initialize"', b'"server/discover"')
+_LAST_WORDS_SECONDS = 0.2
+
+
+class StdioRelay:
+    def __init__(self, command: Sequence[str], load: Callable[[Writer, Writer], "Inspector"]) -> None:
+        self._child = Child(command)
+        self._load = load
+        self._from_server = Reader(self._child.output)
+        self._to_server = Writer(self._child.input)
+        self._to_client = Writer(os.fdopen(sys.stdout.fileno(), "wb", closefd=False))
+        self._greeting = self._greeting_reply = b""
+        self._greeted = threading.Event()
+        self._loaded = threading.Event()
+        self._inspecting = False
+        self._inspector: Inspector
+
+    def run(self) -> NoReturn:
+        """Ends as the child does."""
+        process = self._child.process
+        for name in _FORWARDED_SIGNALS if sys.platform != "win32" else ():
+            signal.signal(getattr(signal, name), lambda number, _frame: process.send_signal(number))
+        output = threading.Thread(target=self._pump_server, daemon=True)
+        output.start()
+        threading.Thread(target=self._pump_client, daemon=True).start()
+        while process.poll() is None and not self._greeted.wait(0.1):
+            pass
+        try:
+            self._inspector = self._load(self._to_client, self._to_server)
+        except UserError as error:
+            error.show()
+            self._child.end_group()
+            self._exit(error.exit_code)
+        self._inspector.note_greeting(self._greeting, self._greeting_reply)
+        self._loaded.set()
+
+        status = process.wait()
+        self._child.end_group()
+        ended = time.monotonic()
+        while output.is_alive():  # A detached program may hold the pipe open, so its end can't be waited for.
+            output.join(0.02)
+            since = self._from_server.waiting_since
+            if since and time.monotonic() - max(since, ended) > _LAST_WORDS_SECONDS:
+                break
+        self._inspector.close()
+        self._exit(status)
+
+    @staticmethod
+    def _exit(status: int) -> NoReturn:
+        sys.stderr.flush()
+        if status < 0:  # The child died of a signal, so we do too.
+            if callable(signal.getsignal(-status)) or signal.getsignal(-status) == signal.SIG_IGN:
+                signal.signal(-status, signal.SIG_DFL)
+            signal.raise_signal(-status)
+        os._exit(status)  # A thread is still blocked on stdin, which would stall a normal exit.
+
+    def _pump_client(self) -> None:
+        for number, line in enumerate(Reader(sys.stdin.buffer)):
+            if not isinstance(line, bytes):
+                self._to_server.write(line)
+            elif number == 0 and any(word in line for word in _GREETINGS) and b"tools/" not in line:
+                self._greeting = line
+                self._to_server.write(line)
+            else:
+                self._greeted.set()
+                self._loaded.wait()
+                self._inspecting = True
+                self._inspector.from_client(line)
+        if self._inspecting:
+            self._inspector.finish_sending()
+        self._to_server.close()
+
+    def _pump_server(self) -> None:
+        for line in self._from_server:
+            if not isinstance(line, bytes):
+                if self._inspecting:
+                    self._inspector.too_large()
+                self._to_client.write(line)
+            elif self._inspecting:
+                self._inspector.from_server(line)
+            else:
+                if b'"result"' in line:
+                    self._greeting_reply = line
+                self._to_client.write(line)
+                if self._greeting_reply:
+                    self._greeted.set()

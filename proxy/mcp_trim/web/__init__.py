@@ -1,0 +1,1 @@
+"""The HTTP side: who may ask, how an upstream is reached, and the relay between them."""

@@ -1,0 +1,58 @@
+"""An SSE reply on its way to the client."""
+
+import time
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from mcp_trim import sse, wire
+from mcp_trim.web.upstream import UpstreamError
+from mcp_trim.wire import Message, RequestId
+
+_EVENT_ENDS = (b"\n\n", b"\r\r", b"\n\r\n")
+
+
+class EventStream:
+    """Anything of ours goes between the upstream's events, never inside one."""
+
+    def __init__(self, response: web.StreamResponse, keepalive_seconds: float, *, plain: bool) -> None:
+        self.unanswered: dict[RequestId, Message] = {}
+        self._response = response
+        self._keepalive_seconds = keepalive_seconds
+        self._plain = plain  # Nothing can be added to a stream that stays compressed.
+        self._tail = b"\n\n"
+        self._waiting: list[bytes] = []
+        self._resumable = False
+        self._last_write = time.monotonic()
+
+    @property
+    def _between_events(self) -> bool:
+        return self._plain and self._tail.endswith(_EVENT_ENDS)
+
+    async def deliver(self, message: bytes) -> None:
+        """Send the client a message of ours."""
+        self._waiting.append(sse.message_event(message))
+        await self._write(b"")
+
+    async def pump(self, chunks: AsyncIterator[bytes], *, may_resume: bool) -> None:
+        """An empty chunk means that there is nothing to send yet."""
+        try:
+            async for chunk in chunks:
+                self._resumable = self._resumable or (may_resume and b"\nid:" in self._tail + chunk)
+                if not chunk and self._between_events:
+                    silent = time.monotonic() - self._last_write >= 0.9 * self._keepalive_seconds
+                    chunk = sse.KEEP_ALIVE if silent else b""
+                await self._write(chunk)
+        except UpstreamError as error:
+            # A client that can resume may still get the real replies, so it is not told that they failed.
+            for request in [] if self._resumable else list(self.unanswered.values()):
+                await self.deliver(wire.dumps(wire.error_reply(request, f"mcp-trim: {error.message}")))
+            raise
+
+    async def _write(self, chunk: bytes) -> None:
+        self._tail = (self._tail + chunk[-3:])[-3:]
+        if self._waiting and self._between_events:
+            chunk, self._waiting = b"".join([chunk, *self._waiting]), []
+        if chunk:
+            self._last_write = time.monotonic()
+            await self._response.write(chunk)

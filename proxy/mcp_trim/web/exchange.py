@@ -1,0 +1,235 @@
+"""One request from a client, and the upstream's reply to it."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import NamedTuple
+
+from aiohttp import ClientResponse, web
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcp_trim import limits, sse, wire
+from mcp_trim.channel import Channel, Decision, NoAnswerError, Session, remember
+from mcp_trim.interceptor import Interceptor
+from mcp_trim.logs import log
+from mcp_trim.web import bodies, headers
+from mcp_trim.web.event_stream import EventStream
+from mcp_trim.web.sessions import new_session
+from mcp_trim.web.upstream import Upstream, UpstreamError
+from mcp_trim.wire import Message
+
+
+class Endpoint(NamedTuple):
+    """The 2024-11-05 transport: POSTs go where the upstream says, and replies come on its open stream."""
+
+    upstream_url: URL
+    base: URL
+    announced: str
+    session: Session
+    stream: EventStream
+
+
+def json_response(body: bytes, status: int = 200) -> web.Response:
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
+    """An error of ours, as a JSON-RPC reply to each request in `body`."""
+    requests = [message for message in wire.messages(body) if "id" in message and "method" in message]
+    errors = [wire.error_reply(request, f"mcp-trim: {text}") for request in requests or [{}]]
+    return json_response(wire.dumps(errors if requests and body.lstrip()[:1] == b"[" else errors[0]), status)
+
+
+def _in_one_batch(*bodies: bytes) -> bytes:
+    return b"[%s]" % b",".join(body.strip().removeprefix(b"[").removesuffix(b"]") for body in bodies if body)
+
+
+class Exchange:
+    def __init__(
+        self,
+        request: web.Request,
+        upstream: Upstream,
+        interceptor: Interceptor,
+        session: Session,
+        sent_headers: CIMultiDict[str],
+        endpoint: Endpoint | None,
+        announce: Callable[[Endpoint], str],
+    ) -> None:
+        self._request = request
+        self._upstream = upstream
+        self._interceptor = interceptor
+        self._headers = sent_headers
+        self._endpoint = endpoint
+        self._announce = announce
+        self._url = upstream.url
+        if endpoint:
+            self._url = upstream.own_url(endpoint.base, endpoint.announced)
+        elif query := request.rel_url.raw_query_string:
+            self._url = URL(f"{self._url}{'&' if self._url.raw_query_string else '?'}{query}", encoded=True)
+        self._channel = self._channel_for(session)
+
+    def _channel_for(self, session: Session) -> Channel:
+        return Channel(
+            session,
+            self._upstream.settings,
+            self._send_ours,
+            credentials=lambda: headers.credentials(self._headers, self._url),
+            exchange=self._request.method == "POST" and not self._endpoint,
+        )
+
+    async def run(
+        self, body: bytes, messages: list[Message], on_session_id: Callable[[Session, str], None]
+    ) -> web.StreamResponse:
+        """Raises UpstreamError while the client can still be given a status."""
+        decision = await self._interceptor.from_client(body, messages, self._channel)
+        if self._endpoint and decision.answer:
+            await self._endpoint.stream.deliver(decision.answer)
+            decision = decision._replace(answer=None)
+        if decision.forward is None:
+            return json_response(decision.answer) if decision.answer else web.Response(status=202)
+
+        inspected = self._request.method == "GET" or (self._channel.inspected and not self._endpoint)
+        if inspected:
+            headers.offer_what_we_decode(self._headers)
+        if decision.headers is not None:
+            self._headers = headers.rerouted(self._headers, decision.headers)
+        forwarded = messages if decision.forward is body else wire.messages(decision.forward)
+        if self._endpoint:
+            self._expect_replies(self._endpoint.stream, forwarded)
+        reply = await self._upstream.request(self._request.method, self._url, self._headers, decision.forward)
+        async with reply:
+            if "Mcp-Session-Id" not in self._headers and (session_id := reply.headers.get("Mcp-Session-Id")):
+                on_session_id(self._channel.session, session_id)
+            if inspected and bodies.encoding(reply) not in ("", "gzip"):
+                inspected = False
+                if self._channel.watches.lists:
+                    self._interceptor.untrimmed(self._channel.session, "it is compressed, and not with gzip")
+            if bodies.is_event_stream(reply) and (inspected or not reply.content.is_eof()):
+                return await self._relay_events(reply, inspected, decision, forwarded)
+            return await self._relay_body(reply, inspected, decision)
+
+    @staticmethod
+    def _expect_replies(stream: EventStream, messages: list[Message]) -> None:
+        for message in messages:
+            if "method" in message and (key := wire.request_id(message)) is not None:
+                remember(stream.unanswered, key, {"id": message["id"]})
+
+    async def _relay_body(
+        self, reply: ClientResponse, inspected: bool, decision: Decision
+    ) -> web.StreamResponse:
+        chunks = (bodies.plain_chunks if inspected else bodies.chunks)(self._upstream, reply)
+        decoded = inspected and bool(bodies.encoding(reply))
+        held, size = [], 0
+        async for chunk in chunks:
+            held.append(chunk)
+            size += len(chunk)
+            if size > limits.LIST_BYTES if inspected else not reply.content.at_eof():
+                break
+        else:
+            body = as_sent = b"".join(held)
+            status = reply.status
+            if inspected:
+                body = await self._interceptor.from_server(body, self._channel) or body
+            if decision.answer and reply.ok:
+                body, status = _in_one_batch(decision.answer, body if status == 200 else b""), 200
+            sent_headers = headers.for_client(reply, new_body=decoded or body != as_sent)
+            if status != reply.status:
+                sent_headers["Content-Type"] = "application/json"
+            return web.Response(body=body or None, status=status, headers=sent_headers)
+
+        if inspected:
+            self._interceptor.too_large(self._channel)
+        async with self._streaming(reply, new_body=decoded) as response:
+            while held:
+                await response.write(held.pop(0))
+            async for chunk in chunks:
+                await response.write(chunk)
+        return response
+
+    async def _relay_events(
+        self, reply: ClientResponse, inspected: bool, decision: Decision, forwarded: list[Message]
+    ) -> web.StreamResponse:
+        patience = self._upstream.settings.keepalive_seconds
+        plain = inspected or not bodies.encoding(reply)
+        async with self._streaming(reply, new_body=plain) as response:
+            stream = EventStream(response, patience, plain=plain)
+            self._expect_replies(stream, forwarded)
+            if decision.answer:
+                await stream.deliver(decision.answer)
+            chunks = (
+                self._intercepted(reply, stream)
+                if inspected
+                else bodies.chunks(self._upstream, reply, patience)
+            )
+            await stream.pump(chunks, may_resume=self._request.method == "POST")
+        return response
+
+    @contextlib.asynccontextmanager
+    async def _streaming(self, reply: ClientResponse, *, new_body: bool) -> AsyncIterator[web.StreamResponse]:
+        response = web.StreamResponse(
+            status=reply.status, headers=headers.for_client(reply, new_body=new_body)
+        )
+        with contextlib.suppress(ConnectionError):  # The client left.
+            await response.prepare(self._request)
+            try:
+                yield response
+            except UpstreamError as error:
+                log.warning("upstream_failed", upstream=self._upstream.name, reason=error.message)
+                if self._request.transport:  # A clean end would pass half a message off as whole.
+                    self._request.transport.close()
+
+    async def _intercepted(self, reply: ClientResponse, stream: EventStream) -> AsyncIterator[bytes]:
+        splitter = sse.Splitter()
+        overflowing = False
+        async for chunk in bodies.plain_chunks(
+            self._upstream, reply, self._upstream.settings.keepalive_seconds
+        ):
+            for piece in splitter.feed(chunk):
+                if splitter.overflowing and not overflowing:
+                    self._interceptor.too_large(self._channel)
+                overflowing = splitter.overflowing
+                yield await self._event(piece, reply, stream) if isinstance(piece, sse.Event) else piece
+            yield b""
+        yield splitter.rest()
+
+    async def _event(self, event: sse.Event, reply: ClientResponse, stream: EventStream) -> bytes:
+        name, data = event.name, event.data
+        if name == b"endpoint" and data and self._request.method == "GET":
+            session = new_session(self._request, self._upstream.name, "sse")
+            self._channel = self._channel_for(session)
+            endpoint = Endpoint(
+                self._upstream.url, reply.url, data.decode(errors="replace").strip(), session, stream
+            )
+            return event.with_data(self._announce(endpoint).encode())
+        if name != b"message" or not data:
+            return event.as_sent()
+        if self._request.method == "GET" and stream.unanswered:
+            for message in wire.messages(data):
+                if "method" not in message and (key := wire.request_id(message)) is not None:
+                    stream.unanswered.pop(key, None)
+        result = await self._interceptor.from_server(data, self._channel)
+        if result is None:
+            return b""
+        return event.as_sent() if result == data else event.with_data(result)
+
+    async def _send_ours(self, request: Message) -> None:
+        """Carries `Channel.ask`, with the client's own credentials."""
+        sent = headers.rerouted(self._headers, {"Mcp-Method": request["method"]})
+        headers.offer_what_we_decode(sent)
+        try:
+            reply = await self._upstream.request("POST", self._url, sent, wire.dumps(request))
+            if self._endpoint or not reply.ok:
+                reply.release()
+                if reply.ok:
+                    return
+                raise NoAnswerError(f"the upstream answered HTTP {reply.status}")
+            async with reply:
+                async for body in bodies.replies(self._upstream, reply, self._url, sent):
+                    if await self._interceptor.from_server(body, self._channel) is None:
+                        return
+                    if any("method" in message and "id" in message for message in wire.messages(body)):
+                        raise NoAnswerError("the upstream has a question that only the client can answer")
+        except UpstreamError as error:
+            raise NoAnswerError(error.message) from None
+        if request["id"] in self._channel.watches.replies:
+            raise NoAnswerError("the upstream's reply held no result")

@@ -1,0 +1,57 @@
+"""Which headers cross the proxy."""
+
+import hashlib
+from collections.abc import Mapping
+
+from aiohttp import ClientResponse
+from multidict import CIMultiDict, CIMultiDictProxy
+
+_ONE_HOP = frozenset(
+    "connection keep-alive proxy-authenticate proxy-authorization proxy-connection "
+    "te trailer transfer-encoding upgrade alt-svc".split()
+)
+_NOT_FORWARDED = _ONE_HOP | {"host", "content-length", "expect", "x-mcp-trim-token"}
+_OF_THE_OLD_BODY = ("Content-Length", "Content-Encoding", "ETag", "Content-MD5", "Digest", "Content-Digest")
+_ROUTING = ("mcp-method", "mcp-name", "mcp-param-")
+_NO_CREDENTIAL = (*_ROUTING, "accept", "content-", "last-event-id", "traceparent", "tracestate", "baggage")
+
+
+def _without(headers: CIMultiDictProxy[str], names: frozenset[str]) -> CIMultiDict[str]:
+    if connection := headers.get("Connection"):
+        names = names.union(connection.lower().replace(",", " ").split())
+    return CIMultiDict([(name, value) for name, value in headers.items() if name.lower() not in names])
+
+
+def for_upstream(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
+    return _without(headers, _NOT_FORWARDED)
+
+
+def for_client(reply: ClientResponse, *, new_body: bool) -> CIMultiDict[str]:
+    headers = _without(reply.headers, _ONE_HOP)
+    for name in _OF_THE_OLD_BODY if new_body else ():
+        headers.popall(name, None)
+    if not headers.get("Content-Type", "").startswith(("application/json", "text/event-stream")):
+        # A page from an upstream must not run beside the dashboard and the other upstreams.
+        headers.add("Content-Security-Policy", "sandbox")
+    return headers
+
+
+def offer_what_we_decode(headers: CIMultiDict[str]) -> None:
+    if "Accept-Encoding" in headers:
+        headers["Accept-Encoding"] = "gzip" if "gzip" in headers["Accept-Encoding"].lower() else "identity"
+
+
+def rerouted(headers: CIMultiDict[str], routing: Mapping[str, str]) -> CIMultiDict[str]:
+    """For another body. Only a client that sends 2026-07-28's routing headers has them replaced."""
+    kept = CIMultiDict(
+        [(name, value) for name, value in headers.items() if not name.lower().startswith(_ROUTING)]
+    )
+    if "Mcp-Method" in headers:
+        kept.update(routing)
+    return kept
+
+
+def credentials(headers: CIMultiDict[str], url: object) -> bytes:
+    """Any header may be an API key, so all count but those that are known to vary from request to request."""
+    counted = sorted((n.lower(), v) for n, v in headers.items() if not n.lower().startswith(_NO_CREDENTIAL))
+    return hashlib.sha256(ascii((str(url), counted)).encode()).digest()

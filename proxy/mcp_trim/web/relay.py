@@ -1,0 +1,96 @@
+"""The handler behind /mcp and /mcp/NAME."""
+
+import os
+from urllib.parse import quote
+
+from aiohttp import web
+
+from mcp_trim import limits, wire
+from mcp_trim.interceptor import Interceptor
+from mcp_trim.logs import log
+from mcp_trim.web import headers
+from mcp_trim.web.access import Access
+from mcp_trim.web.exchange import Endpoint, Exchange, refusal
+from mcp_trim.web.sessions import Sessions
+from mcp_trim.web.site import Site
+from mcp_trim.web.upstream import Upstream, UpstreamError
+from mcp_trim.wire import Message
+
+_STREAM = "mcp-trim-stream"
+
+
+class Relay:
+    def __init__(self, site: Site, access: Access, interceptor: Interceptor) -> None:
+        self.stopping = False
+        self._site = site
+        self._access = access
+        self._interceptor = interceptor
+        self._sessions = Sessions()
+        self._endpoints: dict[str, Endpoint] = {}
+        self._in_flight = 0
+
+    @property
+    def busy(self) -> bool:
+        """Whether any request still waits for its reply."""
+        return bool(self._in_flight) or any(
+            endpoint.stream.unanswered for endpoint in self._endpoints.values()
+        )
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        route = request.match_info.get("name", "")
+        try:
+            if (request.content_length or 0) > limits.REQUEST_BYTES:
+                raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, 0)
+            body = await request.read()
+        except web.HTTPRequestEntityTooLarge:
+            return refusal(413, f"The request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB.")
+        upstream = self._site.upstreams().get(route)
+        if upstream is None:
+            paths = ", ".join(self._site.path(name) for name in self._site.upstreams())
+            fix = (
+                f"Use one of: {paths}." if paths else "Give `mcp-trim serve` a URL, or add one to the config."
+            )
+            return refusal(404, f"No upstream is served at this path. {fix}", body)
+
+        messages = wire.messages(body)
+        awaited = any("id" in m and m.get("method") not in (None, "subscriptions/listen") for m in messages)
+        if awaited and self.stopping:
+            return refusal(
+                503, "The proxy is stopping. The request was not sent; retry once it is back.", body
+            )
+        self._in_flight += awaited
+        try:
+            return await self._exchange(request, route, upstream, body, messages)
+        except UpstreamError as error:
+            log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
+            return refusal(error.status, error.message, body)
+        finally:
+            self._in_flight -= awaited
+
+    async def _exchange(
+        self, request: web.Request, route: str, upstream: Upstream, body: bytes, messages: list[Message]
+    ) -> web.StreamResponse:
+        endpoint = None
+        if request.query_string and _STREAM in request.query:
+            endpoint = self._endpoints.get(f"{request.query[_STREAM]} {route}")
+            if endpoint is None or endpoint.upstream_url != upstream.url:
+                return refusal(404, "This session's event stream has closed. Connect again.", body)
+        session = endpoint.session if endpoint else self._sessions.find(request, upstream.name, messages)
+        sent_headers = headers.for_upstream(request.headers)
+        self._access.remove_ours(request, sent_headers)
+        stream_id = ""
+
+        def announce(announced: Endpoint) -> str:
+            nonlocal stream_id
+            stream_id = stream_id or os.urandom(16).hex()
+            self._endpoints[f"{stream_id} {route}"] = announced
+            return f"{quote(self._site.path(route))}?{_STREAM}={stream_id}"
+
+        try:
+            exchange = Exchange(
+                request, upstream, self._interceptor, session, sent_headers, endpoint, announce
+            )
+            return await exchange.run(body, messages, self._sessions.name)
+        finally:
+            if stream_id:
+                del self._endpoints[f"{stream_id} {route}"]

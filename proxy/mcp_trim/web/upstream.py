@@ -1,0 +1,168 @@
+"""One remote server: how it is reached, and what to say when it can't be."""
+
+import base64
+import ipaddress
+import ssl
+import time
+import urllib.request
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcp_trim import limits
+from mcp_trim.errors import UserError
+from mcp_trim.settings import UpstreamSettings
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_CAUSES: dict[
+    type[BaseException], str
+] = {  # The first that fits. No library's message is quoted: it may hold a URL.
+    aiohttp.ClientProxyConnectionError: "is behind a network proxy that can't be reached. "
+    "Check HTTPS_PROXY, or add the host to NO_PROXY",
+    aiohttp.ClientHttpProxyError: "is behind a network proxy that refused the connection. "
+    "Check the credentials in HTTPS_PROXY, or add the host to NO_PROXY",
+    aiohttp.ClientConnectorCertificateError: "has a TLS certificate that is not trusted for that name. "
+    "If your own CA issued it, set ca_file to the CA's certificate",
+    aiohttp.ClientSSLError: "refused the TLS handshake. If it serves plain HTTP, begin its URL with http://",
+    aiohttp.ClientConnectorDNSError: "has a host name that doesn't resolve. Check the URL and the network",
+    aiohttp.ClientConnectorError: "refused the connection or can't be reached. Start it, or correct its URL",
+    aiohttp.ConnectionTimeoutError: "did not accept a connection in time. "
+    "Check the URL and the network, or raise connect_timeout",
+    TimeoutError: "was silent for longer than read_timeout. Raise or remove that setting",
+    aiohttp.ClientResponseError: "did not answer in HTTP. Check the scheme and the port in its URL",
+    BaseException: "closed the connection before its reply was complete. The request was not sent again, "
+    "since it may have run. Check the server's log, then retry",
+}
+NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+
+class UpstreamError(UserError):
+    def __init__(self, message: str, status: int = 502) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def http_client() -> aiohttp.ClientSession:
+    """A client that adds, decodes and remembers nothing, for use by all upstreams."""
+    return aiohttp.ClientSession(
+        # A POST can't be retried on a connection that the upstream just closed, so we close first.
+        # Gunicorn closes an idle one after 2 s, and uvicorn and Node after 5.
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1.5),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,
+        skip_auto_headers=("Accept", "Accept-Encoding", "User-Agent", "Content-Type"),
+        max_line_size=limits.HEADER_BYTES,
+        max_field_size=limits.HEADER_BYTES,
+    )
+
+
+def network_proxy(url: URL) -> str | None:
+    """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY. aiohttp's `trust_env` would send .netrc credentials too."""
+    host = url.host or ""
+    proxy = None if is_loopback(host) else urllib.request.getproxies().get(url.scheme)
+    if not proxy or urllib.request.proxy_bypass(f"{host}:{url.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def tls_context(ca_file: str) -> ssl.SSLContext:
+    """Trusts what the system trusts, and `ca_file` besides."""
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError as error:
+        reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise UserError(f"ca_file: {ca_file} can't be used: {reason}.") from None
+    return context
+
+
+def address(url: URL) -> str:
+    """The part of a URL that is safe to show."""
+    return url.host_port_subcomponent or ""
+
+
+class Upstream:
+    def __init__(self, name: str, settings: UpstreamSettings, client: aiohttp.ClientSession) -> None:
+        """`settings` has its variables filled in. With no name, the upstream goes by its address."""
+        given = URL(settings.url, encoded=settings.url.isascii() and " " not in settings.url)
+        self.url = given.with_user(None).with_fragment(None)
+        self.name = name or address(self.url)
+        self.settings = settings
+        self.problem = ""  # What went wrong last time, if anything did.
+        self.last_contact: float | None = None
+        self._client = client
+        self._headers = CIMultiDict(settings.headers)
+        if given.user or given.password:
+            login = base64.b64encode(f"{given.user or ''}:{given.password or ''}".encode()).decode()
+            self._headers.setdefault("Authorization", f"Basic {login}")
+        self._proxy = network_proxy(self.url)
+        self._tls = tls_context(settings.ca_file) if self.url.scheme == "https" else True
+        self._timeout = aiohttp.ClientTimeout(
+            connect=settings.connect_timeout, sock_read=settings.read_timeout
+        )
+
+    def own_url(self, base: URL, reference: str) -> URL:
+        """Where a redirect or an `endpoint` event leads. Credentials follow it, so it must be this server."""
+        try:
+            target = base.join(URL(reference, encoded=True))
+            # Behind a TLS terminator or a Host header of ours, a server misjudges its own scheme or name.
+            known_as = address(self.url).lower(), self._headers.get("Host", "").lower()
+            ours = address(target).lower() in known_as and target.scheme in ("http", self.url.scheme)
+            elsewhere = f"{target.scheme}://{address(target)}"
+        except ValueError:
+            ours, elsewhere = False, "an address that can't be read"
+        if not ours:
+            raise self.failed(
+                f"pointed to {elsewhere}, and mcp-trim only forwards to configured upstreams. "
+                "If you trust that address, use it in the upstream's URL"
+            )
+        return URL(f"{self.url.origin()}{target.raw_path_qs}", encoded=True)
+
+    async def request(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b""
+    ) -> aiohttp.ClientResponse:
+        """The reply, with its body still to be read. Raises UpstreamError."""
+        headers.update(self._headers)
+        for _ in range(limits.REDIRECTS + 1):
+            try:
+                reply = await self._client.request(
+                    method,
+                    url,
+                    headers=headers,
+                    data=body or None,
+                    allow_redirects=False,
+                    proxy=self._proxy,
+                    ssl=self._tls,
+                    timeout=self._timeout,
+                )
+            except NETWORK_ERRORS as error:
+                raise self.failed(error) from None
+            if reply.status not in _REDIRECTS or "Location" not in reply.headers:
+                self.last_contact = time.time()
+                refused = reply.status in (401, 403, 421) or reply.status >= 500
+                self.problem = f"The upstream answered HTTP {reply.status}." if refused else ""
+                return reply
+            reply.release()
+            url = self.own_url(url, reply.headers["Location"])
+            if reply.status == 303:  # The request has run, and this is where its result is.
+                method, body = "GET", b""
+        raise self.failed(f"redirected more than {limits.REDIRECTS} times. Use its final address as its URL")
+
+    def failed(self, cause: BaseException | str) -> UpstreamError:
+        status = 504 if isinstance(cause, TimeoutError) else 502
+        if not isinstance(cause, str):
+            cause = next(text for kind, text in _CAUSES.items() if isinstance(cause, kind))
+        place = "" if self.name == address(self.url) else f" at {address(self.url)}"
+        self.problem = f"The upstream {self.name}{place} {cause}."
+        return UpstreamError(self.problem, status)

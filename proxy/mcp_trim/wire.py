@@ -1,0 +1,115 @@
+"""JSON-RPC as bytes: a quick look, an exact codec, and a way to cut out tool arrays. No I/O."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+import orjson
+
+Message = dict[str, Any]
+RequestId = str | int | float
+
+_TOOLS_ARRAY = re.compile(rb'"tools"\s*:\s*(?=\[)')
+_NUMBER_MARK = os.urandom(16).hex()
+_SCANNER = json.JSONDecoder(parse_int=len, parse_float=len)  # Only finds ends, so numbers need no value.
+
+
+def _exact_number(digits: str) -> float | Decimal:
+    number = float(digits)
+    return number if repr(number) == digits or Decimal(repr(number)) == Decimal(digits) else Decimal(digits)
+
+
+def loads(data: bytes) -> Any:
+    """Parse so that `dumps` gives every number and string back. orjson would round some and refuse others."""
+    try:
+        return json.loads(data, parse_float=_exact_number)
+    except (RecursionError, ArithmeticError):
+        raise ValueError("it is nested too deeply, or holds a number out of all range") from None
+
+
+def dumps(value: object) -> bytes:
+    text = json.dumps(
+        value,
+        ensure_ascii=False,
+        separators=(",", ":"),
+        default=lambda decimal: f"{_NUMBER_MARK}{decimal}{_NUMBER_MARK}",
+    )
+    if _NUMBER_MARK in text:
+        text = text.replace(f'"{_NUMBER_MARK}', "").replace(f'{_NUMBER_MARK}"', "")
+    return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
+
+
+def messages(body: bytes) -> list[Message]:
+    """A look at the message or batch in a body, never to be written back. Empty if it isn't JSON."""
+    try:
+        parsed = orjson.loads(body)
+    except ValueError:
+        try:
+            parsed = loads(body)
+        except ValueError:
+            return []
+    return [item for item in (parsed if isinstance(parsed, list) else (parsed,)) if isinstance(item, dict)]
+
+
+def request_id(message: Message) -> RequestId | None:
+    """The id that pairs a request with its reply."""
+    value = message.get("id")
+    if isinstance(value, int) and not -(2**53) < value < 2**53:
+        return float(str(value))  # As either parser may have read it.
+    return value if isinstance(value, RequestId) else None
+
+
+def member(value: object, *path: str) -> Any:
+    """The value at a path through objects, or None."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def error_reply(request: Message, text: str, code: int = -32000) -> Message:
+    return {"jsonrpc": "2.0", "id": request.get("id"), "error": {"code": code, "message": text}}
+
+
+class Cut:
+    """A body cut around each array under a key "tools", so that one can change and no other byte does.
+
+    An array in `known` is recognised by comparison alone, which makes a repeated list cheap.
+    Raises ValueError if the body isn't JSON.
+    """
+
+    def __init__(self, body: bytes, known: Iterable[bytes] = ()) -> None:
+        self.arrays: list[bytes] = []
+        self._between: list[bytes] = []
+        position, text = 0, ""
+        while match := _TOOLS_ARRAY.search(body, position):
+            start = match.end()
+            array = next((array for array in known if body.startswith(array, start)), None)
+            if array is None:
+                text = text or body.decode("latin-1")  # One character a byte, so offsets agree.
+                try:
+                    array = body[start : _SCANNER.raw_decode(text, start)[1]]
+                except RecursionError:
+                    raise ValueError("it is nested too deeply") from None
+            self._between.append(body[position:start])
+            self.arrays.append(array)
+            position = start + len(array)
+        self._between.append(body[position:])
+        self.outline = loads(
+            self._joined(b'"%s%d"' % (_NUMBER_MARK.encode(), n) for n in range(len(self.arrays)))
+        )
+
+    def index(self, holder: object) -> int | None:
+        """Which of `arrays` an object of `outline` holds as its "tools"."""
+        stand_in = member(holder, "tools")
+        if isinstance(stand_in, str) and stand_in.startswith(_NUMBER_MARK):
+            return int(stand_in.removeprefix(_NUMBER_MARK))
+        return None
+
+    def body(self) -> bytes:
+        return self._joined(self.arrays)
+
+    def _joined(self, arrays: Iterable[bytes]) -> bytes:
+        return b"".join(piece for pair in zip(self._between, [*arrays, b""], strict=True) for piece in pair)

@@ -1,0 +1,124 @@
+"""Processes and sample messages that many tests share."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+MCP_TRIM = [sys.executable, "-m", "mcp_trim"]
+SDK_SERVER = [sys.executable, str(ROOT / "tests/servers/sdk_server.py")]
+PROGRAMS = ROOT / ".cache"  # .ci/install puts other people's servers and clients here.
+LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+
+
+def need(program):
+    """The path of a program, given by name or path. Without it a test skips, but fails in CI."""
+    if not (found := shutil.which(str(program))):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"{program} is not installed; .ci/install installs it")
+    return found
+
+
+def run(*arguments, stdin=b"", env=None):
+    return subprocess.run(
+        [*MCP_TRIM, *map(str, arguments)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}
+    )
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def tool(name="play_move", filler=True):
+    board = {"type": "string", "description": "board to process"} if filler else {"type": "string"}
+    depth = {"type": "integer", "description": "Half-moves to look ahead — 3 suits a café game"}
+    schema = {"type": "object", "properties": {"board": board, "depth": depth}}
+    return {"name": name, "description": "Plays the strongest reply.", "inputSchema": schema}
+
+
+def compact(value):
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def list_reply(request_id=1, count=1, filler=True, **extra):
+    """A tools/list reply. With `filler=False` it is what the proxy should make of it."""
+    tools = [tool(f"play_move_{n}", filler) for n in range(count)]
+    return compact({"jsonrpc": "2.0", "id": request_id, "result": {"tools": tools, **extra}})
+
+
+class ProxyProcess:
+    def __init__(self, arguments, folder, env=None):
+        folder.mkdir()
+        self._out, self._err = folder / "stdout", folder / "stderr"
+        with self._out.open("wb") as out, self._err.open("wb") as err:
+            self.process = subprocess.Popen(
+                [*MCP_TRIM, *map(str, arguments)], stdout=out, stderr=err, env={**os.environ, **(env or {})}
+            )
+
+    def ready(self):
+        wait_for(lambda: "Dashboard" in self.banner or self.process.poll() is not None)
+        assert self.process.poll() is None, self.stderr
+        self.url = re.search(r"listening on (\S+)", self.banner)[1]
+        self.mcp = f"{self.url}/mcp"
+        return self
+
+    @property
+    def banner(self):
+        return self._out.read_text(encoding="utf-8")
+
+    @property
+    def stderr(self):
+        return self._err.read_text(encoding="utf-8")
+
+    def records(self, event):
+        return [record for record in map(json.loads, self.stderr.splitlines()) if record["event"] == event]
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(20)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class ServerProcess:
+    def __init__(self, command):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.process = subprocess.Popen(
+            [str(word).replace("{port}", str(self.port)) for word in command],
+            env={**os.environ, "PORT": str(self.port)},
+            stdout=subprocess.DEVNULL,
+        )
+
+    def _listening(self):
+        assert self.process.poll() is None, "the server exited"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def ready(self):
+        wait_for(self._listening, 60)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

@@ -43,6 +43,10 @@ class UpstreamError(UserError):
         self.status = status
 
 
+class LoginNeededError(UpstreamError):
+    """The server wants an OAuth sign-in. The message names the command to run."""
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from enum import Enum
+from json.encoder import encode_basestring
 from typing import Any, Literal, NamedTuple
 
 Level = Literal["safe", "compact"]
@@ -73,5 +74,5 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 def size(value: Any) -> int:
     """Bytes of `value` as compact UTF-8 JSON. A lone surrogate counts as its escape."""
-    text = _encode(value)
+    text = encode_basestring(value) if isinstance(value, str) else _encode(value)
     return len(text) if text.isascii() else len(text.encode(errors="backslashreplace"))

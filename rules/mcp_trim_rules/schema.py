@@ -1,17 +1,23 @@
 """The one schema walk. Only this module knows which keys hold schemas, names or literals."""
 
+from collections.abc import Iterator
 from typing import Any
 
 MAX_DEPTH = 64
 """Schemas within schemas. Real tools stay under 20."""
 
 DEFINITIONS = ("$defs", "definitions")
+UNIONS = ("anyOf", "oneOf")
+COMBINERS = ("allOf", *UNIONS)
 _BY_NAME = frozenset({"properties", "patternProperties", "dependentSchemas", "dependencies", *DEFINITIONS})
 _IN_PLACE = frozenset(
-    """items prefixItems additionalItems unevaluatedItems contains additionalProperties propertyNames
-    unevaluatedProperties anyOf oneOf allOf not if then else""".split()
+    {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"}
+    | {"additionalProperties", "unevaluatedProperties", "propertyNames", *COMBINERS}
 )
-_HOLDERS = _BY_NAME | _IN_PLACE
+HOLDERS = _BY_NAME | _IN_PLACE
+"""Keywords whose values are schemas. Any other value is a literal, however much it looks like one."""
+ANNOTATIONS = frozenset({"title", "description", "default", "examples", "example", "deprecated", "$comment"})
+"""Keywords that have no bearing on which values a schema accepts."""
 
 
 class LimitError(ValueError):
@@ -21,22 +27,27 @@ class LimitError(ValueError):
 class Node:
     """One schema, and where it stands."""
 
-    __slots__ = ("depth", "key", "keyword", "name", "parent", "path", "schema")
+    __slots__ = ("key", "keyword", "name", "parent", "path", "schema", "source")
 
     def __init__(
-        self, schema: dict[str, Any], path: str, parent: "Node | None", keyword: str, key: str | int | None
+        self, source: dict[str, Any], path: str, parent: "Node | None", keyword: str, key: Any, name: str
     ) -> None:
-        self.schema = schema
+        self.source = source
+        self.schema = source.copy()
+        """A copy of `source` that holds the copies of its children, so it is safe to edit."""
         self.path = path
         """JSON pointer, beginning with the `path` given to `walk`."""
         self.parent = parent
         self.keyword = keyword
         """The parent's key that holds this schema, such as `properties` or `items`. Empty for the root."""
         self.key = key
-        """Its name or index under that keyword, if it has one."""
-        self.depth: int = parent.depth + 1 if parent else 0
-        self.name: str = key if isinstance(key, str) else parent.name if parent else ""
+        """Its name or index under that keyword, or None."""
+        self.name = name
         """The nearest property or definition name at or above this schema."""
+
+    @property
+    def depth(self) -> int:
+        return sum(1 for _ in self.lineage()) - 1
 
     @property
     def required(self) -> bool:
@@ -44,46 +55,70 @@ class Node:
         names = self.parent.schema.get("required") if self.parent else None
         return self.keyword == "properties" and isinstance(names, list) and self.key in names
 
+    def lineage(self) -> Iterator["Node"]:
+        """This node, then each one above it."""
+        node: Node | None = self
+        while node:
+            yield node
+            node = node.parent
+
 
 def escape(key: str) -> str:
     """`key` as one step of a JSON pointer."""
-    return key.replace("~", "~0").replace("/", "~1")
+    return key.replace("~", "~0").replace("/", "~1") if "/" in key or "~" in key else key
+
+
+def steps(pointer: str) -> list[str]:
+    """The keys that a JSON pointer names."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
+def without_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """`schema` as seen through a union of one branch and null, which is how generators spell optional."""
+    branches = schema.get("anyOf")
+    if isinstance(branches, list) and len(branches) == 2 and {"type": "null"} in branches:
+        other = branches[branches[0] == {"type": "null"}]
+        if isinstance(other, dict):
+            return other | schema
+    return schema
 
 
 def walk(schema: dict[str, Any], path: str = "") -> list[Node]:
-    """Every schema in `schema`, itself first and parents before children. `$ref` is not followed.
+    """Every schema in `schema`, itself first, in the order written. `$ref` is not followed.
 
-    The nodes hold copies, linked to one another, so editing them leaves `schema` as it was.
     Raises `LimitError` past `MAX_DEPTH`.
     """
-    nodes = [Node(schema.copy(), path, None, "", None)]
-    for node in nodes:
-        if not _HOLDERS.isdisjoint(node.schema):
-            _add_children(node, nodes)
+    nodes: list[Node] = []
+    _visit(Node(schema, path, None, "", None, ""), nodes, 0)
     return nodes
 
 
-def _add_children(node: Node, nodes: list[Node]) -> None:
-    if node.depth >= MAX_DEPTH:
-        raise LimitError(f"its schema is nested more than {MAX_DEPTH} deep")
+def _visit(node: Node, nodes: list[Node], depth: int) -> dict[str, Any]:
+    nodes.append(node)
     schema = node.schema
-    for keyword, held in schema.items():
-        if keyword not in _HOLDERS:
+    if HOLDERS.isdisjoint(schema):
+        return schema
+    if depth >= MAX_DEPTH:
+        raise LimitError(f"its schema is nested more than {MAX_DEPTH} deep")
+    depth += 1
+    for keyword, held in node.source.items():
+        if keyword not in HOLDERS:
             continue
         path = f"{node.path}/{keyword}"
-        if isinstance(held, dict):
-            schema[keyword] = held = held.copy()
-            if keyword in _IN_PLACE:
-                nodes.append(Node(held, path, node, keyword, None))
-                continue
-            for name, child in held.items():
-                if isinstance(child, dict):
-                    held[name] = child = child.copy()
-                    nodes.append(Node(child, f"{path}/{escape(name)}", node, keyword, name))
-        elif isinstance(held, list) and keyword in _IN_PLACE:
-            schema[keyword] = held = [child.copy() if isinstance(child, dict) else child for child in held]
-            nodes += [
-                Node(child, f"{path}/{index}", node, keyword, index)
-                for index, child in enumerate(held)
+        if keyword in _BY_NAME:
+            if isinstance(held, dict):
+                schema[keyword] = copies = held.copy()
+                for key, child in held.items():
+                    if isinstance(child, dict):
+                        below = Node(child, f"{path}/{escape(key)}", node, keyword, key, key)
+                        copies[key] = _visit(below, nodes, depth)
+        elif isinstance(held, dict):
+            schema[keyword] = _visit(Node(held, path, node, keyword, None, node.name), nodes, depth)
+        elif isinstance(held, list):
+            schema[keyword] = [
+                _visit(Node(child, f"{path}/{index}", node, keyword, index, node.name), nodes, depth)
                 if isinstance(child, dict)
+                else child
+                for index, child in enumerate(held)
             ]
+    return schema

@@ -1,25 +1,56 @@
-"""Splits names and prose into comparable words."""
+"""Splits names and prose into words that can be compared."""
 
 import re
 from functools import lru_cache
 
 import Stemmer
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[{_CJK}]+|[^\W\d_{_CJK}]+")
+from . import lexicon
+
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LOWER = f"[^\\W\\d_A-Z{CJK}]"
+# `userIDs` is user and IDs; `HTTPServer` is HTTP and Server.
+_WORD = re.compile(rf"[A-Z]{{2,}}+s(?!{_LOWER})|[A-Z]+(?!{_LOWER})|[A-Z]?{_LOWER}++|\d++|[{CJK}]++")
+_MARK = re.compile(r"[^\w\s.,:;'\"`’“”()\[\]，。：；（）、-]|(?<![\w.])[.-](?=\w)")
+_LONGEST_CACHED = 200
 
 
-@lru_cache(maxsize=20_000)
+def is_cjk(word: str) -> bool:
+    return "\u3040" <= word[0] <= "\ud7af"
+
+
+def split(text: str) -> list[str]:
+    """The words of prose, or of a name in any spelling. A run of CJK characters is one word."""
+    return _WORD.findall(text)
+
+
+def marks(text: str) -> list[str]:
+    """The symbols that may carry a fact: all but plain punctuation."""
+    return _MARK.findall(text)
+
+
+@lru_cache(maxsize=16_384)
+def _stem(word: str) -> str:
+    word = word.lower()
+    # A stemmer must not be shared between threads, and without its cache it is cheap to make.
+    return lexicon.IRREGULAR.get(word) or str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
 def stem(word: str) -> str:
-    return str(Stemmer.Stemmer("english").stemWord(word.lower()))
+    return _stem(word) if len(word) < _LONGEST_CACHED else word.lower()
 
 
 def terms(text: str) -> list[str]:
-    """The stemmed words of prose or of a name in any spelling. CJK text comes as pairs of characters."""
+    """The stemmed words of prose, or of a name in any spelling. CJK text comes as pairs of characters."""
     found = []
-    for word in _WORD.findall(text):
-        if word >= "\u3040" and len(word) > 2:
-            found += [word[i : i + 2] for i in range(len(word) - 1)]
+    for word in split(text):
+        if is_cjk(word):
+            found += [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
         else:
             found.append(stem(word))
     return found
+
+
+def stems(words: str) -> frozenset[str]:
+    """The stems of a space-separated word list."""
+    return frozenset(map(stem, words.split()))

@@ -1,5 +1,6 @@
 """What the audit reports, and how findings of one kind are put together."""
 
+import json
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,25 @@ class Check(NamedTuple):
 CHECKS = {
     check.name: check
     for check in (
+        Check("malformed", "error", "A tool or its schema has a shape that clients or model APIs refuse."),
+        Check("duplicate-name", "error", "Several tools have the same name."),
+        Check("dangling-ref", "error", "A $ref leads nowhere."),
+        Check("array-without-items", "error", "An array doesn't say what it holds."),
+        Check("unknown-required", "error", "`required` names a property that doesn't exist."),
         Check("filler", "warning", "A description says nothing that the names and the schema don't."),
+        Check("template", "warning", "One phrase is stamped on parameter after parameter."),
+        Check("no-description", "warning", "A parameter has no description."),
+        Check("no-type", "warning", "A parameter has no type."),
+        Check("not-required", "warning", "The text calls a parameter required, but the schema doesn't."),
+        Check("unknown-parameter", "warning", "A tool's text documents a parameter that its schema lacks."),
+        Check("prose-choices", "warning", "Choices are listed in prose, with no `enum`."),
+        Check("prose-range", "warning", "A range is stated in prose, with no bounds in the schema."),
+        Check("default-mismatch", "warning", "The text and the schema give different defaults."),
+        Check("no-tool-description", "warning", "A tool has no description."),
+        Check("repeats-name", "warning", "A tool's description only repeats its name."),
+        Check("same-description", "warning", "Several tools have the same description, or nearly."),
+        Check("tool-name", "info", "A tool's name works only in clients that rewrite it for the model API."),
+        Check("unchecked", "info", "A tool is past a limit, so it was not fully checked."),
     )
 }
 """By name, the gravest first."""
@@ -26,6 +45,7 @@ class Finding(NamedTuple):
     check: str
     severity: Severity
     tool: str
+    """Empty for a finding about the whole list."""
     path: str
     """JSON pointer within the tool."""
     message: str
@@ -33,7 +53,17 @@ class Finding(NamedTuple):
     bytes: int = 0
     """What the fault adds to the list, if it adds anything."""
     parameter: str = ""
-    """The parameter's name, as in `filter.status`. Empty for a finding about the whole tool."""
+    """The parameter's name, as in `filter.status`. Empty where the place is not a parameter."""
+
+
+def finding(check: str, tool: str, path: str, message: str, fix: str) -> Finding:
+    return Finding(check, CHECKS[check].severity, tool, path, message, fix)
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """A server's own text or value, short enough for a message."""
+    text = json.dumps(value, ensure_ascii=False, default=float)
+    return text if len(text) <= limit else text[: limit - 2] + "…" + text[-1]
 
 
 class Group(NamedTuple):
@@ -54,7 +84,7 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
     for finding in findings:
         by_check[finding.check].append(finding)
     return [
-        Group(*CHECKS[name], found, len({f.tool for f in found}), sum(f.bytes for f in found))
+        Group(*CHECKS[name], found, len({f.tool for f in found if f.tool}), sum(f.bytes for f in found))
         for name, found in by_check.items()
         if found
     ]

@@ -1,0 +1,104 @@
+"""Facts that the text states, and that the schema lacks or contradicts."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from ..outline import ELEMENTS, Parameter
+from ..schema import Node
+from . import prose
+from .advice import in_python, literal, python_type
+from .findings import Finding, finding, quoted
+from .subject import Subject, has, types
+
+_NUMERIC = {"integer", "number"}
+_NO_BOUND = 2**31 - 1  # Generators write the limits of an integer type where the author set none.
+
+
+def agreement(tool: Subject) -> Iterator[Finding]:
+    named = prose.named_as_required(tool.text)
+    for parameter in tool.parameters:
+        texts = tool.texts(parameter)
+        if not parameter.node.required and (parameter.name in named or any(map(prose.says_required, texts))):
+            message = f"The text calls {quoted(parameter.name)} required, but `required` omits it."
+            python = in_python(parameter.node, python_type(tool.outline, parameter.node).removesuffix(" | None"))
+            fix = f"Add it to `required`, or correct the text. {python}, with no default"
+            yield tool.at(parameter, "not-required", message, fix)
+        for check in (_choices, _range, _default):
+            if found := next(filter(None, (check(tool, parameter, text) for text in texts)), None):
+                yield found
+    yield from _unknown_parameters(tool)
+
+
+def _choices(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
+    node = parameter.node
+    facets = tool.outline.facets(node, ELEMENTS)
+    kinds = set(types(facets)) - {"array"}
+    if has(facets, "enum", "const", "pattern", "format") or not (kinds == {"string"} or kinds <= _NUMERIC):
+        return None
+    choices: list[object] = [*prose.stated_choices(text)]
+    if kinds and kinds <= _NUMERIC:
+        choices = [prose.number(str(choice)) for choice in choices]
+    default = node.schema.get("default")
+    if not choices or None in choices or (isinstance(default, str) and default and default not in choices):
+        return None  # A default that isn't listed shows that the list is not the whole story.
+    message = f"The text lists the choices {quoted(choices, 100)}, but the schema has no `enum`."
+    python = in_python(node, python_type(tool.outline, node, literal(choices)))
+    return tool.at(parameter, "prose-choices", message, f"Add them as `enum`. {python}")
+
+
+def _is_bounded(facets: list[Node], *keywords: str) -> bool:
+    bounds = [facet.schema.get(keyword) for facet in facets for keyword in keywords]
+    return any(isinstance(bound, int | float | Decimal) and abs(bound) < _NO_BOUND for bound in bounds)
+
+
+def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
+    facets = tool.outline.facets(parameter.node)
+    kinds = set(types(facets))
+    if not kinds or not kinds <= _NUMERIC or has(facets, "enum", "const"):
+        return None
+    sides = zip(("minimum", "maximum"), ("ge", "le"), prose.stated_range(text), strict=True)
+    missing = [
+        (keyword, argument, bound)
+        for keyword, argument, bound in sides
+        if bound is not None and abs(bound) < _NO_BOUND and not _is_bounded(facets, keyword, f"exclusive{keyword.title()}")
+    ]
+    if not missing:
+        return None
+    stated = " and ".join(f"a {keyword} of {bound}" for keyword, _, bound in missing)
+    keywords = ", ".join(f'"{keyword}": {bound}' for keyword, _, bound in missing)
+    arguments = [f"{argument}={bound}" for _, argument, bound in missing]
+    python = in_python(parameter.node, python_type(tool.outline, parameter.node), *arguments)
+    message = f"The text gives {stated}, which the schema lacks."
+    return tool.at(parameter, "prose-range", message, f"Add {keywords}. {python}")
+
+
+def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
+    # A null or empty default is how a signature says that the server chooses, so it contradicts nothing.
+    actual = parameter.node.schema.get("default")
+    if actual is None or actual == "" or (written := prose.stated_default(text)) is None:
+        return None
+    word = re.sub("[`'\"]", "", written).lower()
+    if isinstance(actual, bool):
+        differs = word == str(not actual).lower()
+    elif isinstance(actual, int | float):
+        differs = prose.number(word) not in (None, actual)
+    else:
+        enums = [facet.schema.get("enum") for facet in tool.outline.facets(parameter.node)]
+        choices = [str(choice).lower() for enum in enums if isinstance(enum, list) for choice in enum]
+        is_value = word in choices or written[0] in "`'\""
+        differs = isinstance(actual, str) and is_value and word != actual.lower()
+    if not differs:
+        return None
+    message = f"The text gives the default as {written}, and the schema as {quoted(actual)}."
+    fix = "Make `default` the value that the server really uses, and take it out of the text."
+    return tool.at(parameter, "default-mismatch", message, fix)
+
+
+def _unknown_parameters(tool: Subject) -> Iterator[Finding]:
+    known = {node.name for node in tool.outline.nodes} | tool.declared(tool.outline.root)
+    for name in tool.documented:
+        if name not in known:
+            message = f"The description documents {quoted(name)}, which is not in the schema."
+            fix = "Add the parameter to the schema, or correct or delete its line in the description."
+            yield finding("unknown-parameter", tool.name, "/description", message, fix)

@@ -1,0 +1,132 @@
+"""Shapes that clients and model APIs refuse."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+from ..outline import BRANCHES, ROOT
+from ..schema import Node, escape
+from .advice import in_python
+from .findings import Finding, finding, quoted
+from .subject import Subject, has
+
+_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+_CONDITIONS = BRANCHES | {"if", "then", "else", "not", "dependentSchemas", "dependencies"}
+_PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_KINDS = {"properties": dict, "required": list, "enum": list, "description": str}
+_KIND_NAMES = {dict: "an object", list: "an array", str: "a string"}
+
+
+def name_of(tool: object) -> str:
+    name = tool.get("name") if isinstance(tool, dict) else None
+    return name if isinstance(name, str) else ""
+
+
+def envelopes(tools: Sequence[Any]) -> Iterator[Finding]:
+    """What must hold before a tool's schema can be read."""
+    first: dict[str, int] = {}
+    for number, tool in enumerate(tools, 1):
+        if not (name := name_of(tool)):
+            message = f"Entry {number} of the list is not a tool with a name."
+            yield finding("malformed", "", "/name", message, "Make it an object with a `name` string.")
+            continue
+        if first.setdefault(name, number) != number:
+            message = f"Entries {first[name]} and {number} of the list have this name."
+            yield finding("duplicate-name", name, "/name", message, "Rename one, or register it only once.")
+        if not _PORTABLE_NAME.fullmatch(name):
+            cause = "is over 64 characters long" if len(name) > 64 else "has a character that model APIs refuse"
+            fix = "Use at most 64 letters, digits, `_` and `-`."
+            yield finding("tool-name", name, "/name", f"The name {cause}.", fix)
+        schema = tool.get("inputSchema")
+        if not isinstance(schema, dict) or schema.get("type") != "object":
+            message = 'It has no `inputSchema` with "type": "object".'
+            fix = 'Give it one. Without parameters that is {"type": "object", "properties": {}}.'
+            yield finding("malformed", name, ROOT, message, fix)
+
+
+def schemas(tool: Subject) -> Iterator[Finding]:
+    root = tool.outline.root
+    for keyword in sorted(BRANCHES & root.schema.keys()):
+        message = f"The schema has `{keyword}` at its top level, which model APIs refuse."
+        fix = "List every property at the top and check the combination in the server, or split the tool."
+        yield finding("malformed", tool.name, f"{ROOT}/{keyword}", message, fix)
+    names = {node: name for name, node in tool.outline.parameters}
+    for node in tool.outline.nodes:
+        owner: Node | None = node
+        while owner and owner.keyword != "properties":
+            owner = owner.parent
+        for check in (_keywords, _array, _reference, _required):
+            for found in check(tool, node):
+                yield found._replace(parameter=names.get(owner, "") if owner else "")
+
+
+def _keywords(tool: Subject, node: Node) -> Iterator[Finding]:
+    schema = node.schema
+    given = schema.get("type", []) if node.parent else []
+    for kind in given if isinstance(given, list) else [given]:
+        if kind not in _TYPES:
+            message = f"{quoted(kind)} is not a JSON Schema type."
+            yield finding("malformed", tool.name, f"{node.path}/type", message, f"Use {', '.join(_TYPES)}.")
+    for keyword, kind in _KINDS.items():
+        if keyword in schema and not isinstance(schema[keyword], kind):
+            message = f"`{keyword}` is {quoted(schema[keyword])}, but must be {_KIND_NAMES[kind]}."
+            fix = f"Make it {_KIND_NAMES[kind]}, or leave it out."
+            if keyword == "required":
+                fix = "List the required names in an array, on the object that has the properties."
+            yield finding("malformed", tool.name, f"{node.path}/{keyword}", message, fix)
+    properties = schema.get("properties")
+    for name, value in properties.items() if isinstance(properties, dict) else ():
+        if not isinstance(value, dict | bool):
+            path, message = f"{node.path}/properties/{escape(name)}", f"{quoted(value)} is not a schema."
+            yield finding("malformed", tool.name, path, message, 'Write an object, such as {"type": "string"}.')
+
+
+def _array(tool: Subject, node: Node) -> Iterator[Finding]:
+    kind = node.schema.get("type")
+    if "array" in (kind if isinstance(kind, list) else [kind]) and "items" not in node.schema:
+        python = in_python(node, "list[TYPE]")
+        if "prefixItems" in node.schema:
+            message = "The tuple has `prefixItems` but no `items`, which some model APIs insist on."
+        else:
+            message = "The array has no `items`, which some model APIs insist on."
+        fix = f"Add `items` with the schema of an item. {python}"
+        yield finding("array-without-items", tool.name, node.path, message, fix)
+
+
+def _resolves(tool: Subject, reference: object) -> bool:
+    if not isinstance(reference, str):
+        return False
+    if reference != "#" and not reference.startswith("#/"):
+        return (reference.partition("#")[0] or reference) in tool.anchors
+    value: Any = tool.outline.root.schema
+    for step in unquote(reference).split("/")[1:]:
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        value = value.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(value, dict) else None
+    return isinstance(value, dict | bool)
+
+
+def _reference(tool: Subject, node: Node) -> Iterator[Finding]:
+    if "$ref" in node.schema and not tool.outline.target(node) and not _resolves(tool, node.schema["$ref"]):
+        message = f"{quoted(node.schema['$ref'], 100)} is not in this tool's schema."
+        fix = "Put the definition under this schema's own `$defs`, or write it in place."
+        yield finding("dangling-ref", tool.name, f"{node.path}/$ref", message, fix)
+
+
+def _required(tool: Subject, node: Node) -> Iterator[Finding]:
+    required = node.schema.get("required")
+    if not isinstance(required, list) or not required:
+        return
+    holders = [node]  # A branch or a condition may require what its object declares.
+    while holders[-1].keyword in _CONDITIONS and (parent := holders[-1].parent):
+        holders.append(parent)
+    outermost = holders[-1]
+    is_map = has(holders, "patternProperties") or outermost.schema.get("additionalProperties")
+    if is_map or not (outermost.parent is None or tool.declared(outermost)):
+        return
+    for index, name in enumerate(required):
+        if not (isinstance(name, str) and any(name in tool.declared(holder) for holder in holders)):
+            message = f"{quoted(name)} is required, but is not among the properties."
+            fix = "Declare the property, or take the name out of `required`."
+            yield finding("unknown-required", tool.name, f"{node.path}/required/{index}", message, fix)

@@ -1,0 +1,80 @@
+"""Reads the clauses with which prose states a schema's keywords, and checks them against the schema."""
+
+import json
+import re
+from typing import Any
+
+_LONGEST = 600
+_NUMBER = r"`?(-?\d++(?:\.\d++)?)`?"
+_IS = r"(?: is| are|\s?[:：=])?\s?"
+_PRESENCE = re.compile(
+    r"(?i)(?:this (?:field|parameter|property|argument) is )?"
+    r"(?:(required|必填|必需|必須|필수)|optional|可选|可選|选填|選填|任意|선택)(?: field| parameter|字段|参数|项)?"
+)
+_DEFAULT = re.compile(
+    rf"(?i)(?:(?:optional[,;] |if (?:not (?:specified|provided|set)|omitted), )?(?:the |it )?"
+    rf"(?:defaults? to:? |default(?:s| value)?(?=[ :=]){_IS})|(?:默认|預設|デフォルト|기본)(?:值|値|값)?[为為是は]?{_IS})"
+    r"(?P<a>\S++|'[^']*+'|\"[^\"]*+\")(?: if (?:not (?:specified|provided|set)|omitted))?"
+    r"|(?P<b>\S++) by default"
+)
+_BOUND = re.compile(rf"(?i)(?:the )?(?:(min|minimum|最小)|max|maximum|最大)(?: value|值)?{_IS}{_NUMBER}")
+_RANGE = re.compile(
+    rf"(?i)(?:(?:range|valid range|范围|取值范围){_IS}|(?:must be )?between |from )?"
+    rf"{_NUMBER}(?: ?[-–~] ?| to | and |\.\.){_NUMBER}"
+)
+_CHOICES = re.compile(
+    r"(?i)(?:(?:(?:must be|can be|should be) )?(?:one of|either)|can be|must be"
+    r"|(?:(?:valid|allowed|possible|available|supported|accepted) )?(?:values|options|choices)(?: are)?"
+    r"|enum|可选值|可選值|枚举值)\s?[:：]?\s?"
+)
+_SEPARATOR = re.compile(r",? or |\s?[,|/、，或]\s?")
+_QUOTES = "'\"`“”"
+
+
+def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | None:
+    """True if the clause repeats the schema, False if it states something else, None if it isn't understood.
+
+    `required` is None where it isn't known whether the clause is about the parameter itself.
+    """
+    if len(clause) > _LONGEST:
+        return None
+    if match := _PRESENCE.fullmatch(clause):
+        return required is bool(match[1])
+    if match := _DEFAULT.fullmatch(clause):
+        stated = match["a"] or match["b"]
+        if clause.lower().startswith("optional") and required is not False:
+            return False
+        return (
+            _is(stated, schema["default"]) if "default" in schema else stated == "None" and required is False
+        )
+    if match := _BOUND.fullmatch(clause):
+        return _is_bound(match[2], schema, "minimum" if match[1] else "maximum")
+    if match := _RANGE.fullmatch(clause):
+        return _is_bound(match[1], schema, "minimum") and _is_bound(match[2], schema, "maximum")
+    return _lists_choices(clause, schema) or None
+
+
+def _is_bound(stated: str, schema: dict[str, Any], keyword: str) -> bool:
+    return isinstance(schema.get(keyword), int | float) and _is(stated, schema[keyword])
+
+
+def _is(stated: str, value: Any) -> bool:
+    """Whether these characters spell this value, and no other."""
+    stated = stated.strip(_QUOTES)
+    if isinstance(value, str):
+        return stated == value
+    if isinstance(value, bool):
+        return stated.lower() == json.dumps(value)
+    return isinstance(value, int | float | list | dict) and json.dumps(value) in (stated, f"{stated}.0")
+
+
+def _lists_choices(clause: str, schema: dict[str, Any]) -> bool:
+    choices = schema.get("enum")
+    label = _CHOICES.match(clause)
+    if label and schema.get("type") == "boolean":
+        choices = [True, False]
+    if not isinstance(choices, list) or len(choices) > _LONGEST:
+        return False
+    listed = _SEPARATOR.split(clause[label.end() :].strip("[]{}") if label else clause)
+    spelled = {choice if isinstance(choice, str) else json.dumps(choice) for choice in choices}
+    return len(listed) == len(spelled) and {item.strip().strip(_QUOTES) for item in listed} == spelled

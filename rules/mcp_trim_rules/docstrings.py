@@ -1,0 +1,107 @@
+"""Reads the parameter sections of a docstring: Google, NumPy and Sphinx styles, and Markdown lists."""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Container
+from typing import NamedTuple
+
+from .prose import heading_pattern, indent, is_underline, outside_fences
+
+_HEADING = heading_pattern(
+    "args|arguments|parameters|params|keyword args|keyword arguments|inputs?|input parameters"
+    "|(?:输入|请求)?参数(?:说明|列表)?|參數(?:說明)?|引数|パラメータ|매개변수|파라미터"
+)
+_ENTRY = re.compile(
+    r"\s*+(?:[-*•] ++|\d{1,2}\. ++)?[`*]{0,3}+(?P<name>[\w.-]++)[`*]{0,3}+"
+    r" ?(?:[(（](?P<type>[^()（）]*+)[)）])?(?: ?[:：](?!//)| [-–—] ) *+(?P<text>.*)"
+)
+_FIELD = re.compile(r"\s*+:param (?:(?P<type>[\w\[\].]++) (?=\w))?(?P<name>\w++) ?: *+(?P<text>.*)")
+_LIST_ITEM = re.compile(r"[-*•#|>{}\[\]\"']|\d+[.)]|[\w.]++ ?(?:\([^()]*+\))?[:：=]")
+
+
+class Entry(NamedTuple):
+    name: str
+    type: str
+    text: str
+    lines: range
+
+
+class ParameterSection(NamedTuple):
+    heading: range
+    entries: list[Entry]
+    is_complete: bool
+    """False if something other than the entries stands under the heading."""
+
+
+def parameter_sections(lines: list[str], names: Container[str]) -> list[ParameterSection]:
+    """The sections that describe parameters. `names` are the tool's own."""
+    sections = []
+    reached = 0
+    for number in outside_fences(lines):
+        if number < reached:
+            continue
+        if field := _FIELD.match(lines[number]):
+            entry = _entry(lines, number, field, typed=False)
+            reached = entry.lines.stop
+            if reached == len(lines) or not lines[reached].strip() or lines[reached].lstrip().startswith(":"):
+                sections.append(ParameterSection(range(0), [entry], True))
+        elif (heading := _HEADING.match(lines[number])) and not heading[1]:
+            section, reached = _section(lines, number, names)
+            sections += [section] if section.entries else []
+    # A name that is described twice is described for two cases, which only its place tells apart.
+    counts = Counter(entry.name for section in sections for entry in section.entries)
+    return sections if all(count == 1 for count in counts.values()) else []
+
+
+def _section(lines: list[str], start: int, names: Container[str]) -> tuple[ParameterSection, int]:
+    underlined = start + 1 < len(lines) and is_underline(lines[start + 1])
+    number = _next_text(lines, start + 1 + underlined)
+    heading = range(start, number)
+    margin = indent(lines[number]) if number < len(lines) else 0
+    flush = margin <= indent(lines[start])
+    entries: list[Entry] = []
+    while number < len(lines) and indent(lines[number]) == margin:
+        line = lines[number]
+        match = _ENTRY.match(line)
+        follows_entry = bool(entries) and entries[-1].lines.stop == number
+        if match and (
+            match["name"] in names or not flush or (follows_entry and match["text"] and line[0] in "-*")
+        ):
+            entries.append(_entry(lines, number, match, typed=underlined))
+            number = _next_text(lines, entries[-1].lines.stop)
+        elif follows_entry and not (flush and (match or line.rstrip().endswith((":", "：")))):
+            # This may be the rest of the entry above, so that has to stay where it is.
+            return ParameterSection(heading, entries[:-1], False), number
+        else:
+            return ParameterSection(
+                heading, entries, flush and not line.lstrip().startswith(("-", "*"))
+            ), number
+    ended = number == len(lines) or indent(lines[number]) <= indent(lines[start]) + 1
+    return ParameterSection(heading, entries, ended), number
+
+
+def _next_text(lines: list[str], number: int) -> int:
+    while number < len(lines) and not lines[number].strip():
+        number += 1
+    return number
+
+
+def _entry(lines: list[str], start: int, match: re.Match[str], *, typed: bool) -> Entry:
+    end = start + 1
+    while (after := _next_text(lines, end)) < len(lines) and indent(lines[after]) > indent(lines[start]):
+        end = after + 1
+    more = textwrap.dedent("\n".join(lines[start + 1 : end]))
+    kind, first = match["type"] or "", match["text"].strip()
+    if typed and more and not kind:
+        kind, first = first, ""
+    return Entry(match["name"], kind, _unwrapped(first, more), range(start, end))
+
+
+def _unwrapped(first: str, more: str) -> str:
+    """Running text on one line. Anything with a layout keeps it."""
+    lines = more.split("\n")
+    is_running = all(line and not indent(line) and not _LIST_ITEM.match(line) for line in lines)
+    if is_running and "```" not in more and not any(line.endswith(":") for line in [first, *lines]):
+        return " ".join([first, *lines]).strip()
+    return f"{first}\n{more}".strip()

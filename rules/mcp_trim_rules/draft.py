@@ -1,0 +1,169 @@
+"""The working copy of one tool. Rules edit it only through its methods, which record each change."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .keep import kept_parameters, matches
+from .model import ABSENT, Change, Level, Options, size
+from .references import References
+from .schema import COMBINERS, DEFINITIONS, UNIONS, LimitError, Node, walk
+
+MAX_DESCRIPTION = 100_000
+"""Characters. The longest real ones have about 13,000."""
+
+_SCHEMAS = (("inputSchema", "/inputSchema"), ("outputSchema", "/outputSchema"))
+_LINKS = frozenset({"$ref", "$dynamicRef", "$recursiveRef", *DEFINITIONS})
+_LEFT_ALONE = frozenset({"propertyNames", "dependencies", "unevaluatedItems"})
+_DELICATE = _LINKS | _LEFT_ALONE | {"additionalProperties", *UNIONS}
+_SHAPES = frozenset({"type", "$ref", "enum", "properties", *COMBINERS})
+
+
+class Rule(NamedTuple):
+    """One kind of waste."""
+
+    name: str
+    level: Level
+    summary: str
+    edit_tool: Callable[["Draft"], None] | None = None
+    needs: frozenset[str] = frozenset()
+    """`edit_tool` runs only on a tool whose schemas use one of these keywords, if any are given."""
+    edit_list: Callable[[list["Draft"]], None] | None = None
+    """For a rule that compares tools."""
+
+
+class Draft:
+    """A tool in the course of being trimmed."""
+
+    def __init__(self, tool: dict[str, Any], options: Options) -> None:
+        self.name: str = tool["name"]
+        self.options = options
+        self.top = Node(tool, "", None, "", None, "")
+        """The tool itself as a node, so that its description is edited like any other."""
+        self.changes: list[Change] = []
+        self.rule = ""
+        """The rule now running."""
+        self.unsettled = False
+        """Set when what one rule did may give an earlier one more to do."""
+        self.exempt = bool(options.keep) and matches(self.name, options.keep)
+        self.memo: dict[Any, Any] = {}
+        """What rules have worked out about this tool. Emptied whenever a value is rewritten."""
+        self._origins: dict[tuple[str, str], str] = {}
+        self._walk()
+        for node in self.prose():
+            if len(node.schema["description"]) > MAX_DESCRIPTION:
+                raise LimitError(f"it has a description of more than {MAX_DESCRIPTION:,} characters")
+
+    @property
+    def description(self) -> str:
+        return self.top.schema.get("description") or ""
+
+    def described(self) -> list[Node]:
+        """The editable schemas that have a description."""
+        return [node for node in self._described if "description" in node.schema]
+
+    def prose(self) -> list[Node]:
+        """The same, after the tool itself."""
+        return [self.top, *self.described()] if self.top.schema.get("description") else self.described()
+
+    def remove(self, node: Node, key: str) -> None:
+        self.remove_member(node.schema, key, self._path(node, key))
+
+    def remove_member(self, holder: dict[str, Any], key: str, path: str) -> None:
+        before = holder.pop(key)
+        saved = size(key) + size(before) + (2 if holder else 1)
+        self.changes.append(Change(self.rule, self.name, path, before, ABSENT, saved))
+
+    def describe(self, node: Node, text: str) -> None:
+        """Give a node this description, or none if `text` is empty. A tool never loses its own."""
+        before = node.schema.get("description", ABSENT)
+        if text == before or (node is self.top and not text.strip()):
+            return
+        if not text:
+            self.remove(node, "description")
+            return
+        if before is ABSENT:
+            saved = -size({"description": text}) + (1 if node.schema else 2)
+            self._described[node] = None
+            self.keywords |= {"description"}
+        else:
+            saved = size(before) - size(text)
+        node.schema["description"] = text
+        self._rewrote(self._path(node, "description"), before, text, saved)
+
+    def merge(self, node: Node, key: str, body: dict[str, Any], origin: str) -> None:
+        """Put the keywords of `body`, which stood at `origin`, in the place of `key`. Call `refresh` after."""
+        before = node.schema.copy()
+        node.schema.clear()
+        for old_key, value in before.items():
+            node.schema.update(body if old_key == key else {old_key: value})
+        for moved in body.keys() - before.keys():
+            self._origins[node.path, moved] = self._origins.get((origin, moved), origin)
+        self._rewrote(node.path, before, node.schema, size(before) - size(node.schema))
+
+    def refresh(self) -> None:
+        """Walk again after a change of structure. Nodes keep the paths that they had in the original."""
+        self._walk({id(node.schema): node.path for nodes in self.schemas for node in nodes})
+
+    def _path(self, node: Node, key: str) -> str:
+        return f"{self._origins.get((node.path, key), node.path) if self._origins else node.path}/{key}"
+
+    def _rewrote(self, path: str, before: Any, after: Any, saved: int) -> None:
+        self.changes.append(Change(self.rule, self.name, path, before, after, saved))
+        self.unsettled = True
+        self.memo.clear()
+
+    def _walk(self, paths: dict[int, str] | None = None) -> None:
+        tool = self.top.schema
+        self.schemas: list[list[Node]] = []
+        """All nodes of the input schema, then those of the output schema if there is one."""
+        self.nodes: list[Node] = []
+        """The nodes that rules may edit."""
+        self.frozen: set[Node] = set()
+        """The others."""
+        self.references: list[References] = []
+        """For each schema that has references or definitions."""
+        self.keywords: frozenset[str] = frozenset()
+        for key, path in _SCHEMAS:
+            if isinstance(tool.get(key), dict):
+                nodes = walk(tool[key], path)
+                tool[key] = nodes[0].schema
+                if paths:
+                    for node in nodes:
+                        node.path = paths[id(node.source)]
+                self._add(nodes)
+        self._described = {n: None for n in self.nodes if isinstance(n.schema.get("description"), str)}
+
+    def _add(self, nodes: list[Node]) -> None:
+        keywords = frozenset().union(*[node.schema for node in nodes])
+        self.keywords |= keywords
+        self.schemas.append(nodes)
+        if self.options.keep:
+            self._freeze_kept(nodes)
+        if not _DELICATE.isdisjoint(keywords):
+            self._freeze_delicate(nodes, keywords)
+        self.nodes += [node for node in nodes if node not in self.frozen] if self.frozen else nodes
+
+    def _freeze_kept(self, nodes: list[Node]) -> None:
+        globs = kept_parameters(self.name, self.options.keep)
+        kept: set[Node] = set(nodes) if self.exempt else set()
+        for node in nodes:
+            if node.parent in kept or (node.keyword == "properties" and matches(node.key, globs)):
+                kept.add(node)
+        if any("$ref" in node.schema for node in kept):
+            kept.update(node for node in nodes if any(up.keyword in DEFINITIONS for up in node.lineage()))
+        self.frozen |= kept
+
+    def _freeze_delicate(self, nodes: list[Node], keywords: frozenset[str]) -> None:
+        if not _LINKS.isdisjoint(keywords):
+            references = References(nodes)
+            self.references.append(references)
+            self.frozen.update(node for node in nodes if node.path in references.pinned)
+        if not _LEFT_ALONE.isdisjoint(keywords):
+            self.frozen.update(n for n in nodes if any(up.keyword in _LEFT_ALONE for up in n.lineage()))
+        for node in nodes:
+            # The prose of one choice in a union is its label, and that of a bare map is all its schema.
+            if node.keyword in UNIONS:
+                if "const" in node.schema or node.schema.get("type") == "null":
+                    self.frozen.add(node)
+            elif node.keyword == "additionalProperties" and _SHAPES.isdisjoint(node.schema):
+                self.frozen.add(node)

@@ -1,0 +1,104 @@
+"""A tool's parameters at every depth, under the names that a person would give them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from .schema import MAX_DEPTH, Node, walk
+
+ROOT = "/inputSchema"
+BRANCHES = frozenset({"anyOf", "oneOf", "allOf"})
+ELEMENTS = BRANCHES | {"items", "prefixItems"}
+_DECLARING = ELEMENTS | {"properties", "additionalProperties", "patternProperties"}  # Not `if` or `not`.
+_MAX_FACETS = 256  # Keeps the work linear when many parameters share one huge union.
+
+
+class Parameter(NamedTuple):
+    name: str
+    """Unique in its tool: `width`, `filter.status`, `Address.city` in a definition that is used in
+    several places, or `shape.size#2` where several branches of a union have `size`."""
+    node: Node
+
+
+class Outline:
+    """Its nodes are linked copies, as `walk` makes them. Raises `LimitError` as `walk` does."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        self.nodes = walk(schema, ROOT)
+        self.root = self.nodes[0]
+        self._by_path = {node.path: node for node in self.nodes}
+        self._children: dict[Node | None, list[Node]] = defaultdict(list)
+        for node in self.nodes:
+            self._children[node.parent].append(node)
+
+    def children(self, node: Node, keywords: Collection[str]) -> list[Node]:
+        return [child for child in self._children.get(node, ()) if child.keyword in keywords]
+
+    def target(self, node: Node) -> Node | None:
+        reference = node.schema.get("$ref")
+        if isinstance(reference, str) and reference.startswith("#"):
+            return self._by_path.get(ROOT + unquote(reference[1:]))
+        return None
+
+    def facets(self, node: Node, keywords: Collection[str] = BRANCHES) -> list[Node]:
+        """The schemas that speak of the same value: itself, what it refers to, and its branches."""
+        found, seen = [node], {node}
+        for facet in found:
+            for other in (self.target(facet), *islice(self._children.get(facet, ()), _MAX_FACETS)):
+                if other and other not in seen and (other.keyword in keywords or other is self.target(facet)):
+                    seen.add(other)
+                    found.append(other)
+            if len(found) > _MAX_FACETS:
+                break
+        return found
+
+    def _reached(self) -> Iterator[tuple[Node, tuple[str, ...], tuple[str, ...]]]:
+        """Each schema in use, once, with the names that lead to it from the root and from its definition."""
+        stack: list[tuple[Node, tuple[str, ...], tuple[str, ...]]] = [(self.root, (), ())]
+        seen = set()
+        while stack:
+            node, names, local = stack.pop()
+            if node in seen:
+                continue
+            seen.add(node)
+            yield node, names, local
+            for child in reversed(self.children(node, _DECLARING)):
+                step = (child.name,) if child.keyword == "properties" else ()
+                stack.append((child, names + step, local + step))
+            # zod refers to another property. That one keeps the name of its own place.
+            if (target := self.target(node)) and target.keyword not in _DECLARING:
+                own = (target.name,)
+                stack.append((target, own if self._is_shared(target, len(names)) else names, own))
+
+    def _is_shared(self, definition: Node, depth: int) -> bool:
+        return self._uses[definition] > 1 or depth >= MAX_DEPTH
+
+    @cached_property
+    def _uses(self) -> Counter[Node | None]:
+        return Counter(map(self.target, self.nodes))
+
+    @cached_property
+    def _names(self) -> tuple[list[Parameter], dict[str, list[Node]]]:
+        places: dict[str, list[Node]] = defaultdict(list)
+        aliases: dict[str, list[Node]] = defaultdict(list)
+        for node, names, local in self._reached():
+            if node.keyword == "properties":
+                places[".".join(names)].append(node)
+                aliases[".".join(local)].append(node)
+        parameters = [
+            Parameter(f"{name}#{number}" if len(nodes) > 1 else name, node)
+            for name, nodes in places.items()
+            for number, node in enumerate(nodes, 1)
+        ]
+        return parameters, aliases | {name: [node] for name, node in parameters} | places
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return self._names[0]
+
+    def find(self, name: str) -> list[Node]:
+        """What a name stands for. `Definition.property` always works, and without `#2` it means each branch."""
+        return self._names[1].get(name, [])

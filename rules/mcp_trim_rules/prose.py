@@ -1,0 +1,85 @@
+"""Finds the sentences and the headed sections of a description."""
+
+import re
+from typing import NamedTuple
+
+_BREAK = re.compile(
+    r"((?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bex\.)(?<!\d\.(?= [a-z]))\s++(?![a-z])"
+    r"|(?<=[。！？])\s*+|\n\n++)"
+)
+_UNDERLINE = re.compile(r"\s*+(?:-{3,}+|={3,}+)\s*+")
+
+
+class Section(NamedTuple):
+    """Lines `start` to `end` of a description, of which those from `body` on lie below the heading."""
+
+    start: int
+    body: int
+    end: int
+
+
+def sentences(text: str) -> list[tuple[str, str]]:
+    """Each sentence with the white space after it. Joined, they give `text`."""
+    parts = _BREAK.split(text)
+    return list(zip(parts[::2], [*parts[1::2], ""], strict=True))
+
+
+def without_sentences(parts: list[tuple[str, str]], replacements: dict[int, str]) -> str:
+    """The text again, with some sentences replaced or, where the replacement is empty, left out."""
+    kept: list[str] = []
+    for index, (sentence, gap) in enumerate(parts):
+        if new := replacements.get(index, sentence):
+            kept += [new, gap]
+        elif kept and gap.count("\n") > kept[-1].count("\n"):
+            kept[-1] = gap
+    return "".join(kept[:-1])
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def is_underline(line: str) -> bool:
+    return _UNDERLINE.fullmatch(line) is not None
+
+
+def heading_pattern(names: str) -> re.Pattern[str]:
+    """Matches a heading in any docstring style, and captures what follows it on its line."""
+    return re.compile(rf"(?i)[^\w\n]{{0,24}}+(?:{names})[*\s】]*+(?:[:：][*\s]*+(.*)|$)")
+
+
+def outside_fences(lines: list[str]) -> list[int]:
+    """The numbers of the lines that are not part of a fenced code block."""
+    found, fenced = [], False
+    for number, line in enumerate(lines):
+        fenced ^= line.lstrip().startswith("```")
+        if not fenced:
+            found.append(number)
+    return found
+
+
+def section_at(lines: list[str], start: int) -> Section:
+    """The section that a heading opens: what is indented below it, or else its paragraph."""
+    body = start + 1 + (start + 1 < len(lines) and is_underline(lines[start + 1]))
+    margin = indent(lines[start])
+    indented = body < len(lines) and indent(lines[body]) > margin and body == start + 1
+    end = body
+    for number in range(body, len(lines)):
+        line = lines[number]
+        if not line.strip():
+            if not indented:
+                break
+        elif indent(line) > margin or not (indented or line.rstrip().endswith((":", "："))):
+            end = number + 1
+        else:
+            break
+    return Section(start, body, end)
+
+
+def without_lines(lines: list[str], gone: set[int]) -> str:
+    """The other lines, without the blank ones that would pile up where some went."""
+    kept: list[str] = []
+    for number, line in enumerate(lines):
+        if number not in gone and (line.strip() or number - 1 not in gone or (kept and kept[-1].strip())):
+            kept.append(line)
+    return "\n".join(kept).strip()

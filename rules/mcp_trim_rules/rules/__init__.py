@@ -1,0 +1,53 @@
+"""The rules, one to a module, in the order in which they run."""
+
+from . import (
+    boilerplate,
+    constant_unions,
+    dialect,
+    docstring,
+    filler,
+    format_patterns,
+    huge_bounds,
+    indentation,
+    markup,
+    no_ops,
+    null_branches,
+    null_defaults,
+    repeated_parameters,
+    repeated_passages,
+    replies,
+    said_twice,
+    schema_echo,
+    single_use_definitions,
+    templates,
+    titles,
+    unused_definitions,
+    wrappers,
+)
+
+# Keywords go first, since their saving pays for moving a docstring. The tool's description is final before
+# filler is judged against it. Structure goes last, when the keywords that would stand in its way are gone.
+RULES = (
+    unused_definitions.RULE,
+    null_defaults.RULE,
+    no_ops.RULE,
+    huge_bounds.RULE,
+    format_patterns.RULE,
+    dialect.RULE,
+    titles.RULE,
+    indentation.RULE,
+    markup.RULE,
+    boilerplate.RULE,
+    docstring.RULE,
+    replies.RULE,
+    filler.RULE,
+    schema_echo.RULE,
+    said_twice.RULE,
+    constant_unions.RULE,
+    single_use_definitions.RULE,
+    wrappers.RULE,
+    null_branches.RULE,
+    templates.RULE,
+    repeated_parameters.RULE,
+    repeated_passages.RULE,
+)

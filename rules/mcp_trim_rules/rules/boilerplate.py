@@ -1,0 +1,67 @@
+"""What a generator writes about replies when it knows nothing about them."""
+
+import re
+from http import HTTPStatus
+
+from ..draft import Draft, Rule
+from ..prose import heading_pattern, outside_fences, section_at, without_lines
+from ..restatement import repeats_summary
+
+_HINT = re.compile(r"(?i)respons|return")
+_RESPONSES = heading_pattern("(?:error )?responses")
+_RETURNS = heading_pattern("returns?")
+_STATUS = re.compile(r"[-*\s]*+(\d{3})[*:\s-]++([A-Za-z ]++)(?:\(Success Response\))?\.?")
+_CONTENT_TYPE = re.compile(r"[-*\s]*+Content-Type: application/json")
+_MEANINGS = {(str(status.value), status.phrase.lower()) for status in HTTPStatus} | {
+    ("200", "successful response"),
+    ("200", "successful operation"),
+    ("200", "success"),
+    ("201", "successful response"),
+    ("204", "successful response"),
+    ("422", "validation error"),
+}
+
+
+def _edit(draft: Draft) -> None:
+    text = draft.description
+    if "\n" not in text or not _HINT.search(text):
+        return
+    lines = text.split("\n")
+    gone: set[int] = set()
+    reached = 1
+    for number in outside_fences(lines):
+        if number < reached:
+            continue
+        if (heading := _RESPONSES.match(lines[number])) and not heading[1]:
+            found, reached = _standard_statuses(lines, number)
+            gone.update(found)
+        elif heading := _RETURNS.match(lines[number]):
+            _, body, reached = section_at(lines, number)
+            said = " ".join([heading[1] or "", *map(str.strip, lines[body:reached])])
+            is_whole = said.strip() or reached == len(lines)
+            if is_whole and repeats_summary(said, draft):
+                gone.update(range(number, reached))
+    if gone:
+        draft.describe(draft.top, without_lines(lines, gone))
+
+
+def _standard_statuses(lines: list[str], heading: int) -> tuple[list[int], int]:
+    """The lines that give a status its standard name, with the heading if no other is left under it."""
+    found: list[int] = []
+    others = False
+    for number in range(heading + 1, len(lines)):
+        line = lines[number]
+        status = _STATUS.fullmatch(line)
+        following = lines[number + 1] if number + 1 < len(lines) else ""
+        if status and (status[1], status[2].strip().lower()) in _MEANINGS and not following.startswith(" "):
+            found.append(number)
+        elif _CONTENT_TYPE.fullmatch(line):
+            found.append(number)
+        elif line.strip():
+            others = True
+            if not line.lstrip("-* ")[:3].isdigit():
+                return found, number
+    return ([heading, *found] if found and not others else found), len(lines)
+
+
+RULE = Rule("boilerplate", "safe", "Removes standard status names and empty `Returns` sections.", _edit)

@@ -1,0 +1,37 @@
+"""A union of constants is a long way to write an enum."""
+
+from typing import Any
+
+from ..draft import Draft, Rule
+from ..schema import UNIONS
+
+
+def _edit(draft: Draft) -> None:
+    count = len(draft.changes)
+    for node in draft.nodes:
+        for keyword in UNIONS:
+            if keyword in node.schema and node.parent and (enum := as_enum(node.schema[keyword])):
+                same_type = node.schema.get("type", enum["type"]) == enum["type"]
+                if same_type and "enum" not in node.schema and "$ref" not in node.schema:
+                    draft.merge(node, keyword, enum, node.path)
+    if len(draft.changes) > count:
+        draft.refresh()
+
+
+def as_enum(branches: Any) -> dict[str, Any] | None:
+    """The enum that these branches amount to, if they are distinct bare constants of one type."""
+    if not (isinstance(branches, list) and branches and isinstance(branches[0], dict)):
+        return None
+    kind = branches[0].get("type")
+    if "const" not in branches[0] or kind not in ("string", "number", "integer"):
+        return None
+    values = [branch.get("const") if isinstance(branch, dict) else None for branch in branches]
+    if not all(isinstance(value, str | int | float) for value in values) or len(set(values)) < len(values):
+        return None
+    bare = branches == [{"const": value, "type": kind} for value in values]
+    return {"type": kind, "enum": values} if bare else None
+
+
+RULE = Rule(
+    "constant-unions", "safe", "Writes a union of bare constants as an `enum`.", _edit, frozenset(UNIONS)
+)

@@ -1,0 +1,87 @@
+"""A docstring's parameter section belongs on the parameters, where a client's panel shows it."""
+
+from ..docstrings import Entry, ParameterSection, parameter_sections
+from ..draft import Draft, Rule
+from ..model import size
+from ..prose import without_lines
+from ..restatement import covers, is_filler
+from ..schema import Node, without_null
+from ..words import split
+
+_TYPES = {
+    "string": {"str", "string"},
+    "integer": {"int", "integer", "number"},
+    "number": {"float", "int", "number"},
+    "boolean": {"bool", "boolean"},
+    "array": {"list", "array", "sequence"},
+    "object": {"dict", "object", "mapping", "str", "any"},
+}
+
+
+def _edit(draft: Draft) -> None:
+    if "\n" not in draft.description:
+        return
+    root = draft.schemas[0][0]
+    lines = draft.description.split("\n")
+    sections = parameter_sections(lines, root.schema.get("properties", {}))
+    if not sections:
+        return
+    nodes = {n.key: n for n in draft.nodes if n.parent is root and n.keyword == "properties"}
+    entries = [entry for section in sections for entry in section.entries]
+    said: list[Entry] = []
+    moves: dict[Entry, tuple[Node, str]] = {}
+    for entry in entries:
+        if node := nodes.get(entry.name):
+            text = _text(entry, node)
+            if _is_said(text, node, draft):
+                said.append(entry)
+            elif _has_room(node, text):
+                moves[entry] = node, text
+    # A key costs more than a name and a colon, and no tool may grow.
+    rest = _without(lines, sections, [*said, *moves])
+    cost = (
+        sum(size({"description": text}) for _, text in moves.values()) + size(rest) - size(draft.description)
+    )
+    if not rest or cost > sum(change.saved for change in draft.changes):
+        moves, rest = {}, _without(lines, sections, said)
+    if rest and (said or moves):
+        draft.describe(draft.top, rest)
+        for node, text in moves.values():
+            draft.describe(node, text)
+    draft.unsettled = True  # What stayed may be able to go once other rules have run.
+
+
+def _text(entry: Entry, node: Node) -> str:
+    """The entry's text, after its type unless the schema states that too."""
+    schema = without_null(node.schema)
+    stated = {"required"} if node.required else {"optional", "none"}
+    for part in (schema, schema.get("items")):
+        if isinstance(part, dict):
+            stated |= _TYPES.get(str(part.get("type")), set())
+    if stated.issuperset(split(entry.type.lower())):
+        return entry.text
+    return f"({entry.type}) {entry.text}".rstrip()
+
+
+def _is_said(text: str, node: Node, draft: Draft) -> bool:
+    if covers(str(node.schema.get("description", "")), text):
+        return True
+    return "filler" not in draft.options.skip and is_filler(text, node, draft)
+
+
+def _has_room(node: Node, text: str) -> bool:
+    # Some model APIs refuse a `$ref` with anything beside it.
+    present = node.schema.get("description", "")
+    return "$ref" not in node.schema and isinstance(present, str) and covers(text, present)
+
+
+def _without(lines: list[str], sections: list[ParameterSection], entries: list[Entry]) -> str:
+    going = set(entries)
+    gone = {number for entry in going for number in entry.lines}
+    for section in sections:
+        if section.is_complete and going.issuperset(section.entries):
+            gone.update(section.heading)
+    return without_lines(lines, gone)
+
+
+RULE = Rule("docstring", "safe", "Moves a docstring's parameter section onto the parameters.", _edit)

@@ -1,0 +1,23 @@
+"""Zod gives every integer the bounds of JavaScript's safe range."""
+
+from ..draft import Draft, Rule
+
+_HUGE = 2**53 - 1
+
+
+def _edit(draft: Draft) -> None:
+    for node in draft.nodes:
+        low, high = node.schema.get("minimum"), node.schema.get("maximum")
+        if low and isinstance(low, int | float) and low <= -_HUGE:
+            draft.remove(node, "minimum")
+        if high and isinstance(high, int | float) and high >= _HUGE:
+            draft.remove(node, "maximum")
+
+
+RULE = Rule(
+    "huge-bounds",
+    "safe",
+    "Removes a `minimum` or `maximum` at ±(2^53 − 1) or beyond.",
+    _edit,
+    frozenset({"minimum", "maximum"}),
+)

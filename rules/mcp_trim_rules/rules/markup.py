@@ -1,0 +1,29 @@
+"""Markup that was meant for a documentation site or a terminal."""
+
+import re
+
+from ..draft import Draft, Rule
+
+_HINT = re.compile(r"<p>|\]\(|\x08")
+_PARAGRAPH_BREAK = re.compile(r"</p>\s*+<p>")
+_TAG = re.compile(r"</?(?:p|code|i|b|em|strong)>")
+# Links within a documentation site lead nowhere from here. Full URLs stay.
+_DEAD_LINK = re.compile(
+    r"(?<![!\w`\]])\[([^\[\]\n]{1,80}+)\]\((?:(?:ref|doc):|#tag/|#operation/)[^()\s]{1,200}+\)"
+)
+_CLICK_MARK = re.compile(r"(?m)^[ \t]*+\x08\n")
+
+
+def _edit(draft: Draft) -> None:
+    for node in draft.prose():
+        text = node.schema["description"]
+        if not _HINT.search(text) or "```" in text:
+            continue
+        # Prose that only mentions tags doesn't begin with one.
+        if text.startswith("<p>") and text.count("<p>") == text.count("</p>") and "html" not in text.lower():
+            text = _TAG.sub("", _PARAGRAPH_BREAK.sub("\n", text))
+        text = _CLICK_MARK.sub("", _DEAD_LINK.sub(r"\1", text))
+        draft.describe(node, text)
+
+
+RULE = Rule("markup", "safe", "Removes generators' HTML tags, dead links and terminal marks.", _edit)

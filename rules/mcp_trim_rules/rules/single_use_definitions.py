@@ -1,0 +1,56 @@
+"""A definition that one place uses is shorter in that place."""
+
+from ..draft import Draft, Rule
+from ..references import References
+from ..restatement import repeats_names
+from ..schema import DEFINITIONS, Node
+from .unused_definitions import remove_definition
+from .wrappers import can_merge
+
+_MAX_DEPTH = 10
+"""Some model APIs limit nesting, so no definition is moved deeper than this."""
+
+
+def _edit(draft: Draft) -> None:
+    count = len(draft.changes)
+    for references in draft.references:
+        if references.understood and references.root not in draft.frozen:
+            for definition, user in _movable(draft, references):
+                remove_definition(draft, references, definition)
+                draft.merge(user, "$ref", definition.schema, definition.path)
+    if len(draft.changes) > count:
+        draft.refresh()
+
+
+def _movable(draft: Draft, references: References) -> list[tuple[Node, Node]]:
+    parts: dict[Node, list[Node]] = {d: [] for d, users in references.users.items() if len(users) == 1}
+    for node, home in references.home.items():
+        if home in parts:
+            parts[home].append(node)
+    found = []
+    for definition, nodes in parts.items():
+        (user,) = references.users[definition]
+        if (
+            user.parent
+            and user.keyword not in DEFINITIONS
+            and user not in draft.frozen
+            and definition not in draft.frozen
+            and "discriminator" not in user.parent.schema
+            and can_merge(user, "$ref", definition.schema)
+            # The definition's name goes with it, and that may be a fact: `Cents`, `IsoDate`.
+            and repeats_names(definition.key, user, draft)
+            # Innermost first, which also rules out a cycle.
+            and not any("$ref" in node.schema for node in nodes)
+            and user.depth + max(node.depth for node in nodes) <= _MAX_DEPTH
+        ):
+            found.append((definition, user))
+    return found
+
+
+RULE = Rule(
+    "single-use-definitions",
+    "safe",
+    "Moves a definition to the one place that uses it.",
+    _edit,
+    frozenset(DEFINITIONS),
+)

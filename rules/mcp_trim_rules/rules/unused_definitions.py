@@ -1,0 +1,63 @@
+"""Some generators attach every definition of an API to every tool."""
+
+import re
+from collections import defaultdict
+
+from ..draft import Draft, Rule
+from ..references import References
+from ..schema import DEFINITIONS, Node
+
+
+def remove_definition(draft: Draft, references: References, definition: Node) -> None:
+    """Remove a definition, and the table of definitions with the last one."""
+    root = references.root
+    if len(root.schema[definition.keyword]) == 1:
+        draft.remove(root, definition.keyword)
+    else:
+        draft.remove_member(root.schema[definition.keyword], definition.key, definition.path)
+
+
+def _edit(draft: Draft) -> None:
+    count = len(draft.changes)
+    for references in draft.references:
+        if references.understood and references.root not in draft.frozen:
+            for definition in _unused(draft, references):
+                remove_definition(draft, references, definition)
+            for keyword in DEFINITIONS:
+                if references.root.schema.get(keyword) == {}:
+                    draft.remove(references.root, keyword)
+    if len(draft.changes) > count:
+        draft.refresh()
+        draft.unsettled |= any(references.pinned for references in draft.references)
+
+
+def _unused(draft: Draft, references: References) -> list[Node]:
+    uses = defaultdict(list)
+    for definition, users in references.users.items():
+        for user in users:
+            uses[references.home[user]].append(definition)
+    used = _reach([references.root], uses)
+    unused = [node for node in references.definitions.values() if node not in used]
+    if not unused:
+        return []
+    # Prose can refer to one too: "a JSON-encoded FilterSpec".
+    prose = [node.schema.get("description") for node, home in references.home.items() if home in used]
+    words = {word for text in [draft.description, *prose] if text for word in re.findall(r"\w+", str(text))}
+    wanted = [node for node in unused if node.key in words or node in draft.frozen]
+    draft.unsettled |= bool(wanted)
+    used = _reach([references.root, *wanted], uses)
+    return [node for node in unused if node not in used]
+
+
+def _reach(start: list[Node], uses: dict[Node, list[Node]]) -> set[Node]:
+    reached, queue = set(start), list(start)
+    while queue:
+        fresh = set(uses.get(queue.pop(), ())) - reached
+        reached |= fresh
+        queue += fresh
+    return reached
+
+
+RULE = Rule(
+    "unused-definitions", "safe", "Removes definitions that nothing refers to.", _edit, frozenset(DEFINITIONS)
+)

@@ -1,15 +1,5 @@
-"""The record of what each session saved."""
+"""The record of what each session saved: one SQLite file that `serve` and every `wrap` share."""
 
-from mcp_trim.records import ListRecord, SessionRecord
+from mcp_trim.ledger.recorder import Ledger
 
-
-class Ledger:
-    def __init__(self, retention_days: int) -> None: ...
-
-    def record_list(self, record: ListRecord) -> None: ...
-
-    def record_call(self, session: SessionRecord, tool: str) -> None: ...
-
-    def record_failure(self, session: SessionRecord) -> None: ...
-
-    def close(self) -> None: ...
+__all__ = ["Ledger"]

@@ -1,0 +1,87 @@
+"""The ledger's format. Its version is the number of migrations that it has had.
+
+To change the format, add a migration. Never edit one that has been released.
+"""
+
+APPLICATION_ID = int.from_bytes(b"mcpT")
+
+_FIRST = """
+-- One row, counting the writes, so that a page can tell at no cost that nothing has changed.
+CREATE TABLE state (writes INTEGER NOT NULL);
+INSERT INTO state VALUES (0);
+
+-- JSON, compressed with zlib, under the SHA-256 of the JSON.
+CREATE TABLE texts (digest TEXT PRIMARY KEY, body BLOB NOT NULL);
+
+-- Each distinct page of tools, and what became of it.
+CREATE TABLE lists (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    digest TEXT NOT NULL UNIQUE,
+    original TEXT NOT NULL,  -- This and the next three name texts.
+    served TEXT NOT NULL,
+    stripped TEXT NOT NULL,  -- What `strip` mode serves.
+    report TEXT NOT NULL,    -- The settings, each change with its rule, tool and bytes, and the failures.
+    tools_before INTEGER NOT NULL,
+    tools_after INTEGER NOT NULL,
+    tokens_before INTEGER,   -- NULL until they are first shown.
+    tokens_after INTEGER,
+    tokens_stripped INTEGER
+);
+
+CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    upstream TEXT NOT NULL,
+    transport TEXT NOT NULL,
+    client TEXT NOT NULL,
+    client_version TEXT NOT NULL,
+    revision TEXT NOT NULL,
+    started REAL NOT NULL,
+    last_seen REAL NOT NULL,
+    calls INTEGER NOT NULL DEFAULT 0,
+    failures INTEGER NOT NULL DEFAULT 0,
+    listed REAL,                       -- This and the next three are of its latest list.
+    mode TEXT NOT NULL DEFAULT '',
+    level TEXT NOT NULL DEFAULT '',
+    pages TEXT NOT NULL DEFAULT '',    -- Ids in `lists`, with spaces between.
+    lists INTEGER NOT NULL DEFAULT 0,  -- This and the rest are sums over its fetches.
+    bytes_before INTEGER NOT NULL DEFAULT 0,
+    bytes_after INTEGER NOT NULL DEFAULT 0,
+    bytes_saved INTEGER NOT NULL DEFAULT 0,
+    bytes_would_save INTEGER NOT NULL DEFAULT 0,
+    bytes_hidden INTEGER NOT NULL DEFAULT 0,
+    bytes_described INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX sessions_by_start ON sessions (started, upstream, client);
+-- Holds all that the overview adds up, so that it never reads the table.
+CREATE INDEX sessions_by_upstream ON sessions (
+    upstream, listed, last_seen, calls, failures, lists, bytes_before, bytes_after,
+    bytes_saved, bytes_would_save, bytes_hidden, bytes_described
+);
+
+-- Each tools/list reply.
+CREATE TABLE fetches (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    list INTEGER NOT NULL REFERENCES lists,
+    at REAL NOT NULL,
+    first_page INTEGER NOT NULL,
+    bytes_before INTEGER NOT NULL,
+    bytes_after INTEGER NOT NULL,
+    bytes_saved INTEGER NOT NULL,
+    bytes_would_save INTEGER NOT NULL
+);
+CREATE INDEX fetches_by_session ON fetches (session);
+CREATE INDEX fetches_by_list ON fetches (list);
+CREATE INDEX fetches_by_time ON fetches (at, bytes_saved, bytes_would_save);
+
+CREATE TABLE calls (
+    upstream TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    last_called REAL NOT NULL,
+    PRIMARY KEY (upstream, tool)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = [_FIRST]
+"""SQL scripts. A statement ends with a semicolon at the end of a line."""

@@ -1,0 +1,201 @@
+"""Puts a batch into the ledger, and takes old sessions out."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections import Counter
+from weakref import WeakKeyDictionary
+
+from mcp_trim import wire
+from mcp_trim.errors import printable
+from mcp_trim.ledger.batch import Activity, Batch
+from mcp_trim.ledger.database import transaction
+from mcp_trim.listing import Listing, make_listing
+from mcp_trim.records import ListRecord, SessionRecord
+from mcp_trim_rules import ABSENT
+
+CALLED_NAMES = 10_000  # For one upstream. Clients choose them, so the least called go past this.
+PAGES = 1_000  # Of one list.
+_EXPIRED_AT_ONCE = 2_000  # Keeps the write lock short.
+
+_digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()
+
+
+def _texts(listing: Listing) -> list[bytes]:
+    """In the order of the columns: original, served, stripped, report."""
+    stripped = listing.served
+    if listing.settings.mode != "strip":
+        choices = {**dict(listing.settings), "mode": "strip"}
+        stripped = make_listing(listing.original, listing.settings.model_construct(**choices)).served
+    report = {
+        "settings": wire.loads(listing.settings.list_choices.encode()),
+        "changes": [
+            {key: value for key, value in change._asdict().items() if value is not ABSENT}
+            for change in listing.changes
+        ],
+        "failures": listing.failures,
+        "matched": sorted(listing.matched),
+        "hidden_bytes": listing.hidden_bytes,
+        "described_bytes": listing.described_bytes,
+    }
+    return [listing.original, listing.served, stripped, wire.dumps(report)]
+
+
+def _digest(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()
+
+
+class _Lists:
+    """Stores each distinct list once. The slow part is done here, before the write lock is taken."""
+
+    def __init__(self, db: sqlite3.Connection, listings: set[Listing]) -> None:
+        self._db = db
+        self._packed: dict[Listing, list[tuple[str, bytes]]] = {}
+        for listing in listings:
+            if listing not in _digests or self._stored_id(listing) is None:
+                self._pack(listing)
+
+    def _pack(self, listing: Listing) -> list[tuple[str, bytes]]:
+        if listing not in self._packed:
+            texts = _texts(listing)
+            packed = {text: (_digest(text), zlib.compress(text, 3)) for text in set(texts)}
+            self._packed[listing] = [packed[text] for text in texts]
+            _digests[listing] = _digest("".join(packed[text][0] for text in texts).encode())
+        return self._packed[listing]
+
+    def _stored_id(self, listing: Listing) -> int | None:
+        row = self._db.execute("SELECT id FROM lists WHERE digest = ?", [_digests[listing]]).fetchone()
+        return row[0] if row else None
+
+    def store(self, listing: Listing) -> int | None:
+        if (stored := self._stored_id(listing)) is not None:
+            return stored
+        texts = self._pack(listing)
+        self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?)", texts)
+        return self._db.execute(
+            "INSERT INTO lists (digest, original, served, stripped, report, tools_before, tools_after) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [_digests[listing], *(digest for digest, _ in texts), listing.tools_before, listing.tools_after],
+        ).lastrowid
+
+
+def write(db: sqlite3.Connection, batch: Batch) -> None:
+    """All of it or none."""
+    lists = _Lists(db, batch.listings)
+    with transaction(db):
+        list_ids = {listing: lists.store(listing) for listing in batch.listings}
+        for session, activity in batch.sessions.items():
+            number, pages = _write_session(db, session, activity)
+            if activity.lists:
+                _write_fetches(db, number, pages.split(), activity.lists, list_ids)
+        _write_calls(db, batch)
+        db.execute("UPDATE state SET writes = writes + 1")
+
+
+def _write_session(db: sqlite3.Connection, session: SessionRecord, activity: Activity) -> tuple[int, str]:
+    db.execute(
+        """INSERT INTO sessions (id, upstream, transport, client, client_version, revision, started,
+               last_seen, calls, failures) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+           ON CONFLICT (id) DO UPDATE SET client = excluded.client, client_version = excluded.client_version,
+               revision = excluded.revision, last_seen = excluded.last_seen,
+               calls = calls + excluded.calls, failures = failures + excluded.failures""",
+        [
+            session.id,
+            printable(session.upstream),
+            session.transport,
+            session.client,
+            session.client_version,
+            session.revision,
+            session.started,
+            activity.last_seen,
+            activity.calls.total(),
+            activity.failures,
+        ],
+    )
+    number, pages = db.execute("SELECT number, pages FROM sessions WHERE id = ?", [session.id]).fetchone()
+    return number, pages
+
+
+def _write_fetches(
+    db: sqlite3.Connection,
+    session: int,
+    pages: list[str],
+    records: list[ListRecord],
+    list_ids: dict[Listing, int | None],
+) -> None:
+    sizes = [(r.bytes_before, r.bytes_after, r.bytes_saved, r.bytes_would_save) for r in records]
+    db.executemany(
+        "INSERT INTO fetches VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (session, list_ids[record.listing], record.at, record.first_page, *size)
+            for record, size in zip(records, sizes, strict=True)
+        ],
+    )
+    for record in records:
+        page = str(list_ids[record.listing])
+        if record.first_page:
+            pages = [page]
+        elif page not in pages and len(pages) < PAGES:
+            pages.append(page)
+    applied = [record.listing for record in records if record.listing.settings.mode == "strip"]
+    settings = records[-1].listing.settings
+    db.execute(
+        """UPDATE sessions SET listed = ?, mode = ?, level = ?, pages = ?, lists = lists + ?,
+               bytes_before = bytes_before + ?, bytes_after = bytes_after + ?, bytes_saved = bytes_saved + ?,
+               bytes_would_save = bytes_would_save + ?, bytes_hidden = bytes_hidden + ?,
+               bytes_described = bytes_described + ? WHERE number = ?""",
+        [
+            records[-1].at,
+            settings.mode,
+            settings.level,
+            " ".join(pages),
+            len(records),
+            *map(sum, zip(*sizes, strict=True)),
+            sum(listing.hidden_bytes for listing in applied),
+            sum(listing.described_bytes for listing in applied),
+            session,
+        ],
+    )
+
+
+def _write_calls(db: sqlite3.Connection, batch: Batch) -> None:
+    counts: Counter[tuple[str, str]] = Counter()
+    latest: dict[tuple[str, str], float] = {}
+    for session, activity in batch.sessions.items():
+        for tool, count in activity.calls.items():
+            key = printable(session.upstream), tool
+            counts[key] += count
+            latest[key] = max(latest.get(key, 0), activity.last_seen)
+    db.executemany(
+        """INSERT INTO calls VALUES (?, ?, ?, ?) ON CONFLICT (upstream, tool) DO UPDATE
+           SET count = count + excluded.count, last_called = max(last_called, excluded.last_called)""",
+        [(*key, count, latest[key]) for key, count in counts.items()],
+    )
+    for upstream in {upstream for upstream, _ in counts}:
+        [names] = db.execute("SELECT count(*) FROM calls WHERE upstream = ?", [upstream]).fetchone()
+        if names > CALLED_NAMES:
+            db.execute(
+                """DELETE FROM calls WHERE upstream = :upstream AND tool IN (SELECT tool FROM calls
+                   WHERE upstream = :upstream ORDER BY count, last_called LIMIT :n)""",
+                {"upstream": upstream, "n": names - CALLED_NAMES},
+            )
+
+
+def expire(db: sqlite3.Connection, cutoff: float) -> bool:
+    """Remove some of what was last used before `cutoff`, and say whether that was all of it."""
+    with transaction(db):
+        sessions = db.execute(
+            """DELETE FROM sessions WHERE number IN
+               (SELECT number FROM sessions WHERE started < :cutoff AND last_seen < :cutoff LIMIT :n)""",
+            {"cutoff": cutoff, "n": _EXPIRED_AT_ONCE},
+        ).rowcount
+        calls = db.execute("DELETE FROM calls WHERE last_called < ?", [cutoff]).rowcount
+        if sessions:
+            db.execute("DELETE FROM lists WHERE NOT EXISTS (SELECT 1 FROM fetches WHERE list = lists.id)")
+            db.execute(
+                """DELETE FROM texts WHERE digest NOT IN (SELECT original FROM lists UNION SELECT served
+                   FROM lists UNION SELECT stripped FROM lists UNION SELECT report FROM lists)"""
+            )
+        if sessions or calls:
+            db.execute("UPDATE state SET writes = writes + 1")
+    return sessions < _EXPIRED_AT_ONCE

@@ -1,5 +1,6 @@
 """Processes and sample messages that many tests share."""
 
+import asyncio
 import json
 import os
 import re
@@ -11,6 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 ROOT = Path(__file__).parent.parent
 MCP_TRIM = [sys.executable, "-m", "mcp_trim"]
@@ -122,3 +124,33 @@ class ServerProcess:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def event(data, head=b""):
+    return head + b"data: " + data + b"\n\n"
+
+
+def json_reply(body, **options):
+    return web.Response(body=body, content_type="application/json", **options)
+
+
+async def open_stream(request, content_type="text/event-stream", **headers):
+    """Begins a mock's streamed reply."""
+    stream = web.StreamResponse(headers={"Content-Type": content_type, **headers})
+    await stream.prepare(request)
+    return stream
+
+
+async def next_event(response):
+    return await asyncio.wait_for(response.content.readuntil(b"\n\n"), 30)
+
+
+def call(name="play_move", request_id=2, **arguments):
+    params = {"name": name, "arguments": arguments}
+    return {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
+
+
+def peak_megabytes(process):
+    if not (status := Path(f"/proc/{process.pid}/status")).exists():
+        pytest.skip("memory is read from Linux's /proc")
+    return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) / 1024

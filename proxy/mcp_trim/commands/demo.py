@@ -1,0 +1,93 @@
+import asyncio
+import os
+import socket
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import click
+from aiohttp import web
+
+from mcp_trim import logs, wire
+from mcp_trim.config import Config
+from mcp_trim.sample_server import GROUPS, sample_app
+from mcp_trim.settings import Settings
+from mcp_trim.web.server import Proxy, StopSignal, running
+
+_SETTINGS = {"games": {}, "images": {}, "tracker": {"level": "compact"}}
+
+
+async def _session(client: aiohttp.ClientSession, url: str, calls: int) -> int:
+    """Connects, lists and calls as a client does. Returns the size of the list that it got."""
+
+    async def send(method: str, **params: Any) -> bytes:
+        async with client.post(
+            url, json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        ) as reply:
+            return await reply.read()
+
+    me = {"name": "demo-client", "version": "1"}
+    await send("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=me)
+    listed = await send("tools/list")
+    for tool in wire.loads(listed)["result"]["tools"][:calls]:
+        await send("tools/call", name=tool["name"], arguments={})
+    return len(listed)
+
+
+async def _savings(proxy: Proxy, sample: str) -> str:
+    lines = [f"  {'upstream':10}{'level':9}{'tools':>6}{'direct':>12}{'via mcp-trim':>15}{'saved':>8}"]
+    async with aiohttp.ClientSession(raise_for_status=True) as client:
+        for name, tools in GROUPS.items():
+            before = await _session(client, f"{sample}/{name}", calls=0)
+            for calls in (1, 2, 3):
+                after = await _session(client, proxy.site.mcp_url(name), calls)
+            level = proxy.site.upstreams()[name].settings.level
+            lines.append(
+                f"  {name:10}{level:9}{len(tools):6}{before:10,} B{after:13,} B{1 - after / before:8.1%}"
+            )
+    return "\n".join(lines)
+
+
+def _usual_port_if_free() -> int:
+    port = Settings().port
+    with socket.socket() as probe:
+        return 0 if probe.connect_ex(("127.0.0.1", port)) == 0 else port
+
+
+async def _run(folder: Path, port: int) -> None:
+    stop = StopSignal()
+    runner = web.AppRunner(sample_app())
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        sample = f"http://127.0.0.1:{runner.addresses[0][1]}/mcp"
+        config = folder / "config.yaml"
+        upstreams = {name: {"url": f"{sample}/{name}", **_SETTINGS[name]} for name in GROUPS}
+        config.write_bytes(wire.dumps({"upstreams": upstreams}))
+        async with running(Config(config, port=port), sample) as proxy:
+            savings = await _savings(proxy, sample)
+            click.echo(
+                "\nBytes of tools/list from three made-up servers, which have more filler than most:\n\n"
+                f"{savings}\n\n"
+                f"mcp-trim is listening on {proxy.site.url}\n\n"
+                f"  Dashboard  {proxy.site.url}/\n"
+                f"  MCP        {proxy.site.mcp_url('')}\n\n"
+                "To measure a server of your own, run `mcp-trim audit URL`. Ctrl-C stops the demo."
+            )
+            await stop.serve_until_set(proxy)
+    finally:
+        await runner.cleanup()
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="Default: 8787, or a free port if that is taken.")
+def demo(port: int | None) -> None:
+    """See it work: a sample server, the proxy, some traffic and the dashboard.
+
+    The demo has a ledger of its own, and reads and changes none of your files.
+    """
+    logs.configure()
+    with tempfile.TemporaryDirectory(prefix="mcp-trim-demo-", ignore_cleanup_errors=True) as folder:
+        os.environ["MCP_TRIM_DATA_DIR"] = folder
+        asyncio.run(_run(Path(folder), _usual_port_if_free() if port is None else port))

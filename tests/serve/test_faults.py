@@ -1,0 +1,215 @@
+"""Upstreams that fail, clients that vanish or stall, and a proxy that is told to stop."""
+
+import asyncio
+import json
+import os
+import subprocess
+
+import pytest
+from aiohttp import web
+
+from harness import (
+    LIST,
+    MCP_TRIM,
+    call,
+    event,
+    free_port,
+    json_reply,
+    list_reply,
+    next_event,
+    open_stream,
+    peak_megabytes,
+    run,
+)
+
+
+async def error_from(http, url, request):
+    async with http.post(url, json=request) as response:
+        reply = await response.json()
+    assert (response.status, reply["id"]) == (502, request["id"])
+    return reply["error"]["message"]
+
+
+async def test_an_upstream_that_is_down_and_then_back(serve, http):
+    port = free_port()
+    proxy = serve(f"http://127.0.0.1:{port}/hush/mcp?key=hush")
+
+    async def answer(reader, writer):
+        await reader.readuntil(b"}")
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
+        writer.close()  # An idle connection that the upstream has closed.
+
+    for _restart in range(2):
+        message = await error_from(http, proxy.mcp, call())
+        assert f"127.0.0.1:{port} refused the connection" in message
+        async with await asyncio.start_server(answer, "127.0.0.1", port):
+            for _ in range(3):
+                assert (await http.post(proxy.mcp, json=LIST)).status == 200
+                await asyncio.sleep(0.2)
+    assert "hush" not in message + proxy.stderr + proxy.banner
+
+
+async def test_tls_to_a_plain_server(mock, serve, http):
+    async def handler(_request):
+        return web.Response()
+
+    proxy = serve((await mock(handler)).replace("http:", "https:"))
+    assert "refused the TLS handshake" in await error_from(http, proxy.mcp, LIST)
+
+
+async def test_a_call_is_never_sent_twice(mock, serve, http):
+    calls = []
+
+    async def handler(request):
+        calls.append(await request.json())
+        if len(calls) == 2:
+            request.transport.abort()
+        return json_reply(b"{}")
+
+    proxy = serve(await mock(handler))
+    await (await http.post(proxy.mcp, json=call())).read()
+    assert "not sent again" in await error_from(http, proxy.mcp, call())
+    assert len(calls) == 2
+
+
+@pytest.fixture
+def dying(mock, serve):
+    async def start(kind, sent):
+        async def handler(request):
+            stream = await open_stream(request, kind)
+            await stream.write(sent)
+            await asyncio.sleep(0.3)
+            request.transport.abort()
+            return stream
+
+        return serve(await mock(handler))
+
+    return start
+
+
+async def received_before_the_break(http, proxy):
+    """With a bare socket, since a client library drops what it has not handed over when a body breaks."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", int(proxy.url.rpartition(":")[2]))
+    body = json.dumps(call()).encode()
+    writer.write(b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+    received = await reader.read()
+    writer.close()
+    assert not received.endswith(b"0\r\n\r\n"), "a broken reply was passed off as whole"
+    return received
+
+
+async def test_death_in_mid_list_is_an_error_reply(dying, http):
+    proxy = await dying("application/json", list_reply()[:50])
+    assert "before its reply was complete" in await error_from(http, proxy.mcp, LIST)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent", "told"),
+    [
+        ("application/json", b'{"id":2,"res', False),
+        ("text/event-stream", b'data: {"id":2,"res', False),
+        ("text/event-stream", event(b'{"method":"notifications/progress"}'), True),
+        ("text/event-stream", event(b"", b"id: resume-here\n"), False),
+    ],
+)
+async def test_death_in_mid_reply_breaks_the_connection(dying, http, kind, sent, told):
+    proxy = await dying(kind, sent)
+    received = await received_before_the_break(http, proxy)
+    assert sent in received
+    assert (b'"id":2,"error"' in received) == told
+    assert [record["upstream"] for record in proxy.records("upstream_failed")]
+    assert (await http.get(f"{proxy.url}/healthz")).status == 200
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+async def test_a_client_that_stops_reading_slows_the_upstream(mock, serve, http, method):
+    written = 0
+
+    async def handler(request):
+        nonlocal written
+        stream = await open_stream(request)
+        while written < 500:
+            await stream.write(event(b"x" * 2**20))
+            written += 1
+        return stream
+
+    proxy = serve(await mock(handler))
+    before = peak_megabytes(proxy.process)
+    async with http.request(method, proxy.mcp, json=call()) as response:
+        seen = -1
+        while written != seen:
+            seen = written
+            await asyncio.sleep(0.5)
+        assert written < 100
+        assert peak_megabytes(proxy.process) - before < 40
+        assert await response.content.readexactly(7) == b"data: x"
+
+
+async def test_sigterm_lets_calls_in_flight_finish(mock, serve, http):
+    finish = asyncio.Event()
+
+    async def handler(request):
+        if request.method == "POST" and (await request.json()).get("method") != "tools/call":
+            return web.Response(status=202)
+        stream = await open_stream(request)
+        await (finish if request.method == "POST" else asyncio.Event()).wait()
+        await stream.write(event(b"done"))
+        return stream
+
+    proxy = serve(await mock(handler))
+    async with http.get(proxy.mcp), http.post(proxy.mcp, json=call()) as in_flight:
+        proxy.process.terminate()
+        while (await http.post(proxy.mcp, json=LIST)).status != 503:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        assert (await http.post(proxy.mcp, json={"id": 0, "result": {}})).status == 202
+        finish.set()
+        assert await next_event(in_flight) == event(b"done")
+        assert await asyncio.to_thread(proxy.process.wait, 20) == 0
+    assert proxy.stderr == ""
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")  # noqa: PTH110
+async def test_logs_on_a_full_disk_stop_no_traffic(mock, http):
+    async def handler(_request):
+        return json_reply(list_reply())
+
+    with open("/dev/full", "wb") as full:  # noqa: PTH123, ASYNC230
+        proxy = await asyncio.create_subprocess_exec(
+            *MCP_TRIM, "serve", await mock(handler), "--port", "0", stdout=subprocess.PIPE, stderr=full
+        )
+    try:
+        url = (await proxy.stdout.readline()).decode().split()[-1]
+        for _ in range(2):
+            assert await (await http.post(f"{url}/mcp", json=LIST)).read() == list_reply(filler=False)
+    finally:
+        proxy.kill()
+        await proxy.wait()
+
+
+async def test_a_request_past_the_limit_is_refused_before_it_is_read(serve):
+    proxy = serve("http://127.0.0.1:1/mcp")
+    reader, writer = await asyncio.open_connection("127.0.0.1", int(proxy.url.rpartition(":")[2]))
+    writer.write(b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999999\r\n\r\n")
+    assert b" 413 " in await reader.readuntil(b"256 MB")
+    writer.close()
+
+
+def test_a_port_in_use(serve):
+    port = serve().url.rpartition(":")[2]
+    result = run("serve", "--port", port)
+    assert (result.returncode, result.stderr.decode().count("\n")) == (2, 1)
+    assert f"Port {port} is already in use" in result.stderr.decode()
+
+
+def test_the_proxy_refuses_to_be_its_own_upstream():
+    port = free_port()
+    assert b"own address" in run("serve", f"http://localhost:{port}/mcp", "--port", port).stderr
+
+
+async def test_a_malformed_request_leaves_no_secret_in_the_log(serve):
+    proxy = serve("http://127.0.0.1:1/mcp")
+    reader, writer = await asyncio.open_connection("127.0.0.1", int(proxy.url.rpartition(":")[2]))
+    writer.write(b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: hush\x00\r\n\r\n")
+    assert b" 400 " in await reader.read()
+    writer.close()
+    assert "hush" not in proxy.stderr

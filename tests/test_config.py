@@ -28,7 +28,8 @@ def test_the_example_loads_and_shows_every_setting_and_default(monkeypatch):
 
 def test_flags_beat_the_upstream_which_beats_the_top_level(config_file):
     config_file.write_text(
-        "mode: annotate\nlevel: compact\nrules: {keep: a}\nupstreams:\n  own: {level: safe, rules: {keep: [b]}}\n  bare:"
+        "mode: annotate\nlevel: compact\nrules: {keep: a}\n"
+        "upstreams:\n  own: {level: safe, rules: {keep: [b]}}\n  bare:"
     )
     own, bare = Config().upstream("own"), Config().upstream("bare")
     assert (own.mode, own.level, own.options.keep) == ("annotate", "safe", ("a", "b"))

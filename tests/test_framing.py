@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcp_trim import sse, wire
@@ -56,6 +56,8 @@ def cuttings(stream):
 
 @seeded
 @given(streams)
+@example(b"data: a\rdata: b\n\n")
+@example(b"data: a\nid: 7\rdata: b\n\n")
 def test_events_are_the_standard_s_wherever_the_stream_is_cut(stream):
     rewritten = relayed([stream], b"new\nlines")[0]
     assert data_by_the_standard(rewritten) == [b"new\nlines"] * len(data_by_the_standard(stream))

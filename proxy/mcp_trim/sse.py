@@ -48,11 +48,13 @@ class Event(NamedTuple):
         return b"".join(self.lines)
 
     def with_data(self, data: bytes) -> bytes:
-        """The same event, with its id and line endings, around other data."""
-        first = next(n for n, line in enumerate(self.lines) if _is_field(line, b"data"))
-        ending = b"\r\n" if self.lines[first].endswith(b"\r\n") else self.lines[first][-1:]
-        rest = [line for line in self.lines[first:] if not _is_field(line, b"data")]
-        return b"".join([*self.lines[:first], *_data_lines(data, ending), *rest])
+        """The same event, with its id and other fields, around other data."""
+        # A lone CR that came to stand before an LF would read as one line end with it.
+        lines = [line[:-1] + b"\n" if line.endswith(b"\r") else line for line in self.lines[:-1]]
+        first = next(n for n, line in enumerate(lines) if _is_field(line, b"data"))
+        ending = b"\r\n" if lines[first].endswith(b"\r\n") else b"\n"
+        rest = [line for line in lines[first:] if not _is_field(line, b"data")]
+        return b"".join([*lines[:first], *_data_lines(data, ending), *rest, self.lines[-1]])
 
 
 def _pieces(chunk: bytes) -> Iterator[bytes]:

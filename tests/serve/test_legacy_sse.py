@@ -94,3 +94,15 @@ async def test_when_the_stream_dies_each_waiting_call_is_told(mock, serve, http)
     upstream.transport.abort()
     assert b'"id":8,"error"' in await reading
     assert (await http.post(endpoint, json=call())).status == 404
+
+
+async def test_an_answer_of_ours_does_not_wait_behind_a_comment(mock, serve, http):
+    upstream = LegacyServer("/messages?sid={n}")
+    url = await mock(upstream.__call__)
+    proxy = serve(config=f"upstreams: {{old: {{url: '{url}', tools: {{hide: [play_move]}}}}}}")
+    proxy.mcp += "/old"
+    stream, endpoint = await connect(http, proxy)
+    await upstream.streams[0].write(b": no blank line follows\n")
+    await stream.content.readline()
+    await http.post(endpoint, json=call())
+    assert b"hidden" in await next_event(stream)

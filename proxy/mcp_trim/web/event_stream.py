@@ -17,6 +17,7 @@ class EventStream:
 
     def __init__(self, response: web.StreamResponse, keepalive_seconds: float, *, plain: bool) -> None:
         self.unanswered: dict[RequestId, Message] = {}
+        self.whole_events = False  # Set while the chunks are known to end between events.
         self._response = response
         self._keepalive_seconds = keepalive_seconds
         self._plain = plain  # Nothing can be added to a stream that stays compressed.
@@ -27,7 +28,7 @@ class EventStream:
 
     @property
     def _between_events(self) -> bool:
-        return self._plain and self._tail.endswith(_EVENT_ENDS)
+        return self.whole_events or (self._plain and self._tail.endswith(_EVENT_ENDS))
 
     async def deliver(self, message: bytes) -> None:
         """Send the client a message of ours."""

@@ -180,14 +180,14 @@ class Exchange:
 
     async def _intercepted(self, reply: ClientResponse, stream: EventStream) -> AsyncIterator[bytes]:
         splitter = sse.Splitter()
-        overflowing = False
+        stream.whole_events = True
         async for chunk in bodies.plain_chunks(
             self._upstream, reply, self._upstream.settings.keepalive_seconds
         ):
             for piece in splitter.feed(chunk):
-                if splitter.overflowing and not overflowing:
+                if splitter.overflowing and stream.whole_events:
                     self._interceptor.too_large(self._channel)
-                overflowing = splitter.overflowing
+                stream.whole_events = not splitter.overflowing
                 yield await self._event(piece, reply, stream) if isinstance(piece, sse.Event) else piece
             yield b""
         yield splitter.rest()

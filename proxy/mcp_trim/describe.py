@@ -5,45 +5,62 @@ from typing import Any, NamedTuple
 
 from mcp_trim.settings import Written
 from mcp_trim.wire import member
+from mcp_trim_rules.outline import Outline
+from mcp_trim_rules.schema import LimitError
 
 
 class Writing(NamedTuple):
-    entry: str  # As the config names it.
     tool: str
-    path: tuple[str, ...]  # To the object that gets the description.
+    parameter: str | None  # None for the tool's own description.
     text: str
+    pointer: str = ""  # Within the tool, to where the text went.
 
     @property
-    def pointer(self) -> str:
-        return "".join(
-            "/" + step.replace("~", "~0").replace("/", "~1") for step in (*self.path, "description")
-        )
+    def entry(self) -> str:
+        """As the config names it."""
+        return f"describe.{self.tool}" + ("" if self.parameter is None else f".parameters.{self.parameter}")
+
+
+def _writings_for(tool: str, written: Written) -> list[Writing]:
+    texts = [(None, written.description), *written.parameters.items()]
+    return [Writing(tool, name, text.strip()) for name, text in texts if text and text.strip()]
 
 
 def writings(describe: Mapping[str, Written]) -> Iterator[Writing]:
+    """All but the blanks."""
     for tool, written in describe.items():
-        if written.description:
-            yield Writing(f"describe.{tool}", tool, (), written.description)
-        for name, text in written.parameters.items():
-            if text:
-                yield Writing(
-                    f"describe.{tool}.parameters.{name}", tool, ("inputSchema", "properties", name), text
-                )
+        yield from _writings_for(tool, written)
 
 
-def _with_description(node: dict[str, Any], path: tuple[str, ...], text: str) -> dict[str, Any]:
-    if not path:
-        return {**node, "description": text}
-    return {**node, path[0]: _with_description(node[path[0]], path[1:], text)}
+def outline_of(tool: object) -> Outline | None:
+    """None for a tool whose schema can't be walked."""
+    schema = member(tool, "inputSchema")
+    try:
+        return Outline(schema) if isinstance(schema, dict) else None
+    except LimitError:
+        return None
+
+
+def _described_tool(tool: dict[str, Any], its_writings: list[Writing]) -> tuple[Any, list[Writing]]:
+    tool, placed, outline = dict(tool), [], outline_of(tool)
+    for writing in its_writings:
+        if writing.parameter is None:
+            tool["description"] = writing.text
+            placed.append(writing._replace(pointer="/description"))
+        elif outline:
+            tool["inputSchema"] = outline.root.schema
+            for node in outline.find(writing.parameter):
+                node.schema["description"] = writing.text
+                placed.append(writing._replace(pointer=f"{node.path}/description"))
+    return tool, placed
 
 
 def described(tools: list[Any], describe: Mapping[str, Written]) -> tuple[list[Any], list[Writing]]:
-    """The tools with their written descriptions, and the writings that found their place."""
+    """The tools with their written descriptions, and a writing for each place that got one."""
     tools, placed = list(tools), []
-    places = {name: n for n, tool in enumerate(tools) if isinstance(name := member(tool, "name"), str)}
-    for writing in writings(describe):
-        n = places.get(writing.tool)
-        if n is not None and isinstance(member(tools[n], *writing.path), dict):
-            tools[n] = _with_description(tools[n], writing.path, writing.text)
-            placed.append(writing)
+    for index, tool in enumerate(tools if describe else ()):
+        name = member(tool, "name")
+        if isinstance(name, str) and name in describe and (own := _writings_for(name, describe[name])):
+            tools[index], in_tool = _described_tool(tool, own)
+            placed += in_tool
     return tools, placed

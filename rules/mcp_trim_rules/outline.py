@@ -100,5 +100,5 @@ class Outline:
         return self._names[0]
 
     def find(self, name: str) -> list[Node]:
-        """What a name stands for. `Definition.property` always works, and without `#2` it means each branch."""
+        """What a name stands for. `Definition.property` always works. Without `#2`, it is every branch."""
         return self._names[1].get(name, [])

@@ -41,7 +41,10 @@ def python_type(outline: Outline, node: Node, element: str = "") -> str:
 
 
 def literal(choices: Sequence[object]) -> str:
-    shown = [f'"{choice}"' if str(choice).isidentifier() and isinstance(choice, str) else repr(choice) for choice in choices[:8]]
+    shown = [
+        f'"{choice}"' if str(choice).isidentifier() and isinstance(choice, str) else repr(choice)
+        for choice in choices[:8]
+    ]
     return f"Literal[{', '.join(shown)}{', ...' if len(choices) > 8 else ''}]"
 
 

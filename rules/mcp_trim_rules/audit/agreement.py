@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from decimal import Decimal
 
 from ..outline import ELEMENTS, Parameter
 from ..schema import Node
@@ -11,17 +10,21 @@ from .advice import in_python, literal, python_type
 from .findings import Finding, finding, quoted
 from .subject import Subject, has, types
 
+_MARKED_REQUIRED = re.compile(r"(?i)(?:^|, ?)(?:required|必填)(?:,|$)")  # As in `id (str, required): ...`.
 _NUMERIC = {"integer", "number"}
 _NO_BOUND = 2**31 - 1  # Generators write the limits of an integer type where the author set none.
 
 
 def agreement(tool: Subject) -> Iterator[Finding]:
     named = prose.named_as_required(tool.text)
+    named.update(name for name, entry in tool.documented.items() if _MARKED_REQUIRED.search(entry.type))
     for parameter in tool.parameters:
         texts = tool.texts(parameter)
         if not parameter.node.required and (parameter.name in named or any(map(prose.says_required, texts))):
             message = f"The text calls {quoted(parameter.name)} required, but `required` omits it."
-            python = in_python(parameter.node, python_type(tool.outline, parameter.node).removesuffix(" | None"))
+            python = in_python(
+                parameter.node, python_type(tool.outline, parameter.node).removesuffix(" | None")
+            )
             fix = f"Add it to `required`, or correct the text. {python}, with no default"
             yield tool.at(parameter, "not-required", message, fix)
         for check in (_choices, _range, _default):
@@ -34,22 +37,25 @@ def _choices(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     node = parameter.node
     facets = tool.outline.facets(node, ELEMENTS)
     kinds = set(types(facets)) - {"array"}
-    if has(facets, "enum", "const", "pattern", "format") or not (kinds == {"string"} or kinds <= _NUMERIC):
+    is_numeric = bool(kinds) and kinds <= _NUMERIC
+    if has(facets, "enum", "const", "pattern", "format") or not (kinds == {"string"} or is_numeric):
         return None
     choices: list[object] = [*prose.stated_choices(text)]
-    if kinds and kinds <= _NUMERIC:
+    if node.name in choices:  # As in "give one of: id, url", which is about parameters.
+        return None
+    if is_numeric:
         choices = [prose.number(str(choice)) for choice in choices]
     default = node.schema.get("default")
     if not choices or None in choices or (isinstance(default, str) and default and default not in choices):
         return None  # A default that isn't listed shows that the list is not the whole story.
-    message = f"The text lists the choices {quoted(choices, 100)}, but the schema has no `enum`."
+    message = f"The text lists the choices {quoted(choices)}, but the schema has no `enum`."
     python = in_python(node, python_type(tool.outline, node, literal(choices)))
     return tool.at(parameter, "prose-choices", message, f"Add them as `enum`. {python}")
 
 
 def _is_bounded(facets: list[Node], *keywords: str) -> bool:
     bounds = [facet.schema.get(keyword) for facet in facets for keyword in keywords]
-    return any(isinstance(bound, int | float | Decimal) and abs(bound) < _NO_BOUND for bound in bounds)
+    return any(isinstance(bound, int | float) and abs(bound) < _NO_BOUND for bound in bounds)
 
 
 def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
@@ -61,7 +67,9 @@ def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     missing = [
         (keyword, argument, bound)
         for keyword, argument, bound in sides
-        if bound is not None and abs(bound) < _NO_BOUND and not _is_bounded(facets, keyword, f"exclusive{keyword.title()}")
+        if bound is not None
+        and abs(bound) < _NO_BOUND
+        and not _is_bounded(facets, keyword, f"exclusive{keyword.title()}")
     ]
     if not missing:
         return None
@@ -86,8 +94,8 @@ def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     else:
         enums = [facet.schema.get("enum") for facet in tool.outline.facets(parameter.node)]
         choices = [str(choice).lower() for enum in enums if isinstance(enum, list) for choice in enum]
-        is_value = word in choices or written[0] in "`'\""
-        differs = isinstance(actual, str) and is_value and word != actual.lower()
+        is_value = word in choices or written[0] in "`'\"" or f"default: {word}" in text.lower()
+        differs = isinstance(actual, str) and is_value and word not in actual.lower()
     if not differs:
         return None
     message = f"The text gives the default as {written}, and the schema as {quoted(actual)}."

@@ -1,12 +1,13 @@
 """Runs every check over a list."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .. import Change, Options, find_templates, trim
+from ..engine import DEFAULTS, run
+from ..model import Change, Options
+from ..rules.templates import templates_in
 from ..schema import LimitError
 from .agreement import agreement
 from .descriptions import descriptions
@@ -16,32 +17,45 @@ from .shapes import envelopes, name_of, schemas
 from .subject import Subject
 
 
-def audit(tools: Sequence[Any], options: Options = Options()) -> list[Finding]:
-    """Filler is what level `safe` takes for it, whichever level `options` names."""
+def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
+    """Filler is what level `safe` takes for it, at any level. No JSON value makes this raise."""
     options = replace(options, level="safe")
-    findings = [*envelopes(tools), *descriptions(tools), *_templates(tools, options)]
-    changes: dict[str, list[Change]] = defaultdict(list)
-    for change in trim(tools, options).changes:
-        changes[change.tool].append(change)
-    repeated = {found.tool for found in findings if found.check == "duplicate-name"}
-    for tool in tools:
-        if not (name := name_of(tool)) or not isinstance(tool.get("inputSchema"), dict):
-            continue
-        try:
-            subject = Subject(tool)
-        except LimitError as error:
-            message = f"The schema was not checked: {error}."
-            findings.append(finding("unchecked", name, "/inputSchema", message, "Flatten the schema."))
-            continue
-        # A change knows its tool only by name.
-        own = trim([tool], options).changes if name in repeated else changes[name]
-        findings += [*schemas(subject), *filler(subject, own), *gaps(subject), *agreement(subject)]
+    drafts, failures = run(tools, options)
+    findings = [*envelopes(tools), *descriptions(tools)]
+    for name, reason in failures:
+        message = f"It was not fully checked, and trimming leaves it as it is: {reason}."
+        findings.append(finding("unchecked", name, "/inputSchema", message, "Make the schema simpler."))
+    # To find a template's places and bytes, trim as the user would with its config line.
+    stamped = {
+        template.phrase: run(tools, replace(options, filler=(*options.filler, template.phrase)))[0]
+        for template, _ in templates_in(list(drafts.values()))
+    }
+    for index, subject in _subjects(tools):
+        empty = list(filler(subject, drafts[index].changes if index in drafts else ()))
+        findings += [*schemas(subject), *empty, *gaps(subject), *agreement(subject)]
+        for phrase, without in stamped.items():
+            if index in without:
+                findings += _template(
+                    subject, phrase, without[index].changes, {found.path for found in empty}
+                )
     return findings
 
 
-def _templates(tools: Sequence[Any], options: Options) -> Iterator[Finding]:
-    for template in find_templates(tools, options):
-        message = f"{quoted(template.phrase)} describes {template.count:,} parameters."
-        line = f"rules: {{filler: [{json.dumps(template.phrase, ensure_ascii=False)}]}}"
-        fix = f"If its words say nothing, replace it in the server, or strip it with this config line: {line}"
-        yield finding("template", "", "", message, fix)._replace(bytes=template.bytes)
+def _subjects(tools: Sequence[Any]) -> Iterator[tuple[int, Subject]]:
+    for index, tool in enumerate(tools):
+        if name_of(tool) and isinstance(tool.get("inputSchema"), dict):
+            try:
+                yield index, Subject(tool)
+            except LimitError:  # The trimmer has met it too, and reported it.
+                continue
+
+
+def _template(tool: Subject, phrase: str, changes: list[Change], known: set[str]) -> Iterator[Finding]:
+    line = f"rules: {{filler: [{json.dumps(phrase, ensure_ascii=False)}]}}"
+    message = (
+        f"The description is the list's template, {quoted(phrase)}. Level safe keeps it: it may be a unit."
+    )
+    for found in filler(tool, changes):
+        if found.path not in known:
+            fix = f"{found.fix} Or, if its words say nothing, strip it with this config line: {line}"
+            yield found._replace(check="template", message=message, fix=fix)

@@ -4,21 +4,30 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..words import terms
+from ..lexicon import ARTICLES
+from ..vocabulary import concepts
 from .findings import Finding, finding, quoted
 from .shapes import name_of
 from .subject import description
 
-_SMALL_WORDS = frozenset(terms("a an the this that its of for and tool function"))
+_SMALL_WORDS = frozenset(concepts(f"{ARTICLES} of for and tool function specific specified given"))
+_TURNING_WORDS = frozenset(concepts("no not never without only all one single multiple"))
 _NEAR_WORDS = 8  # In a shorter description, one word is a real difference.
 _SAY = "what the tool does, when to use it and what it returns. In Python, that is the function's docstring."
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in terms(text) if word not in _SMALL_WORDS]
+    return [word for word in concepts(text) if word not in _SMALL_WORDS]
 
 
-def _fingerprints(words: list[str], name: set[str]) -> list[int]:
+def _telling(text: str) -> set[str]:
+    """Words that may be all that sets a tool apart: the opening verb and noun, names, figures, negations."""
+    pieces = text.split()
+    marked = [piece for piece in pieces if not piece.strip(".,;:").isalpha() or not piece.islower()]
+    return {*concepts(" ".join([*pieces[:2], *marked])), *_TURNING_WORDS}
+
+
+def _fingerprints(words: list[str], telling: set[str]) -> list[int]:
     """Two texts share a fingerprint if they are the same, or differ by one word that tells nothing apart.
 
     Each is the hash of the words before a gap and of those after it, so no pair of tools is ever compared.
@@ -28,7 +37,7 @@ def _fingerprints(words: list[str], name: set[str]) -> list[int]:
         return [before[-1]]
     after = list(accumulate(reversed(words), lambda seen, word: hash((seen, word)), initial=0))[::-1]
     gaps = [(n, n) for n in range(len(words) + 1)]
-    gaps += [(n, n + 1) for n, word in enumerate(words) if word not in name and not word.isdigit()]
+    gaps += [(n, n + 1) for n, word in enumerate(words) if word not in telling]
     return [before[-1], *(hash((before[start], after[end])) for start, end in gaps)]
 
 
@@ -38,16 +47,18 @@ def descriptions(tools: Sequence[Any]) -> Iterator[Finding]:
         if not (name := name_of(tool)):
             continue
         if not (text := description(tool)):
-            yield finding("no-tool-description", name, "/description", "It has no description.", f"Say {_SAY}")
+            yield finding(
+                "no-tool-description", name, "/description", "It has no description.", f"Say {_SAY}"
+            )
             continue
-        words, in_name = _words(text), set(terms(name))
+        words, in_name = _words(text), set(concepts(name))
         if in_name.issuperset(words):
             message = f"{quoted(text)} says no more than the name."
             yield finding("repeats-name", name, "/description", message, f"Say {_SAY}")
             continue
-        twins = [earlier.setdefault(mark, tool) for mark in _fingerprints(words, in_name)]
+        twins = [earlier.setdefault(mark, tool) for mark in _fingerprints(words, in_name | _telling(text))]
         if twin := next((twin for twin in twins if twin["name"] != name), None):
             how = "the same" if description(twin) == text else "nearly the same"
-            message = f"{quoted(text)} is {how} as the description of {quoted(twin['name'], 130)}."
+            message = f"{quoted(text)} is {how} as the description of {quoted(twin['name'])}."
             fix = "Say what sets the two apart, and when to choose which."
             yield finding("same-description", name, "/description", message, fix)

@@ -22,6 +22,7 @@ CHECKS = {
         Check("dangling-ref", "error", "A $ref leads nowhere."),
         Check("array-without-items", "error", "An array doesn't say what it holds."),
         Check("unknown-required", "error", "`required` names a property that doesn't exist."),
+        Check("max-tokens", "error", "The list is over its budget of tokens."),
         Check("filler", "warning", "A description says nothing that the names and the schema don't."),
         Check("template", "warning", "One phrase is stamped on parameter after parameter."),
         Check("no-description", "warning", "A parameter has no description."),
@@ -60,7 +61,7 @@ def finding(check: str, tool: str, path: str, message: str, fix: str) -> Finding
     return Finding(check, CHECKS[check].severity, tool, path, message, fix)
 
 
-def quoted(value: object, limit: int = 60) -> str:
+def quoted(value: object, limit: int = 100) -> str:
     """A server's own text or value, short enough for a message."""
     text = json.dumps(value, ensure_ascii=False, default=float)
     return text if len(text) <= limit else text[: limit - 2] + "…" + text[-1]

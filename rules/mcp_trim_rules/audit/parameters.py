@@ -1,5 +1,6 @@
 """Parameters that tell the model too little: filler, no description, or no type."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -10,6 +11,7 @@ from .findings import Finding, finding, quoted
 from .subject import Subject, description, has
 
 _TYPING = ("type", "enum", "const", "properties", "items")
+_ANYTHING = re.compile(r"\bany (?:json|type|value)", re.IGNORECASE)  # No type would be true.
 
 
 def _describe(tool: Subject, parameter: Parameter, action: str) -> str:
@@ -53,6 +55,10 @@ def gaps(tool: Subject) -> Iterator[Finding]:
             yield tool.at(parameter, "no-description", message, _describe(tool, parameter, action))
         leads_elsewhere = any("$ref" in facet.schema and not tool.outline.target(facet) for facet in facets)
         typed = [facet for facet in facets if facet.schema.get("type") != "null"] or facets
-        if not has(typed, *_TYPING) and not leads_elsewhere:
+        if (
+            not has(typed, *_TYPING)
+            and not leads_elsewhere
+            and not _ANYTHING.search(tool.own_text(parameter))
+        ):
             fix = f"Add a `type`, or `anyOf` with each type that it takes. {in_python(node, 'TYPE')}"
             yield tool.at(parameter, "no-type", f"{name} has no type, so the model must guess one.", fix)

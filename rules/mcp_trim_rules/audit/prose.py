@@ -2,7 +2,14 @@
 
 import re
 
+from ..lexicon import KINDS
+
 _MAX_CHARACTERS = 4000  # Of one description. What is stated later is missed.
+
+
+def _patterns(*patterns: str) -> list[re.Pattern[str]]:
+    return list(map(re.compile, patterns))
+
 
 _QUOTED = r"""(?:`[^`\n]{1,40}`|'[^'\n]{1,40}'|"[^"\n]{1,40}")"""
 _VALUE = rf"(?:{_QUOTED}|[A-Za-z0-9_](?:[A-Za-z0-9_./+-]{{0,38}}[A-Za-z0-9_])?)"
@@ -11,63 +18,62 @@ _COMMA = r"(?:,? (?:or|and) |, ?| ?[|、，] ?| / | ?或 ?)"
 _END = r"(?= ?(?:[;；)）。]|\.(?:\s|$)|$|\n(?![a-z'\"`])|\((?i:default)))"
 
 _LEAD = (
-    r"(?i:\bone of(?: the following)?(?: values)?|\b(?:can|must) be(?: either)?(?=:? [`'\"])"
+    r"(?i:\bone of(?: the following)?(?: values)?|\b(?:can|must) be(?: either)?(?=:? [`'\"])|\beither"
     r"|\b(?:valid|possible|allowed|accepted|supported|available|permitted) (?:values|options|choices)"
-    r"(?: are| include)?|\b(?:options|values|choices|enum)(?: are|(?=:))|\beither(?= [`'\"])"
-    r"|可选值[有为]?|枚举值|取值[为]?(?=[:：]))\**[:：]?\s{0,20}"
+    r"(?: are| include)?|\b(?:options|values|choices|enum)(?: are|(?=:))"
+    r"|可选值[有为]?|枚举值|取值为?(?=[:：]))\**[:：]?\s?"
 )
-_CHOICES = [
-    re.compile(rf"{_LEAD}[\[(]?(?P<list>{_VALUE}{_GLOSS}(?:{_COMMA}{_VALUE}{_GLOSS})+)\]?{_END}"),
-    re.compile(rf"(?:^|[:：] ?|\()(?P<list>{_QUOTED}{_GLOSS}(?:{_COMMA}{_QUOTED}{_GLOSS})+){_END}"),
-    re.compile(rf"(?:^|[:：] ?|\()(?P<list>{_VALUE}(?: ?\| ?{_VALUE})+){_END}"),
-    re.compile(rf": (?P<list>{_VALUE}(?:, {_VALUE})*,? or {_VALUE}){_END}"),
-]
+_OPENING = r"(?:^|: |： ?|\()"
+_CHOICES = _patterns(
+    rf"{_LEAD}[\[(]?({_VALUE}{_GLOSS}(?:{_COMMA}{_VALUE}{_GLOSS})++)\]?{_END}",
+    rf"{_OPENING}({_QUOTED}{_GLOSS}(?:{_COMMA}{_QUOTED}{_GLOSS})++){_END}",
+    rf"{_OPENING}({_VALUE}(?: ?\| ?{_VALUE})++){_END}",
+    rf": ({_VALUE}(?:, {_VALUE})*,? or {_VALUE}){_END}",
+)
+_NOT_VALUES = {"this", *KINDS.split()}  # Unquoted, as in "Project: name or ID".
 _BULLETS = re.compile(rf"{_LEAD}(?=[-*] )")
-_BULLET = re.compile(rf"(?:^|(?<=[^ -~]))\s*[-*] ({_VALUE})(?= ?[:：(]| [-–—] |$)", re.MULTILINE)
+_BULLET = re.compile(rf"(?:^|(?<=[^ -~]))[-*] ({_VALUE})(?= ?[:：(]| [-–—] |$)", re.MULTILINE)
 _ITEM = re.compile(rf"(?:^|{_COMMA})({_VALUE}){_GLOSS}")
 _OPEN_ENDED = re.compile(
-    r"\be\.g\b|\beg\b|example|\bex\b|such as|\blike\b|\betc\b|\.\.\.|…|\bcommon|typical|\bcustom\b|any other"
-    r"|also accept|\bor an? |separated|delimited|combin|\bz\. ?b\.|beispiel|exemple|ejemplo|[例如等]|逗号|등|예:",
-    re.IGNORECASE,
+    r"(?i)\be\.g\b|\beg\b|example|\bex\b|such as|\blike\b|\betc\b|\.\.\.|…|\bcommon|typical|\bcustom\b"
+    r"|any other|also accept|accepted too|\bor an? |separated|delimited|combin"
+    r"|\b(?:provide|specify|pass|supply|give)\b[a-z ]{1,10}(?:either|one of)"  # These list parameters.
+    r"|\bz\. ?b\.|beispiel|exemple|ejemplo|[例如等등]|逗号|예:"
 )
 
-_NUMBER = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
-_STOP = r"(?= ?(?:[;；，)）\]。]|[.,](?!\d)|$|\n|\(|and\b|inclusive))"
-_RANGES = [
-    re.compile(rf"\bbetween `?({_NUMBER})`? and `?({_NUMBER})\b", re.IGNORECASE),
-    re.compile(
-        rf"(?:[(（]|, |: |\brange(?: is| of|:)? |\bfrom |范围[为是：:]?)({_NUMBER}) ?(?:[-–~]|\.\.|to) ?({_NUMBER}){_STOP}",
-        re.IGNORECASE,
-    ),
-]
-_IS = r"(?: value| allowed)?(?: is| of)?[ :=]{1,3}"
-_LOWEST = re.compile(rf"(?:\bmin(?:imum)?{_IS}|be at least |最小值?[为是：:]? ?)({_NUMBER}){_STOP}", re.IGNORECASE)
+_NUMBER = r"-?\d++(?:,\d{3})*+(?:\.\d++)?"
+_STOP = r"(?= ?(?:[;；，)）\]。]|[.,](?!\d)|$|\n|\(|(?:and|inclusive|results|items|if)\b))"
+_IS = r"(?: value| allowed)?(?: is| of| to)?[ :=]{1,3}"
+_RANGES = _patterns(
+    rf"(?i)\bbetween `?({_NUMBER})`? and `?({_NUMBER})\b",
+    rf"(?:^|[(（ ]|范围[为是：:]?)({_NUMBER}) ?(?:[-–~]|\.\.|to) ?({_NUMBER}){_STOP}",
+)
+_LOWEST = re.compile(rf"(?i)(?:\bmin(?:imum)?{_IS}|\bat least |最小值?[为是：:]? ?)({_NUMBER}){_STOP}")
 _HIGHEST = re.compile(
-    rf"(?:\bmax(?:imum)?{_IS}|be at most |最大(?:值|支持)?[为是：:]? ?)({_NUMBER}){_STOP}", re.IGNORECASE
+    rf"(?i)(?:\bmax(?:imum)?{_IS}|\bat most |最大(?:值|支持)?[为是：:]? ?)({_NUMBER}){_STOP}"
 )
-_LOOSE = re.compile(r"\be\.g\b|example|typical|recommend|prefer|usual|suggest|[例如]|建议|推荐", re.IGNORECASE)
+_LOOSE = re.compile(r"(?i)\be\.g\b|example|typical|recommend|prefer|usual|suggest|[例如]|建议|推荐")
 
-_DEFAULT = re.compile(
-    rf"(?:\bdefaults?(?: value)?(?: is| to)?[ :=]{{1,3}}|默认值?[为是：:]? ?)({_NUMBER}|{_VALUE}){_STOP}", re.IGNORECASE
-)
+_DEFAULT = re.compile(rf"(?i)(?:\bdefaults?{_IS}|默认值?[为是：:]? ?)({_NUMBER}|{_VALUE}){_STOP}")
 
+_MUST = "(?:required|mandatory|必填|必須)"
 _REQUIRED = re.compile(
-    r"(?:^|[.。] ?)(?:(?:this (?:parameter|field|argument) is )?(?:required|mandatory)|(?:该字段)?必填)(?:[.:。，：]|$| - )"
-    r"|[(\[（](?:\w+, )?(?:required|mandatory|必填|必須)[)\]）]",
-    re.IGNORECASE,
+    rf"(?i)(?:^|[.。] ?)(?:this (?:parameter|field|argument) is |该字段)?{_MUST}(?:[.:。，：]|$| - )"
+    rf"|[(\[（]{_MUST}[)\]）]"
 )
 _CONDITIONAL = re.compile(
-    r"\b(?:if|when|unless|either|only|otherwise|optional|deprecated|instead)\b|[时若或]|如果", re.IGNORECASE
+    r"(?i)\b(?:if|when|unless|either|only|otherwise|optional|deprecated|instead)\b"
+    r"|(?:^|\. )(?:for|with)\b|[时若或]|如果"
 )
 _NAMED_REQUIRED = re.compile(
-    r"(?:^|\. )(?:The )?[`'\"]?(\w+)[`'\"]?(?: parameter| argument| field)? is (?:required|mandatory)(?=\.|$)",
-    re.MULTILINE,
+    rf"(?m)(?:^|\. )(?:The )?[`'\"]?(\w++)[`'\"]?(?: parameter| argument| field)? is {_MUST}(?=\.|$)"
 )
 
 
 def _flat(text: str) -> str:
-    """With the line breaks of a wrapped paragraph taken out."""
-    return re.sub(r"\s+", lambda gap: "\n" if "\n" in gap[0] else " ", text[:_MAX_CHARACTERS]).replace(",\n", ", ")
+    """Without indentation, and with a list that was wrapped after a comma on one line."""
+    lines = [" ".join(words) for line in text[:_MAX_CHARACTERS].split("\n") if (words := line.split())]
+    return "\n".join(lines).replace(",\n", ", ")
 
 
 def _unquoted(value: str) -> str:
@@ -79,9 +85,11 @@ def stated_choices(text: str) -> list[str]:
     text = _flat(text)
     values: list[str] = []
     if match := next(filter(None, (pattern.search(text) for pattern in _CHOICES)), None):
-        values = _ITEM.findall(match["list"])
+        values = _ITEM.findall(match[1])
     elif match := _BULLETS.search(text):
         values = _BULLET.findall(text[match.end() :])
+    if sum(value.lower() in _NOT_VALUES for value in values) * 2 >= len(values):
+        return []
     values = list(dict.fromkeys(map(_unquoted, values)))
     return values if len(values) > 1 and not _OPEN_ENDED.search(text) else []
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..outline import BRANCHES, ROOT
-from ..schema import Node, escape
+from ..schema import Node, escape, steps
 from .advice import in_python
 from .findings import Finding, finding, quoted
 from .subject import Subject, has
@@ -35,7 +35,9 @@ def envelopes(tools: Sequence[Any]) -> Iterator[Finding]:
             message = f"Entries {first[name]} and {number} of the list have this name."
             yield finding("duplicate-name", name, "/name", message, "Rename one, or register it only once.")
         if not _PORTABLE_NAME.fullmatch(name):
-            cause = "is over 64 characters long" if len(name) > 64 else "has a character that model APIs refuse"
+            cause = (
+                "is over 64 characters long" if len(name) > 64 else "has a character that model APIs refuse"
+            )
             fix = "Use at most 64 letters, digits, `_` and `-`."
             yield finding("tool-name", name, "/name", f"The name {cause}.", fix)
         schema = tool.get("inputSchema")
@@ -53,12 +55,9 @@ def schemas(tool: Subject) -> Iterator[Finding]:
         yield finding("malformed", tool.name, f"{ROOT}/{keyword}", message, fix)
     names = {node: name for name, node in tool.outline.parameters}
     for node in tool.outline.nodes:
-        owner: Node | None = node
-        while owner and owner.keyword != "properties":
-            owner = owner.parent
         for check in (_keywords, _array, _reference, _required):
             for found in check(tool, node):
-                yield found._replace(parameter=names.get(owner, "") if owner else "")
+                yield found._replace(parameter=next((names[n] for n in node.lineage() if n in names), ""))
 
 
 def _keywords(tool: Subject, node: Node) -> Iterator[Finding]:
@@ -78,8 +77,9 @@ def _keywords(tool: Subject, node: Node) -> Iterator[Finding]:
     properties = schema.get("properties")
     for name, value in properties.items() if isinstance(properties, dict) else ():
         if not isinstance(value, dict | bool):
-            path, message = f"{node.path}/properties/{escape(name)}", f"{quoted(value)} is not a schema."
-            yield finding("malformed", tool.name, path, message, 'Write an object, such as {"type": "string"}.')
+            message = f"The property {quoted(name)} is {quoted(value)}, which is not a schema."
+            fix = 'Write a schema, such as {"type": "string"}, or move this key out of `properties`.'
+            yield finding("malformed", tool.name, f"{node.path}/properties/{escape(name)}", message, fix)
 
 
 def _array(tool: Subject, node: Node) -> Iterator[Finding]:
@@ -100,16 +100,16 @@ def _resolves(tool: Subject, reference: object) -> bool:
     if reference != "#" and not reference.startswith("#/"):
         return (reference.partition("#")[0] or reference) in tool.anchors
     value: Any = tool.outline.root.schema
-    for step in unquote(reference).split("/")[1:]:
+    for step in steps(unquote(reference)):
         if isinstance(value, list):
             value = {str(index): item for index, item in enumerate(value)}
-        value = value.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(value, dict) else None
+        value = value.get(step) if isinstance(value, dict) else None
     return isinstance(value, dict | bool)
 
 
 def _reference(tool: Subject, node: Node) -> Iterator[Finding]:
     if "$ref" in node.schema and not tool.outline.target(node) and not _resolves(tool, node.schema["$ref"]):
-        message = f"{quoted(node.schema['$ref'], 100)} is not in this tool's schema."
+        message = f"{quoted(node.schema['$ref'])} is not in this tool's schema."
         fix = "Put the definition under this schema's own `$defs`, or write it in place."
         yield finding("dangling-ref", tool.name, f"{node.path}/$ref", message, fix)
 

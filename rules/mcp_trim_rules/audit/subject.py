@@ -1,11 +1,15 @@
 """One tool, as the checks see it."""
 
+import re
 from functools import cached_property
 from typing import Any
 
+from ..docstrings import Entry, parameter_sections
 from ..outline import BRANCHES, ELEMENTS, Outline, Parameter
 from ..schema import Node
 from .findings import Finding, finding
+
+_LOWER_NAME = re.compile(r"^\W*+([a-z]\w*+)", re.MULTILINE)
 
 
 def description(holder: dict[str, Any]) -> str:
@@ -57,12 +61,19 @@ class Subject:
     def anchors(self) -> set[str]:
         """What a `$ref` may name, other than by a pointer."""
         marks = {"$id": "", "$anchor": "#"}
-        return {f"{marks[key]}{n.schema[key]}" for n in self.outline.nodes for key in marks if key in n.schema}
+        return {
+            f"{marks[key]}{n.schema[key]}" for n in self.outline.nodes for key in marks if key in n.schema
+        }
 
     @cached_property
-    def documented(self) -> dict[str, str]:
-        """What the parameter section of the tool's description says, by name."""
-        return {}
+    def documented(self) -> dict[str, Entry]:
+        """The entries of the parameter section in the tool's description, by name."""
+        lines = self.text.split("\n")
+        # A line that isn't indented may be a heading, such as "Returns:". A name in lower case is not.
+        names = self.declared(self.outline.root).union(_LOWER_NAME.findall(self.text))
+        return {
+            entry.name: entry for section in parameter_sections(lines, names) for entry in section.entries
+        }
 
     def own_text(self, parameter: Parameter) -> str:
         """What the schema says of a parameter, on itself or on what it consists of."""
@@ -72,7 +83,8 @@ class Subject:
 
     def texts(self, parameter: Parameter) -> list[str]:
         """All that is written about a parameter."""
-        return list(filter(None, (description(parameter.node.schema), self.documented.get(parameter.name))))
+        entry = self.documented.get(parameter.name)
+        return [text for text in (description(parameter.node.schema), entry.text if entry else "") if text]
 
     def at(self, parameter: Parameter, check: str, message: str, fix: str) -> Finding:
         found = finding(check, self.name, parameter.node.path, message, fix)

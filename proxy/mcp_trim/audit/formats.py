@@ -1,0 +1,158 @@
+"""A report as text for a person, and as JSON for a program."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import click
+
+from mcp_trim.audit.blanks import DESCRIBABLE
+from mcp_trim.audit.report import Cost, Report
+from mcp_trim.errors import printable
+from mcp_trim.tokens import TOKENIZER
+from mcp_trim_rules import RULES
+from mcp_trim_rules.audit import SEVERITIES, Finding, Group, grouped
+
+EXAMPLES = 3
+_COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
+
+
+def as_json(report: Report) -> str:
+    def after(cost: Cost) -> dict[str, int]:
+        saved = {
+            "bytes_saved": report.cost.bytes - cost.bytes,
+            "tokens_saved": report.cost.tokens - cost.tokens,
+        }
+        return {**cost._asdict(), **saved}
+
+    counts = Counter(found.severity for found in report.findings)
+    summary = {
+        "tools": report.tools,
+        "parameters": report.parameters,
+        "descriptions": report.descriptions,
+        **report.cost._asdict(),
+        "tokenizer": TOKENIZER,
+        "filler": {
+            "parameters": report.filler_parameters,
+            "descriptions": report.filler_descriptions,
+            **report.filler._asdict(),
+        },
+        "levels": {
+            level: {**after(cost), "rules": report.rule_bytes[level]} for level, cost in report.levels.items()
+        },
+        "configured": report.configured
+        and {**after(report.configured), "described_bytes": report.described_bytes},
+        "costliest": [tool._asdict() for tool in report.costliest],
+        "severities": {severity: counts[severity] for severity in SEVERITIES},
+        "checks": {group.check: len(group.findings) for group in grouped(report.findings)},
+        "ignored": report.ignored,
+        "notes": report.notes,
+    }
+    findings = [found._asdict() for group in grouped(report.findings) for found in group.findings]
+    return json.dumps({"summary": summary, "findings": findings}, indent=2)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _share(part: int, whole: int) -> str:
+    """Never 100.0% for less than all."""
+    share = part / whole if whole else 0
+    return f"{min(share, 0.999) if part < whole else share:.1%}"
+
+
+def _table(*rows: Sequence[str], names_last: bool = False) -> Iterator[str]:
+    """A heading row and figures. A server's names go last, where their width can't disturb the columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield ""
+    for number, row in enumerate(rows):
+        cells = [cell.rjust(width) for cell, width in zip(row, widths, strict=True)]
+        if names_last:
+            cells[-1] = printable(row[-1])
+        else:
+            cells[0] = row[0].ljust(widths[0])
+        yield click.style("  " + "   ".join(cells).rstrip(), bold=number == 0 or None)
+
+
+def _figures(report: Report) -> Iterator[str]:
+    whole, filler = report.cost, report.filler
+    yield f"  Size     {whole.bytes:,} bytes, of which a model reads {whole.tokens:,} tokens ({TOKENIZER})"
+    yield (
+        f"  Filler   on {report.filler_parameters:,} of {_count(report.parameters, 'parameter')}, "
+        f"{_share(report.filler_descriptions, report.descriptions)} of descriptions: "
+        f"{filler.bytes:,} bytes ({_share(filler.bytes, whole.bytes)} of the list), {filler.tokens:,} tokens"
+    )
+    if report.described_bytes:
+        yield f"  Written  {report.described_bytes:+,} bytes from `describe:`, counted only in your config"
+    left = {**report.levels, **({"your config": report.configured} if report.configured else {})}
+    yield from _table(
+        ("Level", "bytes", "saved", "", "tokens", "saved", ""),
+        ("untrimmed", f"{whole.bytes:,}", "", "", f"{whole.tokens:,}", "", ""),
+        *[
+            (name, *_saving(c.bytes, whole.bytes), *_saving(c.tokens, whole.tokens))
+            for name, c in left.items()
+        ],
+    )
+    by_level = report.rule_bytes
+    if used := [rule.name for rule in RULES if any(saved[rule.name] for saved in by_level.values())]:
+        used.sort(key=lambda name: -max(saved[name] for saved in by_level.values()))
+        rows = [(name, *(f"{saved[name]:,}" for saved in by_level.values())) for name in used]
+        yield from _table(("Bytes saved by rule", *by_level), *rows)
+    rows = [
+        (f"{t.tokens:,}", _share(t.tokens, whole.tokens), f"{t.bytes:,}", t.tool) for t in report.costliest
+    ]
+    yield from _table(("tokens", "share", "bytes", "Costliest tools"), *rows, names_last=True)
+
+
+def _saving(left: int, whole: int) -> tuple[str, str, str]:
+    return f"{left:,}", f"{whole - left:,}", _share(whole - left, whole)
+
+
+def _examples(findings: list[Finding]) -> list[Finding]:
+    """From different tools and about different parameters, if there are such."""
+    tools: Counter[str] = Counter()
+    parameters: Counter[str] = Counter()
+
+    def repeats(found: Finding) -> int:
+        tools[found.tool] += 1
+        parameters[found.parameter] += 1
+        return tools[found.tool] + parameters[found.parameter]
+
+    return findings if len(findings) <= EXAMPLES else sorted(findings, key=repeats)[:EXAMPLES]
+
+
+def _group(group: Group, show_all: bool) -> Iterator[str]:
+    extent = f"{len(group.findings):,}" + (f" in {_count(group.tools, 'tool')}" if group.tools else "")
+    extent += f", {group.bytes:,} bytes" if group.bytes else ""
+    title = click.style(f"{group.severity} {group.check}", fg=_COLOURS[group.severity], bold=True)
+    yield from ("", f"{title} ({extent}): {group.summary}")
+    shown = group.findings if show_all else _examples(group.findings)
+    for found in shown:
+        yield printable(f"  {found.tool or 'the list'} {found.path}".rstrip())
+        yield printable(f"    {found.message}")
+        yield printable(f"    Fix: {found.fix}")
+    if rest := len(group.findings) - len(shown):
+        yield f"  and {rest:,} more (--all shows them)"
+
+
+def as_text(report: Report, source: str, show_all: bool) -> str:
+    lines = [click.style(printable(f"{source}: {_count(report.tools, 'tool')}"), bold=True)]
+    if report.tools:
+        lines += ["", *_figures(report)]
+    for group in grouped(report.findings):
+        lines += _group(group, show_all)
+    lines += ["", *(printable(f"Note: {note}") for note in report.notes)]
+    counts = Counter(found.severity for found in report.findings)
+    tally = [
+        _count(counts["error"], "error"),
+        _count(counts["warning"], "warning"),
+        f"{counts['info']:,} info",
+    ]
+    verdict = ", ".join(tally) if counts else "No findings"
+    lines.append(
+        click.style(verdict + (f" ({report.ignored:,} ignored)." if report.ignored else "."), bold=True)
+    )
+    if any(found.check in DESCRIBABLE for found in report.findings):
+        lines.append("Not your server? --describe prints a config block in which to write the descriptions.")
+    return "\n".join(lines)

@@ -1,0 +1,122 @@
+"""Gets a tool list over HTTP: Streamable HTTP, 2024-11-05's HTTP+SSE, or a bare POST."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
+from urllib.parse import unquote
+
+from aiohttp import ClientResponse
+from multidict import CIMultiDict
+
+from mcp_trim import sse, wire
+from mcp_trim.audit.client import CLIENT, Client, Dialect, Fetched, first_understood
+from mcp_trim.errors import UserError
+from mcp_trim.settings import UpstreamSettings
+from mcp_trim.web import bodies
+from mcp_trim.web.upstream import Upstream, http_client
+from mcp_trim.wire import Message
+
+_GOODBYE_SECONDS = 2
+_FINAL = {  # No other dialect would fare better.
+    401: "It needs credentials: send a valid key with --header or the upstream's `headers:`.",
+    403: "Check that the credentials allow tools/list, and that the server accepts this host name.",
+    421: "It doesn't accept this host name. Use the name that it expects.",
+    429: "Wait, then try again.",
+}
+
+
+class _HttpClient(Client):
+    def __init__(self, upstream: Upstream) -> None:
+        settings = upstream.settings
+        given = [settings.url, unquote(settings.url), *settings.headers.values()]
+        super().__init__(f"The upstream {upstream.name}", given)
+        self.upstream = upstream
+        self.url = upstream.url  # Where messages are posted.
+        self.session = ""
+
+    def headers(self, accept: str = "application/json, text/event-stream") -> CIMultiDict[str]:
+        headers = {
+            "User-Agent": "{name}/{version}".format(**CLIENT),
+            "Accept": "" if self.dialect == "bare" else accept,
+            "MCP-Protocol-Version": self.revision,
+            "Mcp-Method": "tools/list" if self.dialect == "stateless" else "",
+            "Mcp-Session-Id": self.session,
+        }
+        return CIMultiDict({name: value for name, value in headers.items() if value})
+
+    async def post(self, message: Message) -> ClientResponse:
+        headers = self.headers()
+        headers["Content-Type"] = "application/json"
+        return await self.upstream.request("POST", self.url, headers, wire.dumps(message))
+
+    async def send(self, message: Message) -> None:
+        (await self.post(message)).release()
+
+    def check(self, reply: ClientResponse) -> None:
+        if reply.status < 300:
+            return
+        reply.release()
+        answered = f"answered HTTP {reply.status}."
+        if reply.status in _FINAL:
+            raise UserError(f"{self.name} {answered} {_FINAL[reply.status]}")
+        fix = (
+            "the server's log" if reply.status >= 500 else "the URL's path, which often ends in /mcp or /sse"
+        )
+        raise self.refused(f"{answered} Check {fix}.")
+
+
+class _Streamable(_HttpClient):
+    shared_stream = False
+
+    async def exchange(self, request: Message) -> AsyncGenerator[bytes, None]:
+        async with await self.post(request) as reply:
+            self.check(reply)
+            self.session = self.session or reply.headers.get("Mcp-Session-Id", "")
+            async for body in bodies.replies(self.upstream, reply, self.url, self.headers()):
+                yield body
+
+    async def end_session(self) -> None:
+        if self.session:
+            with suppress(UserError, TimeoutError):
+                async with asyncio.timeout(_GOODBYE_SECONDS):
+                    (await self.upstream.request("DELETE", self.url, self.headers())).release()
+
+
+class _Sse(_HttpClient):
+    """The session ends when its stream is closed, along with the HTTP client."""
+
+    _events: AsyncIterator[sse.Event]
+
+    async def tools(self, dialect: Dialect) -> Fetched:
+        reply = await self.upstream.request("GET", self.url, self.headers("text/event-stream"))
+        self.check(reply)
+        self._events = bodies.events(self.upstream, reply)
+        async for event in self._events:
+            if event.name == b"endpoint":
+                self.url = self.upstream.own_url(reply.url, event.data.decode(errors="replace").strip())
+                self.understood = True
+                return await super().tools(dialect)
+        raise self.refused("opened no MCP event stream. Check that this is its MCP endpoint.")
+
+    async def exchange(self, request: Message) -> AsyncGenerator[bytes, None]:
+        async with await self.post(request) as reply:
+            self.check(reply)
+        async for event in self._events:
+            yield event.data
+
+
+async def from_url(name: str, settings: UpstreamSettings, seconds: float) -> Fetched:
+    """`name` is that of a configured upstream, or empty. Raises UserError."""
+    async with http_client() as http:
+        upstream = Upstream(name, settings, http)
+        streamable = _Streamable(upstream)
+        attempts: list[tuple[Client, Dialect]] = [
+            (streamable, "handshake"),
+            (streamable, "stateless"),
+            (streamable, "bare"),
+        ]
+        attempts.insert(0 if settings.speaks_sse else len(attempts), (_Sse(upstream), "handshake"))
+        try:
+            return await first_understood(attempts, seconds)
+        finally:
+            await streamable.end_session()

@@ -1,0 +1,108 @@
+"""All that an audit has to say about a list: its findings, its cost, and what trimming would save."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, get_args
+
+import mcp_trim_rules as rules
+from mcp_trim import wire
+from mcp_trim.describe import described, outline_of
+from mcp_trim.listing import entries, make_listing
+from mcp_trim.settings import UpstreamSettings
+from mcp_trim.tokens import tool_tokens
+from mcp_trim_rules.audit import Finding, audit
+
+COSTLIEST = 5
+
+
+class Cost(NamedTuple):
+    bytes: int  # As compact JSON, so that a file's indentation doesn't count.
+    tokens: int
+
+
+class ToolCost(NamedTuple):
+    tool: str
+    bytes: int
+    tokens: int
+
+
+@dataclass
+class Report:
+    tools: int
+    cost: Cost
+    findings: list[Finding]
+    costliest: list[ToolCost]
+    parameters: int = 0
+    descriptions: int = 0  # Within input schemas.
+    filler_parameters: int = 0
+    filler_descriptions: int = 0
+    filler: Cost = field(default=Cost(0, 0))
+    levels: dict[str, Cost] = field(default_factory=dict)  # What is left at each.
+    rule_bytes: dict[str, Counter[str]] = field(default_factory=dict)  # By level, what each rule saves.
+    configured: Cost | None = None  # What is served, where the config does more than trim.
+    described_bytes: int = 0
+    ignored: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def findings_for(tools: list[Any], settings: UpstreamSettings) -> list[Finding]:
+    """With `describe:` in place, so what a person wrote is no longer missed. Nor is it ever filler."""
+    written, placed = described(tools, settings.describe)
+    a_persons = {(writing.tool, writing.pointer) for writing in placed}
+    return [found for found in audit(written, settings.options) if (found.tool, found.path) not in a_persons]
+
+
+def _cost(tools: list[Any]) -> Cost:
+    return Cost(len(wire.dumps(tools)), sum(tool_tokens(tools)))
+
+
+def _count_filler(report: Report, tools: list[Any]) -> None:
+    filler = [found for found in report.findings if found.check == "filler"]
+    paths = defaultdict(set)
+    for found in filler:
+        paths[found.tool].add(found.path)
+    without = list(tools)
+    for index, tool in enumerate(tools):
+        if outline := outline_of(tool):
+            report.parameters += len(outline.parameters)
+            for node in outline.nodes:
+                report.descriptions += "description" in node.schema
+                if f"{node.path}/description" in paths.get(str(tool.get("name")), ()):
+                    node.schema.pop("description", None)
+            without[index] = {**tool, "inputSchema": outline.root.schema}
+    report.filler_descriptions = len(filler)
+    report.filler_parameters = sum(bool(found.parameter) for found in filler)
+    if filler:
+        report.filler = Cost(sum(found.bytes for found in filler), report.cost.tokens - _cost(without).tokens)
+
+
+def make_report(tools: list[Any], settings: UpstreamSettings) -> Report:
+    tokens = tool_tokens(tools)
+    heaviest = sorted(range(len(tools)), key=lambda index: -tokens[index])[:COSTLIEST]
+    report = Report(
+        tools=len(tools),
+        cost=Cost(len(wire.dumps(tools)), sum(tokens)),
+        findings=findings_for(tools, settings),
+        costliest=[
+            ToolCost(str(wire.member(tools[n], "name")), len(wire.dumps(tools[n])), tokens[n])
+            for n in heaviest
+        ],
+    )
+    _count_filler(report, tools)
+    for level in get_args(rules.Level):
+        trimmed = rules.trim(tools, replace(settings.options, level=level))
+        report.levels[level] = _cost(trimmed.tools)
+        saved = report.rule_bytes[level] = Counter()
+        for change in trimmed.changes:
+            saved[change.rule] += change.saved
+        report.notes += [
+            f"Level {level} leaves {tool} as it is: {reason}." for tool, reason in trimmed.failures
+        ]
+    if entries(settings) or settings.on_demand:
+        listing = make_listing(wire.dumps(tools), settings.model_copy(update={"mode": "strip"}))
+        report.configured = _cost(wire.loads(listing.served))
+        report.described_bytes = listing.described_bytes
+        report.notes += [
+            f"{entry} matches nothing." for entry in entries(settings) if entry not in listing.matched
+        ]
+    return report

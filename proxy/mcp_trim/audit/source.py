@@ -1,0 +1,76 @@
+"""Works out what the user asked to audit, and gets its tools."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mcp_trim.audit.client import Fetched
+from mcp_trim.config import Config
+from mcp_trim.errors import UserError, printable
+from mcp_trim.saved_list import read_saved_list
+from mcp_trim.settings import UpstreamSettings
+from mcp_trim.stdio.child import default_name
+
+
+class Source(NamedTuple):
+    title: str  # Fit to show: it holds no secret.
+    upstream: str  # Its name in the config, or one that it could have.
+    fetched: Fetched
+    is_named: bool = False  # Whether `serve` or `wrap` would give it that upstream's settings.
+
+
+def is_url(target: str) -> bool:
+    return "://" in target
+
+
+def of_command(command: Sequence[str], seconds: float) -> Source:
+    from mcp_trim.audit.from_command import from_command
+
+    name = default_name(command)
+    return Source(name, name, asyncio.run(from_command(command, seconds)), is_named=True)
+
+
+def _remote(name: str, settings: UpstreamSettings, seconds: float) -> Source:
+    from yarl import URL  # These are slow to import, and a saved list needs none of them.
+
+    from mcp_trim.audit.from_url import from_url
+    from mcp_trim.web.upstream import address
+
+    try:
+        title = name or address(URL(settings.url))
+    except ValueError:
+        raise UserError("The URL's host or port can't be read. Check how it is spelled.") from None
+    return Source(title, title, asyncio.run(from_url(name, settings, seconds)), bool(name))
+
+
+def _saved(target: str, config: Config) -> Source:
+    if target == "-":
+        return Source("stdin", "server", Fetched(read_saved_list(sys.stdin.buffer).array, []))
+    path = Path(target)
+    try:
+        with path.open("rb") as file:
+            return Source(target, path.stem, Fetched(read_saved_list(file).array, []))
+    except (IsADirectoryError, PermissionError) as error:
+        raise UserError(printable(f"{target} can't be read: {error.strerror}. Give a saved list.")) from None
+    except OSError:
+        # It may be a URL without its scheme, or a command in quotes, and either may hold a secret.
+        is_harmless = re.fullmatch(r"[\w.-]+|[^\s?=@]+\.json", target)
+        shown = target if is_harmless else "The argument"
+        raise UserError(
+            f"{shown} is not a file, or an upstream in {config.path}. "
+            "Begin a URL with http:// or https://, and put -- before a command."
+        ) from None
+
+
+def of_target(target: str, headers: dict[str, str], config: Config, seconds: float) -> Source:
+    """A URL, a configured upstream or a file, in that order: `./NAME` means the file."""
+    if is_url(target):
+        return _remote("", config.given_url(target, headers), seconds)
+    if target not in config.settings.upstreams:
+        return _saved(target, config)
+    if not config.upstream(target).url:
+        raise UserError(f"The upstream {target} has no url. Run `mcp-trim audit --name {target} -- COMMAND`.")
+    return _remote(target, config.remote(target), seconds)

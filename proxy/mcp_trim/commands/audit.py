@@ -1,0 +1,150 @@
+import io
+import sys
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from mcp_trim import wire
+from mcp_trim.audit import formats, source
+from mcp_trim.audit.blanks import describe_block
+from mcp_trim.audit.report import Report, findings_for, make_report
+from mcp_trim.commands.options import config_option, header_option
+from mcp_trim.config import Config
+from mcp_trim.errors import UserError, printable
+from mcp_trim_rules.audit import CHECKS, SEVERITIES, Finding, finding
+
+
+class _Ignored(NamedTuple):
+    check: str
+    tools: str  # A glob.
+
+
+def _parse_ignored(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> list[_Ignored]:
+    ignored = []
+    for checks, _, tools in (entry.partition(":") for entry in given):
+        for check in checks.lower().replace(",", " ").split():
+            if check not in CHECKS:
+                raise click.BadParameter(f"there is no check {check!r}. The checks: {', '.join(CHECKS)}.")
+            ignored.append(_Ignored(check, tools or "*"))
+    return ignored
+
+
+def _heeded(findings: list[Finding], ignored: list[_Ignored]) -> list[Finding]:
+    return [
+        found
+        for found in findings
+        if not any(found.check == check and fnmatchcase(found.tool, tools) for check, tools in ignored)
+    ]
+
+
+class _WithCommand(click.Command):
+    """Click drops `--`, but here it is what tells a program from a file."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["command"] = args[cut + 1 :]
+        return rest
+
+
+def _fetch(
+    targets: tuple[str, ...], command: list[str], headers: dict[str, str], config: Config, seconds: float
+) -> source.Source:
+    if len(targets) + bool(command) != 1:
+        raise UserError("Give one FILE, URL or upstream NAME, or put -- before a stdio server's command.")
+    if headers and not (targets and source.is_url(targets[0])):
+        raise UserError("--header goes with a URL. For a configured upstream, use its `headers:` key.")
+    if command:
+        return source.of_command(command, seconds)
+    return source.of_target(targets[0], headers, config, seconds)
+
+
+def _save(path: Path, array: bytes) -> None:
+    try:
+        path.write_bytes(b'{"tools":%s}\n' % array)
+    except OSError as error:
+        raise UserError(printable(f"{path} can't be written: {error.strerror}. Check --save.")) from None
+
+
+def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: int | None) -> bool:
+    """Leaves in the report the findings that count, and says whether they fail the audit."""
+    heeded = _heeded(report.findings, ignored)
+    report.findings, report.ignored = heeded, len(report.findings) - len(heeded)
+    if max_tokens is not None and report.cost.tokens > max_tokens:
+        message = f"It takes {report.cost.tokens:,} tokens, and --max-tokens allows {max_tokens:,}."
+        fix = "Shorten or drop the costliest tools, or raise the budget."
+        heeded.append(finding("max-tokens", "", "", message, fix))
+        return True
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
+    return any(found.severity in failing for found in heeded)
+
+
+@click.command(cls=_WithCommand)
+@click.argument("targets", nargs=-1, metavar="(FILE | URL | NAME | -- COMMAND...)")
+@click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
+@click.option("--all", "show_all", is_flag=True, help="Print every finding, not three of each check.")
+@click.option("--describe", is_flag=True, help="Print only a `describe:` block with blanks to fill in.")
+@click.option(
+    "--fail-on",
+    type=click.Choice([*SEVERITIES, "never"], case_sensitive=False),
+    default="warning",
+    help="The mildest finding that exits 1. Default: warning.",
+)
+@click.option(
+    "--ignore",
+    "ignored",
+    multiple=True,
+    metavar="CHECK[:TOOL]",
+    callback=_parse_ignored,
+    help="Leave out a check, for all tools or for those that match a glob. May be repeated.",
+)
+@click.option("--max-tokens", type=click.IntRange(0), metavar="N", help="Exit 1 if the list takes more.")
+@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the list in this file.")
+@header_option
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    default=60,
+    metavar="SECONDS",
+    help="How long a server may take over its whole list. Default: 60.",
+)
+@click.option("--name", help="Use the settings of this upstream of the config file.")
+@config_option
+def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], **given: Any) -> None:
+    """Measure a tool list, and find what its author should mend.
+
+    The list comes from a saved FILE (- for stdin), a URL, an upstream of the config file,
+    or a stdio server:
+
+        mcp-trim audit -- uvx mcp-server-git
+
+    Exits 0 if the list is clean, 1 on findings, and 2 if it could not be audited.
+    """
+    config = Config(config_file)
+    if name and name not in config.settings.upstreams and not given["describe"]:
+        raise UserError(f"{config.path} has no upstream {name!r}. Check --name and --config.")
+    if given["describe"] and given["form"] == "json":
+        raise UserError("--describe prints YAML. Leave out --format json.")
+    origin = _fetch(given["targets"], given["command"], given["headers"], config, given["timeout"])
+    if given["save"]:
+        _save(given["save"], origin.fetched.array)
+    try:
+        tools = wire.loads(origin.fetched.array)
+    except ValueError as error:
+        raise UserError(printable(f"{origin.title} can't be read: {error}.")) from None
+    settings = config.upstream(name or (origin.upstream if origin.is_named else None))
+
+    if given["describe"]:
+        findings = _heeded(findings_for(tools, settings), ignored)
+        click.echo(describe_block(name or origin.upstream, findings, settings.describe).encode(), nl=False)
+        return
+    report = make_report(tools, settings)
+    report.notes += origin.fetched.notes
+    failed = _judge(report, ignored, given["fail_on"], given["max_tokens"])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe can't encode every name.
+    text = given["form"] == "text"
+    click.echo(formats.as_text(report, origin.title, given["show_all"]) if text else formats.as_json(report))
+    sys.exit(failed)

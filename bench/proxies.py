@@ -13,43 +13,50 @@ from report import Samples, number, ratio, table
 
 DIRECT = None
 SETTLE_SECONDS = 1.2  # The ledger writes up to a second after the traffic, and that CPU counts too.
+TURNS = 8  # For each proxy in a round.
 SERVE_MB = 60
 
 
 async def _repeat(job, client, seconds):
     """One request at a time, as an agent sends them."""
     times, end = [], time.perf_counter() + seconds
-    while time.perf_counter() < end or len(times) < 3:
+    while time.perf_counter() < end:
         times.append(await job(client))
     return times
 
 
-async def _race(run, peers, upstream, job):
-    samples, running = Samples(), {}
-
-    async def read_cost(peer, process, cpu_before, count):
-        await asyncio.sleep(SETTLE_SECONDS)
+async def _round(run, samples, processes, clients, job):
+    """In short turns, so that a busy moment on the machine falls on everyone alike."""
+    cpu_before, times = {}, {peer: [] for peer in clients}
+    for turn in range(TURNS):
+        for peer in samples.turns(list(clients), turn):
+            with samples.trying(peer):
+                if turn == 0 and peer is not DIRECT:
+                    cpu_before[peer] = processes[peer].cpu_seconds()
+                times[peer] += await _repeat(job, clients[peer], run.seconds / TURNS)
+    await asyncio.sleep(SETTLE_SECONDS)
+    for peer in samples.turns(list(clients), 0):
         with samples.trying(peer):
-            samples.add(peer, cpu=(process.cpu_seconds() - cpu_before) / count * 1000, mb=process.megabytes())
+            samples.add(peer, latency=statistics.median(times[peer]) * 1000)
+            if peer is not DIRECT:
+                cpu = processes[peer].cpu_seconds() - cpu_before[peer]
+                samples.add(peer, cpu=cpu / len(times[peer]) * 1000, mb=processes[peer].megabytes())
 
+
+async def _race(run, peers, upstream, job):
+    samples, processes = Samples(), {}
     async with upstream, contextlib.AsyncExitStack() as stack:
-        running[DIRECT] = None, await stack.enter_async_context(connected(upstream.url, upstream.tools))
+        clients = {DIRECT: await stack.enter_async_context(connected(upstream.url, upstream.tools))}
         for peer in peers:
             with samples.trying(peer):
-                running[peer] = await stack.enter_async_context(through(peer, upstream, run.scratch))
-                await running[peer][1].list()  # As any client does first.
-                await _repeat(job, running[peer][1], run.seconds)  # Fills caches, and lets Node compile.
+                processes[peer], clients[peer] = await stack.enter_async_context(
+                    through(peer, upstream, run.scratch)
+                )
+                await clients[peer].list()  # As any client does first.
+                await _repeat(job, clients[peer], run.seconds)  # Fills caches, and lets Node compile.
         await asyncio.sleep(SETTLE_SECONDS)
-        for round_number in range(run.rounds):
-            async with asyncio.TaskGroup() as readings:
-                for peer in samples.turns([DIRECT, *peers], round_number):
-                    process, client = running[peer]
-                    with samples.trying(peer):
-                        cpu_before = process and process.cpu_seconds()
-                        times = await _repeat(job, client, run.seconds if process else run.seconds / 3)
-                        samples.add(peer, latency=statistics.median(times) * 1000)
-                        if process:
-                            readings.create_task(read_cost(peer, process, cpu_before, len(times)))
+        for _ in range(run.rounds):
+            await _round(run, samples, processes, clients, job)
     return samples
 
 

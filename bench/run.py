@@ -94,7 +94,7 @@ def main(only, peers, quick, rounds, corpus):
         raise click.UsageError(f"{corpus} holds no *.json file.")
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="mcp-trim-bench-") as scratch:
-        run = Run(chosen, rounds, 0.5 if quick else 1.2, tool_lists, Path(scratch))
+        run = Run(chosen, rounds, 0.4 if quick else 1.0, tool_lists, Path(scratch))
         describe(run)
         for part in parts:
             asyncio.run(PARTS[part](run))

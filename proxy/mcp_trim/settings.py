@@ -103,6 +103,9 @@ class OAuthClient(_Section):
     client_secret: str = Field(default="", repr=False)
     scopes: Texts = ()
     redirect_port: int = Field(default=0, ge=0, le=65535)
+    redirect_host: Annotated[Literal["127.0.0.1", "localhost"], _AnyCase] = "127.0.0.1"
+    account: str = ""
+    assume_pkce: bool = False
 
 
 class _Trimming(_Section):

@@ -5,16 +5,23 @@ import ipaddress
 import ssl
 import time
 import urllib.request
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcp_trim import limits
+from mcp_trim import files, limits
 from mcp_trim.errors import UserError
+from mcp_trim.oauth import place
 from mcp_trim.settings import UpstreamSettings
 
-_REDIRECTS = (301, 302, 303, 307, 308)
+if TYPE_CHECKING:
+    from mcp_trim.oauth.bearer import Bearer
+
+REDIRECTS = (301, 302, 303, 307, 308)
 _CAUSES: dict[
     type[BaseException], str
 ] = {  # The first that fits. No library's message is quoted: it may hold a URL.
@@ -44,7 +51,14 @@ class UpstreamError(UserError):
 
 
 class LoginNeededError(UpstreamError):
-    """The server wants an OAuth sign-in. The message names the command to run."""
+    """The server wants an OAuth sign-in. The message names the command to run.
+
+    Its status is 502, since a client takes 401, and may take 403, as the cue for a sign-in of its own.
+    """
+
+
+def cause_of(error: BaseException) -> str:
+    return next(text for kind, text in _CAUSES.items() if isinstance(error, kind))
 
 
 def is_loopback(host: str) -> bool:
@@ -97,24 +111,51 @@ def address(url: URL) -> str:
 
 
 class Upstream:
-    def __init__(self, name: str, settings: UpstreamSettings, client: aiohttp.ClientSession) -> None:
-        """`settings` has its variables filled in. With no name, the upstream goes by its address."""
+    def __init__(
+        self,
+        name: str,
+        settings: UpstreamSettings,
+        client: aiohttp.ClientSession,
+        config_file: Path | None = None,
+    ) -> None:
+        """`settings` has its variables filled in. With no name, the upstream goes by its address.
+
+        `config_file` is where they came from, for a command that an error tells the user to run.
+        """
         given = URL(settings.url, encoded=settings.url.isascii() and " " not in settings.url)
         self.url = given.with_user(None).with_fragment(None)
         self.name = name or address(self.url)
+        self.route = name
         self.settings = settings
-        self.problem = ""  # What went wrong last time, if anything did.
+        self.config_file = None if config_file == files.config_path() else config_file
+        self.login_file = place.login_file(self.url, settings.oauth.account)
+        self._problem = ""
+        self._login_problem: tuple[str, place.Stamp | None] = "", None
         self.last_contact: float | None = None
         self._client = client
         self._headers = CIMultiDict(settings.headers)
         if given.user or given.password:
             login = base64.b64encode(f"{given.user or ''}:{given.password or ''}".encode()).decode()
             self._headers.setdefault("Authorization", f"Basic {login}")
+        self.has_authorization = "Authorization" in self._headers
         self._proxy = network_proxy(self.url)
         self._tls = tls_context(settings.ca_file) if self.url.scheme == "https" else True
         self._timeout = aiohttp.ClientTimeout(
             connect=settings.connect_timeout, sock_read=settings.read_timeout
         )
+
+    @property
+    def problem(self) -> str:
+        """What went wrong last time, if anything did. The need for a login ends with a new one."""
+        text, stamp = self._login_problem
+        solved = self._problem == text and place.stamp(self.login_file) not in (stamp, None)
+        return "" if solved else self._problem
+
+    @cached_property
+    def _bearer(self) -> "Bearer":
+        from mcp_trim.oauth.bearer import Bearer  # Only for an upstream that has a login or refuses us.
+
+        return Bearer(self)
 
     def own_url(self, base: URL, reference: str) -> URL:
         """Where a redirect or an `endpoint` event leads. Credentials follow it, so it must be this server."""
@@ -136,7 +177,21 @@ class Upstream:
     async def request(
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b""
     ) -> aiohttp.ClientResponse:
-        """The reply, with its body still to be read. Raises UpstreamError."""
+        """The reply, with its body still to be read. Raises UpstreamError.
+
+        It carries the stored login, unless the client or the config has an Authorization of its own.
+        """
+        if self.has_authorization or "Authorization" in headers:
+            return await self.send(method, url, headers, body)
+        if place.stamp(self.login_file):
+            return await self._bearer.request(method, url, headers, body)
+        reply = await self.send(method, url, headers, body)
+        return await self._bearer.checked(reply, signed_in=False) if reply.status in (401, 403) else reply
+
+    async def send(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes
+    ) -> aiohttp.ClientResponse:
+        """As `request`, with no regard to OAuth."""
         headers.update(self._headers)
         for _ in range(limits.REDIRECTS + 1):
             try:
@@ -152,10 +207,10 @@ class Upstream:
                 )
             except NETWORK_ERRORS as error:
                 raise self.failed(error) from None
-            if reply.status not in _REDIRECTS or "Location" not in reply.headers:
+            if reply.status not in REDIRECTS or "Location" not in reply.headers:
                 self.last_contact = time.time()
                 refused = reply.status in (401, 403, 421) or reply.status >= 500
-                self.problem = f"The upstream answered HTTP {reply.status}." if refused else ""
+                self._problem = f"The upstream answered HTTP {reply.status}." if refused else ""
                 return reply
             reply.release()
             url = self.own_url(url, reply.headers["Location"])
@@ -165,8 +220,13 @@ class Upstream:
 
     def failed(self, cause: BaseException | str) -> UpstreamError:
         status = 504 if isinstance(cause, TimeoutError) else 502
-        if not isinstance(cause, str):
-            cause = next(text for kind, text in _CAUSES.items() if isinstance(cause, kind))
-        place = "" if self.name == address(self.url) else f" at {address(self.url)}"
-        self.problem = f"The upstream {self.name}{place} {cause}."
-        return UpstreamError(self.problem, status)
+        where = "" if self.name == address(self.url) else f" at {address(self.url)}"
+        self._problem = (
+            f"The upstream {self.name}{where} {cause if isinstance(cause, str) else cause_of(cause)}."
+        )
+        return UpstreamError(self._problem, status)
+
+    def needs_login(self, cause: str) -> LoginNeededError:
+        message = self.failed(cause).message
+        self._login_problem = message, place.stamp(self.login_file)
+        return LoginNeededError(message)

@@ -1,0 +1,72 @@
+import asyncio
+import contextlib
+from pathlib import Path
+
+import click
+
+from mcp_trim.commands.options import config_option
+from mcp_trim.config import Config
+from mcp_trim.errors import UserError
+from mcp_trim.oauth import grants, place, store
+from mcp_trim.oauth.target import target
+from mcp_trim.oauth.transport import transport_for
+from mcp_trim.web.upstream import Upstream, http_client
+
+
+def _made_under(name: str) -> list[tuple[Path, store.Login]]:
+    """Logins whose upstream may since have moved to another URL, or left the config."""
+    found = []
+    for path in place.folder().glob("*.json"):
+        with contextlib.suppress(store.StoreError):
+            if name and (login := store.read(path)) and login.name == name:
+                found.append((path, login))
+    return found
+
+
+def _delete(path: Path) -> store.Login | None:
+    with store.locked(path):  # A refresh that is under way would write the file again.
+        login = store.read(path)
+        path.unlink(missing_ok=True)
+    return login
+
+
+async def _revoke(login: store.Login, upstream: Upstream) -> None:
+    try:
+        async with transport_for(upstream) as transport:
+            await grants.revoke(transport, login)
+    except UserError as error:
+        click.echo(f"The tokens are deleted here, but were not revoked. {error.message}", err=True)
+
+
+@click.command()
+@click.argument("name")
+@config_option
+def logout(name: str, config_file: Path | None) -> None:
+    """Forget an upstream's login, and ask its issuer to revoke it.
+
+    NAME is an upstream of the config file, or a server's URL.
+    """
+    config = Config(config_file)
+
+    async def run() -> None:
+        async with http_client() as client:
+            logins = {
+                path: Upstream(name, config.given_url(login.resource, {}), client)
+                for path, login in _made_under(name)
+            }
+            shown = name
+            try:
+                upstream = target(config, name, {}, client)
+            except UserError:
+                if not logins:
+                    raise
+            else:
+                shown = upstream.name
+                if place.stamp(upstream.login_file):
+                    logins[upstream.login_file] = upstream
+            for path, upstream in logins.items():
+                if (login := _delete(path)) and login.revocation_endpoint:
+                    await _revoke(login, upstream)
+            click.echo(f"Signed out of {shown}." if logins else f"There is no login for {shown}.")
+
+    asyncio.run(run())

@@ -1,0 +1,160 @@
+"""Finds out who issues an upstream's tokens (RFC 9728, RFC 8414, and MCP 2025-03-26's fallback)."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+from yarl import URL
+
+from mcp_trim.oauth import wording
+from mcp_trim.oauth.transport import OAuthError, Transport, parsed_url, same_origin, server_at
+
+
+class _Document(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class _Resource(_Document):
+    resource: str
+    authorization_servers: tuple[str, ...] = Field(min_length=1)
+    scopes_supported: tuple[str, ...] = ()
+
+
+class Issuer(_Document):
+    issuer: str
+    authorization_endpoint: str
+    token_endpoint: str
+    registration_endpoint: str = ""
+    revocation_endpoint: str = ""
+    scopes_supported: tuple[str, ...] = ()
+    code_challenge_methods_supported: tuple[str, ...] = ()
+    token_endpoint_auth_methods_supported: tuple[str, ...] = ()
+    authorization_response_iss_parameter_supported: bool = False
+
+    @classmethod
+    def assumed(cls, origin: str) -> Self:
+        """The default paths of a 2025-03-26 server that publishes nothing."""
+        return cls(
+            issuer=origin,
+            authorization_endpoint=f"{origin}/authorize",
+            token_endpoint=f"{origin}/token",
+            registration_endpoint=f"{origin}/register",
+            code_challenge_methods_supported=("S256",),
+        )
+
+
+class Found(NamedTuple):
+    resource: str
+    scopes: tuple[str, ...]
+    issuer: Issuer
+    published: bool = True
+
+
+_Kind = TypeVar("_Kind", bound=_Document)
+_ISSUERS_TRIED = 5
+
+
+async def _first(transport: Transport, kind: type[_Kind], urls: Iterable[str], key: str) -> _Kind | None:
+    """None only if every address said that it has no such document, since a fault proves nothing."""
+    faults = []
+    for url in dict.fromkeys(urls):
+        try:
+            reply = await transport.get(url)
+            if reply.status == 200 and key in (document := reply.json()):
+                return kind.model_validate(document)
+            if reply.busy:
+                raise OAuthError(f"{server_at(url)} answered HTTP {reply.status}. Try again later.")
+        except ValidationError as error:
+            field = error.errors()[0]["loc"][0]
+            faults.append(
+                OAuthError(f"{server_at(url)} has no valid {field} in its metadata. Tell its operator.")
+            )
+        except OAuthError as error:
+            faults.append(error)
+    if faults:
+        raise faults[0]
+    return None
+
+
+async def _resource_metadata(transport: Transport, announced: str = "") -> _Resource | None:
+    url = transport.upstream.url
+    root = f"{url.origin()}/.well-known/oauth-protected-resource"
+    urls = (announced, root + url.raw_path.rstrip("/"), root)
+    return await _first(transport, _Resource, filter(None, urls), "resource")
+
+
+async def _issuer_metadata(transport: Transport, name: str) -> Issuer | None:
+    url = transport.secure(name)
+    origin, path = url.origin(), url.raw_path.rstrip("/")
+    urls = (
+        f"{origin}/.well-known/oauth-authorization-server{path}",
+        f"{origin}/.well-known/openid-configuration{path}",
+        f"{origin}{path}/.well-known/openid-configuration",
+    )
+    return await _first(transport, Issuer, urls, "authorization_endpoint")
+
+
+def _same_issuer(one: str, other: str) -> bool:
+    return one.removesuffix("/") == other.removesuffix("/")  # URL libraries add that slash unasked.
+
+
+async def _named_issuer(transport: Transport, names: Iterable[str]) -> Issuer:
+    """The first of them that can be used."""
+    faults = []
+    for name in names:
+        try:
+            issuer = await _issuer_metadata(transport, name)
+            if issuer is None:
+                raise OAuthError(f"{server_at(name)} publishes no OAuth metadata. Tell its operator.")
+            if _same_issuer(issuer.issuer, name):
+                return issuer
+            raise OAuthError(
+                f"{server_at(name)} has metadata for another issuer, {wording.quoted(issuer.issuer)}, "
+                "so it can't be trusted. Tell its operator."
+            )
+        except OAuthError as error:
+            faults.append(error)
+    raise faults[0]
+
+
+def _check_resource(resource: URL, url: URL) -> None:
+    """A token for another resource would let this server act there as the user."""
+    if (
+        same_origin(resource, url)
+        and f"{url.raw_path}/".startswith(resource.raw_path.rstrip("/") + "/")
+        and resource.raw_query_string in ("", url.raw_query_string)
+        and ".." not in resource.parts
+    ):
+        return
+    other = wording.public(resource) or f"a path of {resource.origin()}"
+    raise OAuthError(
+        f"The server's sign-in metadata is for another resource ({other}) than the upstream's URL. "
+        "If that is the server you mean, use its address as the URL. Otherwise tell its operator."
+    )
+
+
+async def offers_oauth(transport: Transport) -> bool:
+    """For a server whose 401 doesn't say."""
+    origin = str(transport.upstream.url.origin())
+    return bool(await _resource_metadata(transport) or await _issuer_metadata(transport, origin))
+
+
+async def discover(transport: Transport, challenge: Mapping[str, str]) -> Found:
+    url = transport.upstream.url
+    scopes = tuple(challenge.get("scope", "").split())
+    if metadata := await _resource_metadata(transport, challenge.get("resource_metadata", "")):
+        _check_resource(parsed_url(metadata.resource), url)
+        issuer = await _named_issuer(transport, metadata.authorization_servers[:_ISSUERS_TRIED])
+        return Found(metadata.resource, scopes or metadata.scopes_supported, issuer)
+
+    origin = str(url.origin())
+    resource = wording.public(url.with_query(None)) or origin  # It will be printed, and sent to the issuer.
+    own = await _issuer_metadata(transport, origin)
+    if own is None:
+        return Found(resource, scopes, Issuer.assumed(origin), published=False)
+    if not _same_issuer(own.issuer, origin):  # A copy of another's metadata. Only the original counts.
+        own = await _named_issuer(transport, [own.issuer])
+    return Found(resource, scopes, own)

@@ -1,0 +1,109 @@
+"""Stored logins: one private file for each, which several processes may share."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mcp_trim import files
+from mcp_trim.errors import UserError
+
+VERSION = 1
+_LOCK_SECONDS = 45  # Longer than the request that the holder may be waiting for.
+_EARLY_SECONDS = 60
+
+AuthMethod = Literal["none", "client_secret_basic", "client_secret_post"]
+
+
+class StoreError(UserError):
+    pass
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow", hide_input_in_errors=True)
+
+
+class Client(_Stored):
+    """Who mcp-trim is to one issuer."""
+
+    id: str = Field(min_length=1)
+    secret: str = Field(default="", repr=False)
+    auth_method: AuthMethod = "none"
+
+
+class Tokens(_Stored):
+    access: str = Field(pattern=r"^[!-~]+$", repr=False)  # It goes into a header.
+    refresh: str = Field(default="", repr=False)
+    issued_at: float
+    expires_at: float | None = None
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and time.time() >= self.expires_at
+
+    @property
+    def due(self) -> bool:
+        """Whether to refresh: in the last minute, or the last quarter of a short life."""
+        if not self.refresh or self.expires_at is None:
+            return False
+        return time.time() >= self.expires_at - min(_EARLY_SECONDS, (self.expires_at - self.issued_at) / 4)
+
+
+class Login(_Stored):
+    version: Literal[1] = 1
+    name: str = ""  # Lets `logout NAME` find it after the upstream's URL has changed.
+    resource: str = Field(repr=False)
+    issuer: str
+    token_endpoint: str
+    revocation_endpoint: str = ""
+    added_scopes: tuple[str, ...] = ()  # From --scope. A later login asks for them again.
+    client: Client
+    tokens: Tokens
+
+
+def read(path: Path) -> Login | None:
+    try:
+        stored = json.loads(path.read_bytes())
+        version = stored.get("version") if isinstance(stored, dict) else None
+        if isinstance(version, int) and version > VERSION:
+            raise StoreError(
+                f"The login in {path} was written by a newer mcp-trim, and was left as it is. "
+                "Upgrade mcp-trim, or delete that file and sign in again."
+            )
+        return Login.model_validate(stored)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, RecursionError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is damaged"
+        raise StoreError(
+            f"The login in {path} can't be read ({reason}), and was left as it is. "
+            "Restore that file, or delete it and sign in again."
+        ) from None
+
+
+def write(path: Path, login: Login) -> None:
+    """For the holder of the lock, who has read the file."""
+    files.write_atomically(path, login.model_dump_json(indent=2).encode() + b"\n")
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other processes from changing a login. Reading needs no lock, since writes are atomic."""
+    from filelock import FileLock, Timeout
+
+    try:
+        for folder in (path.parent.parent, path.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600):
+            yield
+    except Timeout:
+        raise StoreError(f"Another mcp-trim has held {path} for too long. Stop it, then retry.") from None
+    except OSError as error:
+        raise StoreError(
+            f"A login can't be kept in {path.parent}: {error.strerror}. "
+            "Make it writable, or set MCP_TRIM_DATA_DIR to a folder that is."
+        ) from None

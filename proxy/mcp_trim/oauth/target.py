@@ -1,0 +1,37 @@
+"""The upstream that `login` or `logout` was given, by name or by URL."""
+
+import contextlib
+
+from aiohttp import ClientSession
+
+from mcp_trim.config import Config
+from mcp_trim.errors import UserError
+from mcp_trim.web.upstream import Upstream
+
+
+def configured(config: Config, client: ClientSession) -> list[Upstream]:
+    """Those that can be reached from this environment."""
+    upstreams = []
+    for name in config.settings.upstreams:
+        with contextlib.suppress(UserError):
+            upstreams.append(Upstream(name, config.remote(name), client, config.path))
+    return upstreams
+
+
+def target(config: Config, given: str, headers: dict[str, str], client: ClientSession) -> Upstream:
+    if "://" in given or given.startswith("${"):
+        unnamed = Upstream("", config.given_url(given, headers), client, config.path)
+        same = (
+            upstream for upstream in configured(config, client) if upstream.login_file == unnamed.login_file
+        )
+        return unnamed if headers else next(same, unnamed)  # The config may hold its client id or its CA.
+    if not config.upstream(given).url:  # The name is not repeated, since it may be a URL with no scheme.
+        names = ", ".join(name for name, own in config.settings.upstreams.items() if own.url)
+        choices = f"one of {names}, or " if names else ""
+        raise UserError(
+            f"{config.path} has no upstream of that name with a url. Give {choices}a URL that begins with "
+            "https://. For another config file, pass --config."
+        )
+    if headers:
+        raise UserError("--header goes with a URL. For a configured upstream, use its `headers:` key.")
+    return Upstream(given, config.remote(given), client, config.path)

@@ -1,10 +1,17 @@
-"""Finds the tools in a saved list: a JSON-RPC reply, {"tools": [...]}, or an array."""
+"""Finds the tools in a saved list: a JSON-RPC reply, {"tools": [...]}, or an array.
+
+The reply may be one line among others, as in a saved event stream or a stdio server's output.
+"""
 
 import json
+import re
 from typing import BinaryIO, NamedTuple
 
 from mcp_trim import limits, wire
-from mcp_trim.errors import UserError
+from mcp_trim.errors import UserError, printable
+
+NOT_A_LIST = 'is not a tool list. Give a tools/list reply, {"tools": [...]} or an array of tools'
+_JSON_LINE = re.compile(rb"^(?:data: ?)?(\[?\{.*)", re.MULTILINE)
 
 
 class SavedList(NamedTuple):
@@ -13,41 +20,68 @@ class SavedList(NamedTuple):
     after: bytes
 
 
-def _split(body: bytes) -> SavedList | None:
-    if body.lstrip().startswith(b"["):
-        items = wire.loads(body)
-        is_tools = not items or any(isinstance(wire.member(item, "name"), str) for item in items)
-        return SavedList(b"", body.strip(), body[len(body.rstrip()) :]) if is_tools else None
-    cut = wire.Cut(body)
-    found = [
-        n
-        for holder in (wire.member(cut.outline, "result"), cut.outline)
-        if (n := cut.index(holder)) is not None
-    ]
-    if not found:
-        return None
+class _NoListError(Exception):
+    """Its text follows the file's name."""
+
+
+def _only(count: int) -> None:
+    if count > 1:
+        raise _NoListError(f"holds {count} tool lists. Keep one, or join the pages' tools in one array")
+    if not count:
+        raise _NoListError(NOT_A_LIST)
+
+
+def _in_document(document: bytes) -> SavedList:
+    cut = wire.Cut(document)
+    items = cut.outline if isinstance(cut.outline, list) else [cut.outline]
+    if items is cut.outline and (not items or any(isinstance(wire.member(i, "name"), str) for i in items)):
+        return SavedList(b"", document.strip(), document[len(document.rstrip()) :])
+    holders = [holder for item in items for holder in (wire.member(item, "result"), item)]
+    found = [n for n in map(cut.index, holders) if n is not None]
+    if not found and wire.member(cut.outline, "error"):
+        raise _NoListError("is an error reply, not a tool list. Mend its cause, and save the list again")
+    _only(len(found))
     array, cut.arrays[found[0]] = cut.arrays[found[0]], b"\0"  # Valid JSON holds no such byte.
     before, _, after = cut.body().partition(b"\0")
     return SavedList(before, array, after)
 
 
-def read_saved_list(file: BinaryIO) -> SavedList:
-    name = getattr(file, "name", "the input")
-    body = file.read(limits.LIST_BYTES + 1)
-    if len(body) > limits.LIST_BYTES:
-        raise UserError(f"{name} is over the limit of {limits.LIST_BYTES // limits.MB} MB. Split the list.")
+def _in_text(text: bytes) -> SavedList:
+    if not text.strip():
+        raise _NoListError("is empty. Check the command that was to write it")
     try:
-        saved = _split(body.decode(json.detect_encoding(body)).encode())  # PowerShell's `>` writes UTF-16.
+        return _in_document(text)
+    except json.JSONDecodeError:
+        replies = [
+            line
+            for line in _JSON_LINE.finditer(text)
+            if any(isinstance(wire.member(m, "result", "tools"), list) for m in wire.messages(line[1]))
+        ]
+        if not replies:
+            raise
+    _only(len(replies))
+    before, array, after = _in_document(replies[0][1])
+    return SavedList(text[: replies[0].start(1)] + before, array, after + text[replies[0].end(1) :])
+
+
+def read_saved_list(file: BinaryIO) -> SavedList:
+    body = file.read(limits.LIST_BYTES + 1)
+    try:
+        if len(body) > limits.LIST_BYTES:
+            raise _NoListError(f"is over the limit of {limits.LIST_BYTES // limits.MB} MB. Split the list")
+        saved = _in_text(body.decode(json.detect_encoding(body)).encode())  # PowerShell's `>` writes UTF-16.
+        if b'"inputSchema"' not in saved.array and b'"input_schema"' in saved.array:
+            raise _NoListError(
+                "has `input_schema` for MCP's `inputSchema`. In Python, dump it with by_alias=True"
+            )
+        return saved
+    except _NoListError as error:
+        problem = str(error)
     except json.JSONDecodeError as error:
-        raise UserError(
-            f"{name} is not JSON: {error.msg} (line {error.lineno}). Save the reply's JSON alone."
-        ) from None
+        fix = "Save it whole, with no code fence, comment or trailing comma"
+        problem = f"is not JSON: {error.msg} (line {error.lineno}). {fix}"
     except UnicodeError:
-        raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+        problem = "is not UTF-8 text. Save it as UTF-8"
     except ValueError as error:
-        raise UserError(f"{name} can't be read: {error}.") from None
-    if saved is None:
-        raise UserError(
-            f'{name} is not a tool list. Give a tools/list reply, {{"tools": [...]}} or an array of tools.'
-        )
-    return saved
+        problem = f"can't be read: {error}"
+    raise UserError(printable(f"{getattr(file, 'name', 'The input')} {problem}."))

@@ -1,7 +1,7 @@
 """A tool's parameters at every depth, under the names that a person would give them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -55,50 +55,48 @@ class Outline:
                 break
         return found
 
-    def _reached(self) -> Iterator[tuple[Node, tuple[str, ...], tuple[str, ...]]]:
-        """Each schema in use, once, with the names that lead to it from the root and from its definition."""
-        stack: list[tuple[Node, tuple[str, ...], tuple[str, ...]]] = [(self.root, (), ())]
+    def _reached(self, shared: Container[Node]) -> Iterator[tuple[Node, tuple[str, ...]]]:
+        """Each schema in use, once, with the names that lead to it. A `shared` definition starts afresh."""
+        stack: list[tuple[Node, tuple[str, ...]]] = [(self.root, ())]
         seen = set()
         while stack:
-            node, names, local = stack.pop()
+            node, names = stack.pop()
             if node in seen:
                 continue
             seen.add(node)
-            yield node, names, local
-            for child in reversed(self.children(node, _DECLARING)):
-                step = (child.name,) if child.keyword == "properties" else ()
-                stack.append((child, names + step, local + step))
+            yield node, names
+            stack += [
+                (child, (*names, child.name) if child.keyword == "properties" else names)
+                for child in reversed(self.children(node, _DECLARING))
+            ]
             # zod refers to another property. That one keeps the name of its own place.
             if (target := self.target(node)) and target.keyword not in _DECLARING:
-                own = (target.name,)
-                stack.append((target, own if self._is_shared(target, len(names)) else names, own))
-
-    def _is_shared(self, definition: Node, depth: int) -> bool:
-        return self._uses[definition] > 1 or depth >= MAX_DEPTH
+                stack.append(
+                    (target, (target.name,) if target in shared or len(names) > MAX_DEPTH else names)
+                )
 
     @cached_property
-    def _uses(self) -> Counter[Node | None]:
-        return Counter(map(self.target, self.nodes))
-
-    @cached_property
-    def _names(self) -> tuple[list[Parameter], dict[str, list[Node]]]:
-        places: dict[str, list[Node]] = defaultdict(list)
-        aliases: dict[str, list[Node]] = defaultdict(list)
-        for node, names, local in self._reached():
+    def _places(self) -> dict[str, list[Node]]:
+        """Names survive trimming, which drops unused definitions and inlines those that are used once."""
+        uses = Counter(filter(None, (self.target(node) for node, _ in self._reached(()))))
+        places = defaultdict(list)
+        for node, names in self._reached({target for target, count in uses.items() if count > 1}):
             if node.keyword == "properties":
                 places[".".join(names)].append(node)
-                aliases[".".join(local)].append(node)
-        parameters = [
+        return places
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return [
             Parameter(f"{name}#{number}" if len(nodes) > 1 else name, node)
-            for name, nodes in places.items()
+            for name, nodes in self._places.items()
             for number, node in enumerate(nodes, 1)
         ]
-        return parameters, aliases | {name: [node] for name, node in parameters} | places
 
-    @property
-    def parameters(self) -> list[Parameter]:
-        return self._names[0]
+    @cached_property
+    def _named(self) -> dict[str, list[Node]]:
+        return {name: [node] for name, node in self.parameters} | self._places
 
     def find(self, name: str) -> list[Node]:
-        """What a name stands for. `Definition.property` always works. Without `#2`, it is every branch."""
-        return self._names[1].get(name, [])
+        """What a name stands for. Without its `#2`, that is the property in every branch."""
+        return self._named.get(name, [])

@@ -10,7 +10,7 @@ from mcp_trim.settings import Written
 from mcp_trim_rules.audit import Finding
 
 _OF_A_TOOL = {"no-tool-description", "repeats-name", "same-description"}
-DESCRIBABLE = _OF_A_TOOL | {"filler", "no-description"}
+DESCRIBABLE = _OF_A_TOOL | {"filler", "template", "no-description"}
 _YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
 _LONGEST_KEY = 1000  # YAML needs another form past 1,024 characters.
 _SURROGATE = re.compile("[\ud800-\udfff]")  # No config file can hold one.

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 from aiohttp import ClientResponse
@@ -70,6 +71,8 @@ class _Streamable(_HttpClient):
 
     async def exchange(self, request: Message) -> AsyncGenerator[bytes, None]:
         async with await self.post(request) as reply:
+            if reply.status in (400, 500):  # These often hold a JSON-RPC error, which says more.
+                yield await bodies.whole(self.upstream, reply)
             self.check(reply)
             self.session = self.session or reply.headers.get("Mcp-Session-Id", "")
             async for body in bodies.replies(self.upstream, reply, self.url, self.headers()):
@@ -105,10 +108,10 @@ class _Sse(_HttpClient):
             yield event.data
 
 
-async def from_url(name: str, settings: UpstreamSettings, seconds: float) -> Fetched:
+async def from_url(name: str, settings: UpstreamSettings, config_file: Path, seconds: float) -> Fetched:
     """`name` is that of a configured upstream, or empty. Raises UserError."""
     async with http_client() as http:
-        upstream = Upstream(name, settings, http)
+        upstream = Upstream(name, settings, http, config_file)
         streamable = _Streamable(upstream)
         attempts: list[tuple[Client, Dialect]] = [
             (streamable, "handshake"),

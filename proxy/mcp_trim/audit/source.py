@@ -5,12 +5,12 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from mcp_trim.audit.client import Fetched
 from mcp_trim.config import Config
 from mcp_trim.errors import UserError, printable
-from mcp_trim.saved_list import read_saved_list
+from mcp_trim.saved_list import NOT_A_LIST, read_saved_list
 from mcp_trim.settings import UpstreamSettings
 from mcp_trim.stdio.child import default_name
 
@@ -33,7 +33,7 @@ def of_command(command: Sequence[str], seconds: float) -> Source:
     return Source(name, name, asyncio.run(from_command(command, seconds)), is_named=True)
 
 
-def _remote(name: str, settings: UpstreamSettings, seconds: float) -> Source:
+def _remote(name: str, settings: UpstreamSettings, config: Config, seconds: float) -> Source:
     from yarl import URL  # These are slow to import, and a saved list needs none of them.
 
     from mcp_trim.audit.from_url import from_url
@@ -43,16 +43,28 @@ def _remote(name: str, settings: UpstreamSettings, seconds: float) -> Source:
         title = name or address(URL(settings.url))
     except ValueError:
         raise UserError("The URL's host or port can't be read. Check how it is spelled.") from None
-    return Source(title, title, asyncio.run(from_url(name, settings, seconds)), bool(name))
+    return Source(title, title, asyncio.run(from_url(name, settings, config.path, seconds)), bool(name))
+
+
+def _read(file: BinaryIO, title: str) -> Fetched:
+    before, array, after = read_saved_list(file)
+    # `trim` may pass any array on unchanged, but here a list of something else would drown in findings.
+    marks = (b'"name"',) if before else (b'"inputSchema"', b'"description"')
+    if array[1:-1].strip() and not any(mark in array for mark in marks):
+        raise UserError(printable(f"{title} {NOT_A_LIST}."))
+    has_more = re.search(rb'"nextCursor"\s*:\s*"', before + after)
+    return Fetched(
+        array, ["This is one page of a longer list. Audit the server to read all."] if has_more else []
+    )
 
 
 def _saved(target: str, config: Config) -> Source:
     if target == "-":
-        return Source("stdin", "server", Fetched(read_saved_list(sys.stdin.buffer).array, []))
+        return Source("stdin", "server", _read(sys.stdin.buffer, "stdin"))
     path = Path(target)
     try:
         with path.open("rb") as file:
-            return Source(target, path.stem, Fetched(read_saved_list(file).array, []))
+            return Source(target, path.stem, _read(file, target))
     except (IsADirectoryError, PermissionError) as error:
         raise UserError(printable(f"{target} can't be read: {error.strerror}. Give a saved list.")) from None
     except OSError:
@@ -68,9 +80,9 @@ def _saved(target: str, config: Config) -> Source:
 def of_target(target: str, headers: dict[str, str], config: Config, seconds: float) -> Source:
     """A URL, a configured upstream or a file, in that order: `./NAME` means the file."""
     if is_url(target):
-        return _remote("", config.given_url(target, headers), seconds)
+        return _remote("", config.given_url(target, headers), config, seconds)
     if target not in config.settings.upstreams:
         return _saved(target, config)
     if not config.upstream(target).url:
         raise UserError(f"The upstream {target} has no url. Run `mcp-trim audit --name {target} -- COMMAND`.")
-    return _remote(target, config.remote(target), seconds)
+    return _remote(target, config.remote(target), config, seconds)

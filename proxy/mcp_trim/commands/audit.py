@@ -52,7 +52,7 @@ class _WithCommand(click.Command):
 def _fetch(
     targets: tuple[str, ...], command: list[str], headers: dict[str, str], config: Config, seconds: float
 ) -> source.Source:
-    if len(targets) + bool(command) != 1:
+    if len(targets) + bool(command) != 1 or not (command or targets)[0]:
         raise UserError("Give one FILE, URL or upstream NAME, or put -- before a stdio server's command.")
     if headers and not (targets and source.is_url(targets[0])):
         raise UserError("--header goes with a URL. For a configured upstream, use its `headers:` key.")

@@ -20,7 +20,7 @@ def agreement(tool: Subject) -> Iterator[Finding]:
     named.update(name for name, entry in tool.documented.items() if _MARKED_REQUIRED.search(entry.type))
     for parameter in tool.parameters:
         texts = tool.texts(parameter)
-        if not parameter.node.required and (parameter.name in named or any(map(prose.says_required, texts))):
+        if (parameter.name in named or any(map(prose.says_required, texts))) and not parameter.node.required:
             message = f"The text calls {quoted(parameter.name)} required, but `required` omits it."
             python = in_python(
                 parameter.node, python_type(tool.outline, parameter.node).removesuffix(" | None")

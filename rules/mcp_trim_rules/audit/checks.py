@@ -11,7 +11,7 @@ from ..rules.templates import templates_in
 from ..schema import LimitError
 from .agreement import agreement
 from .descriptions import descriptions
-from .findings import Finding, finding, quoted
+from .findings import Finding, finding
 from .parameters import filler, gaps
 from .shapes import envelopes, name_of, schemas
 from .subject import Subject
@@ -52,10 +52,7 @@ def _subjects(tools: Sequence[Any]) -> Iterator[tuple[int, Subject]]:
 
 def _template(tool: Subject, phrase: str, changes: list[Change], known: set[str]) -> Iterator[Finding]:
     line = f"rules: {{filler: [{json.dumps(phrase, ensure_ascii=False)}]}}"
-    message = (
-        f"The description is the list's template, {quoted(phrase)}. Level safe keeps it: it may be a unit."
-    )
+    message = f"It is the list's template. If its words say nothing, this config line strips it: {line}"
     for found in filler(tool, changes):
         if found.path not in known:
-            fix = f"{found.fix} Or, if its words say nothing, strip it with this config line: {line}"
-            yield found._replace(check="template", message=message, fix=fix)
+            yield found._replace(check="template", message=message)

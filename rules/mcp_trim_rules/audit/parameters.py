@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ..model import ABSENT, Change
 from ..outline import Parameter
+from ..schema import escape
 from .advice import in_python, python_type, what_to_add
 from .findings import Finding, finding, quoted
 from .subject import Subject, description, has
@@ -40,6 +41,13 @@ def filler(tool: Subject, changes: Iterable[Change]) -> Iterator[Finding]:
 
 
 def gaps(tool: Subject) -> Iterator[Finding]:
+    for node in tool.outline.nodes:  # `true` is a schema too, but the walk has no node for it.
+        properties = node.schema.get("properties")
+        for key in [k for k, v in properties.items() if v is True] if isinstance(properties, dict) else ():
+            path, message = f"{node.path}/properties/{escape(key)}", f"{quoted(key)} has `true` for a schema."
+            yield finding(
+                "no-type", tool.name, path, message, "Write an object with a type and a description."
+            )
     for parameter in tool.parameters:
         name, node = quoted(parameter.name), parameter.node
         facets = tool.outline.facets(node)

@@ -48,9 +48,9 @@ _RANGES = _patterns(
     rf"(?i)\bbetween `?({_NUMBER})`? and `?({_NUMBER})\b",
     rf"(?:^|[(（ ]|范围[为是：:]?)({_NUMBER}) ?(?:[-–~]|\.\.|to) ?({_NUMBER}){_STOP}",
 )
-_LOWEST = re.compile(rf"(?i)(?:\bmin(?:imum)?{_IS}|\bat least |最小值?[为是：:]? ?)({_NUMBER}){_STOP}")
+_LOWEST = re.compile(rf"(?i)(?:\bmin(?:imum)?{_IS}|\bbe at least |最小值?[为是：:]? ?)({_NUMBER}){_STOP}")
 _HIGHEST = re.compile(
-    rf"(?i)(?:\bmax(?:imum)?{_IS}|\bat most |最大(?:值|支持)?[为是：:]? ?)({_NUMBER}){_STOP}"
+    rf"(?i)(?:\bmax(?:imum)?{_IS}|\bbe at most |最大(?:值|支持)?[为是：:]? ?)({_NUMBER}){_STOP}"
 )
 _LOOSE = re.compile(r"(?i)\be\.g\b|example|typical|recommend|prefer|usual|suggest|[例如]|建议|推荐")
 

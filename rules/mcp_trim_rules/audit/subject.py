@@ -9,7 +9,7 @@ from ..outline import BRANCHES, ELEMENTS, Outline, Parameter
 from ..schema import Node
 from .findings import Finding, finding
 
-_LOWER_NAME = re.compile(r"^\W*+([a-z]\w*+)", re.MULTILINE)
+_LOWER_NAME = re.compile(r"^[^\w\n]*+([a-z]\w*+)", re.MULTILINE)
 
 
 def description(holder: dict[str, Any]) -> str:

@@ -18,12 +18,12 @@ _COMMA = r"(?:,? (?:or|and) |, ?| ?[|、，] ?| / | ?或 ?)"
 _END = r"(?= ?(?:[;；)）。]|\.(?:\s|$)|$|\n(?![a-z'\"`])|\((?i:default)))"
 
 _LEAD = (
-    r"(?i:\bone of(?: the following)?(?: values)?|\b(?:can|must) be(?: either)?(?=:? [`'\"])|\beither"
+    r"(?i:\bone of(?: the following)?(?: values)?|\b(?:can|must) be(?: either)?(?=:| [`'\"])|\beither"
     r"|\b(?:valid|possible|allowed|accepted|supported|available|permitted) (?:values|options|choices)"
     r"(?: are| include)?|\b(?:options|values|choices|enum)(?: are|(?=:))"
     r"|可选值[有为]?|枚举值|取值为?(?=[:：]))\**[:：]?\s?"
 )
-_OPENING = r"(?:^|: |： ?|\()"
+_OPENING = r"(?:^|[:.] |： ?|\(| [-–—]{1,2} )"
 _CHOICES = _patterns(
     rf"{_LEAD}[\[(]?({_VALUE}{_GLOSS}(?:{_COMMA}{_VALUE}{_GLOSS})++)\]?{_END}",
     rf"{_OPENING}({_QUOTED}{_GLOSS}(?:{_COMMA}{_QUOTED}{_GLOSS})++){_END}",

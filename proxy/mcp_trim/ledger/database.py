@@ -21,7 +21,7 @@ _CAUSES = {
     sqlite3.SQLITE_PROTOCOL: _LOCKED,
     sqlite3.SQLITE_FULL: _FULL,
     sqlite3.SQLITE_IOERR: "met a disk error. Check that its disk is not full or failing",
-    sqlite3.SQLITE_READONLY: "is read-only. Make it and its folder writable, or set MCP_TRIM_DATA_DIR",
+    sqlite3.SQLITE_READONLY: "is read-only. Make its folder and the files in it writable",
     sqlite3.SQLITE_CANTOPEN: _NO_ACCESS,
     sqlite3.SQLITE_PERM: _NO_ACCESS,
 }
@@ -46,7 +46,6 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 
 def _version(db: sqlite3.Connection, path: Path) -> int:
-    version: int
     owner, version, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
@@ -54,7 +53,7 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
         raise LedgerError(path, "is another program's database. Move it away, or set MCP_TRIM_DATA_DIR")
     if version > len(MIGRATIONS):
         raise LedgerError(path, "is from a newer mcp-trim, and has been left as it is. Upgrade mcp-trim")
-    return version
+    return int(version)
 
 
 def _migrate(db: sqlite3.Connection, path: Path) -> None:
@@ -107,4 +106,12 @@ def opened(path: Path, *, create: bool = False, patience: float = 2) -> Iterator
         _migrate(db, path)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
+        yield db
+
+
+@contextlib.contextmanager
+def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
+    """For reading. Every query sees the ledger as it was at the first, so a page's figures agree."""
+    with opened(path) as db:
+        db.execute("BEGIN")
         yield db

@@ -14,9 +14,11 @@ from aiohttp import web
 
 from mcp_trim import limits
 from mcp_trim.config import Config
+from mcp_trim.dashboard import Dashboard
 from mcp_trim.errors import UserError
 from mcp_trim.interceptor import Interceptor
 from mcp_trim.ledger import Ledger
+from mcp_trim.metrics import Metrics
 from mcp_trim.web.access import Access
 from mcp_trim.web.relay import Relay
 from mcp_trim.web.site import Site
@@ -27,6 +29,7 @@ class Proxy(NamedTuple):
     site: Site
     token: str
     app: web.Application
+    ledger: Ledger
 
 
 async def _healthz(_request: web.Request) -> web.Response:
@@ -72,10 +75,13 @@ async def running(
         access = Access(site)
         app = web.Application(middlewares=[access.middleware], client_max_size=limits.REQUEST_BYTES)
         ledger = Ledger(config.settings.retention_days)
-        relay = Relay(site, access, Interceptor([ledger]))
+        metrics = Metrics(site, ledger)
+        relay = Relay(site, access, Interceptor([ledger, metrics]))
         for path in ("/mcp", "/mcp/", "/mcp/{name}", "/mcp/{name}/"):
             app.router.add_route("*", path, relay.handle)
         app.router.add_get("/healthz", _healthz)
+        app.router.add_get("/metrics", metrics.handle)
+        Dashboard(site, ledger, needs_token=bool(access.token)).add_to(app)
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -89,7 +95,7 @@ async def running(
         try:
             await _listen(runner, site)
             _tune_process()
-            yield Proxy(site, access.token, app)
+            yield Proxy(site, access.token, app, ledger)
             # Still listening: a call in flight may need the client's answer to a question.
             relay.stopping, deadline = True, time.monotonic() + limits.DRAIN_SECONDS
             while relay.busy and time.monotonic() < deadline:  # noqa: ASYNC110
@@ -116,5 +122,6 @@ class StopSignal(asyncio.Event):
     async def serve_until_set(self, proxy: Proxy) -> None:
         while not self.is_set():
             proxy.site.upstreams()  # So that a bad edit is reported when it is saved.
+            proxy.ledger.keep_for(proxy.site.config.settings.retention_days)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.wait(), 1)

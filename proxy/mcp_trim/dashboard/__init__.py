@@ -1,0 +1,5 @@
+"""The pages that show what each session saved, and why."""
+
+from mcp_trim.dashboard.routes import Dashboard
+
+__all__ = ["Dashboard"]

@@ -1,0 +1,91 @@
+"""The dashboard's side of HTTP. All else happens in one thread, so that a page never holds up a call.
+
+Every page is at the top level and every link is relative, so the dashboard works under any path prefix.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from aiohttp import web
+
+from mcp_trim.dashboard.status import status
+from mcp_trim.errors import UserError
+from mcp_trim.ledger import Ledger
+from mcp_trim.web.site import Site
+
+if TYPE_CHECKING:
+    from mcp_trim.dashboard.render import Renderer
+
+_Result = TypeVar("_Result")
+_PAGES = ("", "sessions", "session", "upstream", "tool", "connect")
+_STATIC = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_EXPORTS = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Dashboard:
+    def __init__(self, site: Site, ledger: Ledger, needs_token: bool) -> None:
+        self._site = site
+        self._ledger = ledger
+        self._needs_token = needs_token
+        self._thread = ThreadPoolExecutor(1, "dashboard")
+
+    def add_to(self, app: web.Application) -> None:
+        app.add_routes(web.get(f"/{page}", self._page) for page in _PAGES)
+        app.add_routes(web.get(f"/static/{name}", self._static) for name in _STATIC)
+        app.add_routes(web.get(f"/sessions.{form}", self._export, allow_head=False) for form in _EXPORTS)
+
+    @cached_property
+    def _renderer(self) -> "Renderer":
+        from mcp_trim.dashboard.render import Renderer  # Jinja loads for those who open a page.
+
+        return Renderer()
+
+    async def _in_thread(self, work: Callable[[], _Result]) -> _Result:
+        return await asyncio.wrap_future(self._thread.submit(work))
+
+    async def _page(self, request: web.Request) -> web.Response:
+        name, query = request.path[1:] or "overview", dict(request.query)
+        now, seen = status(self._site, self._ledger, self._needs_token), request.headers.get("If-None-Match")
+        reply = await self._in_thread(lambda: self._renderer.page(name, query, now, seen))
+        headers = {**_HEADERS, "Content-Type": "text/html; charset=utf-8", "ETag": reply.version}
+        return web.Response(status=reply.status, body=reply.body, headers=headers)
+
+    async def _static(self, request: web.Request) -> web.FileResponse:
+        name = request.path.rpartition("/")[2]
+        headers = {**_HEADERS, "Content-Type": _STATIC[name], "Cache-Control": "no-cache"}
+        return web.FileResponse(Path(__file__).with_name("static") / name, headers=headers)
+
+    def _pieces(self, form: str, query: Mapping[str, str]) -> Iterator[bytes]:
+        from mcp_trim.dashboard.pages import chosen_filter
+        from mcp_trim.ledger.export import FORMATS
+
+        yield from FORMATS[form](self._ledger.path, chosen_filter(query))
+
+    async def _export(self, request: web.Request) -> web.StreamResponse:
+        form = request.path.rpartition(".")[2]
+        pieces = self._pieces(form, dict(request.query))
+        try:
+            piece = await self._in_thread(lambda: next(pieces))
+        except UserError as error:
+            refusal = error.message.encode(errors="backslashreplace")
+            return web.Response(status=503, body=refusal, content_type="text/plain", headers=_HEADERS)
+        saved_as = f'attachment; filename="mcp-trim-sessions.{form}"'
+        headers = {**_HEADERS, "Content-Type": _EXPORTS[form], "Content-Disposition": saved_as}
+        response = web.StreamResponse(headers=headers)
+        await response.prepare(request)
+        while piece:
+            await response.write(piece)
+            piece = await self._in_thread(lambda: next(pieces, b""))
+        return response

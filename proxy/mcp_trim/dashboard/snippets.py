@@ -1,0 +1,57 @@
+"""Config lines for the user to copy."""
+
+import glob
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mcp_trim.dashboard.whole_list import Tool
+from mcp_trim.errors import printable
+from mcp_trim.settings import ToolChoices
+
+_PLAIN = re.compile(r"(?!(?i:true|false|null|y|n|yes|no|on|off)\Z)[A-Za-z_][\w.-]*", re.ASCII)
+_LINE = 60
+
+
+def _scalar(text: str) -> str:
+    """YAML reads a JSON string, and Python's escapes for what can't be printed."""
+    return text if _PLAIN.fullmatch(text) else printable(json.dumps(text, ensure_ascii=False))
+
+
+def _lines(settings: dict[str, Any], indent: str = "") -> Iterator[str]:
+    for key, value in settings.items():
+        head = f"{indent}{_scalar(key)}:"
+        if isinstance(value, dict):
+            yield head
+            yield from _lines(value, indent + "  ")
+        elif isinstance(value, str):
+            yield f"{head} {_scalar(value)}"
+        elif len(line := f"{head} [{', '.join(map(_scalar, value))}]") <= _LINE:
+            yield line
+        else:
+            yield head
+            yield from (f"{indent}  - {_scalar(item)}" for item in value)
+
+
+class Snippets:
+    def __init__(self, upstream: str, in_config: bool) -> None:
+        """An upstream that was given on the command line has no name in the config file."""
+        self.in_config = in_config
+        self._upstream = upstream
+
+    def lines(self, **settings: Any) -> str:
+        if self.in_config:
+            settings = {"upstreams": {self._upstream: settings}}
+        elif "tools" in settings:  # The others may stand at the top level.
+            settings = {"upstreams": {"NAME": {"url": "YOUR_URL", **settings}}}
+        return "\n".join(_lines(settings))
+
+    def hiding(self, unused: Sequence[Tool], used: Sequence[Tool], now: ToolChoices) -> str:
+        """The shorter way to leave out the unused tools, with the choices that the user has made already."""
+        choices = {key: list(patterns) for key, patterns in now if patterns}
+        if len(used) < len(unused):
+            choices["only"] = [glob.escape(tool.name) for tool in used]
+        else:
+            choices["hide"] = [*now.hide, *(glob.escape(tool.name) for tool in unused)]
+        return self.lines(tools=choices)

@@ -1,0 +1,68 @@
+import asyncio
+import os
+import re
+import time
+
+import click
+
+from mcp_trim.clients import launcher, login_item
+from mcp_trim.clients.proxy import RunningProxy, proxy_url
+from mcp_trim.config import Config
+from mcp_trim.errors import UserError
+from mcp_trim.web.upstream import http_client
+
+START_SECONDS = 10
+_AMBIENT = ("MCP_TRIM_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE")
+
+
+async def _answers(config: Config, within: float) -> bool:
+    deadline = time.monotonic() + within
+    async with http_client() as http:
+        proxy = RunningProxy(proxy_url(config), config.settings.ca_file, http)
+        while await proxy.problem() and not proxy.answers and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        return proxy.answers
+
+
+def _shell_variables(config: Config) -> list[str]:
+    """Those that `serve` would use here. They may be secrets, so they are named and not copied."""
+    in_config = re.findall(r"(?<!\$)\$\{(\w+)\}", config.settings.model_dump_json())
+    return sorted({*in_config, *(name for name in os.environ if name.upper() in _AMBIENT)})
+
+
+def _turn_on(item: login_item.LoginItem) -> None:
+    config = Config()
+    url, was_running = proxy_url(config), asyncio.run(_answers(config, 0))
+    started_by_hand = was_running and not item.is_on()
+    item.turn_on(launcher.places())
+    click.echo(f"`mcp-trim serve` will start at login: {item.path}\nIts log: {item.log}")
+    if names := _shell_variables(config):
+        click.echo(
+            f"It doesn't get this shell's variables. Set these for your login session: {', '.join(names)}"
+        )
+    if started_by_hand:
+        click.echo(f"A proxy already runs at {url}. This one can have the port once that one stops.")
+    elif asyncio.run(_answers(config, START_SECONDS)):
+        click.echo(f"It is running at {url}. Next: `mcp-trim install cline`, or another client.")
+    else:
+        raise UserError(f"It was started, but nothing answers at {url}. Its log says why.")
+
+
+@click.command()
+@click.argument("state", required=False, type=click.Choice(["on", "off"], case_sensitive=False))
+def autostart(state: str | None) -> None:
+    """Start `serve` now and at every login, or stop that.
+
+    With no argument, says which is the case.
+    """
+    item = login_item.for_this_system()
+    if state == "on":
+        _turn_on(item)
+    elif not item.is_on():
+        click.echo("Autostart is off.")
+    elif state == "off":
+        item.turn_off()
+        stopped = "" if item.stops_at_once else f" To stop it now, close {item.log}."
+        click.echo(f"Autostart is off.{stopped} Routed URLs work only while `mcp-trim serve` runs.")
+    else:
+        click.echo(f"Autostart is on: {item.path}\nIts log: {item.log}")

@@ -1,0 +1,67 @@
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from mcp_trim import logs
+from mcp_trim.clients import installer, login_item, report
+from mcp_trim.clients.proxy import proxy_url
+from mcp_trim.clients.table import CLIENTS
+from mcp_trim.config import Config
+
+
+def client_options(command: Callable[..., None]) -> click.Command:
+    """What `install` and `uninstall` both take."""
+    for decorate in (
+        click.option("--dry-run", is_flag=True, help="Show the change, and write nothing."),
+        click.option(
+            "--proxy",
+            default="",
+            metavar="URL",
+            help="Where `serve` runs. Default: as in the config, or http://127.0.0.1:8787. "
+            "`uninstall` remembers it.",
+        ),
+        click.option(
+            "--settings",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="The client's settings file. Default: each one in the client's usual places.",
+        ),
+        click.argument("client", type=click.Choice(list(CLIENTS), case_sensitive=False)),
+    ):
+        command = decorate(command)
+    return click.command()(command)
+
+
+@client_options
+def install(client: str, settings: Path | None, proxy: str, dry_run: bool) -> None:
+    """Send a client's servers through mcp-trim.
+
+    Commands are wrapped, and URLs are pointed at the running proxy. The file is backed up first, and an entry
+    that would not work is left alone.
+    """
+    logs.configure()
+    config = Config()
+    address = proxy_url(config, proxy)
+    outcome, router = installer.install(CLIENTS[client], settings, config, address, dry_run=dry_run)
+
+    words = ["mcp-trim", "install", client]
+    words += (["--settings", str(settings)] if settings else []) + (
+        ["--proxy", str(address)] if proxy else []
+    )
+    again = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    steps = [f"Sign in: `mcp-trim login {name}`" for name in router.logins]
+    if router.lacks_proxy:
+        steps.append("Start the proxy: `mcp-trim serve`, or `mcp-trim autostart on` for now and every login.")
+    if steps:
+        steps.append(f"Route the rest: `{again}`")
+    if router.needs_proxy and not router.lacks_proxy and not login_item.for_this_system().is_on():
+        steps.append(
+            "Routed URLs work only while `mcp-trim serve` runs. To start it at login: `mcp-trim autostart on`"
+        )
+    if any(file.changed for file in outcome.files):
+        steps.append(f"Restart {CLIENTS[client].title}, or reload its MCP servers.")
+    steps.append(f"See what was saved: `mcp-trim stats`, or {address} while the proxy runs.")
+    report.show(outcome, steps, dry_run=dry_run)

@@ -1,0 +1,84 @@
+"""A home folder of the test's own, a settings file in it, and `install` as users run it."""
+
+import asyncio
+import json
+import socket
+
+import pytest
+from aiohttp import web
+
+from harness import list_reply, run
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    (folder / "project").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.chdir(folder / "project")
+    for name in "XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR".split():
+        monkeypatch.delenv(name, raising=False)
+    for name in "CLINE_DIR CLINE_DATA_DIR CLINE_MCP_SETTINGS_PATH".split():
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture
+def nowhere():
+    """An address that is ours, and where nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+class Settings:
+    def __init__(self, path, client, proxy):
+        self.path, self.client, self.proxy = path, client, proxy
+        self.group = "servers" if client == "vscode" else "mcpServers"
+
+    @property
+    def servers(self):
+        return json.loads(self.path.read_bytes())[self.group]
+
+    @servers.setter
+    def servers(self, entries):
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_text(json.dumps({self.group: entries}, indent=2) + "\n", encoding="utf-8")
+
+    async def run(self, command, *options, status=0, env=None, find=False):
+        """In a thread, so that the test's mock servers can answer."""
+        place = [] if find else ["--settings", self.path]
+        arguments = command, self.client, *place, "--proxy", self.proxy, *options
+        done = await asyncio.to_thread(run, *arguments, env=env)
+        assert done.returncode == status, done.stderr.decode()
+        return (done.stdout + done.stderr).decode()
+
+
+@pytest.fixture
+def settings(home, nowhere):
+    """`settings(entries, client="cline", proxy=None, path=None)` writes a client's settings file."""
+
+    def write(entries, client="cline", proxy=None, path=None):
+        file = Settings(path or home / f"{client}.json", client, proxy.url if proxy else nowhere)
+        file.servers = entries
+        return file
+
+    return write
+
+
+@pytest.fixture
+async def origin(mock):
+    """An MCP server at every path, which names itself by that path. /keyed wants `X-Key: sesame`."""
+
+    async def answer(request):
+        if request.method != "POST":
+            raise web.HTTPMethodNotAllowed(request.method, ["POST"])
+        if request.path == "/keyed" and request.headers.get("X-Key") != "sesame":
+            raise web.HTTPUnauthorized
+        message = await request.json()
+        if message["method"] == "tools/list":
+            return web.Response(body=list_reply(message["id"]), content_type="application/json")
+        result = {"serverInfo": {"name": request.path}}
+        return web.json_response({"jsonrpc": "2.0", "id": message["id"], "result": result})
+
+    return await mock(answer)

@@ -120,14 +120,18 @@ async def _named_issuer(transport: Transport, names: Iterable[str]) -> Issuer:
     raise faults[0]
 
 
-def _check_resource(resource: URL, url: URL) -> None:
-    """A token for another resource would let this server act there as the user."""
-    if (
+def _covers(resource: URL, url: URL) -> bool:
+    return (
         same_origin(resource, url)
         and f"{url.raw_path}/".startswith(resource.raw_path.rstrip("/") + "/")
         and resource.raw_query_string in ("", url.raw_query_string)
         and ".." not in resource.parts
-    ):
+    )
+
+
+def _check_resource(resource: URL, url: URL) -> None:
+    """A token for another resource would let this server act there as the user."""
+    if _covers(resource, url):
         return
     other = wording.public(resource) or f"a path of {resource.origin()}"
     raise OAuthError(
@@ -137,9 +141,11 @@ def _check_resource(resource: URL, url: URL) -> None:
 
 
 async def offers_oauth(transport: Transport) -> bool:
-    """For a server whose 401 doesn't say."""
-    origin = str(transport.upstream.url.origin())
-    return bool(await _resource_metadata(transport) or await _issuer_metadata(transport, origin))
+    """For a server whose 401 doesn't say. Its host's metadata may be a neighbour's."""
+    url = transport.upstream.url
+    if metadata := await _resource_metadata(transport):
+        return _covers(parsed_url(metadata.resource), url)
+    return bool(await _issuer_metadata(transport, str(url.origin())))
 
 
 async def discover(transport: Transport, challenge: Mapping[str, str]) -> Found:

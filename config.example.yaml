@@ -49,6 +49,9 @@ upstreams:
       client_secret: ${HOSTED_SECRET}
       scopes: [read]    # By default, what the server asks for.
       redirect_port: 8790  # By default, any free port.
+      redirect_host: 127.0.0.1  # Or localhost, if the client was registered with that.
+      account: work     # Keeps this login apart from another at the same URL.
+      assume_pkce: false  # true: go on with an issuer that supports PKCE but doesn't say so.
 
   git:                  # No url: settings for `mcp-trim wrap --name git`.
     level: compact

@@ -54,7 +54,7 @@ def _parsed(path: Path) -> object:
     except MarkedYAMLError as error:
         line = (error.problem_mark or error.context_mark).line + 1
         problem = printable(str(error.problem).partition(" with value")[0])
-        hint = "Indent with spaces, and quote text that begins with * or holds ': '."
+        hint = "Use plain spaces, not tabs or no-break ones, and quote text that begins with * or holds ': '."
         raise UserError(f"{path}: line {line}: not valid YAML: {problem}. {hint}") from None
     except (YAMLError, ValueError, RecursionError):
         raise UserError(f"{path}: not readable as YAML. Save it as plain UTF-8 text.") from None

@@ -62,6 +62,13 @@ def request_id(message: Message) -> RequestId | None:
     return value if isinstance(value, RequestId) else None
 
 
+def requests(sent: list[Message]) -> list[tuple[RequestId, Message]]:
+    """Those messages that wait for a reply, with their ids."""
+    return [
+        (key, message) for message in sent if "method" in message and (key := request_id(message)) is not None
+    ]
+
+
 def member(value: object, *path: str) -> Any:
     """The value at a path through objects, or None."""
     for key in path:

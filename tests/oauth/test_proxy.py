@@ -37,7 +37,7 @@ def ask(http):
 async def connect():
     """`connect()` is the configured upstream in this process, for what needs no relay around it."""
     async with http_client() as client:
-        yield lambda *config_file: Upstream("notes", Config().remote("notes"), client, *config_file)
+        yield lambda: Upstream("notes", Config().remote("notes"), client)
 
 
 async def send(upstream, **headers):
@@ -277,11 +277,9 @@ async def test_a_bare_401_from_a_server_with_oauth(hosted, connect, published):
         await send(connect())
 
 
-async def test_the_command_names_an_unusual_config_file(hosted, connect, config_file):
-    with pytest.raises(LoginNeededError, match=LOGIN):
-        await send(connect(config_file))
-    with pytest.raises(LoginNeededError, match=r"login notes --config ['\"].*my team\.yaml['\"]`"):
-        await send(connect(config_file.with_name("my team.yaml")))
+async def test_the_command_names_an_unusual_config_file(hosted, serve, ask, config_file):
+    proxy = serve("--config", config_file.rename(config_file.with_name("my team.yaml")))
+    assert re.search(r"login notes --config ['\"].*my team\.yaml['\"]`", await ask(proxy))
 
 
 async def test_a_token_stays_with_its_url(hosted, serve, sign_in, ask, config_file):

@@ -24,7 +24,9 @@ async def test_sign_in_then_list_and_call_across_an_expiry(server, serve, comman
     origin = server([*SERVER, style, "{port}"]).url
     path = "/sse" if style == "sse" else "/mcp"
     proxy = serve(config=json.dumps({"upstreams": {"chess": {"url": origin + path}}}))
-    url = f"{proxy.mcp}/chess"
+
+    def target():
+        return (sse_client if style == "sse" else str)(f"{proxy.mcp}/chess")
 
     async def issued():
         async with http.get(f"{origin}/issued") as reply:
@@ -34,13 +36,13 @@ async def test_sign_in_then_list_and_call_across_an_expiry(server, serve, comman
         async with http.get(origin + path, headers={"Authorization": f"Bearer {token}"}) as reply:
             return reply.status != 401
 
-    for mode in ("legacy", "auto", "2026-07-28") if style != "sse" else ():
-        assert "Run `mcp-trim login chess`" in await shown_by_the_client(url, mode)
+    for mode in ("legacy",) if style == "sse" else ("legacy", "auto", "2026-07-28"):
+        assert "Run `mcp-trim login chess`" in await shown_by_the_client(target(), mode)
 
     login = await command("login", "chess")
     assert (login.code, "Signed in" in login.page) == (0, True)
     first = store.tokens["access"]
-    async with Client(sse_client(url) if style == "sse" else url, mode="legacy") as client:
+    async with Client(target(), mode="legacy") as client:
         (tool,) = (await client.list_tools()).tools
         assert "description" not in tool.input_schema["properties"]["board"]
         assert (await client.call_tool("play_move", {"board": "e4"})).content[0].text == "e4"
@@ -48,11 +50,11 @@ async def test_sign_in_then_list_and_call_across_an_expiry(server, serve, comman
             await asyncio.sleep(0.2)
         assert (await client.call_tool("play_move", {"board": "d4"})).content[0].text == "d4"
         assert len((await client.list_tools()).tools) == 1
-    tokens = await issued()
-    assert tokens["refresh"] == [store.tokens["refresh"]]
-    assert tokens["access"][-1] == store.tokens["access"] != first
+        tokens = await issued()
+        assert tokens["refresh"] == [store.tokens["refresh"]]
+        assert tokens["access"][-1] == store.tokens["access"] != first
 
-    assert (await command("logout", "chess")).output == "Signed out of chess.\n"
-    assert (await issued())["refresh"] == []
-    if style != "sse":
-        assert "Run `mcp-trim login chess`" in await shown_by_the_client(url, "auto")
+        assert (await command("logout", "chess")).output == "Signed out of chess.\n"
+        assert (await issued())["refresh"] == []
+        with pytest.raises(MCPError, match="Run `mcp-trim login chess`"):
+            await client.call_tool("play_move", {"board": "c4"})

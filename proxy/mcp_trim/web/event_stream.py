@@ -1,11 +1,12 @@
 """An SSE reply on its way to the client."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 
 from aiohttp import web
 
 from mcp_trim import sse, wire
+from mcp_trim.channel import remember
 from mcp_trim.web.upstream import UpstreamError
 from mcp_trim.wire import Message, RequestId
 
@@ -35,6 +36,19 @@ class EventStream:
         self._waiting.append(sse.message_event(message))
         await self._write(b"")
 
+    def expect(self, sent: list[Message]) -> None:
+        """The replies to the client's requests among these will come on this stream."""
+        for key, request in wire.requests(sent):
+            remember(self.unanswered, key, {"id": request["id"]})
+
+    def settle(self, keys: Iterable[RequestId | None]) -> list[Message]:
+        """Expect no more for these requests. Returns those that were still waiting."""
+        return [self.unanswered.pop(key) for key in list(keys) if key is not None and key in self.unanswered]
+
+    async def fail(self, keys: Iterable[RequestId], error: UpstreamError) -> None:
+        for request in self.settle(keys):
+            await self.deliver(wire.dumps(wire.error_reply(request, f"mcp-trim: {error.message}")))
+
     async def pump(self, chunks: AsyncIterator[bytes], *, may_resume: bool) -> None:
         """An empty chunk means that there is nothing to send yet."""
         try:
@@ -46,8 +60,7 @@ class EventStream:
                 await self._write(chunk)
         except UpstreamError as error:
             # A client that can resume may still get the real replies, so it is not told that they failed.
-            for request in [] if self._resumable else list(self.unanswered.values()):
-                await self.deliver(wire.dumps(wire.error_reply(request, f"mcp-trim: {error.message}")))
+            await self.fail(() if self._resumable else self.unanswered, error)
             raise
 
     async def _write(self, chunk: bytes) -> None:

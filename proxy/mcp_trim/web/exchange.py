@@ -9,7 +9,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_trim import limits, sse, wire
-from mcp_trim.channel import Channel, Decision, NoAnswerError, Session, remember
+from mcp_trim.channel import Channel, Decision, NoAnswerError, Session
 from mcp_trim.interceptor import Interceptor
 from mcp_trim.logs import log
 from mcp_trim.web import bodies, headers
@@ -27,6 +27,7 @@ class Endpoint(NamedTuple):
     announced: str
     session: Session
     stream: EventStream
+    refusal: UpstreamError | None = None  # The stream is ours, and only there to say this.
 
 
 def json_response(body: bytes, status: int = 200) -> web.Response:
@@ -35,7 +36,7 @@ def json_response(body: bytes, status: int = 200) -> web.Response:
 
 def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
     """An error of ours, as a JSON-RPC reply to each request in `body`."""
-    requests = [message for message in wire.messages(body) if "id" in message and "method" in message]
+    requests = [request for _, request in wire.requests(wire.messages(body))]
     errors = [wire.error_reply(request, f"mcp-trim: {text}") for request in requests or [{}]]
     return json_response(wire.dumps(errors if requests and body.lstrip()[:1] == b"[" else errors[0]), status)
 
@@ -95,9 +96,11 @@ class Exchange:
             self._headers = headers.rerouted(self._headers, decision.headers)
         forwarded = messages if decision.forward is body else wire.messages(decision.forward)
         if self._endpoint:
-            self._expect_replies(self._endpoint.stream, forwarded)
+            self._endpoint.stream.expect(forwarded)
         reply = await self._upstream.request(self._request.method, self._url, self._headers, decision.forward)
         async with reply:
+            if self._endpoint and not reply.ok:
+                self._endpoint.stream.settle(dict(wire.requests(forwarded)))
             if "Mcp-Session-Id" not in self._headers and (session_id := reply.headers.get("Mcp-Session-Id")):
                 on_session_id(self._channel.session, session_id)
             if inspected and bodies.encoding(reply) not in ("", "gzip"):
@@ -107,12 +110,6 @@ class Exchange:
             if bodies.is_event_stream(reply) and (inspected or not reply.content.is_eof()):
                 return await self._relay_events(reply, inspected, decision, forwarded)
             return await self._relay_body(reply, inspected, decision)
-
-    @staticmethod
-    def _expect_replies(stream: EventStream, messages: list[Message]) -> None:
-        for message in messages:
-            if "method" in message and (key := wire.request_id(message)) is not None:
-                remember(stream.unanswered, key, {"id": message["id"]})
 
     async def _relay_body(
         self, reply: ClientResponse, inspected: bool, decision: Decision
@@ -153,7 +150,7 @@ class Exchange:
         plain = inspected or not bodies.encoding(reply)
         async with self._streaming(reply, new_body=plain) as response:
             stream = EventStream(response, patience, plain=plain)
-            self._expect_replies(stream, forwarded)
+            stream.expect(forwarded)
             if decision.answer:
                 await stream.deliver(decision.answer)
             chunks = (
@@ -169,14 +166,13 @@ class Exchange:
         response = web.StreamResponse(
             status=reply.status, headers=headers.for_client(reply, new_body=new_body)
         )
-        with contextlib.suppress(ConnectionError):  # The client left.
-            await response.prepare(self._request)
-            try:
-                yield response
-            except UpstreamError as error:
-                log.warning("upstream_failed", upstream=self._upstream.name, reason=error.message)
-                if self._request.transport:  # A clean end would pass half a message off as whole.
-                    self._request.transport.close()
+        await response.prepare(self._request)
+        try:
+            yield response
+        except UpstreamError as error:
+            log.warning("upstream_failed", upstream=self._upstream.name, reason=error.message)
+            if self._request.transport:  # A clean end would pass half a message off as whole.
+                self._request.transport.close()
 
     async def _intercepted(self, reply: ClientResponse, stream: EventStream) -> AsyncIterator[bytes]:
         splitter = sse.Splitter()
@@ -204,9 +200,7 @@ class Exchange:
         if name != b"message" or not data:
             return event.as_sent()
         if self._request.method == "GET" and stream.unanswered:
-            for message in wire.messages(data):
-                if "method" not in message and (key := wire.request_id(message)) is not None:
-                    stream.unanswered.pop(key, None)
+            stream.settle(wire.request_id(m) for m in wire.messages(data) if "method" not in m)
         result = await self._interceptor.from_server(data, self._channel)
         if result is None:
             return b""

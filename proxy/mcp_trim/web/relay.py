@@ -1,22 +1,32 @@
 """The handler behind /mcp and /mcp/NAME."""
 
+import asyncio
 import os
 from urllib.parse import quote
 
 from aiohttp import web
 
 from mcp_trim import limits, wire
+from mcp_trim.errors import printable
 from mcp_trim.interceptor import Interceptor
 from mcp_trim.logs import log
 from mcp_trim.web import headers
 from mcp_trim.web.access import Access
+from mcp_trim.web.event_stream import EventStream
 from mcp_trim.web.exchange import Endpoint, Exchange, refusal
 from mcp_trim.web.sessions import Sessions
 from mcp_trim.web.site import Site
-from mcp_trim.web.upstream import Upstream, UpstreamError
+from mcp_trim.web.upstream import LoginNeededError, Upstream, UpstreamError
 from mcp_trim.wire import Message
 
 _STREAM = "mcp-trim-stream"
+_REFUSING_SECONDS = 3
+
+
+def _opens_a_legacy_stream(request: web.Request) -> bool:
+    later_revision = "Mcp-Session-Id" in request.headers or "Last-Event-ID" in request.headers
+    wants_events = "text/event-stream" in request.headers.get("Accept", "")
+    return request.method == "GET" and wants_events and not later_revision
 
 
 class Relay:
@@ -53,7 +63,7 @@ class Relay:
             return refusal(404, f"No upstream is served at this path. {fix}", body)
 
         messages = wire.messages(body)
-        awaited = any("id" in m and m.get("method") not in (None, "subscriptions/listen") for m in messages)
+        awaited = any(sent["method"] != "subscriptions/listen" for _, sent in wire.requests(messages))
         if awaited and self.stopping:
             return refusal(
                 503, "The proxy is stopping. The request was not sent; retry once it is back.", body
@@ -62,8 +72,9 @@ class Relay:
         try:
             return await self._exchange(request, route, upstream, body, messages)
         except UpstreamError as error:
-            log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
             return refusal(error.status, error.message, body)
+        except ConnectionError:  # The client left while we wrote to it.
+            return web.Response(status=499)
         finally:
             self._in_flight -= awaited
 
@@ -87,10 +98,31 @@ class Relay:
             return f"{quote(self._site.path(route))}?{_STREAM}={stream_id}"
 
         try:
+            if endpoint and endpoint.refusal:
+                endpoint.stream.expect(messages)
+                raise endpoint.refusal
             exchange = Exchange(
                 request, upstream, self._interceptor, session, sent_headers, endpoint, announce
             )
             return await exchange.run(body, messages, self._sessions.name)
+        except UpstreamError as error:
+            log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
+            # 2024-11-05 clients show little of a failed HTTP request, so the error goes on their stream.
+            if endpoint:
+                await endpoint.stream.fail(dict(wire.requests(messages)), error)
+            if isinstance(error, LoginNeededError) and endpoint:
+                return web.Response(status=202)  # The stream lives on, for after the login.
+            if isinstance(error, LoginNeededError) and _opens_a_legacy_stream(request):
+                response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+                await response.prepare(request)
+                stream = EventStream(response, _REFUSING_SECONDS, plain=True)
+                address = announce(Endpoint(upstream.url, upstream.url, "", session, stream, error))
+                await response.write(
+                    f": {printable(error.message)}\nevent: endpoint\ndata: {address}\n\n".encode()
+                )
+                await asyncio.sleep(_REFUSING_SECONDS)
+                return response
+            raise
         finally:
             if stream_id:
                 del self._endpoints[f"{stream_id} {route}"]

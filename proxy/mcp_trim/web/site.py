@@ -59,7 +59,8 @@ class Site:
         for route, settings in wanted.items():
             old = self._upstreams.get(route)
             same = old and dict(old.settings) == dict(settings)
-            upstream = upstreams[route] = old if old and same else Upstream(route, settings, self._client)
+            upstream = old if old and same else Upstream(route, settings, self._client, config.path)
+            upstreams[route] = upstream
             if upstream.url.port == self.port and upstream.url.host in self._own_names():
                 raise UserError(
                     f"The upstream {upstream.name} is this proxy's own address. "

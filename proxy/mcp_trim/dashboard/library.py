@@ -13,62 +13,62 @@ from mcp_trim.ledger.reads import Session
 from mcp_trim.limits import MB
 from mcp_trim.logs import fault, log
 
-_KEPT_BYTES = 4 * MB  # As JSON. Parsed, a list takes some twenty times as much.
+_KEPT_BYTES = 2 * MB  # As JSON. Parsed, a list takes some twenty times as much.
+_KEPT_ADVICE = 16
 _QUICK_BYTES = 40_000  # The advice for a list of this size is worth waiting for.
 
 
 @dataclass
-class Entry:
-    listed: WholeList
+class Outcome:
     advice: Advice | None = None
     failed: bool = False
-    started: bool = False
+
+    def work_out(self, listed: WholeList) -> None:
+        try:
+            self.advice = advise(listed)
+        except Exception as error:  # The savings are still worth showing.
+            log.warning("advice_failed", fault=fault(error))
+            self.failed = True
 
 
-def _weight(entry: Entry) -> int:
-    return min(max(entry.listed.bytes_before, _QUICK_BYTES), _KEPT_BYTES)
+def _weight(listed: WholeList) -> int:
+    return min(max(listed.bytes_before, _QUICK_BYTES), _KEPT_BYTES)
 
 
 class Library:
     def __init__(self) -> None:
-        self.finished = 0  # Pieces of advice. Each may change a page.
-        self._entries: LRUCache[tuple[str, ...], Entry] = LRUCache(_KEPT_BYTES, _weight)
-        self._waiting: Entry | None = None
-        self._worker = threading.Thread()
+        self.finished = 0  # Pieces of work. After each, open pages are made anew.
+        self._started = 0
+        self._lists: LRUCache[tuple[str, ...], WholeList] = LRUCache(_KEPT_BYTES, _weight)
+        self._outcomes: LRUCache[tuple[str, ...], Outcome] = LRUCache(_KEPT_ADVICE)
+        self._wanted: WholeList | None = None
 
-    def entry(self, db: sqlite3.Connection, session: Session) -> Entry:
-        """For the session's latest list."""
+    def latest_list(self, db: sqlite3.Connection, session: Session) -> WholeList:
         key = lists.digests(db, session)
-        if key not in self._entries:
-            self._entries[key] = Entry(WholeList([lists.page(db, page) for page in session.list_ids]))
-        return self._entries[key]
+        if key not in self._lists:
+            self._lists[key] = WholeList(key, [lists.page(db, page) for page in session.list_ids])
+        return self._lists[key]
 
-    def want_advice(self, entry: Entry) -> None:
-        if entry.started:
+    def advice(self, listed: WholeList) -> Outcome:
+        """For a large list it is empty at first."""
+        if listed.key not in self._outcomes:
+            if listed.bytes_before > _QUICK_BYTES:
+                self._wanted = listed
+                return Outcome()
+            self._outcomes.setdefault(listed.key, Outcome()).work_out(listed)
+        outcome = self._outcomes[listed.key]
+        return Outcome(outcome.advice, outcome.failed)  # A copy, which stays as it is while a page is made.
+
+    def start_wanted_work(self) -> None:
+        """Once the page is made, so as not to slow it. With the worker busy, the page will ask again."""
+        listed, self._wanted = self._wanted, None
+        if listed is None or self._started > self.finished:
             return
-        if entry.listed.bytes_before <= _QUICK_BYTES:
-            entry.started = True
-            self._advise(entry)
-        else:
-            self._waiting = entry
+        outcome = self._outcomes[listed.key] = Outcome()
 
-    def start_waiting_work(self) -> None:
-        """One list at a time. A page that has to wait its turn asks again when the one before is finished."""
-        if self._waiting and not self._worker.is_alive():
-            entry, self._waiting = self._waiting, None
-            entry.started = True
-            self._worker = threading.Thread(
-                target=self._advise_later, args=[entry], name="advice", daemon=True
-            )
-            self._worker.start()
+        def work() -> None:
+            outcome.work_out(listed)
+            self.finished += 1
 
-    def _advise_later(self, entry: Entry) -> None:
-        self._advise(entry)
-        self.finished += 1
-
-    def _advise(self, entry: Entry) -> None:
-        try:
-            entry.advice = advise(entry.listed)
-        except Exception as error:  # The savings are still worth showing.
-            log.warning("advice_failed", fault=fault(error))
-            entry.failed = True
+        self._started += 1
+        threading.Thread(target=work, name="advice", daemon=True).start()

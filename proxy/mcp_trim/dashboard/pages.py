@@ -17,7 +17,8 @@ from mcp_trim.interceptor import label
 from mcp_trim.ledger import lists, reads
 from mcp_trim_rules import ABSENT, Change, keep_pattern
 
-ROWS = 50
+SESSION_ROWS = 50
+TOOL_ROWS = 20
 WINDSURF_TOOLS = 100  # From all its servers together.
 _LATEST_SESSIONS = 8
 _LATEST_FETCHES = 200
@@ -40,19 +41,17 @@ class Paging(NamedTuple):
     number: int
     last: int
     total: int
-
-    @property
-    def offset(self) -> int:
-        return (self.number - 1) * ROWS
+    offset: int
 
 
 def _whole_number(text: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
-def _paging(query: Mapping[str, str], total: int) -> Paging:
-    last = max(1, -(-total // ROWS))
-    return Paging(min(_whole_number(query.get("page", "")) or 1, last), last, total)
+def _paging(query: Mapping[str, str], total: int, rows: int) -> Paging:
+    last = max(1, -(-total // rows))
+    number = min(_whole_number(query.get("page", "")) or 1, last)
+    return Paging(number, last, total, (number - 1) * rows)
 
 
 def chosen_filter(query: Mapping[str, str]) -> reads.Filter:
@@ -90,12 +89,12 @@ def overview(request: Request) -> Content:
 
 def sessions(request: Request) -> Content:
     db, chosen = request.db, chosen_filter(request.query)
-    paging = _paging(request.query, reads.count(db, chosen))
+    paging = _paging(request.query, reads.count(db, chosen), SESSION_ROWS)
     return {
         "chosen": chosen,
         "upstreams": reads.upstreams(db),
         "paging": paging,
-        "sessions": _with_costs(db, reads.sessions(db, chosen, ROWS, paging.offset)),
+        "sessions": _with_costs(db, reads.sessions(db, chosen, SESSION_ROWS, paging.offset)),
     }
 
 
@@ -135,8 +134,8 @@ def _tool_table(request: Request, listed: WholeList, calls: dict[str, int]) -> C
     wanted = request.query.get("find", "").strip().casefold()
     tools = [tool for tool in listed.tools.values() if wanted in tool.key.casefold()]
     tools.sort(key=orders[order])  # type: ignore[arg-type]
-    paging = _paging(request.query, len(tools))
-    shown = tools[paging.offset :][:ROWS]
+    paging = _paging(request.query, len(tools), TOOL_ROWS)
+    shown = tools[paging.offset :][:TOOL_ROWS]
     costliest = max((max(tool.tokens_before, tool.tokens_after) for tool in shown), default=0)
     return {"tools": shown, "order": order, "paging": paging, "costliest": costliest}
 
@@ -163,25 +162,25 @@ def upstream(request: Request) -> Content:
     content: Content = {"name": source.upstream if source else name, "source": source, "listed": None}
     if source is None or not source.pages:
         return content
-    entry = request.library.entry(db, source)
+    listed = request.library.latest_list(db, source)
     calls, snippets = reads.calls(db, source.upstream), _snippets(request, source)
-    request.library.want_advice(entry)
+    outcome = request.library.advice(listed)
     return content | {
-        "listed": entry.listed,
-        "advice": entry.advice,
-        "advice_failed": entry.failed,
+        "listed": listed,
+        "advice": outcome.advice,
+        "advice_failed": outcome.failed,
         "cost": lists.costs(db, [source])[0],
         "totals": reads.totals(db, reads.Filter(source.upstream))[source.upstream],
         "calls": calls,
-        "never_called": _never_called(entry.listed, calls, snippets),
+        "never_called": _never_called(listed, calls, snippets),
         "snippets": snippets,
-        **_tool_table(request, entry.listed, calls),
+        **_tool_table(request, listed, calls),
     }
 
 
 def tool(request: Request) -> Content:
     source = _source(request, request.query.get("upstream", ""))
-    listed = request.library.entry(request.db, source).listed if source and source.pages else None
+    listed = request.library.latest_list(request.db, source) if source and source.pages else None
     shown = listed.tools.get(request.query.get("name", "")) if listed else None
     if source is None or listed is None or shown is None:
         raise NotFoundError("The upstream's list has no such tool. The list may have changed.")

@@ -62,7 +62,7 @@ class Renderer:
             content = {"message": error.message, "missing": missing}
             return Reply(404 if missing else 503, self._html("problem", query, status, content), '"none"')
         body = self._html(name, query, status, content | {"version": version})
-        self._library.start_waiting_work()
+        self._library.start_wanted_work()
         return Reply(200, body, version)
 
     def _html(self, name: str, query: Mapping[str, str], status: Status, content: dict[str, Any]) -> bytes:

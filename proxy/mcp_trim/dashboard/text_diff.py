@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_WORDS = re.compile(r"(?:\w+|\S)\s*|\s+")
+_WORDS = re.compile(r"(?:[^\W\u2e80-\uffef]+|\S)\s*|\s+")  # In Chinese and Japanese, each character.
 _MOST_WORDS = 4_000  # Matching is quadratic. Past this, all between the first and last difference is shown.
 
 
@@ -25,29 +25,30 @@ def _shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     return head, _shared_start(old[head:][::-1], new[head:][::-1])
 
 
-def _blocks(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Both texts, cut into stretches that belong together."""
+def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Where a run of shared words starts in each text, and its length."""
     head, tail = _shared_ends(old, new)
-    yield "".join(old[:head]), "".join(new[:head])
     left, right = old[head : len(old) - tail], new[head : len(new) - tail]
-    if len(left) + len(right) > _MOST_WORDS:
-        yield "".join(left), "".join(right)
-    else:
-        words = SequenceMatcher(None, [*map(str.strip, left)], [*map(str.strip, right)], len(right) > 500)
-        for tag, i, i_end, j, j_end in words.get_opcodes():
-            if tag == "equal":
-                yield from zip(left[i:i_end], right[j:j_end], strict=True)
-            else:
-                yield "".join(left[i:i_end]), "".join(right[j:j_end])
-    yield "".join(old[len(old) - tail :]), "".join(new[len(new) - tail :])
+    yield 0, 0, head
+    if len(left) + len(right) <= _MOST_WORDS:
+        runs = SequenceMatcher(None, left, right, autojunk=len(right) > 500).get_matching_blocks()
+        yield from ((head + i, head + j, length) for i, j, length in runs)
+    yield len(old) - tail, len(new) - tail, tail
+
+
+def _blocks(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Both texts, cut into stretches that belong together. Words match whatever space follows them."""
+    old_end = new_end = 0
+    for i, j, length in _matches([word.strip() for word in old], [word.strip() for word in new]):
+        yield "".join(old[old_end:i]), "".join(new[new_end:j])
+        old_end, new_end = i + length, j + length
+        yield from zip(old[i:old_end], new[j:new_end], strict=True)
 
 
 def _edits(old: str, new: str) -> Iterator[tuple[int, int, int]]:
     """In order, how many characters stay, then go, then come."""
     for left, right in _blocks(_WORDS.findall(old), _WORDS.findall(new)):
-        head, tail = _shared_ends(left, right)
-        if head + tail < len(right):  # Words were replaced, and letters that they share mean nothing.
-            head = tail = 0
+        head, tail = _shared_ends(left, right) if left.strip() == right.strip() else (0, 0)
         yield head, len(left) - head - tail, len(right) - head - tail
         yield tail, 0, 0
 

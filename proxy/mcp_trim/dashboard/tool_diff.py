@@ -19,13 +19,15 @@ _INLINE = 64  # A value that is this short takes one row.
 _LARGE = 100_000  # In a tool of this many bytes, so does any value that didn't change.
 _DEEPEST = 40
 
+Rules = tuple[str, ...]
+
 
 class Row(NamedTuple):
     depth: int
     key: str
     before: list[Piece] | None  # None where that side lacks the key.
     after: list[Piece] | None
-    rules: tuple[str, ...] = ()
+    rules: Rules = ()
 
     @property
     def changed(self) -> bool:
@@ -45,65 +47,72 @@ def _shown(value: Any, rule: str | None = None) -> list[Piece]:
     return _visible([Piece(f'"{value}"' if isinstance(value, str) else wire.dumps(value).decode(), rule)])
 
 
-def _members(value: dict[str, Any] | list[Any]) -> dict[str, Any]:
+def _members(value: Any) -> dict[str, Any]:
+    if value is ABSENT:
+        return {}
     return value if isinstance(value, dict) else {str(index): item for index, item in enumerate(value)}
 
 
 class _Diff:
+    """Where no change was recorded at a place, `cause` names the rules that acted on what holds it."""
+
     def __init__(self, changes: Sequence[Change], inline: float) -> None:
         self._inline = inline
         self._at: defaultdict[str, list[Change]] = defaultdict(list)
         for change in changes:
             self._at[change.path].append(change)
 
-    def _rules(self, path: str, old: Any, inherited: tuple[str, ...]) -> tuple[str, ...]:
-        """Those that acted here, or else within, or else on what holds this."""
-        rules = [change.rule for change in reversed(self._at.get(path, ()))]
-        if not rules and isinstance(old, dict | list) and path.count("/") < _DEEPEST:
-            for key, value in _members(old).items():
-                rules += self._rules(f"{path}/{escape(key)}", value, ())
-        return tuple(dict.fromkeys(rules)) or inherited
+    def _rules(self, path: str) -> Rules:
+        return tuple(dict.fromkeys(change.rule for change in self._at.get(path, ())))
 
-    def rows(self, key: str, old: Any, new: Any, path: str, inherited: tuple[str, ...]) -> Iterator[Row]:
-        depth = path.count("/") - 1
-        same = old == new
-        opens = isinstance(old, dict | list) and type(old) is type(new) and depth < _DEEPEST
-        if opens and isinstance(old, list) and len(old) != len(new):
-            opens = False
-        if opens and (not same or not path or len(wire.dumps(old)) > self._inline):
+    def _rules_within(self, path: str, value: Any) -> Rules:
+        rules = self._rules(path)
+        if isinstance(value, dict | list) and path.count("/") < _DEEPEST:
+            for key, member in _members(value).items():
+                rules += self._rules_within(f"{path}/{escape(key)}", member)
+        return tuple(dict.fromkeys(rules))
+
+    def _opens(self, old: Any, new: Any, path: str) -> bool:
+        """Whether a value's members get rows of their own."""
+        value = new if old is ABSENT else old
+        if not isinstance(value, dict | list) or path.count("/") > _DEEPEST:
+            return False
+        if ABSENT in (old, new) or old == new:
+            return not path or len(wire.dumps(value)) > self._inline
+        return type(old) is type(new) and (isinstance(old, dict) or len(old) == len(new))
+
+    def rows(self, key: str, old: Any, new: Any, path: str, cause: Rules) -> Iterator[Row]:
+        depth = max(path.count("/") - 1, 0)
+        if self._opens(old, new, path):
+            cause = self._rules(path) or cause
             if path:
-                yield Row(depth, key, [], [])
-            own = tuple(change.rule for change in self._at.get(path, ()))
-            yield from self._children(_members(old), _members(new), path, own or inherited)
-        elif same:
-            yield Row(max(depth, 0), key, _shown(old), _shown(new))
+                before, after = (None if side is ABSENT else list[Piece]() for side in (old, new))
+                yield Row(depth, key, before, after, cause if before != after else ())
+            for row in self._children(_members(old), _members(new), path, cause):
+                # What went or came as a whole has its rule named once, at the top.
+                yield row._replace(rules=()) if ABSENT in (old, new) and row.rules == cause else row
+        elif old == new:
+            yield Row(depth, key, _shown(old), _shown(new))
         elif isinstance(old, str) and isinstance(new, str):
-            yield self._text(depth, key, old, new, path, inherited)
+            yield self._text(depth, key, old, new, path, cause)
         else:
-            rules = self._rules(path, old, inherited)
-            sides = [None if side is ABSENT else _shown(side, ", ".join(rules)) for side in (old, new)]
-            yield Row(depth, key, sides[0], sides[1], rules)
+            rules = self._rules(path) or cause
+            rules = tuple(dict.fromkeys(rules + self._rules_within(path, old)))
+            before, after = (
+                None if side is ABSENT else _shown(side, ", ".join(rules)) for side in (old, new)
+            )
+            yield Row(depth, key, before, after, rules)
 
-    def _children(
-        self, old: dict[str, Any], new: dict[str, Any], path: str, inherited: tuple[str, ...]
-    ) -> Iterator[Row]:
-        # When a wrapper goes, what it held appears beside its old place.
-        unwrapping = [
-            rule
-            for key, value in old.items()
-            if key not in new and isinstance(value, dict | list)
-            for rule in self._rules(f"{path}/{escape(key)}", value, ())
-        ]
+    def _children(self, old: dict[str, Any], new: dict[str, Any], path: str, cause: Rules) -> Iterator[Row]:
         for key in old | new:
-            rules = inherited if key in old else inherited or tuple(dict.fromkeys(unwrapping))
             place = f"{path}/{escape(key)}"
-            yield from self.rows(printable(key), old.get(key, ABSENT), new.get(key, ABSENT), place, rules)
+            yield from self.rows(printable(key), old.get(key, ABSENT), new.get(key, ABSENT), place, cause)
 
-    def _text(self, depth: int, key: str, old: str, new: str, path: str, inherited: tuple[str, ...]) -> Row:
+    def _text(self, depth: int, key: str, old: str, new: str, path: str, cause: Rules) -> Row:
         changes = self._at.get(path, [])
-        steps = [(change.rule, change.after) for change in changes if isinstance(change.after, str)]
+        steps = [(change.rule, change.after if isinstance(change.after, str) else "") for change in changes]
         if not steps or steps[-1][1] != new:
-            steps.append((", ".join(self._rules(path, old, inherited)), new))
+            steps.append((", ".join(cause), new))
         if changes and changes[-1].rule == DESCRIBE:  # A person's text takes the place of all the old.
             before, after = [Piece(old, DESCRIBE)], [Piece(new, DESCRIBE)]
         else:

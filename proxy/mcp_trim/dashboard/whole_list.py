@@ -59,7 +59,8 @@ def _keyed(arrays: Sequence[bytes]) -> Iterator[tuple[str, tuple[Any, int]]]:
 
 
 class WholeList:
-    def __init__(self, pages: Sequence[Page]) -> None:
+    def __init__(self, key: tuple[str, ...], pages: Sequence[Page]) -> None:
+        self.key = key
         self.pages = pages
         reports = [wire.loads(page.report) for page in pages]
         choices = reports[-1]["settings"]

@@ -1,0 +1,190 @@
+import os
+import stat
+import subprocess
+import sys
+import time
+import zlib
+
+import pytest
+
+from harness import LIST, call, json_reply, list_reply, wait_for
+from mcp_trim.ledger import batch, reads, writes
+from mcp_trim.ledger.database import ledger_path, snapshot
+from mcp_trim.records import SessionRecord
+
+DAY = 86400
+
+WRITER = """
+import sys, time
+from mcp_trim.ledger import Ledger
+from mcp_trim.listing import make_listing
+from mcp_trim.records import ListRecord, SessionRecord
+from mcp_trim.settings import UpstreamSettings
+
+listing = make_listing(b'[{"name":"a","inputSchema":{}}]', UpstreamSettings())
+print(flush=True)
+sys.stdin.read()
+ledger = Ledger(90)
+for n in range(300):
+    session = SessionRecord("shared", "stdio", sys.argv[1])
+    ledger.record_list(ListRecord(session, time.time(), listing, True, 100, 93))
+    ledger.record_call(session, "a")
+    ledger.record_call(session, "a")
+    time.sleep(0.004)
+ledger.close(60)
+"""
+
+
+def query(sql):
+    with snapshot(ledger_path()) as db:
+        return db.execute(sql).fetchall()
+
+
+def test_eight_processes_create_and_write_one_ledger_and_lose_nothing():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, f"client-{n}"], **pipes) for n in range(8)]
+    for writer in writers:
+        writer.stdout.readline()
+    for writer in writers:
+        writer.stdin.close()
+    assert [writer.wait() for writer in writers] == [0] * 8
+    per_client = query("SELECT count(*), sum(bytes_saved), sum(calls) FROM sessions GROUP BY client")
+    assert per_client == [(300, 2100, 600)] * 8
+    assert query("SELECT count(*), count(DISTINCT list) FROM fetches") == [(2400, 1)]
+    assert query("SELECT tool, count FROM calls") == [("a", 4800)]
+
+
+async def test_records_are_written_unprompted_and_survive_a_kill(serve, mock, http):
+    async def upstream(request):
+        return json_reply(list_reply())
+
+    proxy = serve(await mock(upstream))
+    received = await (await http.post(proxy.mcp, json=LIST)).read()
+    wait_for(lambda: query("SELECT 1 FROM sessions"))
+    proxy.kill()
+    assert query("SELECT bytes_before, bytes_after FROM sessions") == [(len(list_reply()), len(received))]
+    assert query("PRAGMA integrity_check") == [("ok",)]
+
+
+async def test_no_secret_reaches_the_file(serve, mock, http):
+    async def upstream(request):
+        is_list = (await request.json())["method"] == "tools/list"
+        body = list_reply() if is_list else b'{"jsonrpc":"2.0","id":2,"result":{"text":"SECRET"}}'
+        return json_reply(body, headers={"Mcp-Session-Id": "SECRET"})
+
+    origin = (await mock(upstream)).replace("//", "//user:SECRET@")
+    proxy = serve(f"{origin}/SECRET/mcp?key=SECRET", "--header", "X-Key: SECRET")
+    for message in (LIST, call(password="SECRET")):
+        await http.post(proxy.mcp, json=message, headers={"Mcp-Session-Id": "SECRET", "Cookie": "a=SECRET"})
+    proxy.stop()
+    assert query("SELECT lists, calls FROM sessions") == [(1, 1)]
+    texts = b"".join(zlib.decompress(body) for [body] in query("SELECT body FROM texts"))
+    assert b"play_move" in texts
+    assert b"SECRET" not in texts + ledger_path().read_bytes()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_only_the_user_can_read_it(open_ledger, fetched):
+    mask = os.umask(0)
+    try:
+        open_ledger().record_list(fetched(SessionRecord("chess", "stdio"), "a"))
+        wait_for(lambda: query("SELECT 1 FROM sessions"))
+        with snapshot(ledger_path()) as db:
+            reads.writes(db)
+            modes = [stat.S_IMODE(path.stat().st_mode) for path in ledger_path().parent.iterdir()]
+    finally:
+        os.umask(mask)
+    assert modes == [0o600] * 3  # With SQLite's two side files.
+    assert stat.S_IMODE(ledger_path().parent.stat().st_mode) == 0o700
+
+
+def test_no_file_is_made_until_there_is_something_to_write(open_ledger):
+    open_ledger().close(30)
+    assert query("SELECT * FROM sessions") == []
+    assert not ledger_path().parent.exists()
+
+
+def test_a_repeated_list_is_stored_and_packed_once(open_ledger, fetched, monkeypatch):
+    packed, texts = [], writes._texts
+    monkeypatch.setattr(writes, "_texts", lambda listing: packed.append(listing) or texts(listing))
+    ledger, session = open_ledger(), SessionRecord("chess", "stdio")
+    record = fetched(session, "a", "b")
+    for count in (1, 2):
+        ledger.record_list(record)
+        wait_for(lambda count=count: query("SELECT lists FROM sessions") == [(count,)])
+    assert len(packed) == 1
+    ledger.record_list(fetched(SessionRecord("other", "stdio"), "a", "b"))
+    ledger.close(30)
+    assert query("SELECT count(*) FROM lists") == [(1,)]
+    assert query("SELECT count(*) FROM texts") == [(3,)]  # Before, after, and the report.
+
+
+def test_a_client_that_names_itself_late_is_renamed(open_ledger):
+    ledger, session = open_ledger(), SessionRecord("chess", "stdio")
+    ledger.record_call(session, "a")
+    wait_for(lambda: query("SELECT 1 FROM sessions"))
+    session.client = "Cline"
+    ledger.record_failure(session)
+    ledger.close(30)
+    assert query("SELECT client, calls, failures FROM sessions") == [("Cline", 1, 1)]
+
+
+def test_made_up_tool_names_are_bounded_and_do_not_displace_real_ones(open_ledger, monkeypatch):
+    monkeypatch.setattr(writes, "CALLED_NAMES", 5)
+    ledger, session = open_ledger(), SessionRecord("chess", "stdio")
+    for name in ["real", "real", *map(str, range(50))]:
+        ledger.record_call(session, name)
+    ledger.close(30)
+    calls = dict(query("SELECT tool, count FROM calls"))
+    assert (len(calls), calls["real"]) == (5, 2)
+    assert query("SELECT calls FROM sessions") == [(52,)]
+
+
+def test_a_full_batch_refuses_what_is_new_and_still_counts_repeats(fetched, monkeypatch):
+    monkeypatch.setattr(batch, "ENTRIES", 3)
+    monkeypatch.setattr(batch, "LIST_BYTES", 10)
+    waiting, session, other = batch.Batch(), SessionRecord("a", "stdio"), SessionRecord("b", "stdio")
+    record = fetched(session, "a")
+    assert waiting.add_list(record)
+    assert not waiting.add_list(fetched(session, "b"))
+    assert waiting.add_list(record)
+    assert all(waiting.add_call(session, "a") for _ in range(10))
+    assert not any([waiting.add_call(session, "b"), waiting.add_list(record), waiting.add_failure(other)])
+    assert (waiting.records, list(waiting.sessions)) == (12, [session])
+
+
+def test_old_sessions_expire_with_the_lists_that_only_they_had(open_ledger, fetched, monkeypatch):
+    monkeypatch.setattr(writes, "_EXPIRED_AT_ONCE", 2)
+    ledger, old = open_ledger(1000), time.time() - 91 * DAY
+    for name in ["gone", "gone", "gone", "gone", "shared"]:
+        ledger.record_list(fetched(SessionRecord("old", "stdio", started=old), name, at=old))
+    ledger.record_list(fetched(SessionRecord("still in use", "stdio", started=old), "shared"))
+    ledger.close(30)
+    assert query("SELECT count(*) FROM texts") == [(6,)]
+
+    open_ledger(90)
+    wait_for(lambda: query("SELECT upstream FROM sessions") == [("still in use",)])
+    assert [query(f"SELECT count(*) FROM {table}")[0][0] for table in ("fetches", "lists", "texts")] == [
+        1,
+        1,
+        3,
+    ]
+
+
+def test_retention_follows_an_edit_of_the_config(open_ledger, fetched, serve, config_file):
+    ledger = open_ledger()
+    for days in (2, 20):
+        then = time.time() - days * DAY
+        ledger.record_list(fetched(SessionRecord(f"{days} days old", "stdio", started=then), "a", at=then))
+    ledger.close(30)
+    serve(config="retention_days: 10")
+    wait_for(lambda: query("SELECT upstream FROM sessions") == [("2 days old",)])
+    config_file.write_text("retention_days: 1")
+    wait_for(lambda: query("SELECT upstream FROM sessions") == [])
+
+
+def test_the_writer_loads_nothing_heavy():
+    code = "import sys, mcp_trim.ledger, mcp_trim.web.server; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "mcp_trim.dashboard" in loaded
+    assert not loaded & {"toktok", "jinja2", "prometheus_client"}

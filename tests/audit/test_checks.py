@@ -172,6 +172,7 @@ def test_the_tools_text_calls_a_parameter_required(text):
     [
         "Args:\n    note: Shown\n    ghost: Gone\n\nReturns:\n    slot: The slot",
         "Parameters\n----------\nghost : int\n    Gone\nnote : str\n    Shown\n\nReturns\n---\nslot : str",
+        "Args:\n    note and ghost: Shown\n    options.note: Shown",
         ":param ghost: Gone\n:param note: Shown\n:return: The slot",
         "Parameters:\n- ghost: Gone\n- note: Shown\nReturns: a slot",
     ],
@@ -212,6 +213,8 @@ def test_choices_in_prose(text):
         "Comma-separated. Options: clay, grass",
         "Accepts 'clay', 'grass', or a number from the map",
         "The venue: name or ID",
+        "Sort by ('field' or 'field desc')",
+        "Only `surface` works, which matches the ground (either `clay` or `grass`)",
         "Ignored for 'singles', 'doubles' and 'mixed'.",
         "Provide exactly one of: floor, lane",
         'Needed for mode:"singles", "doubles".',

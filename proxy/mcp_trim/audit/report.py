@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, get_args
 
 import mcp_trim_rules as rules
 from mcp_trim import wire
-from mcp_trim.describe import described, outline_of
+from mcp_trim.audit.findings import findings_for
+from mcp_trim.describe import outline_of
 from mcp_trim.listing import entries, make_listing
 from mcp_trim.settings import UpstreamSettings
 from mcp_trim.tokens import tool_tokens
-from mcp_trim_rules.audit import Finding, audit
+from mcp_trim_rules.audit import Finding
 
 COSTLIEST = 5
 
@@ -43,13 +44,6 @@ class Report:
     described_bytes: int = 0
     ignored: int = 0
     notes: list[str] = field(default_factory=list)
-
-
-def findings_for(tools: list[Any], settings: UpstreamSettings) -> list[Finding]:
-    """With `describe:` in place, so what a person wrote is no longer missed. Nor is it ever filler."""
-    written, placed = described(tools, settings.describe)
-    a_persons = {(writing.tool, writing.pointer) for writing in placed}
-    return [found for found in audit(written, settings.options) if (found.tool, found.path) not in a_persons]
 
 
 def _cost(tools: list[Any]) -> Cost:

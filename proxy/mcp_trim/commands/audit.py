@@ -9,7 +9,8 @@ import click
 from mcp_trim import wire
 from mcp_trim.audit import formats, source
 from mcp_trim.audit.blanks import describe_block
-from mcp_trim.audit.report import Report, findings_for, make_report
+from mcp_trim.audit.findings import findings_for
+from mcp_trim.audit.report import Report, make_report
 from mcp_trim.commands.options import config_option, header_option
 from mcp_trim.config import Config
 from mcp_trim.errors import UserError, printable

@@ -106,7 +106,7 @@ def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
 def _unknown_parameters(tool: Subject) -> Iterator[Finding]:
     known = {node.name for node in tool.outline.nodes} | tool.declared(tool.outline.root)
     for name in tool.documented:
-        if name not in known:
+        if name.rpartition(".")[2] not in known and name not in known:  # `filter.status` names a property.
             message = f"The description documents {quoted(name)}, which is not in the schema."
             fix = "Add the parameter to the schema, or correct or delete its line in the description."
             yield finding("unknown-parameter", tool.name, "/description", message, fix)

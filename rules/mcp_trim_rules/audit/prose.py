@@ -85,13 +85,16 @@ def stated_choices(text: str) -> list[str]:
     text = _flat(text)
     values: list[str] = []
     if match := next(filter(None, (pattern.search(text) for pattern in _CHOICES)), None):
-        values = _ITEM.findall(match[1])
+        before = text[: match.start(1)]
+        is_aside = before.endswith(("(", "(either ")) and re.search(_QUOTED, before)  # On another value.
+        values = [] if is_aside else _ITEM.findall(match[1])
     elif match := _BULLETS.search(text):
         values = _BULLET.findall(text[match.end() :])
     if sum(value.lower() in _NOT_VALUES for value in values) * 2 >= len(values):
         return []
     values = list(dict.fromkeys(map(_unquoted, values)))
-    return values if len(values) > 1 and not _OPEN_ENDED.search(text) else []
+    is_grammar = any(value.partition(" ")[0] in values for value in values if " " in value)  # `a`, `a desc`
+    return values if len(values) > 1 and not is_grammar and not _OPEN_ENDED.search(text) else []
 
 
 def number(text: str) -> float | None:

@@ -71,9 +71,8 @@ class Subject:
         lines = self.text.split("\n")
         # A line that isn't indented may be a heading, such as "Returns:". A name in lower case is not.
         names = self.declared(self.outline.root).union(_LOWER_NAME.findall(self.text))
-        return {
-            entry.name: entry for section in parameter_sections(lines, names) for entry in section.entries
-        }
+        entries = [entry for section in parameter_sections(lines, names) for entry in section.entries]
+        return {name.strip(): entry for entry in entries for name in re.split("[,/]| and ", entry.name)}
 
     def own_text(self, parameter: Parameter) -> str:
         """What the schema says of a parameter, on itself or on what it consists of."""

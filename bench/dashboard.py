@@ -1,6 +1,6 @@
 """Times each page of the dashboard, with 100,000 sessions in the ledger and a list of 1,624 tools.
 
-The sessions are made up and go in through the ledger's own writer. Pages come from `mcp-trim serve` over HTTP.
+The sessions are made up and go in through the ledger's own writer. Pages come from `serve` over HTTP.
 """
 
 import asyncio
@@ -93,9 +93,8 @@ async def measure(client, pages, rounds):
     polls = [(await timed(client, "", **unchanged))[0] for _ in range(rounds)]
     rows.append(["An open page's check for news", "", number(statistics.median(polls)), number(max(polls))])
     for form in ("csv", "json"):
-        rows.append(
-            [f"Export all as {form.upper()}", number((await timed(client, f"sessions.{form}"))[0]), "", ""]
-        )
+        taken, _, _ = await timed(client, f"sessions.{form}")
+        rows.append([f"Export all as {form.upper()}", number(taken), "", ""])
     probing.cancel()
     with contextlib.suppress(asyncio.CancelledError):
         await probing
@@ -115,8 +114,9 @@ async def run(home, sessions, rounds):
         f"Dashboard with {sessions:,} sessions",
         ["page", "first view, ms", f"median of the next {rounds}, ms", "slowest of those, ms"],
         rows,
-        f"Meanwhile /healthz took {number(statistics.median(waits))} ms at the median and {number(max(waits))} ms "
-        f"at worst. The proxy ended at {memory:.0f} MB, and the ledger is {ledger.stat().st_size / 2**20:.0f} MB. "
+        f"Meanwhile /healthz took {number(statistics.median(waits))} ms at the median and "
+        f"{number(max(waits))} ms at worst. The proxy ended at {memory:.0f} MB, "
+        f"and the ledger is {ledger.stat().st_size / 2**20:.0f} MB. "
         f"`mcp-trim stats` took {number(stats)} s.",
     )
 

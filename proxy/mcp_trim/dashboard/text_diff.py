@@ -3,12 +3,16 @@
 import itertools
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_WORDS = re.compile(r"(?:[^\W\u2e80-\uffef]+|\S)\s*|\s+")  # In Chinese and Japanese, each character.
-_MOST_WORDS = 4_000  # Matching is quadratic. Past this, all between the first and last difference is shown.
+_WORDS = re.compile(r"[^\W\u2e80-\uffef]+|\S")  # In Chinese and Japanese, each character.
+_MOST_WORDS = 3_000  # For difflib, whose time is quadratic.
+
+Edit = tuple[int, int, int]  # How many characters stay, then go, then come.
 
 
 class Piece(NamedTuple):
@@ -25,32 +29,47 @@ def _shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     return head, _shared_start(old[head:][::-1], new[head:][::-1])
 
 
+def _quick_matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Each new word at its next place in the old text. It finds all that stayed if words only went."""
+    places = defaultdict(list)
+    for i, word in enumerate(old):
+        places[word].append(i)
+    i = -1
+    for j, word in enumerate(new):
+        if (later := bisect_right(places[word], i)) < len(places[word]):
+            i = places[word][later]
+            yield i, j, 1
+
+
 def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
     """Where a run of shared words starts in each text, and its length."""
     head, tail = _shared_ends(old, new)
     left, right = old[head : len(old) - tail], new[head : len(new) - tail]
-    yield 0, 0, head
+    runs: Iterable[tuple[int, int, int]] = _quick_matches(left, right)
     if len(left) + len(right) <= _MOST_WORDS:
-        runs = SequenceMatcher(None, left, right, autojunk=len(right) > 500).get_matching_blocks()
-        yield from ((head + i, head + j, length) for i, j, length in runs)
+        runs = SequenceMatcher(None, left, right, autojunk=len(right) > 200).get_matching_blocks()
+    yield 0, 0, head
+    yield from ((head + i, head + j, length) for i, j, length in runs)
     yield len(old) - tail, len(new) - tail, tail
 
 
-def _blocks(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Both texts, cut into stretches that belong together. Words match whatever space follows them."""
+def _between(old: str, new: str) -> Iterator[Edit]:
+    """What lies between two shared words. Only the space at its ends can have stayed."""
+    head, tail = _shared_ends(old, new)
+    head, tail = min(head, len(new) - len(new.lstrip())), min(tail, len(new) - len(new.rstrip()))
+    yield head, len(old) - head - tail, len(new) - head - tail
+    yield tail, 0, 0
+
+
+def _edits(old: str, new: str) -> Iterator[Edit]:
+    old_words, new_words = list(_WORDS.finditer(old)), list(_WORDS.finditer(new))
     old_end = new_end = 0
-    for i, j, length in _matches([word.strip() for word in old], [word.strip() for word in new]):
-        yield "".join(old[old_end:i]), "".join(new[new_end:j])
-        old_end, new_end = i + length, j + length
-        yield from zip(old[i:old_end], new[j:new_end], strict=True)
-
-
-def _edits(old: str, new: str) -> Iterator[tuple[int, int, int]]:
-    """In order, how many characters stay, then go, then come."""
-    for left, right in _blocks(_WORDS.findall(old), _WORDS.findall(new)):
-        head, tail = _shared_ends(left, right) if left.strip() == right.strip() else (0, 0)
-        yield head, len(left) - head - tail, len(right) - head - tail
-        yield tail, 0, 0
+    for i, j, length in _matches([word[0] for word in old_words], [word[0] for word in new_words]):
+        for left, right in zip(old_words[i : i + length], new_words[j : j + length], strict=True):
+            yield from _between(old[old_end : left.start()], new[new_end : right.start()])
+            yield len(left[0]), 0, 0
+            old_end, new_end = left.end(), right.end()
+    yield from _between(old[old_end:], new[new_end:])
 
 
 def _pieces(text: str, rules: Sequence[str | None]) -> list[Piece]:
@@ -61,9 +80,8 @@ def _pieces(text: str, rules: Sequence[str | None]) -> list[Piece]:
 def followed(original: str, steps: Sequence[tuple[str, str]]) -> tuple[list[Piece], list[Piece]]:
     """The original and the last text in pieces. Each step is a rule and the text that it left."""
     removed_by: list[str | None] = [None] * len(original)
-    sources: list[int | str] = list(
-        range(len(original))
-    )  # A place in the original, or the rule that wrote it.
+    # For each character of the text so far, its place in the original or the rule that wrote it.
+    sources: list[int | str] = list(range(len(original)))
     text = original
     for rule, result in steps:
         rest = iter(sources)

@@ -177,6 +177,15 @@ async def test_uninstall_keeps_edited_urls_and_upstreams(settings, serve, origin
     assert set(upstreams(config_file)) == {"moved", "tuned"}
 
 
+async def test_an_entry_that_the_client_copied_to_its_other_file_is_restored(settings, serve, origin, home):
+    old = settings({"docs": {"url": origin}}, "cursor", serve(), home / "project/.cursor/mcp.json")
+    await old.run("install", find=True)
+    new = settings(old.servers, "cursor", path=home / ".cursor/mcp.json")
+    assert new.servers != {"docs": {"url": origin}}
+    await old.run("uninstall", find=True)
+    assert new.servers == old.servers == {"docs": {"url": origin}}
+
+
 async def test_a_projects_file_gets_no_secret_from_the_shell(settings, serve, mock, home):
     seen = []
 

@@ -136,7 +136,7 @@ def _undo(file: SettingsFile, changes: list[Change]) -> list[Change]:
             entry.leave("`install` did not wrap it.")
         elif moved := [c for c in changes if c.route and routing.moved(entry, c)]:
             entry.leave("its URL was edited after `install`, and may still need its upstream.")
-            staying += moved
+            staying += moved[-1:]
     return staying
 
 
@@ -157,8 +157,11 @@ def uninstall(client: Client, given: Path | None, *, dry_run: bool) -> Outcome:
     outcome = Outcome()
     with journal.opened(dry_run=dry_run) as record:
         outcome.open(client, given)
+        # A client may have copied an entry between its files, as Cline does when it moves its settings.
+        routes = [change for file in outcome.files for change in record.of(file.path) if change.route]
         for file in outcome.files:
-            staying = _undo(file, record.of(file.path))
+            own = record.of(file.path)
+            staying = _undo(file, [*routes, *own])
             if dry_run or outcome.save(file):
                 record.of(file.path)[:] = staying
         try:

@@ -119,7 +119,7 @@ class Launchd(LoginItem):
     def __init__(self) -> None:
         self.path = Path.home() / f"Library/LaunchAgents/{self._LABEL}.plist"
         self.log = str(files.data_dir().absolute() / "serve.log")
-        self._domain = f"gui/{os.getuid()}"
+        self._domain = f"gui/{Path.home().stat().st_uid}"
 
     def content(self, environment: dict[str, str]) -> bytes:
         agent = {

@@ -199,7 +199,7 @@ class Router:
             pass
         candidate.transport = None
         candidate.entry.leave(
-            "its server answers from here, but not through the proxy. The proxy's log says why: "
+            "its server answers from here, but not through the proxy. See the proxy's log: "
             "it may lack this shell's network, HTTPS_PROXY or logins."
         )
 

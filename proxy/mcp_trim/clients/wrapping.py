@@ -66,7 +66,9 @@ def check(entry: Entry, client: Client) -> None:
     if not command or not all(isinstance(word, str) for word in words) or not isinstance(environment, dict):
         raise LeftAloneError("`command` must be text, `args` a list of texts and `env` an object.")
     if " " in command and not Path(command).is_file() and not shutil.which(command):
-        raise LeftAloneError("its `command` holds spaces and names no file. Move the arguments to `args`.")
+        raise LeftAloneError(
+            "its `command` holds spaces and names no file. Keep only the program there, and use `args`."
+        )
     if command.startswith("~") or (client.name == "vscode" and any(word[:2] == "~/" for word in arguments)):
         raise LeftAloneError("it relies on the client to expand `~`. Write the whole path.")
     if entry.fields.get("sandboxEnabled"):

@@ -22,7 +22,7 @@ def client_options(command: Callable[..., None]) -> click.Command:
             default="",
             metavar="URL",
             help="Where `serve` runs. Default: as in the config, or http://127.0.0.1:8787. "
-            "`uninstall` remembers it.",
+            "`uninstall` doesn't need it.",
         ),
         click.option(
             "--settings",

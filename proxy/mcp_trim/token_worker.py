@@ -37,7 +37,8 @@ class _Worker:
             return counts
 
     def _ask(self, array: bytes) -> list[int]:
-        if self._child is None:
+        if self._child is None or self._child.poll() is not None:
+            self._end()
             pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
             self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         assert self._child.stdin

@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from mcp_trim import wire
+from mcp_trim.audit.findings import findings_for
 from mcp_trim.dashboard.whole_list import WholeList
 from mcp_trim.describe import described
 from mcp_trim.listing import make_listing
 from mcp_trim.settings import UpstreamSettings
 from mcp_trim.token_worker import tool_tokens
 from mcp_trim_rules import Template, find_templates
-from mcp_trim_rules.audit import Group, audit, grouped
+from mcp_trim_rules.audit import Group, grouped
 
 
 class Advice(NamedTuple):
@@ -24,10 +25,10 @@ def advise(listed: WholeList) -> Advice:
     compact = UpstreamSettings.model_construct(**{**dict(settings), "mode": "strip", "level": "compact"})
     arrays = [make_listing(page.original, compact).served for page in listed.pages]
     tools = [tool for page in listed.pages for tool in wire.loads(page.original)]
-    tools, _ = described(tools, settings.describe)  # What the user has mended needs no more mention.
+    written, _ = described(tools, settings.describe)
     return Advice(
         compact_bytes=sum(map(len, arrays)),
         compact_tokens=sum(sum(tool_tokens(array)) for array in arrays),
-        templates=find_templates(tools, settings.options) if settings.level == "safe" else [],
-        findings=grouped(audit(tools, settings.options)),
+        templates=find_templates(written, settings.options) if settings.level == "safe" else [],
+        findings=grouped(findings_for(tools, settings)),
     )

@@ -57,9 +57,9 @@ class Renderer:
                 if version == seen:
                     return Reply(304, None, version)
                 content = pages.PAGES[name](pages.Request(db, query, status, self._library))
-        except UserError as error:
+        except (UserError, RecursionError) as error:
             missing = isinstance(error, pages.NotFoundError)
-            content = {"message": error.message, "missing": missing}
+            content = {"message": getattr(error, "message", "It is nested too deeply."), "missing": missing}
             return Reply(404 if missing else 503, self._html("problem", query, status, content), '"none"')
         body = self._html(name, query, status, content | {"version": version})
         self._library.start_wanted_work()

@@ -61,6 +61,8 @@ class _Diff:
         self._at: defaultdict[str, list[Change]] = defaultdict(list)
         for change in changes:
             self._at[change.path].append(change)
+        moved_to = [change.path.split("/") for change in changes if change.before is ABSENT]
+        self._holders = {"/".join(steps[:n]) for steps in moved_to for n in range(len(steps))}
 
     def _rules(self, path: str) -> Rules:
         return tuple(dict.fromkeys(change.rule for change in self._at.get(path, ())))
@@ -78,7 +80,7 @@ class _Diff:
         if not isinstance(value, dict | list) or path.count("/") > _DEEPEST:
             return False
         if ABSENT in (old, new) or old == new:
-            return not path or len(wire.dumps(value)) > self._inline
+            return not path or path in self._holders or len(wire.dumps(value)) > self._inline
         return type(old) is type(new) and (isinstance(old, dict) or len(old) == len(new))
 
     def rows(self, key: str, old: Any, new: Any, path: str, cause: Rules) -> Iterator[Row]:
@@ -107,6 +109,12 @@ class _Diff:
         for key in old | new:
             place = f"{path}/{escape(key)}"
             yield from self.rows(printable(key), old.get(key, ABSENT), new.get(key, ABSENT), place, cause)
+        # Text that one rule moved here and another then removed is on neither side.
+        passing = self._at.get(f"{path}/description")
+        if passing and "description" not in old | new and passing[0].before is ABSENT:
+            rules = self._rules(f"{path}/description")[1:]
+            shown = _shown(passing[0].after, ", ".join(rules))
+            yield Row(path.count("/"), "description, once moved here", shown, None, rules)
 
     def _text(self, depth: int, key: str, old: str, new: str, path: str, cause: Rules) -> Row:
         changes = self._at.get(path, [])

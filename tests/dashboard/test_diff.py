@@ -91,3 +91,12 @@ def test_a_deep_schema_does_not_overflow_the_stack():
     for depth in range(400):
         before, after = {"items": before, "n": depth}, {"items": after}
     assert len(changed(before, after, [])) > 40
+
+
+def test_text_that_was_moved_and_then_removed_shows_where_it_ended():
+    tool = {"inputSchema": {"type": "object", "title": "A"}}
+    changes = [
+        Change("moves", "a", "/inputSchema/description", ABSENT, "The a", -22),
+        Change("removes", "a", "/inputSchema/description", "The a", ABSENT, 22),
+    ]
+    assert changed(tool, tool, changes) == [("description, once moved here", '[removes:"The a"]', "")]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mcp_trim import wire
 from mcp_trim.audit.findings import findings_for
-from mcp_trim.dashboard.whole_list import WholeList
+from mcp_trim.dashboard.stored_list import StoredList
 from mcp_trim.describe import described
 from mcp_trim.listing import make_listing
 from mcp_trim.settings import UpstreamSettings
@@ -20,7 +20,7 @@ class Advice(NamedTuple):
     findings: list[Group]
 
 
-def advise(listed: WholeList) -> Advice:
+def advise(listed: StoredList) -> Advice:
     settings = listed.settings
     compact = UpstreamSettings.model_construct(**{**dict(settings), "mode": "strip", "level": "compact"})
     arrays = [make_listing(page.original, compact).served for page in listed.pages]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cachetools import LRUCache
 
 from mcp_trim.dashboard.advice import Advice, advise
-from mcp_trim.dashboard.whole_list import WholeList
+from mcp_trim.dashboard.stored_list import StoredList
 from mcp_trim.ledger import lists
 from mcp_trim.ledger.reads import Session
 from mcp_trim.limits import MB
@@ -23,7 +23,7 @@ class Outcome:
     advice: Advice | None = None
     failed: bool = False
 
-    def work_out(self, listed: WholeList) -> None:
+    def work_out(self, listed: StoredList) -> None:
         try:
             self.advice = advise(listed)
         except Exception as error:  # The savings are still worth showing.
@@ -31,7 +31,7 @@ class Outcome:
             self.failed = True
 
 
-def _weight(listed: WholeList) -> int:
+def _weight(listed: StoredList) -> int:
     return min(max(listed.bytes_before, _QUICK_BYTES), _KEPT_BYTES)
 
 
@@ -39,17 +39,17 @@ class Library:
     def __init__(self) -> None:
         self.finished = 0  # Pieces of work. After each, open pages are made anew.
         self._started = 0
-        self._lists: LRUCache[tuple[str, ...], WholeList] = LRUCache(_KEPT_BYTES, _weight)
+        self._lists: LRUCache[tuple[str, ...], StoredList] = LRUCache(_KEPT_BYTES, _weight)
         self._outcomes: LRUCache[tuple[str, ...], Outcome] = LRUCache(_KEPT_ADVICE)
-        self._wanted: WholeList | None = None
+        self._wanted: StoredList | None = None
 
-    def latest_list(self, db: sqlite3.Connection, session: Session) -> WholeList:
+    def latest_list(self, db: sqlite3.Connection, session: Session) -> StoredList:
         key = lists.digests(db, session)
         if key not in self._lists:
-            self._lists[key] = WholeList(key, [lists.page(db, page) for page in session.list_ids])
+            self._lists[key] = StoredList(key, [lists.page(db, page) for page in session.list_ids])
         return self._lists[key]
 
-    def advice(self, listed: WholeList) -> Outcome:
+    def advice(self, listed: StoredList) -> Outcome:
         """For a large list it is empty at first."""
         if listed.key not in self._outcomes:
             if listed.bytes_before > _QUICK_BYTES:

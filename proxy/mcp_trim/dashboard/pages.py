@@ -10,7 +10,7 @@ from mcp_trim.dashboard.chart import SPANS, chart
 from mcp_trim.dashboard.library import Library
 from mcp_trim.dashboard.snippets import Snippets
 from mcp_trim.dashboard.status import Status
-from mcp_trim.dashboard.whole_list import Tool, WholeList, by_rule
+from mcp_trim.dashboard.stored_list import StoredList, Tool, by_rule
 from mcp_trim.describe import writings
 from mcp_trim.errors import UserError
 from mcp_trim.interceptor import label
@@ -122,7 +122,7 @@ def _snippets(request: Request, source: reads.Session) -> Snippets:
     )
 
 
-def _tool_table(request: Request, listed: WholeList, calls: dict[str, int]) -> Content:
+def _tool_table(request: Request, listed: StoredList, calls: dict[str, int]) -> Content:
     strip = listed.settings.mode == "strip"
     orders: dict[str, Callable[[Tool], object]] = {
         "cost": lambda tool: (-(tool.tokens_after if strip else tool.tokens_before), -tool.tokens_before),
@@ -140,7 +140,7 @@ def _tool_table(request: Request, listed: WholeList, calls: dict[str, int]) -> C
     return {"tools": shown, "order": order, "paging": paging, "costliest": costliest}
 
 
-def _never_called(listed: WholeList, calls: dict[str, int], snippets: Snippets) -> Content | None:
+def _never_called(listed: StoredList, calls: dict[str, int], snippets: Snippets) -> Content | None:
     tools = [tool for tool in listed.tools.values() if tool.name and not listed.fate(tool)]
     used = [tool for tool in tools if label(tool.name) in calls]
     unused = [tool for tool in tools if label(tool.name) not in calls]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_trim.dashboard.whole_list import Tool
+from mcp_trim.dashboard.stored_list import Tool
 from mcp_trim.errors import printable
 from mcp_trim.settings import ToolChoices
 

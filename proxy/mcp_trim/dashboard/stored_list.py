@@ -58,7 +58,7 @@ def _keyed(arrays: Sequence[bytes]) -> Iterator[tuple[str, tuple[Any, int]]]:
             yield key if seen[key] == 1 else f"{key} ({seen[key]})", (tool, tokens)
 
 
-class WholeList:
+class StoredList:
     def __init__(self, key: tuple[str, ...], pages: Sequence[Page]) -> None:
         self.key = key
         self.pages = pages

@@ -4,6 +4,7 @@
 python3 run.py demo    any mcp-trim command
 python3 run.py test    the tests; further arguments go to pytest
 python3 run.py lint    ruff and mypy
+python3 run.py bench   the benchmark; see docs/performance.md
 """
 
 import hashlib
@@ -41,13 +42,15 @@ def set_up(group):
 
 
 def main(command="--help", *arguments):
-    set_up(command if command in ("test", "lint") else "run")
+    set_up(command if command in ("test", "lint", "bench") else "run")
     if command == "test":
         check(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *arguments)
     elif command == "lint":
         check(PYTHON, "-m", "ruff", "check")
         check(PYTHON, "-m", "ruff", "format", "--check")
         check(PYTHON, "-m", "mypy")
+    elif command == "bench":
+        check(PYTHON, str(ROOT / "bench/run.py"), *arguments, cwd=None)
     elif os.name == "nt":  # Windows has no exec that keeps the console.
         check(PYTHON, "-m", "mcp_trim", command, *arguments, cwd=None)
     else:

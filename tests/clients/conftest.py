@@ -82,13 +82,3 @@ async def origin(mock):
         return web.json_response({"jsonrpc": "2.0", "id": message["id"], "result": result})
 
     return await mock(answer)
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "cline: runs the real Cline CLI; only with `-m cline`")
-
-
-def pytest_collection_modifyitems(config, items):
-    if "cline" not in config.option.markexpr:
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("cline")])
-        items[:] = [item for item in items if not item.get_closest_marker("cline")]

@@ -43,11 +43,11 @@ async def test_a_file_written_by_hand_keeps_its_bytes_and_secrets(settings, tmp_
 
     shown = await file.run("install")
     installed = file.path.read_bytes()
-    assert (
-        b'"--name",\r\n\t\t\t\t"My-Notes",\r\n\t\t\t\t"--",\r\n\t\t\t\t"npx",\r\n\t\t\t\t"notes", // the'
-        in installed
-    )
-    assert b'"args": ["wrap", "--name", "bare", "--", "srv"]' in installed
+    assert b'"--name",\r\n\t\t\t\t"My-Notes",\r\n' in installed
+    assert b'"--",\r\n\t\t\t\t"npx",\r\n\t\t\t\t"notes", // the' in installed
+    assert b'"env": {"KEY": "hush-2"},\r\n' in installed
+    places = ["--optional-config", str(tmp_path / "config.yaml"), "--data-dir", str(tmp_path / "data")]
+    assert json.dumps(["wrap", "--name", "bare", *places, "--", "srv"]).encode() in installed
     assert "Restart Cline" in shown
     assert "hush" not in shown + (tmp_path / "data/installs.json").read_text()
     assert file.path.stat().st_mode & 0o777 == 0o640
@@ -88,7 +88,7 @@ async def test_uninstall_keeps_later_edits_and_what_was_wrapped_by_hand(settings
     assert file.servers["mine"] == mine
     git = file.servers["git"]
     git["args"] = ["wrap", "--level", "compact", *git["args"][1:], "--verbose"]
-    git["env"]["LATER"] = "1"
+    git["env"] = {"LATER": "1"}
     file.servers = {"renamed": {**git, "timeout": 5}, "mine": mine, "new": GIT}
     assert "`install` did not wrap it" in await file.run("uninstall")
     renamed = {"command": "uvx", "args": ["mcp-server-git", "--verbose"], "env": {"LATER": "1"}, "timeout": 5}

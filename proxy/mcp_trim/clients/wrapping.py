@@ -14,6 +14,7 @@ from mcp_trim.clients.settings_file import Entry, LeftAloneError, SettingsFile
 from mcp_trim.clients.table import Client
 
 _OURS = re.compile(r"(^|[\\/])mcp[-_]trim(\.exe|@.*)?$", re.IGNORECASE)
+_PLACE_FLAGS = {"MCP_TRIM_CONFIG": "--optional-config", "MCP_TRIM_DATA_DIR": "--data-dir"}
 _CLINE_CONNECTS_ITSELF = re.compile(r"npx (-y |--yes )*mcp-remote(@[^/\s]+)? https?://\S+")
 
 
@@ -90,10 +91,11 @@ def wrap(entry: Entry, change: Change) -> None:
     fields, words = entry.connection, _words(entry)
     if "args" not in fields:
         change.added.append(("args",))
-    ours = [*_launcher(entry), "wrap", "--name", change.name, "--"]
+    places = [
+        word for variable, place in launcher.places().items() for word in (_PLACE_FLAGS[variable], place)
+    ]
+    ours = [*_launcher(entry), "wrap", "--name", change.name, *places, "--"]
     _set_words(entry, [*ours, *words])
-    for variable, place in launcher.places().items():
-        edits.add(fields, "env", variable, place, change)
     entry.outcome = f"wrapped: {' '.join(ours)} {PureWindowsPath(words[0]).name}{' …' if words[1:] else ''}"
 
 

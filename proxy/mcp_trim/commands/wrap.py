@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,8 +21,19 @@ if TYPE_CHECKING:
 @mode_option
 @level_option
 @config_option
+@click.option(
+    "--optional-config", metavar="FILE", help="As $MCP_TRIM_CONFIG: a config file that need not exist yet."
+)
+@click.option("--data-dir", metavar="FOLDER", help="As $MCP_TRIM_DATA_DIR: where the ledger is.")
 @click.argument("command", nargs=-1, required=True)
-def wrap(command: tuple[str, ...], name: str | None, config_file: Path | None, **flags: object) -> None:
+def wrap(
+    command: tuple[str, ...],
+    name: str | None,
+    config_file: Path | None,
+    optional_config: str | None,
+    data_dir: str | None,
+    **flags: object,
+) -> None:
     """Run a stdio server, and trim its tool list.
 
     Put this in a client's settings in place of the server's own command:
@@ -29,6 +42,10 @@ def wrap(command: tuple[str, ...], name: str | None, config_file: Path | None, *
     """
 
     def load(client: Writer, server: Writer) -> "Inspector":
+        # The child has its environment by now.
+        places = {"MCP_TRIM_CONFIG": optional_config, "MCP_TRIM_DATA_DIR": data_dir}
+        os.environ.update({variable: place for variable, place in places.items() if place})
+        sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]  # asyncio then does without it: 3 MB less.
         from mcp_trim.stdio.inspector import Inspector
 
         return Inspector(name or default_name(command), config_file, flags, client, server)

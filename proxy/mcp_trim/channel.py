@@ -13,7 +13,8 @@ from mcp_trim.settings import UpstreamSettings
 from mcp_trim.wire import Message, RequestId
 
 _Value = TypeVar("_Value")
-ReplyWatch = Callable[[Message], bool]  # Sees a reply, and returns whether the client should get it.
+# Sees a reply and the body that it came in, and returns whether the client should get that body.
+ReplyWatch = Callable[[Message, bytes], bool]
 
 
 class NoAnswerError(Exception):
@@ -25,9 +26,7 @@ class Decision(NamedTuple):
 
     forward: bytes | None
     answer: bytes | None = None
-    headers: Mapping[str, str] | None = (
-        None  # Routing headers for a rewritten body, in place of the client's.
-    )
+    headers: Mapping[str, str] | None = None  # For a rewritten body, in place of the client's routing.
 
 
 class ListWatch(NamedTuple):
@@ -77,16 +76,16 @@ class Channel:
     ) -> None:
         self.session = session
         self.settings = settings
-        self.credentials = (
-            credentials  # A digest that differs wherever the upstream might tell two callers apart.
-        )
+        self.credentials = credentials  # A digest of all by which the upstream might tell callers apart.
         self.watches = Watches() if exchange else session.watches
         self._send = send
 
     @property
     def inspected(self) -> bool:
         """Whether the interceptor needs to see what the upstream sends here."""
-        return bool(self.watches.lists or self.watches.replies or self.settings.gated)
+        settings = self.settings
+        follows_changes = settings.gated and (settings.on_demand or settings.guard)
+        return bool(self.watches.lists or self.watches.replies or follows_changes)
 
     def watch_list(self, key: RequestId, first_page: bool) -> None:
         for watches in (self.watches, self.session.watches):
@@ -107,13 +106,13 @@ class Channel:
             self.session.watches.replies.pop(key, None)
         return watch
 
-    async def ask(self, method: str, params: dict[str, Any]) -> Message:
+    async def ask(self, method: str, params: dict[str, Any]) -> bytes:
         """Send a request of our own, as this client. The reply, which may be an error, never reaches it."""
-        reply: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+        reply: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
 
-        def keep(message: Message) -> bool:
+        def keep(_message: Message, body: bytes) -> bool:
             if not reply.done():
-                reply.set_result(message)
+                reply.set_result(body)
             return False
 
         key = f"mcp-trim-{os.urandom(8).hex()}"

@@ -14,7 +14,7 @@ from mcp_trim.records import ListRecord, Recorder, SessionRecord
 from mcp_trim.wire import Message, member
 
 if TYPE_CHECKING:
-    from mcp_trim.gate import Gate
+    from mcp_trim.gate.gate import Gate
 
 CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
 REVISION = "io.modelcontextprotocol/protocolVersion"
@@ -45,17 +45,17 @@ class Interceptor:
         if not channel.settings.gated:
             return Decision(body)
         if self._gate is None:
-            from mcp_trim import gate  # Its libraries load only for those who turn it on.
+            from mcp_trim.gate import gate  # Its libraries load only for those who turn it on.
 
             self._gate = gate.Gate(self._count_call)
-        decision = await self._gate.decide(body, channel)
+        decision = await self._gate.decide(body, messages, channel)
         if decision.answer and channel.watches.lists:
             return decision._replace(answer=await self._with_lists_trimmed(decision.answer, channel))
         return decision
 
     async def from_server(self, body: bytes, channel: Channel) -> bytes | None:
         """What the client gets: the same object if nothing changed, and None for a reply that was ours."""
-        if self._gate:
+        if self._gate and channel.settings.gated:
             self._gate.notice(body, channel)
         if channel.watches.replies and not self._show_replies(body, channel):
             return None
@@ -89,7 +89,7 @@ class Interceptor:
         elif method == "initialize":
             _identify(record, member(params, "clientInfo"), member(params, "protocolVersion"))
 
-            def note_agreed_revision(reply: Message) -> bool:
+            def note_agreed_revision(reply: Message, _body: bytes) -> bool:
                 _identify(record, None, member(reply, "result", "protocolVersion"))
                 return True
 
@@ -106,7 +106,7 @@ class Interceptor:
         for message in wire.messages(body):
             key = None if "method" in message else wire.request_id(message)
             if key is not None and (watch := channel.take_reply_watch(key)):
-                for_client &= watch(message)
+                for_client &= watch(message, body)
         return for_client
 
     async def _with_lists_trimmed(self, body: bytes, channel: Channel) -> bytes:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import compress
 from typing import Any
 
 import mcp_trim_rules as rules
 from mcp_trim import wire
 from mcp_trim.describe import described, writings
+from mcp_trim.gate.on_demand import own_tools
 from mcp_trim.settings import ToolChoices, UpstreamSettings
 
 
@@ -20,7 +22,7 @@ class Listing:
     served: bytes  # The array as the client gets it.
     tools_before: int
     tools_after: int  # As served.
-    hidden_bytes: int  # Removed by `tools:` and `on_demand`.
+    hidden_bytes: int  # Removed by `tools:` and `on_demand`, less the size of our own two tools.
     trimmed_bytes: int  # Removed by the rules: the sum over `changes`.
     described_bytes: int  # Added by `describe:`.
     stripped_size: int  # Of the array in `strip` mode. It also reflects whitespace and escapes that went.
@@ -48,20 +50,32 @@ def entries(settings: UpstreamSettings) -> list[str]:
     return [*_patterns(settings.tools), *(writing.entry for writing in writings(settings.describe))]
 
 
+def _chosen(names: list[Any], settings: UpstreamSettings) -> tuple[list[bool], list[Any]]:
+    """Which of the upstream's tools are listed, and the tools of our own that follow them."""
+    allowed = [not is_hidden(name, settings.tools) for name in names]
+    if not (settings.on_demand and names):
+        return allowed, []
+    shown = [ok and matches(name, settings.tools.pin) for name, ok in zip(names, allowed, strict=True)]
+    unlisted = compress(names, (ok and not show for ok, show in zip(allowed, shown, strict=True)))
+    return shown, own_tools(list(dict.fromkeys(n for n in unlisted if isinstance(n, str))), names)
+
+
 def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
     """Raises ValueError if the array can't be read."""
     tools = wire.loads(original)
     names = [wire.member(tool, "name") for tool in tools]
     # Written before trimming as well as after, so that no rule counts on text that is about to be replaced.
     written, placed = described(tools, settings.describe)
-    shown = [not is_hidden(name, settings.tools) for name in names]
-    visible = [tool for tool, show in zip(written, shown, strict=True) if show]
+    shown, ours = _chosen(names, settings)
+    visible = list(compress(written, shown))
     trimmed = rules.trim(visible, settings.options)
     a_persons = {(writing.tool, writing.pointer) for writing in placed}
     changes = [change for change in trimmed.changes if (change.tool, change.path) not in a_persons]
 
     def encoded(result: list[Any]) -> bytes:
-        return original if result == tools else wire.dumps(described(result, settings.describe)[0])
+        if result == tools and not ours:
+            return original
+        return wire.dumps(described(result, settings.describe)[0] + ours)
 
     stripped = served = encoded(trimmed.tools)
     if settings.mode == "annotate":
@@ -71,8 +85,8 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
 
     trimmed_bytes = sum(change.saved for change in changes)
     hidden_bytes = described_bytes = 0
-    if placed or not all(shown):
-        filtered_size = len(wire.dumps([tool for tool, show in zip(tools, shown, strict=True) if show]))
+    if placed or ours or not all(shown):
+        filtered_size = len(wire.dumps([*compress(tools, shown), *ours]))
         hidden_bytes = len(wire.dumps(tools)) - filtered_size
         described_bytes = len(stripped) + trimmed_bytes - filtered_size if placed else 0
     used = [entry for entry, p in _patterns(settings.tools).items() if any(matches(n, [p]) for n in names)]
@@ -81,7 +95,7 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
         original=original,
         served=served,
         tools_before=len(tools),
-        tools_after=len(tools if settings.mode == "observe" else visible),
+        tools_after=len(tools if settings.mode == "observe" else visible + ours),
         hidden_bytes=hidden_bytes,
         trimmed_bytes=trimmed_bytes,
         described_bytes=described_bytes,

@@ -1,5 +1,4 @@
-"""The opt-in features that look at calls: hidden tools, tools on demand, and the guard."""
+"""The opt-in features that look at calls: hidden tools, tools on demand, and the guard.
 
-from mcp_trim.gate.gate import Gate
-
-__all__ = ["Gate"]
+Nothing is imported here, so that each feature loads only what it needs.
+"""

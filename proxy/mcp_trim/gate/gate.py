@@ -1,25 +1,166 @@
-"""Decides, for each call, whether to pass it on, rewrite it, or answer it here."""
+"""Decides, for each of a client's messages, whether to pass it on, rewrite it, or answer it here."""
 
 from collections.abc import Callable
+from typing import Any
 
 from mcp_trim import wire
-from mcp_trim.channel import Channel, Decision
+from mcp_trim.channel import Channel, Decision, NoAnswerError
+from mcp_trim.gate import calls
+from mcp_trim.gate.calls import RefusalError
+from mcp_trim.gate.catalogue import Catalogue
+from mcp_trim.gate.catalogues import Caller, Catalogues
+from mcp_trim.gate.guard import Guard
+from mcp_trim.gate.on_demand import CALL, FIND, own_role, own_tool_names
+from mcp_trim.gate.pages import NoListError
+from mcp_trim.gate.routing import routing_headers
+from mcp_trim.gate.work import Workers
 from mcp_trim.listing import is_hidden
+from mcp_trim.logs import fault, log
 from mcp_trim.records import SessionRecord
+from mcp_trim.wire import Message, member
+
+_METHODS = ("tools/call", "tools/list", "notifications/cancelled")
+_AS_IT_IS = Decision(b"")  # Stands for the client's own bytes, and is known by identity.
 
 
 class Gate:
     def __init__(self, count_call: Callable[[SessionRecord, object], None]) -> None:
         self._count_call = count_call
+        self._searching = Workers("search")
+        self._catalogues = Catalogues(self._searching)
+        self._guard = Guard(self._catalogues)
+        self._held: set[tuple[str, wire.RequestId | None]] = set()  # Calls that are being decided.
 
-    async def decide(self, body: bytes, channel: Channel) -> Decision:
-        for message in wire.messages(body):
-            if message.get("method") == "tools/call":
-                name = wire.member(message, "params", "name")
-                if is_hidden(name, channel.settings.tools):
-                    return Decision(None, wire.dumps(wire.error_reply(message, f"{name} is hidden.", -32602)))
-                self._count_call(channel.session.record, name)
-        return Decision(body)
+    async def decide(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
+        """`messages` is the quick look at the body. For a batch, each part of the decision is an array."""
+        if messages and not any(message.get("method") in _METHODS for message in messages):
+            return Decision(body)
+        try:
+            parsed = wire.loads(body)
+        except ValueError:
+            return self._unreadable(body, messages, channel)
+        if not isinstance(parsed, list):
+            decision = await self._decide_one(parsed, channel, len(body))
+            return Decision(body) if decision is _AS_IT_IS else decision
+        decisions = [await self._decide_one(message, channel, len(body)) for message in parsed]
+        if all(decision is _AS_IT_IS for decision in decisions):
+            return Decision(body)
+        pairs = zip(parsed, decisions, strict=True)
+        forwarded = [wire.dumps(message) if one is _AS_IT_IS else one.forward for message, one in pairs]
+        return Decision(_batch(forwarded), _batch([decision.answer for decision in decisions]))
 
     def notice(self, body: bytes, channel: Channel) -> None:
         """Sees each message from the upstream."""
+        if b"list_changed" in body and any(
+            message.get("method") == "notifications/tools/list_changed" for message in wire.messages(body)
+        ):
+            self._catalogues.changed(channel.session.record.upstream)
+
+    @staticmethod
+    def _unreadable(body: bytes, messages: list[Message], channel: Channel) -> Decision:
+        """The upstream's parser may take what ours doesn't, and that must not reach a hidden tool."""
+        choices = channel.settings.tools
+        if not ((choices.only or choices.hide) and b"tools/call" in body):
+            return Decision(body)
+        text = "mcp-trim: the call is not valid JSON, or is nested too deeply. Fix: send it again, simpler."
+        return Decision(None, wire.dumps(wire.error_reply(messages[0] if messages else {}, text, -32700)))
+
+    async def _decide_one(self, message: Any, channel: Channel, size: int) -> Decision:
+        method, session = member(message, "method"), channel.session.record
+        try:
+            if method == "notifications/cancelled":
+                cancelled = wire.request_id({"id": member(message, "params", "requestId")})
+                self._held.discard((session.id, cancelled))
+            elif method == "tools/list" and "id" in message:
+                return await self._list(message, Caller(channel, message, size))
+            elif method == "tools/call" and isinstance(member(message, "params", "name"), str):
+                decision = await self._held_call(message, Caller(channel, message, size))
+                return decision if "id" in message or not decision.answer else Decision(None)
+        except NoAnswerError:
+            pass  # The client's own message will show it what is wrong with the upstream.
+        except Exception as error:  # A fault of ours must not fail a call.
+            log.error("gate_failed", upstream=session.upstream, session=session.id, fault=fault(error))
+        return _AS_IT_IS
+
+    async def _list(self, request: Message, caller: Caller) -> Decision:
+        if not caller.channel.settings.on_demand:
+            self._catalogues.forget(caller)  # The guard must not know less than the client.
+            return _AS_IT_IS
+        if member(request, "params", "cursor"):  # From a list that went around us. Its first page had ours.
+            uncached = {"ttlMs": 0, "cacheScope": "private"}
+            return Decision(None, calls.result_reply(request, uncached, b"[]"))
+        whole = (await self._catalogues.fetch(caller)).whole
+        return Decision(None, calls.result_reply(request, whole.result, whole.array))
+
+    async def _held_call(self, request: Message, caller: Caller) -> Decision:
+        """Over HTTP, a cancellation can overtake a call that waits here for its catalogue."""
+        key = caller.channel.session.record.id, wire.request_id(request)
+        self._held.add(key)
+        try:
+            decision = await self._call(request, caller)
+            return decision if key in self._held else Decision(None)
+        except RefusalError as refusal:
+            return Decision(None, calls.text_reply(request, str(refusal), failed=True))
+        finally:
+            self._held.discard(key)
+
+    async def _call(self, request: Message, caller: Caller) -> Decision:
+        name, settings = request["params"]["name"], caller.channel.settings
+        role = own_role(name) if settings.on_demand else None
+        if role == FIND and (decision := await self._find(request, caller)):
+            return decision
+        if role == CALL:
+            known = await self._catalogues.for_call(caller, patient=True)
+            if known is None or own_role(name, known.names):
+                return await self._call_within(calls.unwrapped(request), caller, known)
+        if is_hidden(name, settings.tools):
+            error = wire.error_reply(request, f"mcp-trim: {calls.hidden_text(name)}", calls.INVALID_PARAMS)
+            return Decision(None, wire.dumps(error))
+        if settings.guard:
+            await self._guard.check(request, caller)
+        self._count_call(caller.channel.session.record, name)
+        return _AS_IT_IS
+
+    async def _find(self, request: Message, caller: Caller) -> Decision | None:
+        """None if the name turns out to be the upstream's."""
+        name = request["params"]["name"]
+        try:
+            catalogue = await self._catalogues.for_search(caller)
+        except NoListError as error:
+            raise RefusalError(f"the server did not list its tools: {error}. Fix: tell the user.") from None
+        except NoAnswerError:
+            if not is_hidden(name, caller.channel.settings.tools):
+                raise
+            # The client must still see a 401 or a 404, but not by way of a hidden tool of the same name.
+            alias = own_tool_names({FIND}).find
+            renamed = {**request, "params": {**request["params"], "name": alias}}
+            return Decision(wire.dumps(renamed), headers=routing_headers(alias, None, None))
+        if not own_role(name, catalogue.names):
+            return None
+        text = await self._searching.run(catalogue.find, calls.query_of(request))
+        return Decision(None, calls.text_reply(request, text, failed=False))
+
+    async def _call_within(self, request: Message, caller: Caller, catalogue: Catalogue | None) -> Decision:
+        """`request` is the real call from inside a `call_tool`. With no catalogue, the upstream judges it."""
+        name, settings = request["params"]["name"], caller.channel.settings
+        if is_hidden(name, settings.tools):
+            raise RefusalError(calls.hidden_text(name))
+        if catalogue and name not in catalogue.tools:
+            catalogue = await self._catalogues.rechecked(caller, patient=True)
+        if catalogue and name not in catalogue.tools:
+            similar = await self._searching.run(catalogue.similar_names, name)
+            hint = f" Similar names: {', '.join(similar)}." if similar else ""
+            raise RefusalError(
+                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.own.find}.{hint}"
+            )
+        if settings.guard:
+            await self._guard.check(request, caller)
+        tool = catalogue.tools[name] if catalogue else b""
+        schema = member(wire.loads(tool), "inputSchema") if b"x-mcp-header" in tool else None
+        self._count_call(caller.channel.session.record, name)
+        headers = routing_headers(name, schema, request["params"]["arguments"])
+        return Decision(wire.dumps(request), headers=headers)
+
+
+def _batch(parts: list[bytes | None]) -> bytes | None:
+    return b"[%s]" % b",".join(filter(None, parts)) if any(parts) else None

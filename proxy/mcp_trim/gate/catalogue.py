@@ -45,13 +45,13 @@ class Catalogue:
 
         with self._searching:
             self._index = self._index or Index(map(self._written, self.tools))
-            named, ranked = self._index.search(query, BEST_MATCHES + RUNNERS_UP)
+            named, ranked, related = self._index.search(query, BEST_MATCHES + RUNNERS_UP)
         found = self._definitions(named or ranked[:BEST_MATCHES], _NAMED_BYTES if named else DEFINITION_BYTES)
         if not found:
             return wire.dumps(self._nothing_found()).decode()
         reply: dict[str, Any] = {"tools": found}
         advice = f"Run one with {self.own.call}."
-        if others := [*named, *ranked][len(found) :]:
+        if others := [*named, *ranked, *related][len(found) :]:
             reply["others"] = {name: _shortened(summary(self._written(name))) for name in others}
             advice += f" For the definition of one of the others, give {self.own.find} its name."
         return wire.dumps({**reply, "next": advice}).decode()

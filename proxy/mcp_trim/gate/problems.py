@@ -32,20 +32,23 @@ _BOUNDS = {
 
 def problems(tool: bytes, arguments: object) -> str:
     """A line for each, or nothing for a good call. Raises if the tool's schema can't be used."""
-    given = json.loads(wire.dumps({} if arguments is None else arguments))  # With floats, as servers read it.
+    # With floats in place of exact numbers, as a server reads them.
+    given = json.loads(wire.dumps({} if arguments is None else arguments))
     causes = (cause for error in schema_errors(tool, given) for cause in _causes(error))
     lines = list(dict.fromkeys(map(_explained, causes)))
     return "\n".join(lines[:_PROBLEMS] + ["And more."] * (len(lines) > _PROBLEMS))
 
 
-def _causes(error: ValidationError) -> Iterator[ValidationError]:
-    """Of a choice between schemas, the errors of the one that the model was clearly aiming at."""
+def _branches(error: ValidationError) -> list[list[ValidationError]]:
     branches: dict[object, list[ValidationError]] = {}
     for inner in error.context or ():
-        branches.setdefault(inner.relative_schema_path[0] if inner.relative_schema_path else None, []).append(
-            inner
-        )
-    aimed_at = [errors for errors in branches.values() if not any(map(_rules_out, errors))]
+        branches.setdefault(next(iter(inner.relative_schema_path), None), []).append(inner)
+    return list(branches.values())
+
+
+def _causes(error: ValidationError) -> Iterator[ValidationError]:
+    """Of a choice between schemas, the errors of the one that the model was clearly aiming at."""
+    aimed_at = [errors for errors in _branches(error) if not any(map(_rules_out, errors))]
     if len(aimed_at) != 1:
         yield error
     for inner in aimed_at[0] if len(aimed_at) == 1 else ():
@@ -112,13 +115,39 @@ def _unknown(error: ValidationError) -> str:
     return f"unknown property {_place([*error.absolute_path, error.message])}. Fix: {fix}."
 
 
-def _wanted(error: ValidationError) -> str:
-    """One way to satisfy a branch."""
-    if choices := _choices(error):
-        return f"{_place(error.absolute_path)} as {_one_of(choices)}"
-    if error.validator == "type":
-        return f"{_place(error.absolute_path)} as {' or '.join(_types(error.schema))}"
-    return _explained(error).partition(" Fix: ")[2].removesuffix(".")
+def _not_a_choice(error: ValidationError, choices: list[Any]) -> str:
+    meant = _closest(error.instance, choices)
+    hint = f" The closest is {_one_of([meant])}." if meant and len(choices) > 1 else ""
+    return (
+        f"{_place(error.absolute_path)} has a value that is not allowed. Fix: use {_one_of(choices)}.{hint}"
+    )
+
+
+def _wrong_type(error: ValidationError, wanted: list[str]) -> str:
+    given = _TYPES.get(type(error.instance), "number")
+    return (
+        f"{_place(error.absolute_path)} has the wrong type ({given}). Fix: send it as {' or '.join(wanted)}."
+    )
+
+
+def _no_branch(error: ValidationError) -> str:
+    """The value fits none of a choice of schemas, and no one of them is plainly the one that was meant."""
+    firsts = [next(filter(_rules_out, errors), errors[0]) for errors in _branches(error)]
+    if choices := [choice for first in firsts if not first.relative_path for choice in _choices(first)]:
+        if all(map(_rules_out, firsts)):
+            return _not_a_choice(error, choices)
+    elif all(first.validator == "type" and not first.relative_path for first in firsts):
+        return _wrong_type(
+            error, list(dict.fromkeys(name for first in firsts for name in _types(first.schema)))
+        )
+    fixes = (
+        f"set {_place(first.absolute_path)} to {_one_of(_choices(first))}"
+        if _choices(first)
+        else _explained(first).rpartition(" Fix: ")[2].removesuffix(".")
+        for first in firsts
+    )
+    options = _listed(list(dict.fromkeys(fixes)), ", or ")
+    return f"{_place(error.absolute_path)} fits none of its allowed forms. Fix: either {options}."
 
 
 def _explained(error: ValidationError) -> str:
@@ -131,16 +160,7 @@ def _explained(error: ValidationError) -> str:
         cause, wanted = _BOUNDS[keyword]
         return f"{place} {cause}. Fix: give it {wanted.format(error.validator_value)}."
     if choices := _choices(error):
-        meant = _closest(error.instance, choices)
-        hint = f" The closest is {_one_of([meant])}." if meant and len(choices) > 1 else ""
-        return f"{place} has a value that is not allowed. Fix: use {_one_of(choices)}.{hint}"
+        return _not_a_choice(error, choices)
     if keyword == "type":
-        given, wanted = _TYPES.get(type(error.instance), "number"), " or ".join(_types(error.schema))
-        return f"{place} has the wrong type ({given}). Fix: send it as {wanted}."
-    if error.context:
-        telling = [inner for inner in error.context if _rules_out(inner)]
-        if len(telling) < len(error.context) and not any(map(_choices, telling)):
-            telling = list(error.context)
-        options = _listed(list(dict.fromkeys(map(_wanted, telling))), "; ")
-        return f"{place} fits none of its allowed forms. Fix: complete one of them: {options}."
-    return f"{place} is not allowed here. Fix: remove it."
+        return _wrong_type(error, _types(error.schema))
+    return _no_branch(error) if error.context else f"{place} is not allowed here. Fix: remove it."

@@ -1,0 +1,106 @@
+"""A server of 1,624 tools on the official SDK: `stdio`, or `sse|streamable-http|json PORT`."""
+
+import itertools
+import sys
+from typing import Annotated
+
+import anyio
+from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
+from mcp.types import CallToolResult, TextContent, Tool
+from pydantic import BaseModel, Field
+
+SUBJECTS = "almanac bridge canal delta estuary fjord glacier harbour island jetty karst lagoon marsh".split()
+VERBS = "survey chart name date photograph sound tag".split()
+
+
+def stamped(number, subject, verb):
+    names = ["region", "season", "scale"][: number % 3 + 1]
+    properties = {name: {"type": "string", "description": f"{name} to process"} for name in names}
+    return Tool(
+        name=f"atlas-{subject}-{verb}-{number}",
+        description=f"{verb.title()} one {subject}. Costs a credit for each call, and is cached for an hour.",
+        input_schema={"type": "object", "properties": properties},
+    )
+
+
+class Catalogue(MCPServer):
+    async def list_tools(self):
+        return await super().list_tools() + STAMPED
+
+    async def call_tool(self, name, arguments, *rest, **options):
+        if name.startswith("atlas-"):
+            return CallToolResult(content=[TextContent(type="text", text=f"{name} ran on {arguments}")])
+        return await super().call_tool(name, arguments, *rest, **options)
+
+
+server = Catalogue("catalogue", log_level="CRITICAL")
+waits = []
+
+
+class Approval(BaseModel):
+    approved: bool
+
+
+def ask_approval():
+    return Elicit("Really?", Approval)
+
+
+@server.tool()
+def tide_table(
+    port: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Port"})],
+    days: Annotated[int, Field(json_schema_extra={"x-mcp-header": "Days"})] = 1,
+    metric: Annotated[bool, Field(json_schema_extra={"x-mcp-header": "Metric"})] = True,
+) -> str:
+    """Predicts high and low water."""
+    return f"{port}:{days}:{metric}"
+
+
+@server.tool()
+def plan_trip(stops: list[str], crew: int = 1, note: str | None = None) -> str:
+    """Plans a voyage."""
+    return f"{len(stops)} stops"
+
+
+@server.tool()
+async def count_to(last: int, ctx: Context) -> str:
+    """Counts from 1, and reports each step."""
+    for step in range(1, last + 1):
+        await ctx.report_progress(step, last)
+    return "counted"
+
+
+@server.tool()
+def scuttle(approval: Annotated[Approval, Resolve(ask_approval)]) -> str:
+    """Sinks the ship once the user agrees."""
+    return "sunk" if approval.approved else "afloat"
+
+
+@server.tool()
+async def wait_forever() -> str:
+    waits.append("waiting")
+    try:
+        await anyio.sleep_forever()
+    finally:
+        waits.append("cancelled")
+
+
+@server.tool()
+def last_wait() -> str:
+    return waits[-1] if waits else "none"
+
+
+@server.tool()
+def drain_admin() -> str:
+    return "drained"
+
+
+PAIRS = itertools.cycle(itertools.product(SUBJECTS, VERBS))
+STAMPED = [stamped(number, *next(PAIRS)) for number in range(1_624 - 7)]
+
+match sys.argv[1:]:
+    case ["stdio"]:
+        server.run()
+    case ["sse", port]:
+        server.run("sse", port=int(port))
+    case [style, port]:
+        server.run("streamable-http", port=int(port), json_response=style == "json")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .engine import DEFAULTS, run
+from .engine import DEFAULTS, finished
 from .model import Change, Options, Trimmed
 from .schema import walk
 
@@ -13,9 +13,8 @@ META_KEY = "mcp-trim/findings"
 
 def annotate(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Prefix each filler description, and list in each tool's `_meta` the changes that `trim` would make."""
-    drafts, failures = run(tools, options)
-    result = Trimmed(list(tools), [], failures)
-    for index, draft in drafts.items():
+    result = Trimmed(list(tools), [], [])
+    for index, draft in finished(tools, options, result.failures):
         if draft.changes:
             result.tools[index] = _marked(tools[index], draft.changes)
             result.changes.extend(draft.changes)

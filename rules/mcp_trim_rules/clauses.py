@@ -9,11 +9,13 @@ _NUMBER = r"`?(-?\d++(?:\.\d++)?)`?"
 _IS = r"(?: is| are|\s?[:：=])?\s?"
 _PRESENCE = re.compile(
     r"(?i)(?:this (?:field|parameter|property|argument) is )?"
-    r"(?:(required|必填|必需|必須|필수)|optional|可选|可選|选填|選填|任意|선택)(?: field| parameter|字段|参数|项)?"
+    r"(?:(required|必填|必需|必須|필수)|optional|可选|可選|选填|選填|任意|선택)"
+    r"(?: field| parameter|字段|参数|项)?"
 )
 _DEFAULT = re.compile(
     rf"(?i)(?:(?:optional[,;] |if (?:not (?:specified|provided|set)|omitted), )?(?:the |it )?"
-    rf"(?:defaults? to:? |default(?:s| value)?(?=[ :=]){_IS})|(?:默认|預設|デフォルト|기본)(?:值|値|값)?[为為是は]?{_IS})"
+    rf"(?:defaults? to:? |default(?:s| value)?(?=[ :=]){_IS})"
+    rf"|(?:默认|預設|デフォルト|기본)(?:值|値|값)?[为為是は]?{_IS})"
     r"(?P<a>\S++|'[^']*+'|\"[^\"]*+\")(?: if (?:not (?:specified|provided|set)|omitted))?"
     r"|(?P<b>\S++) by default"
 )
@@ -24,7 +26,8 @@ _RANGE = re.compile(
 )
 _CHOICES = re.compile(
     r"(?i)(?:(?:(?:must be|can be|should be) )?(?:one of|either)|can be|must be"
-    r"|(?:(?:valid|allowed|possible|available|supported|accepted) )?(?:values|options|choices)(?: are)?"
+    r"|(?:(?:valid|allowed|possible|available|supported|accepted) )?"
+    r"(?:values|options|choices)(?: are| include)?"
     r"|enum|可选值|可選值|枚举值)\s?[:：]?\s?"
 )
 _SEPARATOR = re.compile(r",? or |\s?[,|/、，或]\s?")
@@ -45,7 +48,9 @@ def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | 
         if clause.lower().startswith("optional") and required is not False:
             return False
         return (
-            _is(stated, schema["default"]) if "default" in schema else stated == "None" and required is False
+            spells(stated, schema["default"])
+            if "default" in schema
+            else stated == "None" and required is False
         )
     if match := _BOUND.fullmatch(clause):
         return _is_bound(match[2], schema, "minimum" if match[1] else "maximum")
@@ -55,26 +60,33 @@ def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | 
 
 
 def _is_bound(stated: str, schema: dict[str, Any], keyword: str) -> bool:
-    return isinstance(schema.get(keyword), int | float) and _is(stated, schema[keyword])
+    return isinstance(schema.get(keyword), int | float) and spells(stated, schema[keyword])
 
 
-def _is(stated: str, value: Any) -> bool:
+def spells(stated: str, value: Any) -> bool:
     """Whether these characters spell this value, and no other."""
     stated = stated.strip(_QUOTES)
     if isinstance(value, str):
         return stated == value
     if isinstance(value, bool):
         return stated.lower() == json.dumps(value)
-    return isinstance(value, int | float | list | dict) and json.dumps(value) in (stated, f"{stated}.0")
+    return (isinstance(value, int | float) or value in ([], {})) and json.dumps(value) in (
+        stated,
+        f"{stated}.0",
+    )
 
 
 def _lists_choices(clause: str, schema: dict[str, Any]) -> bool:
     choices = schema.get("enum")
+    if not choices and schema.get("type") != "boolean":
+        return False
     label = _CHOICES.match(clause)
     if label and schema.get("type") == "boolean":
         choices = [True, False]
-    if not isinstance(choices, list) or len(choices) > _LONGEST:
+    if not isinstance(choices, list):
         return False
     listed = _SEPARATOR.split(clause[label.end() :].strip("[]{}") if label else clause)
+    if len(listed) != len(choices) or any(isinstance(choice, list | dict) for choice in choices):
+        return False
     spelled = {choice if isinstance(choice, str) else json.dumps(choice) for choice in choices}
-    return len(listed) == len(spelled) and {item.strip().strip(_QUOTES) for item in listed} == spelled
+    return {item.strip().strip(_QUOTES) for item in listed} == spelled

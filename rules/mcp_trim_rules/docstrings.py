@@ -13,7 +13,7 @@ _HEADING = heading_pattern(
     "|(?:输入|请求)?参数(?:说明|列表)?|參數(?:說明)?|引数|パラメータ|매개변수|파라미터"
 )
 _ENTRY = re.compile(
-    r"\s*+(?:[-*•] ++|\d{1,2}\. ++)?[`*]{0,3}+(?P<name>[\w.-]++)[`*]{0,3}+"
+    r"\s*+(?:[-*•] ++|\d{1,2}\. ++)?[`*]{0,3}+(?P<name>[\w.-]++(?:(?:, | ?/ ?| and )\w++)*+)[`*]{0,3}+"
     r" ?(?:[(（](?P<type>[^()（）]*+)[)）])?(?: ?[:：](?!//)| [-–—] ) *+(?P<text>.*)"
 )
 _FIELD = re.compile(r"\s*+:param (?:(?P<type>[\w\[\].]++) (?=\w))?(?P<name>\w++) ?: *+(?P<text>.*)")
@@ -42,16 +42,26 @@ def parameter_sections(lines: list[str], names: Container[str]) -> list[Paramete
         if number < reached:
             continue
         if field := _FIELD.match(lines[number]):
-            entry = _entry(lines, number, field, typed=False)
+            entry = _sphinx_entry(lines, number, field)
             reached = entry.lines.stop
             if reached == len(lines) or not lines[reached].strip() or lines[reached].lstrip().startswith(":"):
                 sections.append(ParameterSection(range(0), [entry], True))
         elif (heading := _HEADING.match(lines[number])) and not heading[1]:
             section, reached = _section(lines, number, names)
             sections += [section] if section.entries else []
-    # A name that is described twice is described for two cases, which only its place tells apart.
+    # With a name described twice, or with several lists, each is for some case that only its place tells.
     counts = Counter(entry.name for section in sections for entry in section.entries)
-    return sections if all(count == 1 for count in counts.values()) else []
+    lists = [s for s in sections if s.heading and "keyword" not in lines[s.heading.start].lower()]
+    return sections if len(lists) <= 1 and all(count == 1 for count in counts.values()) else []
+
+
+def _sphinx_entry(lines: list[str], start: int, field: re.Match[str]) -> Entry:
+    entry = _entry(lines, start, field, typed=False)
+    end = entry.lines.stop
+    label = f":type {entry.name}:"
+    if end < len(lines) and not entry.type and (line := lines[end].strip()).startswith(label):
+        return entry._replace(type=line.removeprefix(label).strip(), lines=range(start, end + 1))
+    return entry
 
 
 def _section(lines: list[str], start: int, names: Container[str]) -> tuple[ParameterSection, int]:
@@ -65,18 +75,15 @@ def _section(lines: list[str], start: int, names: Container[str]) -> tuple[Param
         line = lines[number]
         match = _ENTRY.match(line)
         follows_entry = bool(entries) and entries[-1].lines.stop == number
-        if match and (
-            match["name"] in names or not flush or (follows_entry and match["text"] and line[0] in "-*")
-        ):
+        is_bullet = line.lstrip().startswith(("-", "*"))
+        if match and (match["name"] in names or not flush or (follows_entry and is_bullet)):
             entries.append(_entry(lines, number, match, typed=underlined))
             number = _next_text(lines, entries[-1].lines.stop)
         elif follows_entry and not (flush and (match or line.rstrip().endswith((":", "：")))):
             # This may be the rest of the entry above, so that has to stay where it is.
             return ParameterSection(heading, entries[:-1], False), number
         else:
-            return ParameterSection(
-                heading, entries, flush and not line.lstrip().startswith(("-", "*"))
-            ), number
+            return ParameterSection(heading, entries, flush and not is_bullet), number
     ended = number == len(lines) or indent(lines[number]) <= indent(lines[start]) + 1
     return ParameterSection(heading, entries, ended), number
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from .keep import kept_parameters, matches
 from .model import ABSENT, Change, Level, Options, size
 from .references import References
-from .schema import COMBINERS, DEFINITIONS, UNIONS, LimitError, Node, walk
+from .schema import COMBINERS, DEFINITIONS, MAX_PATH, UNIONS, LimitError, Node, walk
 
 MAX_DESCRIPTION = 100_000
 """Characters. The longest real ones have about 13,000."""
@@ -15,7 +15,8 @@ _SCHEMAS = (("inputSchema", "/inputSchema"), ("outputSchema", "/outputSchema"))
 _LINKS = frozenset({"$ref", "$dynamicRef", "$recursiveRef", *DEFINITIONS})
 _LEFT_ALONE = frozenset({"propertyNames", "dependencies", "unevaluatedItems"})
 _DELICATE = _LINKS | _LEFT_ALONE | {"additionalProperties", *UNIONS}
-_SHAPES = frozenset({"type", "$ref", "enum", "properties", *COMBINERS})
+_WRAPPING = frozenset({"$ref", *COMBINERS})
+_SHAPES = _WRAPPING | {"type", "enum", "properties"}
 
 
 class Rule(NamedTuple):
@@ -39,34 +40,51 @@ class Draft:
         self.options = options
         self.top = Node(tool, "", None, "", None, "")
         """The tool itself as a node, so that its description is edited like any other."""
+        self.description: str = tool.get("description") or ""
         self.changes: list[Change] = []
         self.rule = ""
         """The rule now running."""
         self.unsettled = False
         """Set when what one rule did may give an earlier one more to do."""
         self.exempt = bool(options.keep) and matches(self.name, options.keep)
-        self.memo: dict[Any, Any] = {}
-        """What rules have worked out about this tool. Emptied whenever a value is rewritten."""
         self._origins: dict[tuple[str, str], str] = {}
+        if len(self.name) > MAX_PATH:
+            raise LimitError(f"its name has more than {MAX_PATH:,} characters")
         self._walk()
-        for node in self.prose():
-            if len(node.schema["description"]) > MAX_DESCRIPTION:
+        for node in (self.top, *self._written):
+            if len(node.schema.get("description") or "") > MAX_DESCRIPTION:
                 raise LimitError(f"it has a description of more than {MAX_DESCRIPTION:,} characters")
-
-    @property
-    def description(self) -> str:
-        return self.top.schema.get("description") or ""
 
     def described(self) -> list[Node]:
         """The editable schemas that have a description."""
-        return [node for node in self._described if "description" in node.schema]
+        return [node for node in self.nodes if isinstance(node.schema.get("description"), str)]
 
-    def prose(self) -> list[Node]:
-        """The same, after the tool itself."""
-        return [self.top, *self.described()] if self.top.schema.get("description") else self.described()
+    def unread(self) -> list[Node]:
+        """The same, less those that the running rule has been given before with nothing changed since."""
+        start, self._read[self.rule] = self._read.get(self.rule, 0), len(self._written)
+        return [node for node in dict.fromkeys(self._written[start:]) if "description" in node.schema]
+
+    def target(self, node: Node, schema: dict[str, Any]) -> dict[str, Any]:
+        """The definition named by the `$ref` of `schema`, which is at or just below `node`. Else empty."""
+        for references in self.references if "$ref" in schema else ():
+            if node in references.home and (definition := references.target(schema)):
+                return definition.schema
+        return {}
+
+    def overrides(self, node: Node, key: str) -> bool:
+        """Whether the node's keyword hides the same one in a schema that it wraps or refers to."""
+        if _WRAPPING.isdisjoint(node.schema):
+            return False
+        inner = [node.schema]
+        for keyword in COMBINERS:
+            if isinstance(node.schema.get(keyword), list):
+                inner += [branch for branch in node.schema[keyword] if isinstance(branch, dict)]
+        inner += [self.target(node, schema) for schema in inner]
+        return any(schema.get(key, node.schema[key]) != node.schema[key] for schema in inner)
 
     def remove(self, node: Node, key: str) -> None:
-        self.remove_member(node.schema, key, self._path(node, key))
+        path = self._path(node, key) if self._origins else f"{node.path}/{key}"
+        self.remove_member(node.schema, key, path)
 
     def remove_member(self, holder: dict[str, Any], key: str, path: str) -> None:
         before = holder.pop(key)
@@ -83,15 +101,18 @@ class Draft:
             return
         if before is ABSENT:
             saved = -size({"description": text}) + (1 if node.schema else 2)
-            self._described[node] = None
-            self.keywords |= {"description"}
         else:
             saved = size(before) - size(text)
         node.schema["description"] = text
+        if node is self.top:
+            self.description = text
+            self._read.clear()  # Parameters are judged against it.
+        else:
+            self._written.append(node)
         self._rewrote(self._path(node, "description"), before, text, saved)
 
     def merge(self, node: Node, key: str, body: dict[str, Any], origin: str) -> None:
-        """Put the keywords of `body`, which stood at `origin`, in the place of `key`. Call `refresh` after."""
+        """Put the keywords of `body`, from `origin`, in the place of `key`. Call `refresh` after."""
         before = node.schema.copy()
         node.schema.clear()
         for old_key, value in before.items():
@@ -105,12 +126,11 @@ class Draft:
         self._walk({id(node.schema): node.path for nodes in self.schemas for node in nodes})
 
     def _path(self, node: Node, key: str) -> str:
-        return f"{self._origins.get((node.path, key), node.path) if self._origins else node.path}/{key}"
+        return f"{self._origins.get((node.path, key), node.path)}/{key}"
 
     def _rewrote(self, path: str, before: Any, after: Any, saved: int) -> None:
         self.changes.append(Change(self.rule, self.name, path, before, after, saved))
         self.unsettled = True
-        self.memo.clear()
 
     def _walk(self, paths: dict[int, str] | None = None) -> None:
         tool = self.top.schema
@@ -131,7 +151,8 @@ class Draft:
                     for node in nodes:
                         node.path = paths[id(node.source)]
                 self._add(nodes)
-        self._described = {n: None for n in self.nodes if isinstance(n.schema.get("description"), str)}
+        self._written = self.described()
+        self._read: dict[str, int] = {}
 
     def _add(self, nodes: list[Node]) -> None:
         keywords = frozenset().union(*[node.schema for node in nodes])

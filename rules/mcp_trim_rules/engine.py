@@ -1,6 +1,7 @@
 """Runs the rules over a list of tools until nothing more changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -15,10 +16,9 @@ _MAX_ROUNDS = 40
 
 
 def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
-    """Trim a list of tools. The input is left as it is, and no JSON value makes this raise."""
-    drafts, failures = run(tools, options)
-    result = Trimmed(list(tools), [], failures)
-    for index, draft in drafts.items():
+    """Trim a list of tools. The input is left as it is, and no JSON value in it makes this raise."""
+    result = Trimmed(list(tools), [], [])
+    for index, draft in finished(tools, options, result.failures):
         if draft.changes:
             result.tools[index] = draft.top.schema
             result.changes.extend(draft.changes)
@@ -27,27 +27,34 @@ def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
 
 def find_templates(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Template]:
     """Templates in words that `safe` doesn't know to be empty. Each phrase suits `Options.filler`."""
-    drafts, _ = run(tools, Options("safe", options.skip, options.keep, options.filler))
-    return [template for template, _ in templates_in(list(drafts.values()))]
+    drafts = [draft for _, draft in _each_settled(tools, replace(options, level="safe"), [])]
+    return [template for template, _ in templates_in(drafts)]
 
 
-def run(tools: Sequence[Any], options: Options) -> tuple[dict[int, Draft], list[Failure]]:
-    """The finished drafts by their place in the list. A malformed or failed tool has none."""
-    drafts: dict[int, Draft] = {}
-    failures: list[Failure] = []
-    for index, tool in enumerate(tools):
-        if _well_formed(tool):
-            try:
-                drafts[index] = _settle(Draft(tool, options))
-            except Exception as error:
-                failures.append(_failure(tool["name"], error))
+def finished(tools: Sequence[Any], options: Options, failures: list[Failure]) -> Iterable[tuple[int, Draft]]:
+    """The drafts, with their places in the list. A malformed tool has none, nor one that joins `failures`."""
     list_rules = [rule for rule in _chosen(options.level, options.skip) if rule.edit_list]
+    if not list_rules:
+        return _each_settled(tools, options, failures)  # One at a time, so that memory stays small.
+    drafts = dict(_each_settled(tools, options, failures))
     try:
         _settle_list(list(drafts.values()), list_rules)
     except Exception as error:
         # By now the tools lean on one another's text, so none can be kept without the rest.
-        return {}, failures + [_failure(draft.name, error) for draft in drafts.values()]
-    return drafts, failures
+        failures += [_failure(draft.name, error) for draft in drafts.values()]
+        return []
+    return drafts.items()
+
+
+def _each_settled(
+    tools: Sequence[Any], options: Options, failures: list[Failure]
+) -> Iterator[tuple[int, Draft]]:
+    for index, tool in enumerate(tools):
+        if _well_formed(tool):
+            try:
+                yield index, _settle(Draft(tool, options))
+            except Exception as error:
+                failures.append(_failure(tool["name"], error))
 
 
 def _well_formed(tool: Any) -> bool:
@@ -87,7 +94,8 @@ def _settle(draft: Draft) -> Draft:
     options = draft.options
     for _ in range(_MAX_ROUNDS):
         count, draft.unsettled = len(draft.changes), False
-        for draft.rule, edit in _plan(options.level, options.skip, draft.keywords & _TRIGGERS):
+        for name, edit in _plan(options.level, options.skip, draft.keywords & _TRIGGERS):
+            draft.rule = name
             edit(draft)
         if not draft.unsettled or len(draft.changes) == count:
             return draft
@@ -96,13 +104,13 @@ def _settle(draft: Draft) -> Draft:
 
 def _settle_list(drafts: list[Draft], rules: list[Rule]) -> None:
     for _ in range(_MAX_ROUNDS):
-        counts = [len(draft.changes) for draft in drafts] if rules else []
+        counts = {draft: len(draft.changes) for draft in drafts}
         for rule in rules:
             for draft in drafts:
                 draft.rule = rule.name
             if rule.edit_list:
                 rule.edit_list(drafts)
-        changed = [draft for draft, count in zip(drafts, counts, strict=False) if len(draft.changes) > count]
+        changed = [draft for draft, count in counts.items() if len(draft.changes) > count]
         if not changed:
             return
         for draft in changed:

@@ -12,58 +12,81 @@ IRREGULAR = {
     "aliases": "alias",
     "written": "write",
     "sent": "send",
-    # The stemmer would join these to words that mean something else.
-    "news": "news",
-    "informal": "informal",
-    "relative": "relative",
-    "optional": "optional",
-    "required": "required",
-    "organic": "organic",
-    "processing": "processing",
-    "user": "user",
-    "useful": "useful",
-    "identifying": "identifies",
-    "identifies": "identifies",
-    "identify": "identifies",
-    "ascending": "ascending",
-    "descending": "descending",
-    "objective": "objective",
-    "numeric": "numeric",
-    "generic": "generic",
-    "general": "general",
-    "integration": "integration",
-    "integrations": "integration",
-    "settings": "setting",
-    "setting": "setting",
-    "willing": "willing",
 }
 
+NOT_THEIR_VERB = """
+    activity association authority authorization execution indication listing location performance recording
+    representation setting severity specification
+"""
+"""Nouns that the stemmer would join to a word with another meaning."""
+
+ENDINGS = ("er", "or", "ive", "al", "able", "ly", "ic")
+"""The same goes for any word that it strips of one of these: a provider is not "provided"."""
+
 PLACEHOLDERS = """
-    no description|no description provided|no description available|no description given|description|desc
+    no description|no description provided|no description available|no description given|description
     description here|description goes here|add description|missing description|undocumented|not documented
-    todo|tbd|fixme|n/a|none|null|undefined|placeholder|lorem ipsum|.|-|--|...|_description_
-    暂无描述|暂无说明|无描述|无说明|没有描述|暂无|无|待补充|暫無描述|無描述|暫無說明|説明なし|説明はありません|설명 없음
+    todo|tbd|fixme|n/a|none|null|undefined|placeholder|lorem ipsum|_description_
+    value|the value|parameter|the parameter|parameter value|param|argument
+    暂无描述|暂无说明|无描述|无说明|没有描述|暂无|无|待补充|暫無描述|無描述|暫無說明|参数
+    説明なし|説明はありません|설명 없음
 """
 """Whole descriptions, one from the next set apart by a bar or a new line."""
 
-ARTICLES = "the a an this these that those its their your s le la les l el los las der die das"
-LINKS = """of for to in on at by with from into within about as which whose where what against during
-    de du des d del von"""
-"""Words that end the first noun phrase. Some of them can state a direction; see `DIRECTIONS`."""
+VALUES = ("none", "null", "todo")
+"""Placeholders that, in lower case, may as well be a value to pass."""
 
 EMPTY = """
-    is are be being been will it you we want wish would like should
-    parameter param argument arg value input given specified specify specific particular provided provide
-    desired use used using process handle pass unique uniquely globally identifies represent
-    indicate determine define associated corresponding respective relevant question
+    the a an this these that those its their is are be being been will it you we want wish should parameter
+    parameters param params argument arguments arg args value values given specified specify specifies
+    specific particular provided desired identifies identifying represents representing indicates determines
+    associated corresponding respective le la les el los las der die das
 """
-"""Words that say nothing wherever they stand."""
+"""Words that say nothing wherever they stand. Only these very forms count."""
 
-RELATIONS = "belong own contain containing have has located hold apply perform operate operation action set"
-"""Words that tie one thing of a tool to another in the obvious way."""
+LINKS = """
+    of for to in on at by with from into within about as which whose where what against during de du des del
+    von
+"""
+"""Words that end a noun phrase. Some of them can state a direction; see `DIRECTIONS`."""
 
-NOUNS = "information info detail data resource object item entry record result response request entity"
-"""What anything can be called. Empty unless one is the thing described, as in "User object"."""
+IDLE_PHRASES = (
+    r"to (?:be )?(?:process(?:ed)?|handled?|used?|pass(?:ed)?|provided?|supply|supplied)\b",
+    r"(?:for processing|in question|would like|used(?= (?:for|to|in|by)\b))",
+    r"(?:globally )?unique(?:ly)?(?= (?:numeric |string )?(?:[a-z]{0,2}id|identifi)[a-z]{0,4}\b)",
+    r"(?:path|query|header|body|form|input)(?= param)",
+    r"^(?:the )?input(?= (?:value|for)\b)",
+    r"^(?:field|property|option|input)(?=:| ['\"`])",
+    r"['’]s\b",
+)
+"""Patterns for words that say nothing only here: "to process", but not "Process ID"."""
+
+FLAG_OPENINGS = (
+    "(?:indicates |specifies |determines |controls |flag (?:for|indicating) )?whether(?: or not)?(?: to)?",
+    "(?:indicates|specifies|determines) if",
+    "(?:if|when) (?:set to )?true",
+    "(?:set to )?true (?:to|if)",
+    "flag to",
+)
+"""Patterns for the ways to begin the description of a boolean."""
+
+NOT_UNITS = "the|this|an?|its|which|results?|response"
+"""After "in" or "as", any other word is taken for a unit or a format."""
+
+VAGUE = """
+    belong own contain have has located hold apply perform operate use information info detail data resource
+    object entity
+"""
+"""The obvious ties between the things of a tool, and what any of them can be called."""
+
+PLAIN = "operation action set item entry record result response request"
+"""Like `VAGUE`, except beside a bare `id` or `name`, where they may say whose it is."""
+
+ASPECTS = "information info details tool"
+"""Words that can end a tool's name after the thing that it acts on."""
+
+UNSPOKEN = "id gid sid uid name path filter item is has include enable use num number count"
+"""Words of a parameter's name that a description may leave out and still be about the same thing."""
 
 GUARDED = """
     not no non never without except excluding exclude only unless instead but or and nor false off disable
@@ -76,12 +99,17 @@ GUARDED = """
     millisecond second minute hour day week month year ms sec percent percentage cent dollar usd
     byte kb mb gb bit pixel px meter metre km mile inch degree radian
     utc iso epoch unix json yaml xml csv html markdown css xpath sql hex base64 encoded separated
-    comma zero one two three multiple single permanently recursively
+    comma zero one two three multiple single permanently recursively unique if when input output your
+    id name uuid guid slug username
 """
 """Words that state a fact. Only the parameter's own name can make one of them redundant."""
 
 UNITS = "character char word line row column token page point frame step block credit unit time"
 """Guarded in the description of a number."""
+
+ROLES = "include return show get retrieve fetch search filter display sort group"
+SELECTIONS = "column field property attribute"
+"""One of `ROLES` tells what a boolean or one of these is for: "Include archived", "Columns to sort"."""
 
 KINDS = "id name key code number slug url uri path uuid guid gid sid iid uid arn hash email handle ref token"
 """Ways of referring to a thing. Which of them a parameter takes is a fact."""
@@ -89,12 +117,14 @@ KINDS = "id name key code number slug url uri path uuid guid gid sid iid uid arn
 GENERIC_NAMES = "type kind value data input item object target status state"
 """With `KINDS`, names that don't say what they are a name of."""
 
-KNOWN_BY_NAME = "branch database collection table index tag schema namespace bucket column repository"
+KNOWN_BY_NAME = "branch database collection table index tag schema namespace bucket column repository domain"
 """Things that have nothing but a name to be known by."""
 
 DIRECTIONS = "from into to"
-MOVES = """move copy merge transfer convert translate rename sync compare diff import export link route
-    swap migrate clone fork send forward replace rebase direction distance bridge redirect duplicate"""
+MOVES = """
+    move copy merge transfer convert translate rename sync compare diff import export link route swap
+    migrate clone fork send forward replace rebase direction distance bridge redirect duplicate
+"""
 """Tools for which `DIRECTIONS` tell one end from the other."""
 
 NEGATIONS = "no not non disable skip without exclude ignore hide"
@@ -103,7 +133,7 @@ TYPES = {
     "string": "string str",
     "integer": "integer int number numeric",
     "number": "number float numeric double",
-    "boolean": "boolean bool flag whether if when true enable toggle",
+    "boolean": "boolean bool flag whether enable toggle",
     "array": "array list",
     "object": "object dict dictionary",
 }
@@ -111,11 +141,11 @@ TYPES = {
 SYNONYMS = """
     id identifier|repo repository|org organization organisation|desc description|msg message|num number nr
     max maximum|min minimum|config configuration cfg conf|dir directory folder|db database|env environment
-    app application|doc document|param parameter|arg argument|auth authentication|addr address|img image
+    app application|doc document|auth authentication|addr address|img image
     lat latitude|lng lon longitude|lang language|qty quantity|amt amount|pwd passwd password|cmd command
     src source|dst dest destination|idx index|tz timezone|ts timestamp|pkg package|ns namespace|col column
     attr attribute|prop property|ref reference|spec specification|info information|stats statistics
-    tx txn transaction|val value|ver version|len length|pos position|expr expression|func fn function
+    tx txn transaction|ver version|len length|pos position|expr expression|func fn function
     cert certificate|acct account|dept department|opt option|sig signature|prev previous|asc ascending
     color colour|url uri|q query|sort order|type kind|host hostname|tel phone
 """
@@ -124,7 +154,7 @@ SYNONYMS = """
 VERBS = {
     "read": "get fetch retrieve read return obtain show view display load look up lookup describe query",
     "list": "list search find query filter get fetch retrieve return show look up",
-    "create": "create add make new generate insert post",
+    "create": "create add make new generate insert post include attach",
     "update": "update modify edit change set patch",
     "delete": "delete remove",
     "run": "run execute exec invoke call",
@@ -177,9 +207,27 @@ IMPLIED = {
 }
 """What a word of a parameter's name tells without saying."""
 
-CLASS_WORDS = """input output request response result params parameters args arguments options schema model
-    dto payload body data type enum object item dict tool"""
+CLASS_WORDS = """
+    input output request response result params parameters args arguments options schema model dto payload
+    body data type enum object item dict tool
+"""
 """What programmers add to a name to make the name of a class."""
 
-PLACES = "path|query|header|body|form"
-"""Where an HTTP API takes a parameter, which makes no difference to a caller over MCP."""
+STATUSES = """
+    200 ok|200 success|200 successful response|200 successful operation|201 created|201 successful response
+    204 no content|204 successful response|400 bad request|401 unauthorized|403 forbidden|404 not found
+    405 method not allowed|409 conflict|422 validation error|422 unprocessable entity|429 too many requests
+    500 internal server error|502 bad gateway|503 service unavailable
+"""
+"""HTTP statuses under the names that say no more than their numbers."""
+
+GRAMMAR = """
+    a an and are as be by for from if in is it of on or that the this to when which will with args arguments
+    parameter parameters param optional required default defaults value values code response responses error
+    success successful content type application json bad request not found unauthorized forbidden internal
+    server
+"""
+"""Words of grammar and of boilerplate, which don't count toward `MOST_WORDS`."""
+
+MOST_WORDS = 6
+"""A net under the word lists: prose with more distinct words than this that nothing else says is kept."""

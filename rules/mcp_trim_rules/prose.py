@@ -3,10 +3,9 @@
 import re
 from typing import NamedTuple
 
-_BREAK = re.compile(
-    r"((?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bex\.)(?<!\d\.(?= [a-z]))\s++(?![a-z])"
-    r"|(?<=[。！？])\s*+|\n\n++)"
-)
+_NO_STOP = r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bex\.)(?<!^\d\.)(?<!\n\d\.)(?<!\s \d\.)"
+_LAST_REMARK = r" (?=\([A-Z][^()]{30,200}+\)\Z)"
+_BREAK = re.compile(rf"((?<=[.!?]){_NO_STOP}\s++(?![a-z])|(?<=[。！？])\s*+|\n\n++|{_LAST_REMARK})")
 _UNDERLINE = re.compile(r"\s*+(?:-{3,}+|={3,}+)\s*+")
 
 

@@ -52,7 +52,7 @@ class References:
             self.users[definition].append(node)
         if not (definition and plain and len(keys) == 2):
             self.pinned.update(paths)
-        if keys and keys[0] not in ("properties", *DEFINITIONS):
+        if len(keys) == 1 or (keys and keys[0] not in ("properties", *DEFINITIONS)):
             self.pinned.add(self.root.path)
 
     def _follow_unusual(self, node: Node) -> None:

@@ -1,93 +1,62 @@
 """Decides whether a piece of prose can be worked out from the rest of its tool.
 
-Every word must be accounted for. The parameter's own name can account for any word. The names around it
-and the tool's summary can account for the plain ones, but not for the thing described ("Project ID" on
-`project`), nor for a unit, a direction, a negation or a format.
+Every word must be accounted for. A parameter's own name can account for any word. The names around it and the
+tool's summary can account for plain ones, but not for the thing described ("Project ID" on `project`), nor
+for a unit, a direction, a negation or a format.
 """
 
 import re
-from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
-from . import lexicon
 from . import vocabulary as known
 from .draft import Draft
+from .phrases import LONGEST, Name, Phrase, read_name, read_phrase
+from .purpose import Purpose, purpose_of
 from .schema import DEFINITIONS, Node, without_null
 from .vocabulary import concepts
 from .words import marks
 
-_LONGEST = 120
-"""Characters. A longer description is never filler."""
-_MOST_WORDS = 5
-"""How many words may leave the tool with one description."""
-_SUMMARY = re.compile(r"[^\n.。:：]{0,160}")
-_PLACE = re.compile(rf"(?i)\b(?:{lexicon.PLACES}) (?=param)")
-_LITERAL = re.compile(r"""['"`“]([^'"`”]*+)['"`”](?!\w)""")
 _NOTHING: frozenset[str] = frozenset()
-_SMALL_WORDS = known.EMPTY | known.LINKS
-_ID, _NAME, _NUMBER, _NEW, _UPDATE, _FILTER = concepts("id name number new update filter")
-_IDENTIFIERS = frozenset(concepts("id uuid gid sid iid uid key number"))
-_ROLE_OF_FLAG = frozenset(concepts("include return show"))
+_ID, _NAME, _NUMBER, _NEW, _UPDATE, _FROM, _GET = concepts("id name number new update from get")
+_REPLY = frozenset(concepts("result response"))
 _PRESENCE = (frozenset(concepts("optional")), frozenset(concepts("required")))
-
-
-class _Name(NamedTuple):
-    words: frozenset[str]
-    told: frozenset[str]
-    """The words, and what they imply."""
-    joined: str
-
-
-class _Phrase(NamedTuple):
-    words: frozenset[str]
-    """All but the empty ones."""
-    lead: tuple[str, ...]
-    """The first noun phrase, which names the thing described."""
-    ends: frozenset[str]
-    """Directions that open or close the phrase: "From date", "Branch to merge into"."""
-
-
-class _Tool(NamedTuple):
-    name: frozenset[str]
-    objects: frozenset[str]
-    """What the tool's name says that it acts on."""
-    verbs: frozenset[str]
-    summary: frozenset[str]
 
 
 def is_filler(text: str, node: Node, draft: Draft) -> bool:
     """Whether `text`, as the description of this schema, says nothing that the tool doesn't."""
     if draft.options.filler and _is_users_filler(text, node.name, draft.options.filler):
         return True
-    if len(text) > _LONGEST or len(node.name) > _LONGEST:
+    if len(text) > LONGEST or len(node.name) > LONGEST:
         return False
-    rest = _beyond_name(text, node.name)
-    if not rest:
-        return rest is not None
-    phrase = _phrase(text, node.name)
-    return phrase is not None and _follows_from_tool(phrase, rest, node, draft)
+    phrase = read_phrase(text, node.name)
+    if phrase is None:
+        return False
+    return not (phrase.rest or phrase.is_flag) or _follows_from_schema_and_tool(phrase, node, draft)
 
 
 def repeats_names(title: str, node: Node, draft: Draft) -> bool:
     """Whether a title or class name holds only the names that lead to this schema."""
-    if len(title) > _LONGEST or len(node.name) > _LONGEST or marks(title):
+    if len(title) > LONGEST or len(node.name) > LONGEST or marks(title):
         return False
-    own = _name(node.name)
-    rest = _name(title).words - own.words
-    if not rest or _name(title).joined == own.joined:
+    own, said = read_name(node.name), read_name(title)
+    if said.words <= own.words or said.joined == own.joined:
         return True
-    if node.parent and not {"properties", "enum", "$ref"} & node.schema.keys():
+    is_class = not node.parent or not node.schema.keys().isdisjoint(("properties", "enum", "$ref"))
+    if not is_class or node.is_one_of_several:
         return False
-    rest -= known.CLASS_WORDS | _name(draft.name[:_LONGEST]).words
-    return rest <= _path_words(node)
+    return said.words <= known.CLASS_WORDS | read_name(draft.name[:LONGEST]).words | _path_words(node)
 
 
 def repeats_summary(text: str, draft: Draft) -> bool:
-    """Whether prose about the tool as a whole holds only the words of its name and summary."""
-    if len(text) > _LONGEST or marks(text):
+    """Whether prose about a tool's reply holds only what its name and summary say."""
+    if len(text) > LONGEST or marks(text):
         return False
-    tool = _tool(draft)
-    rest = frozenset(concepts(text)) - _SMALL_WORDS - known.NOUNS - known.RELATIONS - tool.name
+    tool = purpose_of(draft)
+    rest = frozenset(concepts(text)) - known.EMPTY - known.LINKS
+    if _GET not in tool.verbs:
+        return rest <= _REPLY  # That a tool which changes something returns it is news.
+    rest = rest - known.PLAIN - tool.name
     return rest.isdisjoint(known.GUARDED | known.KINDS) and rest <= tool.verbs | tool.summary
 
 
@@ -96,9 +65,8 @@ def covers(text: str, other: str) -> bool:
     if other in text:
         return True
     words = iter(concepts(text))
-    return set(marks(other)) <= set(marks(text)) and all(
-        word in words for word in concepts(other) if word not in known.EMPTY
-    )
+    needed = (word for word in concepts(other) if word not in known.EMPTY)
+    return bool(text) and all(word in words for word in needed) and set(marks(other)) <= set(marks(text))
 
 
 def _is_users_filler(text: str, name: str, phrases: tuple[str, ...]) -> bool:
@@ -110,162 +78,102 @@ def _plain(text: str) -> str:
     return re.sub(r"[\s_'\"`-]", "", text.casefold()).rstrip(".。")
 
 
-@lru_cache(maxsize=8192)
-def _name(name: str) -> _Name:
-    words = concepts(name)
-    told = frozenset(words).union(*(known.IMPLIED.get(word, ()) for word in words))
-    return _Name(frozenset(words), told, re.sub(r"[\W_]", "", name.lower()))
-
-
-@lru_cache(maxsize=8192)
-def _beyond_name(text: str, name: str) -> frozenset[str] | None:
-    """The words of `text` that the name doesn't account for. None if nothing could account for them."""
-    if text.strip().lower().rstrip(".。") in known.PLACEHOLDERS and text.strip(" .") not in ("none", "null"):
-        return _NOTHING
-    phrase, own = _phrase(text, name), _name(name)
-    if phrase is None or not (own.words & known.NEGATIONS) <= phrase.words:
-        return None
-    return (phrase.words - own.words) | (phrase.ends - own.words)
-
-
-@lru_cache(maxsize=8192)
-def _phrase(text: str, name: str) -> _Phrase | None:
-    """None for text with a symbol or a quoted value in it."""
-    text = _PLACE.sub("", text).replace("string[]", "string array").replace("number[]", "number array")
-    own = _name(name)
-    if marks(text.replace(name, " ") if name else text) or ".." in text:
-        return None
-    if any(_name(literal).joined != own.joined for literal in _LITERAL.findall(text)):
-        return None
-    words = concepts(_respelled(text, name, own.joined))
-    content = [word for word in words if word not in known.EMPTY or word in own.words]
-    if text.isascii():
-        stop = next((i for i, word in enumerate(content) if word in known.LINKS - own.words), len(content))
+def _follows_from_schema_and_tool(phrase: Phrase, node: Node, draft: Draft) -> bool:
+    own, schema = read_name(node.name), without_null(node.schema)
+    kind = schema.get("type")
+    if phrase.is_flag and kind != "boolean":
+        return False
+    typed = _type_words(schema) | _type_words(schema.get("items"))
+    if node.keyword == "properties":
+        typed |= _PRESENCE[node.required]
+    if own.words & known.KINDS or _NUMBER in own.told or len(phrase.words) == 1:
+        rest = phrase.rest - typed
     else:
-        stop = len(content)
-    ends = known.DIRECTIONS.intersection([*words[:1], *(w for w in words if w != "to"), *words[-1:]])
-    return _Phrase(frozenset(content) - known.LINKS, tuple(content[:stop]), ends)
-
-
-def _respelled(text: str, name: str, joined: str) -> str:
-    """`text` with the name spelled as in the schema, where they differ by a space: "File path", `filepath`."""
-    words = text.split()
-    for start in range(len(words)):
-        for end in (start + 1, start + 2):
-            if joined and "".join(words[start:end]).lower().strip(".,:") == joined:
-                return " ".join([*words[:start], name, *words[end:]])
-    return text
-
-
-def _tool(draft: Draft) -> _Tool:
-    if _Tool not in draft.memo:
-        summary = _SUMMARY.match(draft.description)
-        draft.memo[_Tool] = _read_tool(draft.name[:_LONGEST], summary[0] if summary else "")
-    tool: _Tool = draft.memo[_Tool]
-    return tool
-
-
-@lru_cache(maxsize=256)
-def _read_tool(name: str, summary: str) -> _Tool:
-    words, said = concepts(name), concepts(summary)
-    kinds = [kind for kind, verbs in known.KINDS_OF_TOOL.items() if not verbs.isdisjoint(words + said[:1])]
-    verbs = _NOTHING.union(*(known.VERBS[kind] for kind in kinds))
-    if "read" in kinds and name.lower().endswith("s"):
-        verbs |= known.VERBS["list"]
-    # What stands before the verb is a namespace, unless nothing stands after it.
-    verb = next((i for i, word in enumerate(words[:-1]) if word in verbs), -1)
-    objects = frozenset(words[verb + 1 :]) - verbs - _SMALL_WORDS - known.NOUNS - known.KINDS
-    return _Tool(frozenset(words), objects, verbs, frozenset(said))
-
-
-def _path_words(node: Node) -> frozenset[str]:
-    return _NOTHING.union(*(_name(above.name[:_LONGEST]).words for above in node.lineage()))
-
-
-def _schema_words(schema: dict[str, Any], node: Node) -> frozenset[str]:
-    """The words that the schema's keywords account for."""
-    words = _type_words(schema)
-    if isinstance(schema.get("items"), dict):
-        words |= _type_words(schema["items"]) - known.TYPES["boolean"]
-    return words | _PRESENCE[node.required] if node.keyword == "properties" else words
-
-
-def _type_words(schema: dict[str, Any]) -> frozenset[str]:
-    kind = schema.get("type")
-    return known.TYPES.get(kind, _NOTHING) if isinstance(kind, str) else _NOTHING
-
-
-def _follows_from_tool(phrase: _Phrase, rest: frozenset[str], node: Node, draft: Draft) -> bool:
-    own, schema = _name(node.name), without_null(node.schema)
-    kind = schema.get("type")
-    typed = _schema_words(schema, node)
-    if phrase.words <= typed and not phrase.ends:
+        rest = phrase.rest - (typed - {_NUMBER})  # "Issue number" on `issue` says that it isn't the ID.
+    if not rest:
         return True
-    told = own.told | {_NAME} if own.words <= known.KNOWN_BY_NAME and kind != "integer" else own.told
-    if (
-        node.parent
-        and node.keyword not in DEFINITIONS
-        and not _is_about_itself(phrase, own, told, typed, kind)
-    ):
+    told = own.told | {_NAME} if own.last in known.KNOWN_BY_NAME and kind != "integer" else own.told
+    is_named = node.parent is not None and node.keyword not in DEFINITIONS
+    if is_named and not _is_about_itself(phrase, own, told, typed, kind):
         return False
-    tool = _tool(draft)
-    rest = rest - told - typed
-    if phrase.ends and tool.name.isdisjoint(known.MOVES) and phrase.lead:
-        rest -= phrase.ends
-    if _NEW in rest and _is_new_value(node, tool):
-        rest -= {_NEW}
-    if not rest.isdisjoint(known.GUARDED) or not rest.isdisjoint(known.DIRECTIONS):
-        return False
-    if kind in ("integer", "number") and not own.words & known.KINDS and rest & known.UNITS:
-        return False
-    if kind == "boolean" and rest & _ROLE_OF_FLAG:
-        return False
-    path = _path_words(node)
-    things = rest - tool.verbs - known.NOUNS - known.RELATIONS - path
-    if len(phrase.words - tool.name - tool.summary - path) > _MOST_WORDS:
-        return False
-    if not things:
-        return True
-    if own.words and own.words <= known.GENERIC_NAMES:
-        return things <= tool.name and tool.objects - _sibling_words(node, draft) <= phrase.words
-    # What qualifies the name says which sort it is: "ISBN code", "CSS selector".
-    if len(phrase.lead) > 1 and phrase.lead[-2] in things - tool.name and own.words & known.KINDS:
-        return False
-    return all(word in tool.name or word in tool.summary for word in things)
+    rest -= told
+    return not rest or (phrase.is_plain and _follows_from_tool(phrase, rest, node, kind, purpose_of(draft)))
 
 
 def _is_about_itself(
-    phrase: _Phrase, own: _Name, told: frozenset[str], typed: frozenset[str], kind: Any
+    phrase: Phrase, own: Name, told: frozenset[str], typed: frozenset[str], kind: Any
 ) -> bool:
     """Whether the thing described is the one named, unlike "Project ID" on `project`."""
-    if phrase.words.isdisjoint(told):
-        return False
-    if kind == "boolean":
-        return own.words - _SMALL_WORDS <= phrase.words
-    if _NUMBER in phrase.words and _NUMBER not in told and not own.words & known.KINDS:
-        return False
-    if not (phrase.words - told).isdisjoint(known.KINDS - typed) and not own.words & phrase.words:
-        return False
-    lead = [word for word in phrase.lead if word not in typed]
-    return not lead or lead[-1] in told or lead[0] == _FILTER
+    said = frozenset(phrase.words)
+    for word in own.words - known.EMPTY - known.LINKS - known.UNSPOKEN - said:
+        # "Workspace ID" on `team_id` says what a team is.
+        if said.isdisjoint(known.IMPLIED.get(word, ())):
+            return False
+    subject = [word for word in phrase.subject if word not in typed or word in told]
+    return not said.isdisjoint(told) and (kind == "boolean" or not subject or subject[-1] in told)
 
 
-def _is_new_value(node: Node, tool: _Tool) -> bool:
+def _follows_from_tool(phrase: Phrase, rest: frozenset[str], node: Node, kind: Any, tool: Purpose) -> bool:
+    own = read_name(node.name)
+    is_generic = bool(own.words) and own.words <= known.GENERIC_NAMES
+    picks_one = not own.words.isdisjoint(known.KINDS | known.KNOWN_BY_NAME)
+    if picks_one and not tool.has_two_ends and phrase.actions:
+        rest -= known.DIRECTIONS - {_FROM} if is_generic else known.DIRECTIONS
+    if _NEW in rest and _is_new_value(node, tool):
+        rest -= {_NEW}
+    if not rest.isdisjoint(_guarded(own, kind, tool, is_generic=is_generic)):
+        return False
+    path = _path_words(node)
+    things = rest - tool.verbs - known.PLAIN - path
+    if not things <= tool.name | (tool.summary - known.KINDS):
+        return False
+    if tool.has_two_ends and not picks_one and things - known.MOVES:
+        return False
+    if is_generic:
+        return _names_what_tool_acts_on(phrase, rest - phrase.actions - known.VAGUE - path, tool)
+    # What qualifies a thing says which sort it is: "CSS selector", "Creation date".
+    subject = phrase.subject if kind != "boolean" else ()
+    qualifiers = [word for word, after in pairwise(subject) if after in own.words][-1:]
+    return (rest - tool.name - path - known.PLAIN).isdisjoint(qualifiers)
+
+
+def _guarded(own: Name, kind: Any, tool: Purpose, *, is_generic: bool) -> frozenset[str]:
+    """The words that would be a fact about this parameter, whatever else in the tool uses them."""
+    guarded = known.GUARDED
+    if kind in ("integer", "number") and own.words.isdisjoint(known.KINDS):
+        guarded |= known.UNITS
+    if kind == "boolean" or own.words <= known.SELECTIONS:
+        guarded |= known.ROLES
+    if is_generic and _ID not in own.told and (tool.has_two_ends or _UPDATE in tool.verbs):
+        guarded |= (tool.verbs | known.MOVES) - own.told  # "Name of the tag to update" is not the new name.
+    return guarded
+
+
+def _names_what_tool_acts_on(phrase: Phrase, nouns: frozenset[str], tool: Purpose) -> bool:
+    """A bare `id` goes without saying for a comment in `get_issue_comment`, but not for an issue."""
+    if not nouns:
+        return True
+    for start in range(len(tool.acts_on)):
+        ending = tool.acts_on[start:]
+        if nouns <= set(ending) and f" {' '.join(ending)} " in f" {' '.join(phrase.words)} ":
+            return True
+    return False
+
+
+def _is_new_value(node: Node, tool: Purpose) -> bool:
     """Whether "new" goes without saying: the tool makes the thing, or another parameter picks it out."""
     if _NEW in tool.verbs:
         return True
-    properties = node.parent.schema.get("required") if node.parent else None
-    if _UPDATE not in tool.verbs or not isinstance(properties, list) or _name(node.name).words & _IDENTIFIERS:
+    required = node.parent.schema.get("required") if node.parent else None
+    if _UPDATE not in tool.verbs or not isinstance(required, list) or _ID in read_name(node.name).told:
         return False
-    return any(_ID in _name(str(name)[:_LONGEST]).told for name in properties[:20] if name != node.name)
+    return any(_ID in read_name(str(name)[:LONGEST]).told for name in required[:20] if name != node.name)
 
 
-def _sibling_words(node: Node, draft: Draft) -> frozenset[str]:
-    """The words in the names of the other properties of the same object."""
-    holder = node.parent
-    if holder not in draft.memo:
-        names = holder.schema.get("properties") if holder else None
-        names = names if isinstance(names, dict) else {}
-        draft.memo[holder] = _NOTHING.union(*(_name(name[:_LONGEST]).words for name in names))
-    words: frozenset[str] = draft.memo[holder]
-    return words
+def _type_words(schema: Any) -> frozenset[str]:
+    kind = schema.get("type") if isinstance(schema, dict) else None
+    return known.TYPES.get(kind, _NOTHING) if isinstance(kind, str) else _NOTHING
+
+
+def _path_words(node: Node) -> frozenset[str]:
+    return _NOTHING.union(*(read_name(above.name[:LONGEST]).words for above in node.lineage()))

@@ -5,6 +5,8 @@ from typing import Any
 
 MAX_DEPTH = 64
 """Schemas within schemas. Real tools stay under 20."""
+MAX_PATH = 4_000
+"""Characters in a tool's name, or in the JSON pointer to a schema that holds others."""
 
 DEFINITIONS = ("$defs", "definitions")
 UNIONS = ("anyOf", "oneOf")
@@ -27,11 +29,12 @@ class LimitError(ValueError):
 class Node:
     """One schema, and where it stands."""
 
-    __slots__ = ("key", "keyword", "name", "parent", "path", "schema", "source")
+    __slots__ = ("_required", "key", "keyword", "name", "parent", "path", "schema", "source")
 
     def __init__(
         self, source: dict[str, Any], path: str, parent: "Node | None", keyword: str, key: Any, name: str
     ) -> None:
+        self._required: frozenset[str] | None = None
         self.source = source
         self.schema = source.copy()
         """A copy of `source` that holds the copies of its children, so it is safe to edit."""
@@ -52,8 +55,21 @@ class Node:
     @property
     def required(self) -> bool:
         """Whether this is a property that its object requires."""
-        names = self.parent.schema.get("required") if self.parent else None
-        return self.keyword == "properties" and isinstance(names, list) and self.key in names
+        holder = self.parent
+        if holder is None or self.keyword != "properties":
+            return False
+        if holder._required is None:
+            names = holder.schema.get("required")
+            holder._required = (
+                frozenset(n for n in names if isinstance(n, str)) if isinstance(names, list) else frozenset()
+            )
+        return self.key in holder._required
+
+    @property
+    def is_one_of_several(self) -> bool:
+        """Whether this is a branch of a union that has others besides null."""
+        branches = self.parent.schema.get(self.keyword, ()) if self.parent and self.keyword in UNIONS else ()
+        return len(branches) > 2 or (len(branches) == 2 and {"type": "null"} not in branches)
 
     def lineage(self) -> Iterator["Node"]:
         """This node, then each one above it."""
@@ -100,6 +116,8 @@ def _visit(node: Node, nodes: list[Node], depth: int) -> dict[str, Any]:
         return schema
     if depth >= MAX_DEPTH:
         raise LimitError(f"its schema is nested more than {MAX_DEPTH} deep")
+    if len(node.path) > MAX_PATH:
+        raise LimitError(f"the names that lead to one of its fields have more than {MAX_PATH:,} characters")
     depth += 1
     for keyword, held in node.source.items():
         if keyword not in HOLDERS:

@@ -5,24 +5,39 @@ from functools import lru_cache
 
 from . import lexicon
 from .glossary import GLOSSARY
-from .words import is_cjk, split, stem
+from .words import is_cjk, lowered, split, stem
 
 
 def _groups(table: str) -> list[str]:
     return [group.strip() for group in re.split(r"[|\n]", table) if group.strip()]
 
 
-_FIRST_OF_GROUP = {
-    stem(word): stem(group.split()[0]) for group in _groups(lexicon.SYNONYMS) for word in group.split()
-}
+_EMPTY_FORMS = frozenset(lexicon.EMPTY.split())
+_NOT_THEIR_VERB = frozenset(lexicon.NOT_THEIR_VERB.split())
+_GRAMMAR = frozenset(lexicon.GRAMMAR.split())
 _ENGLISH = {word: english for english, words in GLOSSARY.items() for word in words.split()}
 _GLOSSED = re.compile(f"({'|'.join(sorted(_ENGLISH, key=len, reverse=True))})")
 
 
+def _base(word: str) -> str:
+    word = word.lower()
+    singular = word.removesuffix("s")
+    if word in _EMPTY_FORMS:
+        return f"~{singular}"
+    stemmed = stem(word)
+    is_derived = singular.endswith(lexicon.ENDINGS) and len(stemmed) < len(singular) - 1
+    return singular if is_derived or singular in _NOT_THEIR_VERB else stemmed
+
+
+_FIRST_OF_GROUP = {
+    _base(word): _base(group.split()[0]) for group in _groups(lexicon.SYNONYMS) for word in group.split()
+}
+
+
 @lru_cache(maxsize=16_384)
 def _concept(word: str) -> str:
-    stemmed = stem(word)
-    return _FIRST_OF_GROUP.get(stemmed, stemmed)
+    base = _base(word)
+    return _FIRST_OF_GROUP.get(base, base)
 
 
 def concepts(text: str) -> list[str]:
@@ -33,6 +48,11 @@ def concepts(text: str) -> list[str]:
     return [_concept(word) if len(word) < 100 else word for word in words]
 
 
+def is_much(text: str, kept: set[str]) -> bool:
+    """Whether `text` has too many words that are not among those `kept`, which are in lower case."""
+    return len(lowered(text) - _GRAMMAR - kept) > lexicon.MOST_WORDS
+
+
 def _parts(word: str) -> list[str]:
     return _GLOSSED.split(word) if is_cjk(word) else [word]
 
@@ -41,12 +61,17 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(map(_concept, words.split()))
 
 
-PLACEHOLDERS = frozenset(["", *_groups(lexicon.PLACEHOLDERS)])
+PLACEHOLDERS = frozenset(_groups(lexicon.PLACEHOLDERS))
+STATUSES = frozenset(_groups(lexicon.STATUSES))
 LINKS = _set(lexicon.LINKS)
-EMPTY = _set(lexicon.ARTICLES) | _set(lexicon.EMPTY)
-RELATIONS = _set(lexicon.RELATIONS)
-NOUNS = _set(lexicon.NOUNS)
-GUARDED = _set(lexicon.GUARDED)
+EMPTY = _set(lexicon.EMPTY)
+VAGUE = _set(lexicon.VAGUE)
+PLAIN = VAGUE | _set(lexicon.PLAIN)
+ASPECTS = _set(lexicon.ASPECTS)
+UNSPOKEN = _set(lexicon.UNSPOKEN)
+GUARDED = _set(lexicon.GUARDED) | _set(lexicon.DIRECTIONS)
+ROLES = _set(lexicon.ROLES)
+SELECTIONS = _set(lexicon.SELECTIONS)
 UNITS = _set(lexicon.UNITS)
 KINDS = _set(lexicon.KINDS)
 GENERIC_NAMES = KINDS | _set(lexicon.GENERIC_NAMES)

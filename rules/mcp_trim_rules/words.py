@@ -7,10 +7,9 @@ import Stemmer
 
 from . import lexicon
 
-CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_LOWER = f"[^\\W\\d_A-Z{CJK}]"
 # `userIDs` is user and IDs; `HTTPServer` is HTTP and Server.
-_WORD = re.compile(rf"[A-Z]{{2,}}+s(?!{_LOWER})|[A-Z]+(?!{_LOWER})|[A-Z]?{_LOWER}++|\d++|[{CJK}]++")
+_ASCII_WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]++|[0-9]++")
+_RUN = re.compile(r"[^\W_\u3040-\ud7af]++|[\u3040-\ud7af]++")
 _MARK = re.compile(r"[^\w\s.,:;'\"`’“”()\[\]，。：；（）、-]|(?<![\w.])[.-](?=\w)")
 _LONGEST_CACHED = 200
 
@@ -21,7 +20,14 @@ def is_cjk(word: str) -> bool:
 
 def split(text: str) -> list[str]:
     """The words of prose, or of a name in any spelling. A run of CJK characters is one word."""
-    return _WORD.findall(text)
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    runs = _RUN.findall(text)
+    return [word for run in runs for word in (_ASCII_WORD.findall(run) if run.isascii() else [run])]
+
+
+def lowered(text: str) -> set[str]:
+    return set(map(str.lower, split(text)))
 
 
 def marks(text: str) -> list[str]:

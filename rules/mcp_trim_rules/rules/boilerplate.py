@@ -1,25 +1,18 @@
 """What a generator writes about replies when it knows nothing about them."""
 
 import re
-from http import HTTPStatus
 
 from ..draft import Draft, Rule
 from ..prose import heading_pattern, outside_fences, section_at, without_lines
 from ..restatement import repeats_summary
+from ..vocabulary import STATUSES, is_much
+from ..words import lowered
 
-_HINT = re.compile(r"(?i)respons|return")
+_HINT = re.compile(r"Respons|Return|respons|return|RETURN")
 _RESPONSES = heading_pattern("(?:error )?responses")
 _RETURNS = heading_pattern("returns?")
 _STATUS = re.compile(r"[-*\s]*+(\d{3})[*:\s-]++([A-Za-z ]++)(?:\(Success Response\))?\.?")
 _CONTENT_TYPE = re.compile(r"[-*\s]*+Content-Type: application/json")
-_MEANINGS = {(str(status.value), status.phrase.lower()) for status in HTTPStatus} | {
-    ("200", "successful response"),
-    ("200", "successful operation"),
-    ("200", "success"),
-    ("201", "successful response"),
-    ("204", "successful response"),
-    ("422", "validation error"),
-}
 
 
 def _edit(draft: Draft) -> None:
@@ -42,7 +35,9 @@ def _edit(draft: Draft) -> None:
             if is_whole and repeats_summary(said, draft):
                 gone.update(range(number, reached))
     if gone:
-        draft.describe(draft.top, without_lines(lines, gone))
+        rest = without_lines(lines, gone)
+        if not is_much(text, lowered(f"{draft.name} {rest}")):
+            draft.describe(draft.top, rest)
 
 
 def _standard_statuses(lines: list[str], heading: int) -> tuple[list[int], int]:
@@ -52,10 +47,9 @@ def _standard_statuses(lines: list[str], heading: int) -> tuple[list[int], int]:
     for number in range(heading + 1, len(lines)):
         line = lines[number]
         status = _STATUS.fullmatch(line)
-        following = lines[number + 1] if number + 1 < len(lines) else ""
-        if status and (status[1], status[2].strip().lower()) in _MEANINGS and not following.startswith(" "):
-            found.append(number)
-        elif _CONTENT_TYPE.fullmatch(line):
+        goes_on = number + 1 < len(lines) and lines[number + 1].startswith(" ")
+        is_standard = status and f"{status[1]} {status[2].strip().lower()}" in STATUSES
+        if (is_standard and not goes_on) or _CONTENT_TYPE.fullmatch(line):
             found.append(number)
         elif line.strip():
             others = True

@@ -1,12 +1,16 @@
 """A docstring's parameter section belongs on the parameters, where a client's panel shows it."""
 
+from collections.abc import Iterable
+
 from ..docstrings import Entry, ParameterSection, parameter_sections
 from ..draft import Draft, Rule
 from ..model import size
 from ..prose import without_lines
 from ..restatement import covers, is_filler
 from ..schema import Node, without_null
-from ..words import split
+from ..vocabulary import is_much
+from ..words import lowered
+from .schema_echo import without_echoes
 
 _TYPES = {
     "string": {"str", "string"},
@@ -37,8 +41,11 @@ def _edit(draft: Draft) -> None:
                 said.append(entry)
             elif _has_room(node, text):
                 moves[entry] = node, text
-    # A key costs more than a name and a colon, and no tool may grow.
+    draft.unsettled = True  # What stays may be able to go once other rules have run.
     rest = _without(lines, sections, [*said, *moves])
+    if not (said or moves) or _loses_much(rest, moves.values(), draft):
+        return
+    # A key costs more than a name and a colon, and no tool may grow.
     cost = (
         sum(size({"description": text}) for _, text in moves.values()) + size(rest) - size(draft.description)
     )
@@ -48,7 +55,21 @@ def _edit(draft: Draft) -> None:
         draft.describe(draft.top, rest)
         for node, text in moves.values():
             draft.describe(node, text)
-    draft.unsettled = True  # What stayed may be able to go once other rules have run.
+
+
+def _loses_much(rest: str, moves: Iterable[tuple[Node, str]], draft: Draft) -> bool:
+    texts = [draft.name, rest, *(_lasting(text, node, draft) for node, text in moves)]
+    for node in draft.schemas[0]:
+        texts += [node.name, _lasting(str(node.schema.get("description", "")), node, draft)]
+        texts += [str(node.schema[key]) for key in ("type", "default", "enum") if key in node.schema]
+    return is_much(draft.description, lowered(" ".join(texts)))
+
+
+def _lasting(text: str, node: Node, draft: Draft) -> str:
+    """What the rules that follow will leave of this description."""
+    if "schema-echo" not in draft.options.skip:
+        text = without_echoes(text, node, draft)
+    return "" if "filler" not in draft.options.skip and is_filler(text, node, draft) else text
 
 
 def _text(entry: Entry, node: Node) -> str:
@@ -58,15 +79,14 @@ def _text(entry: Entry, node: Node) -> str:
     for part in (schema, schema.get("items")):
         if isinstance(part, dict):
             stated |= _TYPES.get(str(part.get("type")), set())
-    if stated.issuperset(split(entry.type.lower())):
+    if stated >= lowered(entry.type):
         return entry.text
     return f"({entry.type}) {entry.text}".rstrip()
 
 
 def _is_said(text: str, node: Node, draft: Draft) -> bool:
-    if covers(str(node.schema.get("description", "")), text):
-        return True
-    return "filler" not in draft.options.skip and is_filler(text, node, draft)
+    present = str(node.schema.get("description", ""))
+    return covers(present, text) or covers(present, _lasting(text, node, draft))
 
 
 def _has_room(node: Node, text: str) -> bool:

@@ -5,7 +5,7 @@ from ..restatement import is_filler
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.described():
+    for node in draft.unread():
         if is_filler(node.schema["description"], node, draft):
             draft.remove(node, "description")
 

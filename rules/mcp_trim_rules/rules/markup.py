@@ -4,7 +4,6 @@ import re
 
 from ..draft import Draft, Rule
 
-_HINT = re.compile(r"<p>|\]\(|\x08")
 _PARAGRAPH_BREAK = re.compile(r"</p>\s*+<p>")
 _TAG = re.compile(r"</?(?:p|code|i|b|em|strong)>")
 # Links within a documentation site lead nowhere from here. Full URLs stay.
@@ -15,9 +14,9 @@ _CLICK_MARK = re.compile(r"(?m)^[ \t]*+\x08\n")
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.prose():
-        text = node.schema["description"]
-        if not _HINT.search(text) or "```" in text:
+    for node in (draft.top, *draft.unread()):
+        text = node.schema.get("description") or ""
+        if not ("<p>" in text or "](" in text or "\x08" in text) or "```" in text:
             continue
         # Prose that only mentions tags doesn't begin with one.
         if text.startswith("<p>") and text.count("<p>") == text.count("</p>") and "html" not in text.lower():

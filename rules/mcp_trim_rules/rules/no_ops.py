@@ -32,7 +32,8 @@ def _edit(draft: Draft) -> None:
         for key in [key for key in node.schema if key in keywords]:
             value = node.schema[key]
             for no_op in _NO_OPS[key]:
-                if value == no_op and type(value) is type(no_op):  # In Python, 0 == False.
+                # In Python, 0 == False.
+                if value == no_op and type(value) is type(no_op) and not draft.overrides(node, key):
                     draft.remove(node, key)
 
 

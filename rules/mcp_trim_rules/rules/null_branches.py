@@ -7,14 +7,19 @@ from ..schema import COMBINERS, Node
 from .wrappers import can_merge
 
 # Where prose speaks of null, sending it may differ from leaving it out.
-_NULL = re.compile(r"(?i)\b(?:null|nil)\b|置空|清空|清除")
+_NULL = re.compile(r"(?i:\b(?:null|nil)\b)|(?i:\b(?:pass|set to|use)) None\b|置空|清空|清除")
 _CLEARING = re.compile(r"\bNone\b|(?i:\b(?:clear|unset|unassign))")
 
 
 def _edit(draft: Draft) -> None:
-    if _NULL.search(draft.description) or not all(references.understood for references in draft.references):
+    if not all(references.understood for references in draft.references):
         return
     nodes = draft.schemas[0]
+    wary = {node for node in (draft.top, *nodes) if _NULL.search(str(node.schema.get("description", "")))}
+    wary.update(node for node in draft.described() if _CLEARING.search(node.schema["description"]))
+    draft.unsettled |= bool(wary)  # That prose may yet be removed.
+    if draft.top in wary:
+        return
     required_somehow = {
         str(name)
         for node in nodes
@@ -27,7 +32,8 @@ def _edit(draft: Draft) -> None:
         node = branch.parent
         if branch.keyword != "anyOf" or not node or node in draft.frozen or branch in draft.frozen:
             continue
-        if node.key not in required_somehow and _is_optional(node) and _can_stand_alone(branch, node, draft):
+        is_plain = wary.isdisjoint((branch, node, node.parent)) and node.key not in required_somehow
+        if is_plain and _is_optional(node) and _can_stand_alone(branch, node, draft):
             draft.merge(node, "anyOf", branch.schema, branch.path)
     if len(draft.changes) > count:
         draft.refresh()
@@ -42,15 +48,10 @@ def _is_optional(node: Node) -> bool:
 def _can_stand_alone(branch: Node, node: Node, draft: Draft) -> bool:
     if node.schema.get("anyOf") not in ([branch.schema, {"type": "null"}], [{"type": "null"}, branch.schema]):
         return False
-    prose = " ".join(str(n.schema.get("description", "")) for n in (node, branch, node.parent) if n)
-    if _NULL.search(prose) or _CLEARING.search(prose):
-        draft.unsettled = True
+    target = draft.target(branch, branch.schema)
+    if "anyOf" in branch.schema or "anyOf" in target or "$ref" in target:
         return False
-    targets = [references.target(branch.schema) for references in draft.references[:1]]
-    is_union = (
-        any(n and ("anyOf" in n.schema or "$ref" in n.schema) for n in targets) or "anyOf" in branch.schema
-    )
-    return not is_union and can_merge(node, "anyOf", branch.schema)
+    return can_merge(node, "anyOf", branch.schema)
 
 
 RULE = Rule(

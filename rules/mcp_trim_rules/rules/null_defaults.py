@@ -5,7 +5,7 @@ from ..draft import Draft, Rule
 
 def _edit(draft: Draft) -> None:
     for node in draft.nodes:
-        if node.schema.get("default", False) is None:
+        if node.schema.get("default", False) is None and not draft.overrides(node, "default"):
             draft.remove(node, "default")
 
 

@@ -1,43 +1,89 @@
 """A model sees a reply when it comes, so it can make the call without a description of one."""
 
 import re
+from collections import Counter
 
 from ..draft import Draft, Rule
-from ..prose import heading_pattern, outside_fences, section_at, without_lines
-from ..words import split
+from ..prose import heading_pattern, outside_fences, section_at, sentences, without_lines, without_sentences
+from ..vocabulary import is_much
+from ..words import lowered
 
 _HEADING = heading_pattern("returns?|raises|output|(?:error |example )?responses?|返回")
+_NAME = re.compile(r"\w++")
+_REFERS_BACK = re.compile(r"[-*•]|(?:\S++ ){0,2}(?i:this|these|those|it|its|they|them|each)\b")
+# Outside a section, "Returns" may as well begin a limit, a condition or a comparison with another tool.
+_TERMS = re.compile(r"\d|`|\b(?:if|when|unless|only|not|so|most)\b")
 # Advice on calling often strays into such a section.
 _ADVICE = re.compile(
-    r"(?i)\b(?:use|pass|call|must|should|requires?|poll|retry|then|note|warning|important|never|always)\b"
+    r"(?i)\b(?:used?|do not|don't|pass(?:ed)?|call|must|should|require[sd]?"
+    r"|poll|retry|then|note|warning|important|never|always)\b"
     r"|请|請|必须|必須|使用|调用|ください|사용|호출"
 )
 
 
-def _edit(draft: Draft) -> None:
-    for nodes in draft.schemas[1:]:
-        for node in nodes:
-            if isinstance(node.schema.get("description"), str) and node not in draft.frozen:
-                draft.remove(node, "description")
+def _edit(drafts: list[Draft]) -> None:
+    without_sections = {draft: _without_sections(draft) for draft in drafts}
+    shortened = {draft: _without_remarks(text, draft) for draft, text in without_sections.items()}
+    if shortened != without_sections:
+        # A remark in running text may be more than it seems, so it goes only if the list keeps its words.
+        kept = {word for draft, text in shortened.items() for word in lowered(f"{draft.name} {text}")}
+        shortened |= {draft: text for draft, text in without_sections.items() if is_much(text, kept)}
+    # What a tool returns may be all that tells it from another.
+    sources = Counter(text for text, _ in {(text, draft.description) for draft, text in shortened.items()})
+    for draft, text in shortened.items():
+        if sources[text] == 1 and not draft.exempt:
+            draft.describe(draft.top, text)
+        for nodes in draft.schemas[1:]:
+            for node in nodes:
+                if isinstance(node.schema.get("description"), str) and node not in draft.frozen:
+                    draft.remove(node, "description")
+
+
+def _without_sections(draft: Draft) -> str:
     lines = draft.description.split("\n")
     gone: set[int] = set()
     reached = 1
     for number in outside_fences(lines):
-        if number >= reached and (heading := _HEADING.match(lines[number])):
+        line = lines[number]
+        # An indented or listed line is a parameter's entry, or part of an example.
+        if number < reached or line.startswith((" ", "\t", "- ", "* ", '"')):
+            continue
+        heading = _HEADING.match(line)
+        if heading or (line.startswith("Returns ") and not lines[number - 1].strip()):
             _, body, reached = section_at(lines, number)
             text = "\n".join(lines[number:reached])
-            is_whole = (heading[1] or body < reached) and "```" not in text
-            if is_whole and _is_own_section(lines, number, draft) and not _ADVICE.search(text):
+            is_whole = (heading[1] or body < reached) if heading else _is_one_remark(text)
+            if is_whole and _is_only_about_reply(text, draft):
                 gone.update(range(number, reached))
-    if gone:
-        draft.describe(draft.top, without_lines(lines, gone))
+    return without_lines(lines, gone) if gone else draft.description
 
 
-def _is_own_section(lines: list[str], number: int, draft: Draft) -> bool:
-    """Whether this is a section of the description, not a parameter's entry or part of an example."""
-    line = lines[number]
-    properties = draft.schemas[0][0].schema.get("properties", {})
-    return not line.startswith((" ", "\t", "- ", "* ", '"')) and split(line)[0] not in properties
+def _without_remarks(text: str, draft: Draft) -> str:
+    if " Returns " not in text or "```" in text:
+        return text
+    parts = sentences(text)
+    gone = {
+        index: ""
+        for index, (sentence, _) in enumerate(parts)
+        if index and "\n" not in parts[index - 1][1] and "\n" not in parts[index - 1][0]
+        if _is_one_remark(sentence) and _is_only_about_reply(sentence, draft)
+        if index + 1 == len(parts) or not _REFERS_BACK.match(parts[index + 1][0])
+    }
+    return without_sentences(parts, gone) if gone else text
 
 
-RULE = Rule("replies", "compact", "Removes prose about what a tool returns.", _edit)
+def _is_one_remark(text: str) -> bool:
+    is_whole = len(sentences(text)) == 1 and not text.endswith(":")
+    return is_whole and text.startswith("Returns ") and not _TERMS.search(text)
+
+
+def _is_only_about_reply(text: str, draft: Draft) -> bool:
+    parameters = draft.schemas[0][0].schema.get("properties", {})
+    heading, *words = _NAME.findall(text)
+    if heading in parameters or "```" in text or _ADVICE.search(text):
+        return False
+    # When a call fails is a rule for its arguments.
+    return heading.lower() not in ("raises", "error") or not any(word in parameters for word in words)
+
+
+RULE = Rule("replies", "compact", "Removes prose about what a tool returns.", edit_list=_edit)

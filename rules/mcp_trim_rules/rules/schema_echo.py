@@ -3,55 +3,62 @@
 import re
 from typing import Any
 
-from ..clauses import judge
+from ..clauses import judge, spells
 from ..draft import Draft, Rule
 from ..prose import sentences, without_sentences
 from ..schema import Node, without_null
 
 _HINT = re.compile(
-    r"(?i)default|optional|required|\d|默认|預設|可选|可選|选填|選填|必|デフォルト|任意|기본|선택|필수"
+    "default|optional|required|can be|默认|預設|可选|可選|选填|選填|必|デフォルト|任意|기본|선택|필수"
 )
+_STATED = frozenset({"enum", "minimum", "maximum"})
+_FACTS = ("type", "default", *sorted(_STATED))
+_INDIRECT = frozenset({"anyOf", "$ref", "items"})
 _BRACKETS = re.compile(r" ?[(（\[]([^()（）\[\]\n]{1,300}+)[)）\]]")
 _PARTS = re.compile(r"[,;，；、] ?")
 _MARKED_DEFAULT = re.compile(
     r"""(?<![\w.-])(['"`]?)([\w.-]++)\1 ?[(（](?:the )?(?:default|默认值?|預設)[)）]"""
 )
-_LABEL = re.compile(r"(?i)(optional|required|可选|必填)[:：,，] ?")
+_LABEL = re.compile(r"(?i)(optional|required|可选|必填)(?:([:：,，] ?)| (?=[a-z]))")
+_PLURAL = re.compile(r"(?:\S{1,30}+ ){0,2}\w{1,30}s\b|but\b|and\b|or\b|on\b|in\b|with\b|only\b")
+_LIST_OPENING = re.compile(r"[:：]| - |, (?=either )")
 _TAIL = re.compile(r"[,;，；] ?([^,;，；]{1,60}+)$")
 _LISTING = re.compile(r"[,;:，；：、\n]|\b(?:and|or|with|if|when|unless)\b")
 _CONDITION = re.compile(r"(?i)\b(?:if|when|unless|for|otherwise)\b|时|時|若|如果")
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.described():
-        text = node.schema["description"]
-        schema = _facts(node, draft)
-        if ("enum" in schema or _HINT.search(text)) and "```" not in text:
-            required = node.required if node.keyword == "properties" else None
-            draft.describe(node, _without_echoes(text, schema, required))
+    for node in draft.unread():
+        draft.describe(node, without_echoes(node.schema["description"], node, draft))
+
+
+def without_echoes(text: str, node: Node, draft: Draft) -> str:
+    schema = node.schema if _INDIRECT.isdisjoint(node.schema) else _facts(node, draft)
+    is_open = not _STATED.isdisjoint(schema)
+    if not (is_open or _HINT.search(text.lower())) or "```" in text:
+        return text
+    if "default" in schema and ("t)" in text or not text.isascii()):
+        text = _MARKED_DEFAULT.sub(
+            lambda m: m[1] + m[2] + m[1] if spells(m[2], schema["default"]) else m[0], text
+        )
+    required = node.required if node.keyword == "properties" else None
+    parts = sentences(text)
+    replacements = {}
+    for index, (sentence, _) in enumerate(parts):
+        if is_open or _HINT.search(sentence.lower()):
+            shorter = _shorten(sentence, schema, required, is_first=index == 0)
+            if shorter != sentence:
+                replacements[index] = shorter
+    return without_sentences(parts, replacements) if replacements else text
 
 
 def _facts(node: Node, draft: Draft) -> dict[str, Any]:
     """The keywords that prose about this schema may be repeating, wherever a generator has put them."""
     schema = without_null(node.schema)
-    if "$ref" in schema:
-        for references in draft.references:
-            if node.path.startswith(references.root.path) and (target := references.target(schema)):
-                schema = target.schema | schema
+    if target := draft.target(node, schema):
+        schema = {key: target[key] for key in _FACTS if key in target} | schema
     items = schema.get("items")
     return {"enum": items["enum"]} | schema if isinstance(items, dict) and "enum" in items else schema
-
-
-def _without_echoes(text: str, schema: dict[str, Any], required: bool | None) -> str:
-    if "default" in schema:
-        text = _MARKED_DEFAULT.sub(lambda m: m[1] + m[2] + m[1] if m[2] == schema["default"] else m[0], text)
-    parts = sentences(text)
-    replacements = {}
-    for index, (sentence, _) in enumerate(parts):
-        shorter = _shorten(sentence, schema, required, is_first=index == 0)
-        if shorter != sentence:
-            replacements[index] = shorter
-    return without_sentences(parts, replacements) if replacements else text
 
 
 def _shorten(sentence: str, schema: dict[str, Any], required: bool | None, *, is_first: bool) -> str:
@@ -59,28 +66,47 @@ def _shorten(sentence: str, schema: dict[str, Any], required: bool | None, *, is
     stop = sentence[len(body) :]
     if not body:
         return sentence
-    if judge(body, schema, required):
+    if _is_all_echo(body, schema, required):
         return ""
-    if is_first and (label := _LABEL.match(body)) and judge(label[1], schema, required):
-        if not _CONDITION.match(body, label.end()):
-            body = body[label.end() :]
+    if is_first:
+        body = _without_label(body, schema, required)
 
-    def without_brackets(match: re.Match[str]) -> str:
+    def without_remark(match: re.Match[str]) -> str:
         # Further in, a remark may be about some part of the value: "a name (required) and an age".
-        is_ours = match.start() == 0 or (is_first and not _LISTING.search(body, 0, min(match.start(), 300)))
-        is_last = match.start() == 0 or match.end() == len(body)
-        return _shorten_remark(match, schema, required if is_ours and is_last else None)
+        is_last = is_first and match.end() == len(body) and not _LISTING.search(body, 0, match.start())
+        return _shorten_remark(match, schema, required if is_last or match.start() == 0 else None)
 
-    body = _BRACKETS.sub(without_brackets, body).lstrip()
-    head, colon, rest = body.replace("：", ":").partition(":")
-    if colon and is_first and "enum" in schema and judge(rest.strip(), {"enum": schema["enum"]}, None):
-        body = body[: len(head)]
-    elif (tail := _TAIL.search(body, max(len(body) - 64, 0))) and not _CONDITION.search(body):
-        if _BRACKETS.sub("", body) == body and judge(
-            tail[1], {k: schema[k] for k in schema if k == "default"}, None
-        ):
-            body = body[: tail.start()]
+    body = _BRACKETS.sub(without_remark, body).lstrip()
+    body = _without_tail(body, schema, is_first=is_first)
     return body + stop if body else ""
+
+
+def _is_all_echo(text: str, schema: dict[str, Any], required: bool | None) -> bool:
+    if judge(text, schema, required):
+        return True
+    parts = _PARTS.split(text)
+    return len(parts) > 1 and all(judge(part, schema, required) for part in parts)
+
+
+def _without_label(body: str, schema: dict[str, Any], required: bool | None) -> str:
+    """Without an opening "Optional:", or "Optional" before a single value."""
+    label = _LABEL.match(body)
+    if not label or not judge(label[1], schema, required) or _CONDITION.match(body, label.end()):
+        return body
+    # "Optional fields to include" is about the fields.
+    is_single = schema.get("type") in ("string", "integer", "number") and not _PLURAL.match(body, label.end())
+    return body[label.end() :] if label[2] or (is_single and required is False) else body
+
+
+def _without_tail(body: str, schema: dict[str, Any], *, is_first: bool) -> str:
+    """Without a closing ": asc or desc" or ", default 20"."""
+    opening = _LIST_OPENING.search(body) if is_first and "enum" in schema else None
+    if opening and judge(body[opening.end() :].strip(), {"enum": schema["enum"]}, None):
+        return body[: opening.start()]
+    tail = _TAIL.search(body, max(len(body) - 64, 0)) if "default" in schema else None
+    if tail and not _CONDITION.search(body) and judge(tail[1], {"default": schema["default"]}, None):
+        return body[: tail.start()]
+    return body
 
 
 def _shorten_remark(match: re.Match[str], schema: dict[str, Any], required: bool | None) -> str:
@@ -95,7 +121,7 @@ def _shorten_remark(match: re.Match[str], schema: dict[str, Any], required: bool
     if None in verdicts or not any(verdicts):
         return match[0]
     kept = [part for part, is_echo in zip(parts, verdicts, strict=True) if not is_echo]
-    return match[0].replace(match[1], ", ".join(kept)) if kept else ""
+    return match[0].replace(match[1], _PARTS.findall(inside)[0].join(kept)) if kept else ""
 
 
 RULE = Rule("schema-echo", "safe", "Removes a clause that repeats the schema exactly.", _edit)

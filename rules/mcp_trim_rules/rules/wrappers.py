@@ -31,9 +31,10 @@ def _edit(draft: Draft) -> None:
     count = len(draft.changes)
     for branch in reversed(draft.nodes):
         node, keyword = branch.parent, branch.keyword
-        if keyword in COMBINERS and branch.key == 0 and node and node not in draft.frozen:
-            if len(node.schema[keyword]) == 1 and can_merge(node, keyword, branch.schema):
-                draft.merge(node, keyword, branch.schema, branch.path)
+        if keyword not in COMBINERS or branch.key != 0 or not node or node in draft.frozen:
+            continue
+        if len(node.schema[keyword]) == 1 and can_merge(node, keyword, branch.schema):
+            draft.merge(node, keyword, branch.schema, branch.path)
     if len(draft.changes) > count:
         draft.refresh()
 

@@ -1,0 +1,126 @@
+"""Reads a short description beside the name of the thing described, without looking at the tool."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from . import lexicon
+from . import vocabulary as known
+from .vocabulary import concepts
+from .words import lowered, marks
+
+LONGEST = 120
+"""Characters. A longer description is never filler, and a longer name is not looked into."""
+
+_IDLE = re.compile(rf"(?i)\b(?:{'|'.join(lexicon.IDLE_PHRASES)})")
+_FLAG = re.compile(rf"(?i)(?:{'|'.join(lexicon.FLAG_OPENINGS)})\b,? ?")
+_REWORDINGS = (("string[]", "string array"), ("number[]", "number array"), ("ID(s)", "IDs"))
+_UPDATED = re.compile(r"(?i)^(the )?updated\b")
+_LITERAL = re.compile(r"""(?<!\w)['"`“]([^'"`”]*+)['"`”]|\b([^\W_]*+_\w++)""", re.ASCII)
+# "The name of the parameter" is about some other parameter.
+_OTHER_PARAMETER = re.compile(
+    r"(?i)of the (?:param|arg|value)|^(?:the )?(?:param\w*+|arg\w*+|value) \w++\.?$"
+)
+_ASIDE = re.compile(r"[(:;（：；]|[.。]\s*+\w{2}.* ")
+_BEFORE_VALUE = re.compile(r"[(:（：]| in | as ")
+_UNIT = re.compile(rf"\b(?:in|as) (?!(?:{lexicon.NOT_UNITS})\b)")
+_SMALL_WORDS = known.EMPTY | known.LINKS
+_FILTER, _UPDATE = concepts("filter update")
+
+
+class Name(NamedTuple):
+    words: frozenset[str]
+    told: frozenset[str]
+    """The words, and what they imply."""
+    last: str
+    joined: str
+    """The name without case or separators."""
+
+
+class Phrase(NamedTuple):
+    rest: frozenset[str]
+    """The words that the name doesn't account for."""
+    words: tuple[str, ...]
+    """All but the empty ones, in order."""
+    subject: tuple[str, ...]
+    """The noun phrase for the thing described: "project ID" in "The project ID to look up"."""
+    actions: frozenset[str]
+    """Its verbs: the words that follow "to", and "filter" in "Filter by status" or "Status filter"."""
+    is_flag: bool
+    """It opens with "Whether", "If true" or the like."""
+    is_plain: bool
+    """It is one clause, with no aside and no "in ETH"."""
+
+
+@lru_cache(maxsize=8192)
+def read_name(name: str) -> Name:
+    words = concepts(name)
+    told = frozenset(words).union(*(known.IMPLIED.get(word, ()) for word in words))
+    return Name(frozenset(words), told, words[-1] if words else "", re.sub(r"[\W_]", "", name.lower()))
+
+
+@lru_cache(maxsize=4096)
+def read_phrase(text: str, name: str) -> Phrase | None:
+    """None for text that is never filler: it has a symbol, a quoted value or too many words."""
+    own = read_name(name)
+    bare = text.strip()
+    if not bare or (bare.lower().rstrip(".。") in known.PLACEHOLDERS and bare not in lexicon.VALUES):
+        return Phrase(frozenset(), (), (), frozenset(), is_flag=False, is_plain=True)
+    for old, new in _REWORDINGS:
+        text = text.replace(old, new)
+    if _has_fact(text, name, own):
+        return None
+    flag = _FLAG.match(text)
+    plain = _IDLE.sub(" ", text[flag.end() :] if flag else text)
+    if _UPDATE not in own.words:
+        plain = _UPDATED.sub("new", plain)
+    every = concepts(_respelled(plain, name, own.joined))
+    words = tuple(word for word in every if word not in known.EMPTY or word in own.words)
+    if not own.words & known.NEGATIONS <= set(words):
+        return None
+    if known.LINKS.issuperset(words) and own.words.isdisjoint(words):
+        return None  # With no word of substance, it may be a value or a list of them: ",", "in, by".
+    # "To" is a direction only at either end: "To date", "Branch to push to".
+    ends = known.DIRECTIONS.intersection([*every[:1], *every[-1:], *(word for word in every if word != "to")])
+    rest = (frozenset(words) - known.LINKS | ends) - own.words
+    actions = frozenset(word for before, word in pairwise(words) if before == "to")
+    if _FILTER in (words[:2] if "by" in words else words[-1:]):
+        actions |= {_FILTER}
+    is_plain = not _ASIDE.search(text) and not _UNIT.search(text)
+    return Phrase(rest, words, _subject(words, own), actions, flag is not None, is_plain)
+
+
+def _has_fact(text: str, name: str, own: Name) -> bool:
+    if text.count(" ") >= lexicon.MOST_WORDS and known.is_much(text, lowered(name)):
+        return True
+    if marks(text.replace(name, " ") if name else text) or ".." in text:
+        return True
+    if any(read_name(quoted or code).joined != own.joined for quoted, code in _LITERAL.findall(text)):
+        return True
+    *before, last = _BEFORE_VALUE.split(text)
+    if before and (words := set(concepts(last))) and words <= _SMALL_WORDS and words.isdisjoint(own.words):
+        return True  # A unit or a value that looks like a small word: "Length (in)", "Language: de".
+    return bool(own.words and own.words <= known.GENERIC_NAMES and _OTHER_PARAMETER.search(text))
+
+
+def _respelled(text: str, name: str, joined: str) -> str:
+    """`text` with the name spelled as in the schema, where spacing differs: "File path" for `filepath`."""
+    words = text.split()
+    plain = [word.strip(".,:") for word in text.lower().split()]
+    if joined in plain:
+        words[plain.index(joined)] = name
+    elif joined in (pairs := list(map("".join, pairwise(plain)))):
+        words[pairs.index(joined) : pairs.index(joined) + 2] = [name]
+    return " ".join(words)
+
+
+def _subject(words: tuple[str, ...], own: Name) -> tuple[str, ...]:
+    if _FILTER in words[:2] and "by" in words[:-1]:
+        words = words[words.index("by") + 1 :]
+    elif words[-1] == _FILTER and _FILTER not in own.words:
+        words = words[:-1]
+    elif words[1:2] == ("of",) and words[0] in known.TYPES["array"] - own.words:
+        words = (words[0], *words[2:])
+    links = known.LINKS - own.words
+    return words[: next((index for index, word in enumerate(words) if word in links), len(words))]

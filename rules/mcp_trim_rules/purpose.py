@@ -1,0 +1,48 @@
+"""What a tool's name and first sentence say that it does."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from . import vocabulary as known
+from .draft import Draft
+from .phrases import LONGEST
+from .vocabulary import concepts
+
+_SUMMARY = re.compile(r"[^\n.。:：]{0,160}")
+_VERSION = re.compile(r"[vV]\d++")
+
+
+class Purpose(NamedTuple):
+    name: frozenset[str]
+    acts_on: tuple[str, ...]
+    """The words that the name ends with, such as "issue comment". Empty if it acts on two things."""
+    verbs: frozenset[str]
+    """The ways to say what it does."""
+    summary: frozenset[str]
+    has_two_ends: bool
+    """It moves, copies or converts something."""
+
+
+def purpose_of(draft: Draft) -> Purpose:
+    summary = _SUMMARY.match(draft.description)
+    return _read(draft.name[:LONGEST], summary[0] if summary else "")
+
+
+@lru_cache(maxsize=256)
+def _read(name: str, summary: str) -> Purpose:
+    words, said = concepts(_VERSION.sub("", name)), concepts(summary)
+    kinds = [kind for kind, verbs in known.KINDS_OF_TOOL.items() if not verbs.isdisjoint(words + said[:1])]
+    if "read" in kinds and name.endswith("s"):
+        kinds.append("list")
+    verbs = frozenset[str]().union(*(known.VERBS[kind] for kind in kinds))
+    nouns = words[: words.index("by")] if "by" in words else words
+    acts_on = [word for word in nouns if word not in known.EMPTY and word not in known.ASPECTS]
+    if acts_on and acts_on[-1] in verbs and verbs.isdisjoint(acts_on[:-1]):
+        acts_on.pop()  # As in `project-create`.
+    if not known.LINKS.isdisjoint(nouns):
+        acts_on = []  # As in `add_user_to_group`.
+    # A merge request is a thing, not a merge.
+    has_two_ends = any(word in known.MOVES and after != "request" for word, after in pairwise([*words, ""]))
+    return Purpose(frozenset(words), tuple(acts_on), verbs, frozenset(said), has_two_ends)

@@ -1,0 +1,81 @@
+import pytest
+
+from rules.support import (
+    checked,
+    descriptions,
+    only,
+    run,
+    string,
+    tool,
+)
+
+
+def trimmed(text, **properties):
+    """With the titles that such tools have, whose removal pays for the move."""
+    properties = properties or {"due": string(), "copies": {"type": "integer"}}
+    titled = {name: schema | {"title": name.title()} for name, schema in properties.items()}
+    (result,) = checked([tool("lend", text, **titled)], only("titles", "docstring", "filler"))
+    return result["description"], descriptions(result)
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "Args:\n    due (str, optional): A weekday,\n        in English\n    copies (int): At most 3",
+        "Parameters\n----------\ndue : str\n    A weekday, in English\ncopies : int\n    At most 3",
+        ":param due: A weekday, in English\n:type due: str\n:param int copies: At most 3",
+        "**Parameters:**\n- `due`: A weekday, in English\n- **copies** - At most 3",
+        "参数：\n    due：A weekday, in English\n    copies：At most 3",
+    ],
+)
+def test_each_style_moves(section):
+    moved = {"due": "A weekday, in English", "copies": "At most 3"}
+    assert trimmed(f"Lends it.\n\n{section}\n\nSlow at night.") == ("Lends it.\n\nSlow at night.", moved)
+
+
+def test_filler_is_dropped_on_the_way():
+    assert trimmed("Lends it.\nArgs:\n  copies: The copies") == ("Lends it.", {"due": None, "copies": None})
+
+
+def test_a_type_that_the_schema_lacks_moves_too():
+    assert trimmed("Lends it.\nArgs:\n  due (date): A weekday")[1]["due"] == "(date) A weekday"
+
+
+def test_a_list_keeps_its_lines():
+    assert trimmed("Lends it.\nArgs:\n  due: Either\n    - a\n    - b")[1]["due"] == "Either\n- a\n- b"
+
+
+def test_what_matches_no_parameter_stays_under_its_heading():
+    text, moved = trimmed("Lends it.\nArgs:\n  due: A weekday\n  fee: In cents")
+    assert (text, moved["due"]) == ("Lends it.\nArgs:\n  fee: In cents", "A weekday")
+
+
+def test_of_two_wordings_the_fuller_is_kept():
+    text = "Lends it.\nArgs:\n  due: A weekday, in English"
+    expected = ("Lends it.", {"due": "A weekday, in English"})
+    assert trimmed(text, due=string("A weekday")) == expected
+    assert trimmed("Lends it.\nArgs:\n  due: A weekday", due=string("A weekday, in English")) == expected
+    assert trimmed(text, due=string("Not a holiday")) == (text, {"due": "Not a holiday"})
+
+
+def test_a_section_about_the_reply_is_left():
+    text, moved = trimmed("Lends it.\nArgs:\ndue: A weekday\nReturns:\ncopies: Those left")
+    assert (text, moved) == ("Lends it.\nReturns:\ncopies: Those left", {"due": "A weekday", "copies": None})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Args:\n  due: A weekday",
+        "Lends it.\nArgs:\n  due: A weekday\n  that is no holiday",
+        "To lend\nArgs:\n  due: A weekday\nTo order\nArgs:\n  copies: At most 3",
+        "Lends it.\n```\nArgs:\n  due: A weekday\n```",
+    ],
+)
+def test_near_misses(text):
+    assert trimmed(text) == (text, {"due": None, "copies": None})
+
+
+def test_nothing_moves_if_the_tool_would_grow():
+    given = tool("lend", "Lends it.\nArgs:\n- a: In kg\n- b: In km", a=string(), b=string())
+    assert run("docstring", given) == given

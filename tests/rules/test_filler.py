@@ -1,0 +1,155 @@
+import pytest
+
+from mcp_trim_rules import Options
+from rules.support import (
+    checked,
+    descriptions,
+    parameter,
+    run,
+    string,
+    summary,
+    tool,
+    with_keywords,
+)
+
+TYPES = {"s": "string", "i": "integer", "b": "boolean", "a": "array"}
+
+
+def is_removed(row):
+    """A row is `TOOL[: SUMMARY] | PARAMETER[:TYPE] | DESCRIPTION`."""
+    owner, named, text = (part.strip() for part in row.split("|", 2))
+    name, _, kind = named.partition(":")
+    owner, _, about = owner.partition(": ")
+    schema = {"type": TYPES[kind or "s"], "description": text}
+    return "description" not in parameter("filler", schema, name, owner=(owner, about or "Does it."))
+
+
+FILLER = """
+solve | grid | grid to process
+solve | maxSteps:i | Max steps to process.
+solve | max_steps:i | maxSteps
+solve | filepath | The file path
+solve | user_name | Username
+solve | grid | Parameter 'grid'
+solve | grid | Query parameter: grid
+solve | grid | Field: grid
+solve | grid | The grid value
+solve | grid | No description provided.
+solve | grid | TBD
+solve | grid |
+solve | grid | string
+solve | shelves:a | List of shelves
+solve | org_id | The organisation's unique identifier
+solve | dst_dir | Destination folder
+solve | dry_run:b | Whether to dry run
+solve | limit:i | Maximum number of results to return
+solve | page:i | Page number
+solve | grid | grid 参数
+solve | grid | 待处理的grid
+solve | project_id | 项目ID
+solve | user_name | ユーザーの名前
+solve | file_path | 파일 경로
+solve | grid | 설명 없음
+cancel_booking | id | ID of the booking to cancel
+getShelfLabel | id | The label ID
+list_bookings | status | Filter bookings by status
+create_shelf | name | Name of the new shelf
+add_book | shelf_id | The ID of the shelf to add the book to
+lend: Lends a book to a reader. | reader_id | ID of the reader to lend the book to
+"""
+
+FACTS = """
+solve | timeout:i | Timeout (s)
+solve | timeout:i | Timeout(s)
+solve | timeout:i | Timeout in s
+solve | depth:i | Depth (in)
+solve | current:i | Current in A
+solve | language | Language: de
+solve | operator | in, by
+solve | separator | ,
+solve | separator | -
+solve | status | todo
+solve | direction | desc
+solve | share:i | Share (%)
+solve | offset:i | Offset from 1
+solve | date | Date from
+solve | date | To date
+solve | scope | Scope or "all"
+solve | file | The .toml file
+solve | file | Input file
+solve | name | A unique name
+solve | name | Your name
+solve | name | The name of the parameter
+solve | id | Process ID
+solve | name | Container name
+solve | id | Record ID
+solve | model | Model provider
+solve | type | Indicator type
+solve | position:i | Positive position
+solve | no_cache:b | Cache
+solve | verify:b | Do not verify
+solve | verify | Whether to verify
+solve | shelves | List of shelves
+solve | ticket:i | Ticket number
+solve | limit:i | Required limit
+solve | width:i | 宽度（像素）
+solve | path | 相对路径
+solve | name | 旧名称
+get_shelf_by_id | shelf | Shelf ID
+get_shelf | team_id | ID of the shelf
+list_shelf_labels | id | ID of the shelf to list labels for
+list_cards | id | List ID
+add_reader_to_club | id | Club ID
+update_shelf | name | New name
+update_shelf | name | Name of the shelf to update
+rename_shelf | name | Name of the shelf to rename
+close_bookings | status | Filter by status
+list_bookings | archived:b | Include archived
+search_books | fields:a | Fields to return
+merge_branch | branch | Branch to merge into
+merge_branch | branch | Branch to merge from
+read_log | line:i | Line to read from
+send_btc | amount:i | Amount in BTC
+swap_btc_for_eth | amount:i | BTC amount
+read_log: Reads lines of a log. | offset:i | Number of lines to skip
+create_loan | date | Date created
+find: Finds a book by its ISBN code. | code | ISBN code
+pick: Picks by XQuery expression. | expression | XQuery expression
+tidy: Tidies a shelf when it is full. | tidy_shelf:b | Whether to tidy the shelf when it is full
+"""
+
+
+@pytest.mark.parametrize("row", FILLER.strip().splitlines())
+def test_filler_goes(row):
+    assert is_removed(row)
+
+
+@pytest.mark.parametrize("row", FACTS.strip().splitlines())
+def test_a_fact_stays(row):
+    assert not is_removed(row)
+
+
+def test_new_goes_without_saying_once_an_id_picks_the_thing():
+    given = tool("update_shelf", "Updates it.", shelf_id=string(), name=string("New name"))
+    assert descriptions(run("filler", with_keywords(given, required=["shelf_id"])))["name"] is None
+
+
+def test_the_names_above_a_field_count():
+    address = {"type": "object", "properties": {"city": string("City of the address")}}
+    assert parameter("filler", address, "address")["properties"]["city"] == string()
+    assert parameter("filler", address, "sender") == address
+
+
+def test_a_description_that_a_reference_shares_stays():
+    given = tool(origin=string("The origin"), goal={"$ref": "#/properties/origin"})
+    assert run("filler", given) == given
+
+
+def test_a_tool_keeps_its_own_description():
+    assert summary("filler", "Run job") == "Run job"
+
+
+def test_the_users_phrases_match_any_spelling_of_the_name():
+    given = tool(pageSize=string("Page size, à traiter."), cost=string("cost, à traiter en euros"))
+    (trimmed,) = checked([given], Options(filler=("{name}, à traiter",)))
+    assert descriptions(trimmed) == {"pageSize": None, "cost": "cost, à traiter en euros"}

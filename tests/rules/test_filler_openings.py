@@ -1,0 +1,24 @@
+import pytest
+
+from rules.support import (
+    parameter,
+    string,
+)
+
+
+def test_a_first_sentence_that_restates_the_name_goes():
+    given = string("The shelf ID. Find it with list_shelves.")
+    assert parameter("filler-openings", given, "shelf_id") == string("Find it with list_shelves.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The shelf ID or slug. Find it with list_shelves.",
+        "The shelf ID. Also takes a slug.",
+        "The shelf ID, e.g. North-1.",
+        "The shelf ID.",
+    ],
+)
+def test_near_misses(text):
+    assert parameter("filler-openings", string(text), "shelf_id") == string(text)

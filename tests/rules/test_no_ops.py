@@ -1,0 +1,44 @@
+import pytest
+
+from rules.support import (
+    parameter,
+    run,
+    string,
+    tool,
+)
+
+
+@pytest.mark.parametrize(
+    "keyword",
+    [
+        {"required": []},
+        {"additionalProperties": True},
+        {"additionalProperties": {}},
+        {"propertyNames": string()},
+        {"minItems": 0},
+        {"deprecated": False},
+    ],
+)
+def test_a_no_op_goes(keyword):
+    assert parameter("no-ops", {"type": "object", **keyword}) == {"type": "object"}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"additionalProperties": False},
+        {"minimum": 0},
+        {"maxItems": 0},
+        {"minItems": False},
+        {"items": {}},
+        {"properties": {}},
+        {"additionalProperties": True, "unevaluatedProperties": False},
+    ],
+)
+def test_near_misses(schema):
+    assert parameter("no-ops", schema) == schema
+
+
+def test_a_no_op_that_a_reference_points_at_stays():
+    given = tool(a={"additionalProperties": True}, b={"$ref": "#/properties/a/additionalProperties"})
+    assert run("no-ops", given) == given

@@ -1,0 +1,55 @@
+import pytest
+
+from rules.support import (
+    descriptions,
+    run,
+    string,
+    tool,
+)
+
+CARD = "As printed on the back of the library card"
+STAFF = "The login of a member of staff, in lower case"
+
+
+def said(name, *texts, tools=("lend", "renew", "reserve")):
+    given = [
+        tool(owner, "Does it.", **{name: string(text)}) for owner, text in zip(tools, texts, strict=True)
+    ]
+    return [descriptions(each)[name] for each in run("repeated-parameters", *given)]
+
+
+def test_one_meaning_is_said_once():
+    assert said("reader", CARD, CARD, CARD) == [CARD, None, None]
+
+
+def test_two_meanings_leave_a_pointer():
+    assert said("reader", CARD, STAFF, CARD) == [CARD, STAFF, "As in lend"]
+
+
+def test_a_bare_id_that_goes_undescribed_somewhere_may_mean_something_else():
+    assert said("id", CARD, None, CARD) == [CARD, None, "As in lend"]
+
+
+def test_no_pointer_is_longer_than_what_it_replaces():
+    assert said("reader", "A card", STAFF, "A card") == ["A card", STAFF, "A card"]
+
+
+def test_no_pointer_names_two_tools():
+    assert said("reader", CARD, STAFF, CARD, tools=("lend", "lend", "renew")) == [CARD, STAFF, CARD]
+
+
+def test_a_clause_about_what_the_tool_does_makes_no_difference():
+    texts = [f"ISBN of the book to {verb}, with dashes" for verb in ("lend", "renew", "reserve")]
+    assert said("book", *texts) == [texts[0], None, None]
+
+
+@pytest.mark.parametrize(
+    "texts", [("Amount to send in BTC", "Amount to send in ETH"), ("'ASC' first", "'asc' first")]
+)
+def test_near_misses(texts):
+    assert said("amount", *texts, tools=("send_btc", "send_eth")) == list(texts)
+
+
+def test_other_names_keep_the_same_words():
+    tools = [tool("lend", "Lends.", reader=string(CARD)), tool("renew", "Renews.", guest=string(CARD))]
+    assert run("repeated-parameters", *tools) == tools

@@ -1,0 +1,49 @@
+import pytest
+
+from rules.support import (
+    descriptions,
+    run,
+    string,
+    tool,
+)
+
+ADVICE = "Shelf marks are made of a letter for the room and a number for the case. Ask at the desk for a map."
+
+
+def said(*texts):
+    tools = [tool(f"t{number}", text) for number, text in enumerate(texts)]
+    return [each["description"] for each in run("repeated-passages", *tools)]
+
+
+def test_a_shared_passage_becomes_its_first_words_and_a_pointer():
+    assert said(f"Lends. {ADVICE}", f"Renews. {ADVICE} Once only.") == [
+        f"Lends. {ADVICE}",
+        "Renews. Shelf marks are… (as in t0). Once only.",
+    ]
+
+
+def test_a_sentence_on_nearly_every_tool_needs_no_pointer():
+    verbs = ["Lends.", "Renews.", "Reserves.", "Cancels."]
+    assert said(*(f"Library API. {verb}" for verb in verbs)) == ["Library API. Lends.", *verbs[1:]]
+
+
+def test_a_parameters_passage_points_to_its_namesake():
+    tools = [tool(name, "Does it.", mark=string(f"Where to {name}. {ADVICE}")) for name in ("look", "put")]
+    assert descriptions(run("repeated-passages", *tools)[1]) == {
+        "mark": "Where to put. Shelf marks are… (as in look)."
+    }
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Does the job that it is asked to do and nothing more than that, whatever the time of day."] * 5,
+        [
+            f"{verb} This is irreversible, as the record and all its copies are gone for good."
+            for verb in "AB"
+        ],
+        ["Lends. Staff only.", "Renews. Staff only.", "Searches."],
+    ],
+)
+def test_near_misses(texts):
+    assert said(*texts) == texts

@@ -1,0 +1,48 @@
+import pytest
+
+from rules.support import (
+    run,
+    string,
+    summary,
+    tool,
+)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "\n\nReturns:\n    A receipt with the day that it is due",
+        "\n\nRaises:\n    OSError: the printer jammed",
+        "\n\nReturns a receipt with the shelf mark.",
+        " Returns a receipt.",
+    ],
+)
+def test_prose_about_the_reply_goes(rest):
+    assert summary("replies", f"Lends it.{rest}") == "Lends it."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Returns: the loans of a reader",
+        "Lends it.\n\nReturns:\n    A ticket to pass to renew",
+        "Lends it.\n\nRaises:\n    ValueError: copies is even",
+        "Lends it.\n\nReturns at most 20 receipts.",
+        "Lends it. Returns only the ID.",
+        "Lends it. Returns a ticket. It expires at noon.",
+        "Lends it.\noutput: a file name",
+        "Lends it.\nArgs:\n    returns: how many came back",
+    ],
+)
+def test_near_misses(text):
+    assert summary("replies", text, copies=string(), output=string()) == text
+
+
+def test_what_tells_two_tools_apart_stays():
+    tools = [tool("a", "Finds books.\n\nReturns: titles"), tool("b", "Finds books.\n\nReturns: covers")]
+    assert run("replies", *tools) == tools
+
+
+def test_an_output_schemas_prose_goes():
+    given = tool() | {"outputSchema": {"properties": {"due": string("A weekday")}}}
+    assert run("replies", given)["outputSchema"] == {"properties": {"due": string()}}

@@ -1,0 +1,75 @@
+import pytest
+
+from rules.support import (
+    NULL,
+    parameter,
+    string,
+)
+
+SIZE = {"type": "integer", "default": 25, "minimum": 1, "maximum": 80}
+SIDE = {"type": "string", "enum": ["left", "right"], "default": "left"}
+
+
+def shortened(text, schema, **where):
+    return parameter("schema-echo", schema | {"description": text}, **where).get("description")
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "expected"),
+    [
+        (SIZE, "Books a page (default: 25)", "Books a page"),
+        (SIZE, "Books a page. Defaults to 25. Large pages are slow.", "Books a page. Large pages are slow."),
+        (SIZE, "Books a page, default is 25.", "Books a page."),
+        (SIZE, "Books a page (1-80, default 25)", "Books a page"),
+        (SIZE, "Books a page (default 25, max 50)", "Books a page (max 50)"),
+        (SIZE, "Default is 25, maximum is 80.", None),
+        (SIZE, "每页本数，默认25", "每页本数"),
+        (SIZE, "(Optional) Books a page", "Books a page"),
+        (SIZE, "Optional cap on one loan", "cap on one loan"),
+        (SIDE, "Where the spine faces: 'left' or 'right'", "Where the spine faces"),
+        (SIDE, "Spine. Valid values: right, left.", "Spine."),
+        (SIDE, "left (default) is usual", "left is usual"),
+        ({"anyOf": [SIDE, NULL]}, "Spine (left|right)", "Spine"),
+        ({"type": "array", "items": SIDE}, "Spines (left, right)", "Spines"),
+        ({"type": "boolean", "default": False}, "Skips checks. Default: False.", "Skips checks."),
+        (string(), "Any note. Defaults to None.", "Any note."),
+    ],
+)
+def test_an_echo_goes(schema, text, expected):
+    assert shortened(text, schema) == expected
+
+
+@pytest.mark.parametrize(
+    ("schema", "text"),
+    [
+        (SIZE, "Books (default: 250)"),
+        (SIZE, "Books (default: 25%)"),
+        (SIZE, "Defaults to 25 seconds."),
+        (SIZE, "Books (default 25, unless paging)"),
+        (SIZE, "If sorted, default is 25"),
+        (SIZE, "Books (0-80)"),
+        (SIZE, "Books. Required."),
+        (SIZE, "Optional if a shelf is given"),
+        (SIZE, "A width (required) and a depth (optional)"),
+        (string(), "Optional fields to add to the reply"),
+        (string(), "Spine: left or right"),
+        (string(default="1"), "Mark (max 1)"),
+        (SIDE, "Spine: left or right (mirrored)"),
+        (SIDE, "Spine: left"),
+        (SIDE, "Spine: LEFT or RIGHT"),
+        (SIDE, "right (default) is usual"),
+        ({"type": "integer", "default": 1}, "Copies. Defaults to true."),
+    ],
+)
+def test_near_misses(schema, text):
+    assert shortened(text, schema) == text
+
+
+def test_required_goes_only_where_the_schema_says_so():
+    assert shortened("A login. Required.", string(), required=True) == "A login."
+    assert shortened("A login. Optional.", string(), required=True) == "A login. Optional."
+    assert shortened("Required for loans.", string(), required=True) == "Required for loans."
+
+
+def test_an_enum_behind_a_reference_counts():
+    assert shortened("Spine (left or right)", {"$ref": "#/$defs/S"}, **{"$defs": {"S": SIDE}}) == "Spine"

@@ -1,0 +1,45 @@
+import pytest
+
+from mcp_trim_rules import Options, find_templates, size
+from rules.support import (
+    checked,
+    descriptions,
+    run,
+    string,
+    tool,
+)
+
+NAMES = ["fee", "fine", "deposit", "postage", "refund", "late_fee", "discount", "tip"]
+
+
+def stamped(phrase, names=NAMES):
+    return [
+        tool(f"t{n}", "Bills.", **{name: string(phrase.format(name=name))}) for n, name in enumerate(names)
+    ]
+
+
+def test_it_is_said_once():
+    said = [descriptions(each) for each in run("templates", *stamped("{name} i öre"))]
+    assert said == [{"fee": "fee i öre"}] + [{name: None} for name in NAMES[1:]]
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        stamped("{name} from 0"),
+        stamped("{name} i öre", NAMES[:3]),
+        stamped("{name} i öre") + stamped("{name} i kronor", NAMES[:5]),
+    ],
+)
+def test_near_misses(tools):
+    assert run("templates", *tools) == tools
+
+
+def test_safe_keeps_it_and_names_the_phrase_that_strips_it():
+    tools = stamped("输入的{name}数据")
+    assert checked(tools, Options()) == tools
+    (template,) = find_templates(tools)
+    assert (template.phrase, template.count) == ("输入的{name}数据", len(NAMES))
+    options = Options(filler=(template.phrase,))
+    assert size(tools) - size(checked(tools, options)) == template.bytes
+    assert find_templates(tools, options) == []

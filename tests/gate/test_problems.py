@@ -65,6 +65,11 @@ PETS = {"oneOf": [shape(["kind", "lives"], kind={"const": "cat"}), shape(["kind"
             "Fix: either provide the 'x.a' argument, or provide the 'x.b' argument.",
         ),
         (
+            {"anyOf": [{"minItems": 2}, {"items": {"type": "array"}}]},
+            [1],
+            "'x' fits none of its allowed forms. Fix: either give 'x' at least 2, or send 'x[0]' as array.",
+        ),
+        (
             {"anyOf": [{"const": "a"}, {"const": "b"}]},
             "z",
             """'x' has a value that is not allowed. Fix: use one of "a", "b".""",

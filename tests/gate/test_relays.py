@@ -190,13 +190,13 @@ async def test_a_cursor_that_leads_back(connect, cursor):
 async def test_calls_that_wait_for_the_catalogue(connect):
     link = await connect("guard: true")
     link.upstream.may_list.clear()
-    waiting = [asyncio.create_task(link.replies(call("lend_book", n), 0)) for n in range(5)]
+    waiting = [asyncio.create_task(link.replies(call("lend_book", n), 0)) for n in (0, 1, 1, 3, 4)]
     await asyncio.sleep(0.5)
     await link.replies({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 3}}, 0)
     link.upstream.may_list.set()
     await asyncio.gather(*waiting)
     assert link.upstream.count("tools/list") == 1
-    assert {m["id"] for m in link.upstream.seen if m["method"] == "tools/call"} == {0, 1, 2, 4}
+    assert sorted(m["id"] for m in link.upstream.seen if m["method"] == "tools/call") == [0, 1, 1, 4]
 
 
 async def test_a_list_that_hangs_does_not_stop_a_guarded_call(connect):

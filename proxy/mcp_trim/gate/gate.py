@@ -29,7 +29,7 @@ class Gate:
         self._searching = Workers("search")
         self._catalogues = Catalogues(self._searching)
         self._guard = Guard(self._catalogues)
-        self._held: set[tuple[str, wire.RequestId | None]] = set()  # Calls that are being decided.
+        self._held: dict[Caller, object] = {}  # Calls being decided. With no session, ids can repeat.
 
     async def decide(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """`messages` is the quick look at the body. For a batch, each part of the decision is an array."""
@@ -69,8 +69,9 @@ class Gate:
         method, session = member(message, "method"), channel.session.record
         try:
             if method == "notifications/cancelled":
-                cancelled = wire.request_id({"id": member(message, "params", "requestId")})
-                self._held.discard((session.id, cancelled))
+                request_id = wire.request_id({"id": member(message, "params", "requestId")})
+                cancelled = Caller(channel, message, size).key, request_id
+                self._held = {caller: key for caller, key in self._held.items() if key != cancelled}
             elif method == "tools/list" and "id" in message:
                 return await self._list(message, Caller(channel, message, size))
             elif method == "tools/call" and isinstance(member(message, "params", "name"), str):
@@ -94,15 +95,14 @@ class Gate:
 
     async def _held_call(self, request: Message, caller: Caller) -> Decision:
         """Over HTTP, a cancellation can overtake a call that waits here for its catalogue."""
-        key = caller.channel.session.record.id, wire.request_id(request)
-        self._held.add(key)
+        self._held[caller] = caller.key, wire.request_id(request)
         try:
             decision = await self._call(request, caller)
-            return decision if key in self._held else Decision(None)
+            return decision if caller in self._held else Decision(None)
         except RefusalError as refusal:
             return Decision(None, calls.text_reply(request, str(refusal), failed=True))
         finally:
-            self._held.discard(key)
+            self._held.pop(caller, None)
 
     async def _call(self, request: Message, caller: Caller) -> Decision:
         name, settings = request["params"]["name"], caller.channel.settings

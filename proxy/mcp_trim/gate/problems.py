@@ -140,14 +140,20 @@ def _no_branch(error: ValidationError) -> str:
         return _wrong_type(
             error, list(dict.fromkeys(name for first in firsts for name in _types(first.schema)))
         )
-    fixes = (
-        f"set {_place(first.absolute_path)} to {_one_of(_choices(first))}"
-        if _choices(first)
-        else _explained(first).rpartition(" Fix: ")[2].removesuffix(".")
-        for first in firsts
-    )
-    options = _listed(list(dict.fromkeys(fixes)), ", or ")
+    fixes = list(dict.fromkeys(map(_way_out, firsts)))
+    if len(fixes) == 1:
+        return _explained(firsts[0])
+    options = _listed(fixes, ", or ")
     return f"{_place(error.absolute_path)} fits none of its allowed forms. Fix: either {options}."
+
+
+def _way_out(error: ValidationError) -> str:
+    """The fix for one branch. It names its place, since the branches may each fail at another."""
+    place = _place(error.absolute_path)
+    if choices := _choices(error):
+        return f"set {place} to {_one_of(choices)}"
+    fix = _explained(error).partition(" Fix: ")[2].removesuffix(".")
+    return fix.replace(" it", f" {place}", 1) if error.validator in ("type", *_BOUNDS) else fix
 
 
 def _explained(error: ValidationError) -> str:

@@ -31,6 +31,8 @@ _CHOICES = re.compile(
     r"|enum|可选值|可選值|枚举值)\s?[:：]?\s?"
 )
 _SEPARATOR = re.compile(r",? or |\s?[,|/、，或]\s?")
+_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
+_TYPES |= {kind: kind for kind in _TYPES.values() if kind != "number"}
 _QUOTES = "'\"`“”"
 
 
@@ -43,6 +45,8 @@ def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | 
         return None
     if match := _PRESENCE.fullmatch(clause):
         return required is bool(match[1])
+    if clause in _TYPES:
+        return _TYPES[clause] == schema.get("type")
     if match := _DEFAULT.fullmatch(clause):
         stated = match["a"] or match["b"]
         if clause.lower().startswith("optional") and required is not False:

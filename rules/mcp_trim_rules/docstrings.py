@@ -36,7 +36,7 @@ class ParameterSection(NamedTuple):
 
 def parameter_sections(lines: list[str], names: Container[str]) -> list[ParameterSection]:
     """The sections that describe parameters. `names` are the tool's own."""
-    sections = []
+    sections: list[ParameterSection] = []
     reached = 0
     for number in outside_fences(lines):
         if number < reached:

@@ -12,7 +12,7 @@ from .rules.templates import templates_in
 from .schema import LimitError
 
 DEFAULTS = Options()
-_MAX_ROUNDS = 40
+_MAX_ROUNDS = 20
 
 
 def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:

@@ -29,7 +29,7 @@ def gist(text: str, node: Node, draft: Draft) -> tuple[str, ...]:
         )
 
     # Beside a bare `name` or `id`, such a clause may be all that says whose it is.
-    if not read_name(node.name[:LONGEST]).words <= known.GENERIC_NAMES:
+    if not read_name(node.name[:LONGEST]).is_generic:
         text = _CLAUSE.sub(without_idle, _OBJECT.sub(without_idle, text))
     tokens = [token for token in _TOKEN.findall(text) if token not in _ARTICLES]
     return (tokens[0].lower(), *tokens[1:]) if len(tokens) > 1 else (text,)

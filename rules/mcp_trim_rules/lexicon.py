@@ -194,7 +194,7 @@ IMPLIED = {
     "comment": "text content",
     "description": "text",
     "title": "text display",
-    "name": "display human readable",
+    "name": "display",
     "label": "display human readable",
     "format": "output",
     "phone": "number",

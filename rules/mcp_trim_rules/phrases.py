@@ -17,6 +17,8 @@ _IDLE = re.compile(rf"(?i)\b(?:{'|'.join(lexicon.IDLE_PHRASES)})")
 _FLAG = re.compile(rf"(?i)(?:{'|'.join(lexicon.FLAG_OPENINGS)})\b,? ?")
 _REWORDINGS = (("string[]", "string array"), ("number[]", "number array"), ("ID(s)", "IDs"))
 _UPDATED = re.compile(r"(?i)^(the )?updated\b")
+_DIGIT = re.compile(r"\d")
+_LITERAL_SIGN = re.compile("['\"`“_]")
 _LITERAL = re.compile(r"""(?<!\w)['"`“]([^'"`”]*+)['"`”]|\b([^\W_]*+_\w++)""", re.ASCII)
 # "The name of the parameter" is about some other parameter.
 _OTHER_PARAMETER = re.compile(
@@ -36,6 +38,8 @@ class Name(NamedTuple):
     last: str
     joined: str
     """The name without case or separators."""
+    is_generic: bool
+    """It doesn't say what it is a name of: `id`, `type`, `url`."""
 
 
 class Phrase(NamedTuple):
@@ -53,16 +57,18 @@ class Phrase(NamedTuple):
     """It is one clause, with no aside and no "in ETH"."""
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def read_name(name: str) -> Name:
     words = concepts(name)
-    told = frozenset(words).union(*(known.IMPLIED.get(word, ()) for word in words))
-    return Name(frozenset(words), told, words[-1] if words else "", re.sub(r"[\W_]", "", name.lower()))
+    told = frozenset(words).union(*[known.IMPLIED.get(word, ()) for word in words])
+    joined = re.sub(r"[\W_]", "", name.lower())
+    is_generic = bool(words) and known.GENERIC_NAMES.issuperset(words)
+    return Name(frozenset(words), told, words[-1] if words else "", joined, is_generic)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def read_phrase(text: str, name: str) -> Phrase | None:
-    """None for text that is never filler: it has a symbol, a quoted value or too many words."""
+    """None for text that is never filler: it has a number, a symbol, a quoted value or too many words."""
     own = read_name(name)
     bare = text.strip()
     if not bare or (bare.lower().rstrip(".。") in known.PLACEHOLDERS and bare not in lexicon.VALUES):
@@ -92,16 +98,19 @@ def read_phrase(text: str, name: str) -> Phrase | None:
 
 
 def _has_fact(text: str, name: str, own: Name) -> bool:
+    if _DIGIT.search(text) and not _DIGIT.search(name):
+        return True
     if text.count(" ") >= lexicon.MOST_WORDS and known.is_much(text, lowered(name)):
         return True
     if marks(text.replace(name, " ") if name else text) or ".." in text:
         return True
-    if any(read_name(quoted or code).joined != own.joined for quoted, code in _LITERAL.findall(text)):
+    literals = _LITERAL.findall(text) if _LITERAL_SIGN.search(text) else ()
+    if any(read_name(quoted or code).joined != own.joined for quoted, code in literals):
         return True
     *before, last = _BEFORE_VALUE.split(text)
     if before and (words := set(concepts(last))) and words <= _SMALL_WORDS and words.isdisjoint(own.words):
         return True  # A unit or a value that looks like a small word: "Length (in)", "Language: de".
-    return bool(own.words and own.words <= known.GENERIC_NAMES and _OTHER_PARAMETER.search(text))
+    return own.is_generic and _OTHER_PARAMETER.search(text) is not None
 
 
 def _respelled(text: str, name: str, joined: str) -> str:

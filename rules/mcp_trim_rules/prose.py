@@ -3,9 +3,12 @@
 import re
 from typing import NamedTuple
 
-_NO_STOP = r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bex\.)(?<!^\d\.)(?<!\n\d\.)(?<!\s \d\.)"
-_LAST_REMARK = r" (?=\([A-Z][^()]{30,200}+\)\Z)"
-_BREAK = re.compile(rf"((?<=[.!?]){_NO_STOP}\s++(?![a-z])|(?<=[。！？])\s*+|\n\n++|{_LAST_REMARK})")
+# Each way to break begins with white space, which lets the search skip the rest.
+_NO_STOP = r"(?<!\be\.g\.\s)(?<!\bi\.e\.\s)(?<!\bvs\.\s)(?<!\bex\.\s)(?<!^\d\.\s)(?<!\n\d\.\s)(?<!\s \d\.\s)"
+_LAST_REMARK = r"(?=\([A-Z][^()]{30,200}+\)\Z)"
+_GAP = rf"\s(?:(?<=[.!?]\s){_NO_STOP}\s*+(?![a-z])|(?<=\n)\n++|{_LAST_REMARK})"
+_ASCII_BREAK = re.compile(f"({_GAP})")
+_BREAK = re.compile(rf"((?<=[。！？])\s*+|{_GAP})")
 _UNDERLINE = re.compile(r"\s*+(?:-{3,}+|={3,}+)\s*+")
 
 
@@ -19,7 +22,7 @@ class Section(NamedTuple):
 
 def sentences(text: str) -> list[tuple[str, str]]:
     """Each sentence with the white space after it. Joined, they give `text`."""
-    parts = _BREAK.split(text)
+    parts = (_ASCII_BREAK if text.isascii() else _BREAK).split(text)
     return list(zip(parts[::2], [*parts[1::2], ""], strict=True))
 
 
@@ -58,17 +61,21 @@ def outside_fences(lines: list[str]) -> list[int]:
 
 
 def section_at(lines: list[str], start: int) -> Section:
-    """The section that a heading opens: what is indented below it, or else its paragraph."""
+    """What a heading opens: all up to the next `#` heading, what is indented below it, or its paragraph."""
     body = start + 1 + (start + 1 < len(lines) and is_underline(lines[start + 1]))
     margin = indent(lines[start])
     indented = body < len(lines) and indent(lines[body]) > margin and body == start + 1
-    end = body
+    is_chapter = lines[start].startswith("#")
+    end, fenced = body, False
     for number in range(body, len(lines)):
         line = lines[number]
-        if not line.strip():
-            if not indented:
-                break
-        elif indent(line) > margin or not (indented or line.rstrip().endswith((":", "："))):
+        is_fence = line.lstrip().startswith("```")
+        fenced ^= is_fence
+        if fenced or is_fence or indent(line) > margin or (is_chapter and line[:1] not in ("#", "")):
+            end = number + 1
+        elif not line.strip() and (indented or is_chapter):
+            continue
+        elif line.strip() and not (indented or is_chapter or line.rstrip().endswith((":", "："))):
             end = number + 1
         else:
             break

@@ -64,9 +64,11 @@ def covers(text: str, other: str) -> bool:
     """Whether `text` has every word and symbol of `other`, with the words in the same order."""
     if other in text:
         return True
+    if not text:
+        return False
     words = iter(concepts(text))
     needed = (word for word in concepts(other) if word not in known.EMPTY)
-    return bool(text) and all(word in words for word in needed) and set(marks(other)) <= set(marks(text))
+    return all(word in words for word in needed) and set(marks(other)) <= set(marks(text))
 
 
 def _is_users_filler(text: str, name: str, phrases: tuple[str, ...]) -> bool:
@@ -115,21 +117,21 @@ def _is_about_itself(
 
 def _follows_from_tool(phrase: Phrase, rest: frozenset[str], node: Node, kind: Any, tool: Purpose) -> bool:
     own = read_name(node.name)
-    is_generic = bool(own.words) and own.words <= known.GENERIC_NAMES
     picks_one = not own.words.isdisjoint(known.KINDS | known.KNOWN_BY_NAME)
     if picks_one and not tool.has_two_ends and phrase.actions:
-        rest -= known.DIRECTIONS - {_FROM} if is_generic else known.DIRECTIONS
+        rest -= known.DIRECTIONS - {_FROM} if own.is_generic else known.DIRECTIONS
     if _NEW in rest and _is_new_value(node, tool):
         rest -= {_NEW}
-    if not rest.isdisjoint(_guarded(own, kind, tool, is_generic=is_generic)):
+    if _has_guarded_word(rest, own, kind, tool):
         return False
     path = _path_words(node)
     things = rest - tool.verbs - known.PLAIN - path
-    if not things <= tool.name | (tool.summary - known.KINDS):
+    unnamed = things - tool.name
+    if not unnamed <= tool.summary or unnamed & known.KINDS:
         return False
     if tool.has_two_ends and not picks_one and things - known.MOVES:
         return False
-    if is_generic:
+    if own.is_generic:
         return _names_what_tool_acts_on(phrase, rest - phrase.actions - known.VAGUE - path, tool)
     # What qualifies a thing says which sort it is: "CSS selector", "Creation date".
     subject = phrase.subject if kind != "boolean" else ()
@@ -137,16 +139,17 @@ def _follows_from_tool(phrase: Phrase, rest: frozenset[str], node: Node, kind: A
     return (rest - tool.name - path - known.PLAIN).isdisjoint(qualifiers)
 
 
-def _guarded(own: Name, kind: Any, tool: Purpose, *, is_generic: bool) -> frozenset[str]:
-    """The words that would be a fact about this parameter, whatever else in the tool uses them."""
-    guarded = known.GUARDED
-    if kind in ("integer", "number") and own.words.isdisjoint(known.KINDS):
-        guarded |= known.UNITS
-    if kind == "boolean" or own.words <= known.SELECTIONS:
-        guarded |= known.ROLES
-    if is_generic and _ID not in own.told and (tool.has_two_ends or _UPDATE in tool.verbs):
-        guarded |= (tool.verbs | known.MOVES) - own.told  # "Name of the tag to update" is not the new name.
-    return guarded
+def _has_guarded_word(words: frozenset[str], own: Name, kind: Any, tool: Purpose) -> bool:
+    """Whether one of the words is a fact about this parameter, whatever else in the tool uses it."""
+    if words & known.GUARDED:
+        return True
+    if kind in ("integer", "number") and own.words.isdisjoint(known.KINDS) and words & known.UNITS:
+        return True
+    if (kind == "boolean" or own.words <= known.SELECTIONS) and words & known.ROLES:
+        return True
+    # "Name of the tag to update" is not the new name.
+    could_be_either = own.is_generic and _ID not in own.told and (tool.has_two_ends or _UPDATE in tool.verbs)
+    return could_be_either and bool(words & tool.verbs or words & known.MOVES)
 
 
 def _names_what_tool_acts_on(phrase: Phrase, nouns: frozenset[str], tool: Purpose) -> bool:

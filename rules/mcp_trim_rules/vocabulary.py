@@ -14,6 +14,7 @@ def _groups(table: str) -> list[str]:
 
 _EMPTY_FORMS = frozenset(lexicon.EMPTY.split())
 _NOT_THEIR_VERB = frozenset(lexicon.NOT_THEIR_VERB.split())
+_LONGEST_CACHED = 200
 _GRAMMAR = frozenset(lexicon.GRAMMAR.split())
 _ENGLISH = {word: english for english, words in GLOSSARY.items() for word in words.split()}
 _GLOSSED = re.compile(f"({'|'.join(sorted(_ENGLISH, key=len, reverse=True))})")
@@ -45,7 +46,9 @@ def concepts(text: str) -> list[str]:
     words = split(text)
     if not text.isascii():
         words = [_ENGLISH.get(part, part) for word in words for part in _parts(word) if part]
-    return [_concept(word) if len(word) < 100 else word for word in words]
+    if len(text) < _LONGEST_CACHED:
+        return list(map(_concept, words))
+    return [_concept(word) if len(word) < _LONGEST_CACHED else word for word in words]
 
 
 def is_much(text: str, kept: set[str]) -> bool:

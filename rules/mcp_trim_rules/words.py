@@ -10,7 +10,7 @@ from . import lexicon
 # `userIDs` is user and IDs; `HTTPServer` is HTTP and Server.
 _ASCII_WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]++|[0-9]++")
 _RUN = re.compile(r"[^\W_\u3040-\ud7af]++|[\u3040-\ud7af]++")
-_MARK = re.compile(r"[^\w\s.,:;'\"`’“”()\[\]，。：；（）、-]|(?<![\w.])[.-](?=\w)")
+_MARK = re.compile(r"[^\w\s.,:;'\"`’“”()\[\]，。：；（）、-]|[.-](?<![\w.].)(?=\w)")
 _LONGEST_CACHED = 200
 
 

@@ -152,3 +152,10 @@ def test_size():
 def test_the_package_does_not_import_the_proxy():
     code = "import sys, mcp_trim_rules; sys.exit('mcp_trim' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_tool_that_does_not_settle_passes_with_a_reason():
+    given = tool(grid=string("The grid. " * 100))
+    result = trim([given, WORDY])
+    assert result.tools == [given, LEAN]
+    assert "rounds" in result.failures[0].reason

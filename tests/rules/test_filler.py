@@ -53,6 +53,8 @@ solve | grid | 설명 없음
 cancel_booking | id | ID of the booking to cancel
 getShelfLabel | id | The label ID
 list_bookings | status | Filter bookings by status
+list_bookings | status | Status filter
+list_merge_requests | author_id | ID of the author of the merge request
 create_shelf | name | Name of the new shelf
 add_book | shelf_id | The ID of the shelf to add the book to
 lend: Lends a book to a reader. | reader_id | ID of the reader to lend the book to

@@ -18,3 +18,8 @@ def test_other_defaults_stay(value):
 
 def test_a_parameter_named_default_stays():
     assert parameter("null-defaults", NULL, "default") == NULL
+
+
+def test_null_stays_where_it_hides_another_default():
+    given = {"allOf": [string(default="a")], "default": None}
+    assert parameter("null-defaults", given) == given

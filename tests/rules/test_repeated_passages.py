@@ -47,3 +47,8 @@ def test_a_parameters_passage_points_to_its_namesake():
 )
 def test_near_misses(texts):
     assert said(*texts) == texts
+
+
+def test_a_pointer_never_cuts_a_word():
+    passage = "Call look_up_the_shelf_mark_of_a_book first, since nothing else will take a title or a name."
+    assert said(f"Lends. {passage}", f"Renews. {passage}")[1] == "Renews. Call… (as in t0)."

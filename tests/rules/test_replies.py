@@ -15,6 +15,8 @@ from rules.support import (
         "\n\nRaises:\n    OSError: the printer jammed",
         "\n\nReturns a receipt with the shelf mark.",
         " Returns a receipt.",
+        '\n\n### Responses:\n\n**Example:**\n```json\n{"use": 1}\n\n# Late\n```',
+        "\n\nReturns an object with:\n- days: 1 to 7",
     ],
 )
 def test_prose_about_the_reply_goes(rest):
@@ -29,6 +31,7 @@ def test_prose_about_the_reply_goes(rest):
         "Lends it.\n\nRaises:\n    ValueError: copies is even",
         "Lends it.\n\nReturns at most 20 receipts.",
         "Lends it. Returns only the ID.",
+        "Lends it. Returns the ticket needed to renew.",
         "Lends it. Returns a ticket. It expires at noon.",
         "Lends it.\noutput: a file name",
         "Lends it.\nArgs:\n    returns: how many came back",

@@ -1,5 +1,6 @@
 """A docstring's parameter section belongs on the parameters, where a client's panel shows it."""
 
+import re
 from collections.abc import Iterable
 
 from ..docstrings import Entry, ParameterSection, parameter_sections
@@ -12,6 +13,7 @@ from ..vocabulary import is_much
 from ..words import lowered
 from .schema_echo import without_echoes
 
+_HINT = re.compile("arg|param|input|参数|參數|引数|パラメータ|매개변수|파라미터")
 _TYPES = {
     "string": {"str", "string"},
     "integer": {"int", "integer", "number"},
@@ -23,7 +25,7 @@ _TYPES = {
 
 
 def _edit(draft: Draft) -> None:
-    if "\n" not in draft.description:
+    if "\n" not in draft.description or not _HINT.search(draft.description.lower()):
         return
     root = draft.schemas[0][0]
     lines = draft.description.split("\n")

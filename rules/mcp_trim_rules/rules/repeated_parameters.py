@@ -10,7 +10,6 @@ from ..phrases import LONGEST, read_name
 from ..restatement import covers
 from ..schema import Node, without_null
 from ..twins import namesakes, twins
-from ..vocabulary import GENERIC_NAMES
 
 _POINTER = "As in "
 _MOST_WORDINGS = 8
@@ -57,7 +56,7 @@ def _needing_no_pointer(nodes: list[Node], gists: dict[Node, Hashable]) -> list[
 def _means_one_thing(nodes: list[Node]) -> bool:
     """Whether those of a name that have no description can be taken to mean what the others do."""
     types = {str(without_null(node.schema).get("type")) for node in nodes}
-    return len(types) == 1 and not read_name(nodes[0].name[:LONGEST]).words <= GENERIC_NAMES
+    return len(types) == 1 and not read_name(nodes[0].name[:LONGEST]).is_generic
 
 
 def _point_to_first(gists: dict[Node, Hashable], owners: dict[Node, Draft], names: Counter[str]) -> None:

@@ -10,12 +10,13 @@ from ..prose import sentences, without_sentences
 from ..schema import Node
 from ..twins import namesakes
 
-_SHARE = 0.8
+_SHARE = 0.9
 """Of the list's tools. A sentence that nearly all of them have tells none from its neighbours."""
 _FEWEST_TOOLS = 4
 _STOPS = (".", "!", ")", "。")
 _POINTER = "… (as in "
-_OPENING = re.compile(r"\S{0,16}+(?: [^\s.!?]{1,16}+(?!\S)){0,2}")
+# Up to three whole words, or a few characters of a script that has no spaces.
+_OPENING = re.compile(r"(?:[^\s.!?]{1,24}+(?:\s|$)){1,3}|[\u3000-\u9fff]{1,12}")
 # A warning has to stand where it applies.
 _WARNING = re.compile(
     r"(?i)warning|caution|danger|irreversib|permanent|destructive|undone|confirm|\bcosts?\b|charge|overwrit"
@@ -74,8 +75,8 @@ def _shortened(parts: list[tuple[str, str]], earlier: dict[int, _Place], stamps:
     for (_, _, home), places in runs:
         run = [index for _, index in places]
         opening = _OPENING.match(parts[run[0]][0])
-        pointer = f"{opening[0].rstrip('.,:') if opening else ''}{_POINTER}{home.name})."
-        if sum(size(parts[index][0]) for index in run) >= 1.25 * size(pointer):
+        pointer = f"{' '.join(opening[0].split()).rstrip(',:')}{_POINTER}{home.name})." if opening else ""
+        if pointer and sum(size(parts[index][0]) for index in run) >= 1.25 * size(pointer):
             replacements |= dict.fromkeys(run, "") | {run[0]: pointer}
     return without_sentences(parts, replacements)
 

@@ -11,13 +11,15 @@ from ..words import lowered
 _HEADING = heading_pattern("returns?|raises|output|(?:error |example )?responses?|返回")
 _NAME = re.compile(r"\w++")
 _REFERS_BACK = re.compile(r"[-*•]|(?:\S++ ){0,2}(?i:this|these|those|it|its|they|them|each)\b")
-# Outside a section, "Returns" may as well begin a limit, a condition or a comparison with another tool.
-_TERMS = re.compile(r"\d|`|\b(?:if|when|unless|only|not|so|most)\b")
+# Outside a section, "Returns" may as well begin a limit, a condition or the next step.
+_TERMS = re.compile(
+    r"\d|`|\b(?:if|when|unless|only|not|no|so|most|you|can|may|needed|future|later|subsequent|immediately)\b"
+)
 # Advice on calling often strays into such a section.
 _ADVICE = re.compile(
     r"(?i)\b(?:used?|do not|don't|pass(?:ed)?|call|must|should|require[sd]?"
     r"|poll|retry|then|note|warning|important|never|always)\b"
-    r"|请|請|必须|必須|使用|调用|ください|사용|호출"
+    r"|\(as in |请|請|必须|必須|使用|调用|ください|사용|호출"
 )
 
 
@@ -52,7 +54,8 @@ def _without_sections(draft: Draft) -> str:
         if heading or (line.startswith("Returns ") and not lines[number - 1].strip()):
             _, body, reached = section_at(lines, number)
             text = "\n".join(lines[number:reached])
-            is_whole = (heading[1] or body < reached) if heading else _is_one_remark(text)
+            is_list = body < reached and (heading or line.endswith(":"))
+            is_whole = is_list or (heading[1] if heading else _is_one_remark(text))
             if is_whole and _is_only_about_reply(text, draft):
                 gone.update(range(number, reached))
     return without_lines(lines, gone) if gone else draft.description
@@ -80,7 +83,7 @@ def _is_one_remark(text: str) -> bool:
 def _is_only_about_reply(text: str, draft: Draft) -> bool:
     parameters = draft.schemas[0][0].schema.get("properties", {})
     heading, *words = _NAME.findall(text)
-    if heading in parameters or "```" in text or _ADVICE.search(text):
+    if heading in parameters or _ADVICE.search(" ".join(text.split("```")[::2])) or text.count("```") % 2:
         return False
     # When a call fails is a rule for its arguments.
     return heading.lower() not in ("raises", "error") or not any(word in parameters for word in words)

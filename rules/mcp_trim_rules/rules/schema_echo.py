@@ -9,7 +9,8 @@ from ..prose import sentences, without_sentences
 from ..schema import Node, without_null
 
 _HINT = re.compile(
-    "default|optional|required|can be|默认|預設|可选|可選|选填|選填|必|デフォルト|任意|기본|선택|필수"
+    r"default|optional|required|can be|\((?:int|str|float|bool)"
+    "|默认|預設|可选|可選|选填|選填|必|デフォルト|任意|기본|선택|필수"
 )
 _STATED = frozenset({"enum", "minimum", "maximum"})
 _FACTS = ("type", "default", *sorted(_STATED))
@@ -77,7 +78,7 @@ def _shorten(sentence: str, schema: dict[str, Any], required: bool | None, *, is
         return _shorten_remark(match, schema, required if is_last or match.start() == 0 else None)
 
     body = _BRACKETS.sub(without_remark, body).lstrip()
-    body = _without_tail(body, schema, is_first=is_first)
+    body = _without_tail(body, schema, required, is_first=is_first)
     return body + stop if body else ""
 
 
@@ -98,15 +99,17 @@ def _without_label(body: str, schema: dict[str, Any], required: bool | None) -> 
     return body[label.end() :] if label[2] or (is_single and required is False) else body
 
 
-def _without_tail(body: str, schema: dict[str, Any], *, is_first: bool) -> str:
-    """Without a closing ": asc or desc" or ", default 20"."""
+def _without_tail(body: str, schema: dict[str, Any], required: bool | None, *, is_first: bool) -> str:
+    """Without a closing ": asc or desc", ", default 20" or ", optional"."""
     opening = _LIST_OPENING.search(body) if is_first and "enum" in schema else None
     if opening and judge(body[opening.end() :].strip(), {"enum": schema["enum"]}, None):
         return body[: opening.start()]
-    tail = _TAIL.search(body, max(len(body) - 64, 0)) if "default" in schema else None
-    if tail and not _CONDITION.search(body) and judge(tail[1], {"default": schema["default"]}, None):
-        return body[: tail.start()]
-    return body
+    tail = _TAIL.search(body, max(len(body) - 64, 0))
+    if not tail or _CONDITION.search(body):
+        return body
+    default = {"default": schema["default"]} if "default" in schema else {}
+    is_ours = is_first and not _LISTING.search(body, 0, tail.start())
+    return body[: tail.start()] if judge(tail[1], default, required if is_ours else None) else body
 
 
 def _shorten_remark(match: re.Match[str], schema: dict[str, Any], required: bool | None) -> str:

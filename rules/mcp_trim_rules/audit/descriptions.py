@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..lexicon import ARTICLES
 from ..vocabulary import concepts
 from .findings import Finding, finding, quoted
 from .shapes import name_of
 from .subject import description
 
-_SMALL_WORDS = frozenset(concepts(f"{ARTICLES} of for and tool function specific specified given"))
+_SMALL_WORDS = frozenset(
+    concepts("a an the this that its s of for and tool function specific specified given")
+)
 _TURNING_WORDS = frozenset(concepts("no not never without only all one single multiple"))
 _NEAR_WORDS = 8  # In a shorter description, one word is a real difference.
 _SAY = "what the tool does, when to use it and what it returns. In Python, that is the function's docstring."

@@ -1,11 +1,12 @@
 """Chinese, Japanese and Korean words, each under the English word that it is judged as."""
 
 GLOSSARY = {
-    "the": "的 之 该 該 此 这个 這個 要 需要 待 所 の する を は です この 의 할 을 를 해당",
+    "the": "的 之 该 該 此 这个 這個 要 需要 待 所",
+    "this": "の する を は です この します してください 의 할 을 를 해당 입니다",
     "parameter": "参数 參數 输入参数 入参 パラメータ パラメーター 引数 매개변수 파라미터 인자",
     "value": "值 値 값",
     "given": "要处理的 待处理的 需要处理的 要處理的 待處理的 処理する 処理対象の 처리할",
-    "specified": "指定 传入 傳入 지정",
+    "specified": "指定 传入 傳入 请输入 請輸入 请提供 请传入 지정 입력하세요",
     "optional": "可选 可選 選填 选填 任意 省略可 オプション 선택",
     "required": "必填 必需 必传 必须 必須 필수",
     "string": "字符串 字串 文字列 문자열",

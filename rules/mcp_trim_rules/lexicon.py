@@ -27,6 +27,7 @@ PLACEHOLDERS = """
     no description|no description provided|no description available|no description given|description
     description here|description goes here|add description|missing description|undocumented|not documented
     todo|tbd|fixme|n/a|none|null|undefined|placeholder|lorem ipsum|_description_
+    (no description)|todo: add description|todo: describe|auto-generated parameter|auto-generated description
     value|the value|parameter|the parameter|parameter value|param|argument
     暂无描述|暂无说明|无描述|无说明|没有描述|暂无|无|待补充|暫無描述|無描述|暫無說明|参数
     説明なし|説明はありません|설명 없음
@@ -40,7 +41,7 @@ EMPTY = """
     the a an this these that those its their is are be being been will it you we want wish should parameter
     parameters param params argument arguments arg args value values given specified specify specifies
     specific particular provided desired identifies identifying represents representing indicates determines
-    associated corresponding respective le la les el los las der die das
+    associated corresponding respective le la les el los las der die das paramètre parámetro parametro
 """
 """Words that say nothing wherever they stand. Only these very forms count."""
 
@@ -57,6 +58,9 @@ IDLE_PHRASES = (
     r"(?:path|query|header|body|form|input)(?= param)",
     r"^(?:the )?input(?= (?:value|for)\b)",
     r"^(?:field|property|option|input)(?=:| ['\"`])",
+    r"^(?:(?:please )?(?:enter|provide|supply)|no description (?:for|of))(?= )",
+    r"of type(?= (?:string|integer|number|boolean|array|object)\b)",
+    r"for (?:the|this) tool\b",
     r"['’]s\b",
 )
 """Patterns for words that say nothing only here: "to process", but not "Process ID"."""

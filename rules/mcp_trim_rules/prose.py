@@ -9,6 +9,9 @@ _LAST_REMARK = r"(?=\([A-Z][^()]{30,200}+\)\Z)"
 _GAP = rf"\s(?:(?<=[.!?]\s){_NO_STOP}\s*+(?![a-z])|(?<=\n)\n++|{_LAST_REMARK})"
 _ASCII_BREAK = re.compile(f"({_GAP})")
 _BREAK = re.compile(rf"((?<=[。！？])\s*+|{_GAP})")
+# Level with a heading, only a list or the rest of a sentence is sure to belong to it.
+_GOES_ON = re.compile(r"[-*•] |\d|:rtype|[a-z]\w*+(?![:：])")
+_COLONS = (":", "：", ":**")
 _UNDERLINE = re.compile(r"\s*+(?:-{3,}+|={3,}+)\s*+")
 
 
@@ -61,11 +64,16 @@ def outside_fences(lines: list[str]) -> list[int]:
 
 
 def section_at(lines: list[str], start: int) -> Section:
-    """What a heading opens: all up to the next `#` heading, what is indented below it, or its paragraph."""
+    """What a heading opens: all up to the next `#` heading, what is indented below it, or its list."""
     body = start + 1 + (start + 1 < len(lines) and is_underline(lines[start + 1]))
     margin = indent(lines[start])
     indented = body < len(lines) and indent(lines[body]) > margin and body == start + 1
     is_chapter = lines[start].startswith("#")
+    is_bare = (
+        body < len(lines)
+        and bool(lines[body].strip())
+        and (body > start + 1 or lines[start].endswith(_COLONS))
+    )
     end, fenced = body, False
     for number in range(body, len(lines)):
         line = lines[number]
@@ -75,7 +83,7 @@ def section_at(lines: list[str], start: int) -> Section:
             end = number + 1
         elif not line.strip() and (indented or is_chapter):
             continue
-        elif line.strip() and not (indented or is_chapter or line.rstrip().endswith((":", "："))):
+        elif not (indented or is_chapter) and (_GOES_ON.match(line, margin) or (is_bare and number == body)):
             end = number + 1
         else:
             break

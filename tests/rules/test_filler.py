@@ -36,6 +36,10 @@ solve | grid | Field: grid
 solve | grid | The grid value
 solve | grid | No description provided.
 solve | grid | TBD
+solve | grid | Enter the grid.
+solve | grid | Parameter grid of type string
+solve | grid | 请输入grid
+solve | grid | gridを指定してください
 solve | grid |
 solve | grid | string
 solve | shelves:a | List of shelves
@@ -81,6 +85,8 @@ solve | file | The .toml file
 solve | file | Input file
 solve | name | A unique name
 solve | name | Your name
+solve | key | The Enter key
+solve | sort | Sort field
 solve | name | The name of the parameter
 solve | id | Process ID
 solve | name | Container name

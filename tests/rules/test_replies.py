@@ -31,6 +31,7 @@ def test_prose_about_the_reply_goes(rest):
         "Lends it.\n\nRaises:\n    ValueError: copies is even",
         "Lends it.\n\nReturns at most 20 receipts.",
         "Lends it. Returns only the ID.",
+        "Lends it.\nReturns: a receipt. Closed on Sundays.",
         "Lends it. Returns the ticket needed to renew.",
         "Lends it. Returns a ticket. It expires at noon.",
         "Lends it.\noutput: a file name",
@@ -49,3 +50,8 @@ def test_what_tells_two_tools_apart_stays():
 def test_an_output_schemas_prose_goes():
     given = tool() | {"outputSchema": {"properties": {"due": string("A weekday")}}}
     assert run("replies", given)["outputSchema"] == {"properties": {"due": string()}}
+
+
+@pytest.mark.parametrize("section", ["Returns: a receipt", "Returns:\nA receipt", "Returns:\n- day\n- fee"])
+def test_the_line_after_a_section_stays(section):
+    assert summary("replies", f"Lends it.\n{section}\nClosed on Sundays.") == "Lends it.\nClosed on Sundays."

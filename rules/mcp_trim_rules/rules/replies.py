@@ -54,8 +54,12 @@ def _without_sections(draft: Draft) -> str:
         if heading or (line.startswith("Returns ") and not lines[number - 1].strip()):
             _, body, reached = section_at(lines, number)
             text = "\n".join(lines[number:reached])
-            is_list = body < reached and (heading or line.endswith(":"))
-            is_whole = is_list or (heading[1] if heading else _is_one_remark(text))
+            if heading and heading[1]:
+                is_whole = len(sentences(text)) == 1
+            elif heading or line.endswith(":"):
+                is_whole = body < reached
+            else:
+                is_whole = _is_one_remark(text) and not any(lines[reached : reached + 1])
             if is_whole and _is_only_about_reply(text, draft):
                 gone.update(range(number, reached))
     return without_lines(lines, gone) if gone else draft.description

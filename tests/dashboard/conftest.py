@@ -52,8 +52,11 @@ def read(http):
 
     async def page(url, text="", headers=None):
         async with asyncio.timeout(30):
-            while text not in (html := await (await http.get(url, headers=headers)).text()):  # noqa: ASYNC110
+            while True:
+                reply = await http.get(url, headers=headers)
+                assert reply.status != 500
+                if text in (html := await reply.text()):
+                    return html
                 await asyncio.sleep(0.05)
-        return html
 
     return page

@@ -1,3 +1,4 @@
+import asyncio
 import html
 import json
 import re
@@ -48,8 +49,10 @@ def shop(serve, upstream, visit, read, config_file):
             self.proxy = serve(config=json.dumps({"upstreams": {"shop": self._settings}}))
             self.received = await visit(f"{self.proxy.mcp}/shop", calls=calls)
             self.url = f"{self.proxy.url}/upstream?name=shop"
-            await read(self.url, f">{len(calls)} call")
-            return await read(self.url, 'id="audit"')
+            while 'id="pending"' in (page := await read(self.url, f">{len(calls)} call")):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            assert self.proxy.records("advice_failed") == []
+            return page
 
         async def after_pasting(self, lines):
             config_file.write_text(

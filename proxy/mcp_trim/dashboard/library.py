@@ -3,15 +3,18 @@
 import sqlite3
 import threading
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from mcp_trim.dashboard.advice import Advice, advise
 from mcp_trim.dashboard.stored_list import StoredList
 from mcp_trim.ledger import lists
 from mcp_trim.ledger.reads import Session
 from mcp_trim.limits import MB
 from mcp_trim.logs import fault, log
+
+if TYPE_CHECKING:
+    from mcp_trim.dashboard.advice import Advice
 
 _KEPT_BYTES = 2 * MB  # As JSON. Parsed, a list takes some twenty times as much.
 _KEPT_ADVICE = 16
@@ -20,11 +23,13 @@ _QUICK_BYTES = 40_000  # The advice for a list of this size is worth waiting for
 
 @dataclass
 class Outcome:
-    advice: Advice | None = None
+    advice: "Advice | None" = None
     failed: bool = False
 
     def work_out(self, listed: StoredList) -> None:
         try:
+            from mcp_trim.dashboard.advice import advise  # Only this page needs the audit's checks.
+
             self.advice = advise(listed)
         except Exception as error:  # The savings are still worth showing.
             log.warning("advice_failed", fault=fault(error))

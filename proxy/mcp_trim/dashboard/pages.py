@@ -11,7 +11,7 @@ from mcp_trim.dashboard.library import Library
 from mcp_trim.dashboard.snippets import Snippets
 from mcp_trim.dashboard.status import Status
 from mcp_trim.dashboard.stored_list import StoredList, Tool, by_rule
-from mcp_trim.describe import writings
+from mcp_trim.describe import described
 from mcp_trim.errors import UserError
 from mcp_trim.interceptor import label
 from mcp_trim.ledger import lists, reads
@@ -187,8 +187,7 @@ def tool(request: Request) -> Content:
     changes = [change for change in listed.changes if change.tool == shown.name]
     written = [
         Change(tool_diff.DESCRIBE, shown.name, writing.pointer, ABSENT, writing.text, 0)
-        for writing in writings(listed.settings.describe)
-        if writing.tool == shown.name
+        for writing in described([shown.before], listed.settings.describe)[1]
     ]
     sides = [side for side in (shown.before, shown.after) if side is not ABSENT]
     keys = ["", *listed.tools, ""]

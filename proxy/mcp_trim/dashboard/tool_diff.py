@@ -111,7 +111,7 @@ class _Diff:
             yield from self.rows(printable(key), old.get(key, ABSENT), new.get(key, ABSENT), place, cause)
         # Text that one rule moved here and another then removed is on neither side.
         passing = self._at.get(f"{path}/description")
-        if passing and "description" not in old | new and passing[0].before is ABSENT:
+        if passing and "description" not in old | new and passing[0].before is passing[-1].after is ABSENT:
             rules = self._rules(f"{path}/description")[1:]
             shown = _shown(passing[0].after, ", ".join(rules))
             yield Row(path.count("/"), "description, once moved here", shown, None, rules)

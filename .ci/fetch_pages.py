@@ -8,7 +8,7 @@ from urllib.request import ProxyHandler, build_opener
 
 url = sys.argv[1]
 fetch = build_opener(ProxyHandler({})).open
-links = set(re.findall(r'(?:href|src)="(/[^"]*)"', fetch(url).read().decode()))
+links = set(re.findall(r'(?:href|src)="([^"#][^"]*)"', fetch(url).read().decode()))
 assert any(".css" in link for link in links), "the page has no style sheet"
 for link in links:
     fetch(urljoin(url, html.unescape(link))).read()

@@ -20,12 +20,12 @@ class Listing:
     settings: UpstreamSettings
     original: bytes  # The array as the upstream sent it.
     served: bytes  # The array as the client gets it.
+    stripped: bytes  # The array as it would be in `strip` mode.
     tools_before: int
     tools_after: int  # As served.
     hidden_bytes: int  # Removed by `tools:` and `on_demand`, less the size of our own two tools.
     trimmed_bytes: int  # Removed by the rules: the sum over `changes`.
     described_bytes: int  # Added by `describe:`.
-    stripped_size: int  # Of the array in `strip` mode. It also reflects whitespace and escapes that went.
     changes: Sequence[rules.Change]
     failures: Sequence[rules.Failure]
     matched: frozenset[str]  # Which of `entries(settings)` named something in this array.
@@ -94,12 +94,12 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
         settings=settings,
         original=original,
         served=served,
+        stripped=stripped,
         tools_before=len(tools),
         tools_after=len(tools if settings.mode == "observe" else visible + ours),
         hidden_bytes=hidden_bytes,
         trimmed_bytes=trimmed_bytes,
         described_bytes=described_bytes,
-        stripped_size=len(stripped),
         changes=changes,
         failures=trimmed.failures,
         matched=frozenset(used + [writing.entry for writing in placed]),

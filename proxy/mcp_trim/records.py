@@ -40,7 +40,7 @@ class ListRecord(NamedTuple):
     def bytes_would_save(self) -> int:
         """What `strip` would have saved, in the other two modes."""
         listing = self.listing
-        return 0 if listing.settings.mode == "strip" else len(listing.original) - listing.stripped_size
+        return 0 if listing.settings.mode == "strip" else len(listing.original) - len(listing.stripped)
 
 
 class Recorder(Protocol):

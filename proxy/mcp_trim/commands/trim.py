@@ -43,7 +43,7 @@ def trim(
     notes += [f"{entry} matches nothing" for entry in entries(settings) if entry not in listing.matched]
     if settings.mode != "strip" or sys.stderr.isatty():
         before = len(listing.original)
-        saving = before - listing.stripped_size
+        saving = before - len(listing.stripped)
         verb = "saved" if settings.mode == "strip" else "would be saved"
         notes.append(
             f"{listing.tools_before:,} tools: {saving:,} of {before:,} bytes ({saving / before:.1%}) {verb}"

@@ -10,7 +10,7 @@ from mcp_trim import wire
 from mcp_trim.errors import printable
 from mcp_trim.ledger.batch import Activity, Batch
 from mcp_trim.ledger.database import transaction
-from mcp_trim.listing import Listing, make_listing
+from mcp_trim.listing import Listing
 from mcp_trim.records import ListRecord, SessionRecord
 from mcp_trim_rules import ABSENT
 
@@ -23,10 +23,6 @@ _digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()
 
 def _texts(listing: Listing) -> list[bytes]:
     """In the order of the columns: original, served, stripped, report."""
-    stripped = listing.served
-    if listing.settings.mode != "strip":
-        choices = {**dict(listing.settings), "mode": "strip"}
-        stripped = make_listing(listing.original, listing.settings.model_construct(**choices)).served
     report = {
         "settings": wire.loads(listing.settings.list_choices.encode()),
         "changes": [
@@ -38,7 +34,7 @@ def _texts(listing: Listing) -> list[bytes]:
         "hidden_bytes": listing.hidden_bytes,
         "described_bytes": listing.described_bytes,
     }
-    return [listing.original, listing.served, stripped, wire.dumps(report)]
+    return [listing.original, listing.served, listing.stripped, wire.dumps(report)]
 
 
 def _digest(text: bytes) -> str:

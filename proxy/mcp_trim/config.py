@@ -1,6 +1,7 @@
 """Reads the config file, and reads it again when it changes."""
 
 import difflib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,7 @@ class Config:
     def _current_stamp(self) -> tuple[int, int, int] | None:
         """None for a file that is missing or empty, as it is while an editor saves it."""
         try:
-            status = self.path.stat()
+            status = os.stat(self.path)  # noqa: PTH116 (on every request, and a third quicker)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError:

@@ -39,9 +39,8 @@ class Interceptor:
 
     async def from_client(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """`messages` is `wire.messages(body)`, which the relay has needed already."""
-        for message in messages:
-            if "method" in message and (key := wire.request_id(message)) is not None:
-                self._note_request(message, key, channel)
+        for key, request in wire.requests(messages):
+            self._note_request(request, key, channel)
         if not channel.settings.gated:
             return Decision(body)
         if self._gate is None:

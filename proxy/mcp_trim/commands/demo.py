@@ -1,4 +1,3 @@
-import asyncio
 import os
 import socket
 import tempfile
@@ -13,7 +12,7 @@ from mcp_trim import logs, wire
 from mcp_trim.config import Config
 from mcp_trim.sample_server import GROUPS, sample_app
 from mcp_trim.settings import Settings
-from mcp_trim.web.server import Proxy, StopSignal, running
+from mcp_trim.web.server import Proxy, StopSignal, run, running
 
 _SETTINGS = {"games": {}, "images": {}, "tracker": {"level": "compact"}}
 
@@ -55,7 +54,7 @@ def _usual_port_if_free() -> int:
         return 0 if probe.connect_ex(("127.0.0.1", port)) == 0 else port
 
 
-async def _run(folder: Path, port: int) -> None:
+async def _demo(folder: Path, port: int) -> None:
     stop = StopSignal()
     runner = web.AppRunner(sample_app())
     await runner.setup()
@@ -90,4 +89,4 @@ def demo(port: int | None) -> None:
     logs.configure()
     with tempfile.TemporaryDirectory(prefix="mcp-trim-demo-", ignore_cleanup_errors=True) as folder:
         os.environ["MCP_TRIM_DATA_DIR"] = folder
-        asyncio.run(_run(Path(folder), _usual_port_if_free() if port is None else port))
+        run(_demo(Path(folder), _usual_port_if_free() if port is None else port))

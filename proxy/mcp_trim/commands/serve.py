@@ -1,4 +1,3 @@
-import asyncio
 import json
 from pathlib import Path
 from urllib.parse import quote
@@ -9,7 +8,7 @@ from mcp_trim import logs
 from mcp_trim.commands.options import config_option, header_option, level_option, mode_option
 from mcp_trim.config import Config
 from mcp_trim.web.entries import client_entries
-from mcp_trim.web.server import Proxy, StopSignal, running
+from mcp_trim.web.server import Proxy, StopSignal, run, running
 from mcp_trim.web.upstream import address
 
 
@@ -52,10 +51,10 @@ def serve(url: str, config_file: Path | None, headers: dict[str, str], **flags: 
         raise click.UsageError("--header goes with a URL. For a configured upstream, use its `headers:` key.")
     logs.configure()
 
-    async def run() -> None:
+    async def main() -> None:
         stop = StopSignal()
         async with running(Config(config_file, **flags), url, headers) as proxy:
             click.echo(banner(proxy))
             await stop.serve_until_set(proxy)
 
-    asyncio.run(run())
+    run(main())

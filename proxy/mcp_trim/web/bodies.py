@@ -23,27 +23,11 @@ def encoding(reply: ClientResponse) -> str:
     return reply.headers.get("Content-Encoding", "").lower().replace("identity", "")
 
 
-async def chunks(
-    upstream: Upstream, reply: ClientResponse, patience: float | None = None
-) -> AsyncIterator[bytes]:
-    """The body as it arrives, with an empty chunk after each `patience` seconds of silence."""
-    content = reply.content
+async def chunks(upstream: Upstream, reply: ClientResponse) -> AsyncIterator[bytes]:
+    """The body as it arrives."""
     try:
-        while not content.at_eof():
-            chunk = content.read_nowait()
-            if not chunk:
-                silence = asyncio.timeout(patience)
-                try:
-                    async with silence:
-                        chunk = await content.readany()
-                except TimeoutError:
-                    if not silence.expired():
-                        raise
-                    yield b""
-            if chunk:
-                yield chunk
-        if error := content.exception():
-            raise error
+        while chunk := await reply.content.readany():
+            yield chunk
     except NETWORK_ERRORS as error:
         raise upstream.failed(error) from None
 
@@ -53,8 +37,6 @@ async def gunzipped(upstream: Upstream, compressed: AsyncIterator[bytes]) -> Asy
     member = None
     try:
         async for chunk in compressed:
-            if not chunk:
-                yield chunk
             while chunk:
                 member = zlib.decompressobj(_GZIP) if member is None or member.eof else member
                 while plain := member.decompress(chunk, _STEP):
@@ -70,10 +52,8 @@ async def gunzipped(upstream: Upstream, compressed: AsyncIterator[bytes]) -> Asy
         raise upstream.failed("sent gzip data that is damaged or cut short. Check the server's log") from None
 
 
-def plain_chunks(
-    upstream: Upstream, reply: ClientResponse, patience: float | None = None
-) -> AsyncIterator[bytes]:
-    raw = chunks(upstream, reply, patience)
+def plain_chunks(upstream: Upstream, reply: ClientResponse) -> AsyncIterator[bytes]:
+    raw = chunks(upstream, reply)
     return gunzipped(upstream, raw) if encoding(reply) == "gzip" else raw
 
 

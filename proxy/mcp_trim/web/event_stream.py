@@ -1,7 +1,9 @@
 """An SSE reply on its way to the client."""
 
+import asyncio
+import contextlib
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 
 from aiohttp import web
 
@@ -16,16 +18,15 @@ _EVENT_ENDS = (b"\n\n", b"\r\r", b"\n\r\n")
 class EventStream:
     """Anything of ours goes between the upstream's events, never inside one."""
 
-    def __init__(self, response: web.StreamResponse, keepalive_seconds: float, *, plain: bool) -> None:
+    def __init__(self, response: web.StreamResponse, *, plain: bool = True) -> None:
         self.unanswered: dict[RequestId, Message] = {}
         self.whole_events = False  # Set while the chunks are known to end between events.
         self._response = response
-        self._keepalive_seconds = keepalive_seconds
         self._plain = plain  # Nothing can be added to a stream that stays compressed.
         self._tail = b"\n\n"
         self._waiting: list[bytes] = []
-        self._resumable = False
         self._last_write = time.monotonic()
+        self._keeper: asyncio.TimerHandle | asyncio.Task[None]
 
     @property
     def _between_events(self) -> bool:
@@ -49,19 +50,42 @@ class EventStream:
         for request in self.settle(keys):
             await self.deliver(wire.dumps(wire.error_reply(request, f"mcp-trim: {error.message}")))
 
-    async def pump(self, chunks: AsyncIterator[bytes], *, may_resume: bool) -> None:
-        """An empty chunk means that there is nothing to send yet."""
+    async def pump(
+        self,
+        chunks: AsyncIterator[bytes],
+        keepalive: float,
+        *,
+        may_resume: bool,
+        was_last: Callable[[], bool],
+    ) -> None:
+        """`was_last` says that no chunk follows, so that the stream's end can go in the same packet."""
+
+        def keep_alive() -> None:  # Most streams are over before they need a task.
+            self._keeper = asyncio.create_task(self._keep_alive(keepalive))
+
+        self._keeper = asyncio.get_running_loop().call_later(keepalive, keep_alive)
+        resumable = False
         try:
             async for chunk in chunks:
-                self._resumable = self._resumable or (may_resume and b"\nid:" in self._tail + chunk)
-                if not chunk and self._between_events:
-                    silent = time.monotonic() - self._last_write >= 0.9 * self._keepalive_seconds
-                    chunk = sse.KEEP_ALIVE if silent else b""
-                await self._write(chunk)
+                if was_last():
+                    await self._response.write_eof(chunk)
+                else:
+                    resumable = resumable or (may_resume and b"\nid:" in self._tail + chunk)
+                    await self._write(chunk)
         except UpstreamError as error:
             # A client that can resume may still get the real replies, so it is not told that they failed.
-            await self.fail(() if self._resumable else self.unanswered, error)
+            await self.fail(() if resumable else self.unanswered, error)
             raise
+        finally:
+            self._keeper.cancel()
+
+    async def _keep_alive(self, seconds: float) -> None:
+        with contextlib.suppress(ConnectionError):
+            while True:
+                remaining = self._last_write + seconds - time.monotonic()
+                if remaining <= 0 and self._between_events:
+                    await self._write(sse.KEEP_ALIVE)
+                await asyncio.sleep(remaining if remaining > 0 else seconds)
 
     async def _write(self, chunk: bytes) -> None:
         self._tail = (self._tail + chunk[-3:])[-3:]

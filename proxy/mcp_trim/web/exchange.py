@@ -1,6 +1,5 @@
 """One request from a client, and the upstream's reply to it."""
 
-import contextlib
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
@@ -136,56 +135,58 @@ class Exchange:
 
         if inspected:
             self._interceptor.too_large(self._channel)
-        async with self._streaming(reply, new_body=decoded) as response:
+        response = await self._begin(reply, new_body=decoded)
+        try:
             while held:
                 await response.write(held.pop(0))
             async for chunk in chunks:
                 await response.write(chunk)
+        except UpstreamError as error:
+            self._break_off(error)
         return response
 
     async def _relay_events(
         self, reply: ClientResponse, inspected: bool, decision: Decision, forwarded: list[Message]
     ) -> web.StreamResponse:
-        patience = self._upstream.settings.keepalive_seconds
         plain = inspected or not bodies.encoding(reply)
-        async with self._streaming(reply, new_body=plain) as response:
-            stream = EventStream(response, patience, plain=plain)
-            stream.expect(forwarded)
-            if decision.answer:
-                await stream.deliver(decision.answer)
-            chunks = (
-                self._intercepted(reply, stream)
-                if inspected
-                else bodies.chunks(self._upstream, reply, patience)
+        response = await self._begin(reply, new_body=plain)
+        stream = EventStream(response, plain=plain)
+        stream.expect(forwarded)
+        if decision.answer:
+            await stream.deliver(decision.answer)
+        try:
+            await stream.pump(
+                self._intercepted(reply, stream) if inspected else bodies.chunks(self._upstream, reply),
+                self._upstream.settings.keepalive_seconds,
+                may_resume=self._request.method == "POST",
+                was_last=lambda: not inspected and reply.content.at_eof(),
             )
-            await stream.pump(chunks, may_resume=self._request.method == "POST")
+        except UpstreamError as error:
+            self._break_off(error)
         return response
 
-    @contextlib.asynccontextmanager
-    async def _streaming(self, reply: ClientResponse, *, new_body: bool) -> AsyncIterator[web.StreamResponse]:
+    async def _begin(self, reply: ClientResponse, *, new_body: bool) -> web.StreamResponse:
         response = web.StreamResponse(
             status=reply.status, headers=headers.for_client(reply, new_body=new_body)
         )
         await response.prepare(self._request)
-        try:
-            yield response
-        except UpstreamError as error:
-            log.warning("upstream_failed", upstream=self._upstream.name, reason=error.message)
-            if self._request.transport:  # A clean end would pass half a message off as whole.
-                self._request.transport.close()
+        return response
+
+    def _break_off(self, error: UpstreamError) -> None:
+        """A clean end would pass half a message off as whole."""
+        log.warning("upstream_failed", upstream=self._upstream.name, reason=error.message)
+        if self._request.transport:
+            self._request.transport.close()
 
     async def _intercepted(self, reply: ClientResponse, stream: EventStream) -> AsyncIterator[bytes]:
         splitter = sse.Splitter()
         stream.whole_events = True
-        async for chunk in bodies.plain_chunks(
-            self._upstream, reply, self._upstream.settings.keepalive_seconds
-        ):
+        async for chunk in bodies.plain_chunks(self._upstream, reply):
             for piece in splitter.feed(chunk):
                 if splitter.overflowing and stream.whole_events:
                     self._interceptor.too_large(self._channel)
                 stream.whole_events = not splitter.overflowing
                 yield await self._event(piece, reply, stream) if isinstance(piece, sse.Event) else piece
-            yield b""
         yield splitter.rest()
 
     async def _event(self, event: sse.Event, reply: ClientResponse, stream: EventStream) -> bytes:

@@ -4,22 +4,27 @@ import hashlib
 from collections.abc import Mapping
 
 from aiohttp import ClientResponse
-from multidict import CIMultiDict, CIMultiDictProxy
+from multidict import CIMultiDict, CIMultiDictProxy, istr
 
-_ONE_HOP = frozenset(
-    "connection keep-alive proxy-authenticate proxy-authorization proxy-connection "
-    "te trailer transfer-encoding upgrade alt-svc".split()
+_ONE_HOP = tuple(
+    map(
+        istr,
+        "connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
+        "transfer-encoding upgrade alt-svc".split(),
+    )
 )
-_NOT_FORWARDED = _ONE_HOP | {"host", "content-length", "expect", "x-mcp-trim-token"}
+_NOT_FORWARDED = (*_ONE_HOP, *map(istr, ("host", "content-length", "expect", "x-mcp-trim-token")))
 _OF_THE_OLD_BODY = ("Content-Length", "Content-Encoding", "ETag", "Content-MD5", "Digest", "Content-Digest")
 _ROUTING = ("mcp-method", "mcp-name", "mcp-param-")
 _NO_CREDENTIAL = (*_ROUTING, "accept", "content-", "last-event-id", "traceparent", "tracestate", "baggage")
 
 
-def _without(headers: CIMultiDictProxy[str], names: frozenset[str]) -> CIMultiDict[str]:
-    if connection := headers.get("Connection"):
-        names = names.union(connection.lower().replace(",", " ").split())
-    return CIMultiDict([(name, value) for name, value in headers.items() if name.lower() not in names])
+def _without(headers: CIMultiDictProxy[str], names: tuple[str, ...]) -> CIMultiDict[str]:
+    kept = headers.copy()
+    for name in (*names, *headers.get("Connection", "").replace(",", " ").split()):
+        if name in kept:
+            del kept[name]
+    return kept
 
 
 def for_upstream(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:

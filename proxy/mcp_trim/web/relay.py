@@ -115,7 +115,7 @@ class Relay:
             if isinstance(error, LoginNeededError) and _opens_a_legacy_stream(request):
                 response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
                 await response.prepare(request)
-                stream = EventStream(response, _REFUSING_SECONDS, plain=True)
+                stream = EventStream(response)
                 address = announce(Endpoint(upstream.url, upstream.url, "", session, stream, error))
                 await response.write(
                     f": {printable(error.message)}\nevent: endpoint\ndata: {address}\n\n".encode()

@@ -7,8 +7,8 @@ import gc
 import signal
 import sys
 import time
-from collections.abc import AsyncIterator
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any, NamedTuple
 
 from aiohttp import web
 
@@ -51,6 +51,16 @@ async def _listen(runner: web.AppRunner, site: Site) -> web.TCPSite:
         ) from None
     site.port = runner.addresses[0][1]
     return listener
+
+
+def run(main: Coroutine[Any, Any, None]) -> None:
+    """On uvloop where there is one: the event loop is a quarter of a call's CPU."""
+    if sys.platform == "win32":
+        asyncio.run(main)
+    else:
+        import uvloop
+
+        uvloop.run(main)
 
 
 def _tune_process() -> None:

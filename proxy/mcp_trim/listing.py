@@ -26,7 +26,7 @@ class Listing:
     hidden_bytes: int  # Removed by `tools:` and `on_demand`, less the size of our own two tools.
     trimmed_bytes: int  # Removed by the rules: the sum over `changes`.
     described_bytes: int  # Added by `describe:`.
-    changes: Sequence[rules.Change]
+    changes: bytes  # As JSON, since the objects would keep the memory of the whole parsed list in use.
     failures: Sequence[rules.Failure]
     matched: frozenset[str]  # Which of `entries(settings)` named something in this array.
 
@@ -100,7 +100,9 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
         hidden_bytes=hidden_bytes,
         trimmed_bytes=trimmed_bytes,
         described_bytes=described_bytes,
-        changes=changes,
+        changes=wire.dumps(
+            [{key: value for key, value in c._asdict().items() if value is not rules.ABSENT} for c in changes]
+        ),
         failures=trimmed.failures,
         matched=frozenset(used + [writing.entry for writing in placed]),
     )

@@ -72,7 +72,7 @@ def test_a_persons_text_is_never_trimmed_and_is_counted_apart(level, mode):
     original = json.dumps(TOOLS, separators=(",", ":")).encode()
     listing = make_listing(original, settings)
     assert [listing.served.count(b'"description":"%s"' % text.encode()) for text in texts.values()] == [1] * 6
-    assert not [change for change in listing.changes if change.rule == "filler"]
+    assert not [change for change in json.loads(listing.changes) if change["rule"] == "filler"]
     assert listing.described_bytes > 0
     assert len(listing.stripped) == len(original) - listing.trimmed_bytes + listing.described_bytes
 

@@ -12,7 +12,6 @@ from mcp_trim.ledger.batch import Activity, Batch
 from mcp_trim.ledger.database import transaction
 from mcp_trim.listing import Listing
 from mcp_trim.records import ListRecord, SessionRecord
-from mcp_trim_rules import ABSENT
 
 CALLED_NAMES = 10_000  # For one upstream. Clients choose them, so the least called go past this.
 PAGES = 1_000  # Of one list.
@@ -25,16 +24,13 @@ def _texts(listing: Listing) -> list[bytes]:
     """In the order of the columns: original, served, stripped, report."""
     report = {
         "settings": wire.loads(listing.settings.list_choices.encode()),
-        "changes": [
-            {key: value for key, value in change._asdict().items() if value is not ABSENT}
-            for change in listing.changes
-        ],
         "failures": listing.failures,
         "matched": sorted(listing.matched),
         "hidden_bytes": listing.hidden_bytes,
         "described_bytes": listing.described_bytes,
     }
-    return [listing.original, listing.served, listing.stripped, wire.dumps(report)]
+    with_changes = b'%s,"changes":%s}' % (wire.dumps(report)[:-1], listing.changes)
+    return [listing.original, listing.served, listing.stripped, with_changes]
 
 
 def _digest(text: bytes) -> str:

@@ -80,7 +80,9 @@ class Draft:
             if isinstance(node.schema.get(keyword), list):
                 inner += [branch for branch in node.schema[keyword] if isinstance(branch, dict)]
         inner += [self.target(node, schema) for schema in inner]
-        return any(schema.get(key, node.schema[key]) != node.schema[key] for schema in inner)
+        hides = any(schema.get(key, node.schema[key]) != node.schema[key] for schema in inner)
+        self.unsettled |= hides  # The other may yet be removed.
+        return hides
 
     def remove(self, node: Node, key: str) -> None:
         path = self._path(node, key) if self._origins else f"{node.path}/{key}"

@@ -12,11 +12,12 @@ DEFINITIONS = ("$defs", "definitions")
 UNIONS = ("anyOf", "oneOf")
 COMBINERS = ("allOf", *UNIONS)
 _BY_NAME = frozenset({"properties", "patternProperties", "dependentSchemas", "dependencies", *DEFINITIONS})
-_IN_PLACE = frozenset(
-    {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"}
-    | {"additionalProperties", "unevaluatedProperties", "propertyNames", *COMBINERS}
+_LISTS = frozenset({"prefixItems", *COMBINERS})
+_SINGLE = frozenset(
+    {"items", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"}
+    | {"additionalProperties", "unevaluatedProperties", "propertyNames"}
 )
-HOLDERS = _BY_NAME | _IN_PLACE
+HOLDERS = _BY_NAME | _LISTS | _SINGLE
 """Keywords whose values are schemas. Any other value is a literal, however much it looks like one."""
 ANNOTATIONS = frozenset({"title", "description", "default", "examples", "example", "deprecated", "$comment"})
 """Keywords that have no bearing on which values a schema accepts."""
@@ -130,9 +131,9 @@ def _visit(node: Node, nodes: list[Node], depth: int) -> dict[str, Any]:
                     if isinstance(child, dict):
                         below = Node(child, f"{path}/{escape(key)}", node, keyword, key, key)
                         copies[key] = _visit(below, nodes, depth)
-        elif isinstance(held, dict):
+        elif isinstance(held, dict) and keyword not in _LISTS:
             schema[keyword] = _visit(Node(held, path, node, keyword, None, node.name), nodes, depth)
-        elif isinstance(held, list):
+        elif isinstance(held, list) and (keyword in _LISTS or keyword == "items"):
             schema[keyword] = [
                 _visit(Node(child, f"{path}/{index}", node, keyword, index, node.name), nodes, depth)
                 if isinstance(child, dict)

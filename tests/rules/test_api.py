@@ -159,3 +159,8 @@ def test_a_tool_that_does_not_settle_passes_with_a_reason():
     result = trim([given, WORDY])
     assert result.tools == [given, LEAN]
     assert "rounds" in result.failures[0].reason
+
+
+@pytest.mark.parametrize("odd", [{"anyOf": {"title": "Box", "properties": {}}}, {"not": [{"title": "X"}]}])
+def test_a_keyword_of_the_wrong_shape_is_not_looked_into(odd):
+    assert checked([tool(x=odd)], Options()) == [tool(x=odd)]

@@ -42,3 +42,8 @@ def test_near_misses(schema):
 def test_a_no_op_that_a_reference_points_at_stays():
     given = tool(a={"additionalProperties": True}, b={"$ref": "#/properties/a/additionalProperties"})
     assert run("no-ops", given) == given
+
+
+def test_a_no_op_that_hides_another_goes_with_it():
+    given = {"additionalProperties": True, "allOf": [{"additionalProperties": {}}]}
+    assert parameter("no-ops", given) == {"allOf": [{}]}

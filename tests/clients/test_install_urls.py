@@ -103,6 +103,20 @@ async def test_the_type_is_what_the_real_server_speaks(settings, serve, server, 
     assert [own.transport for own in Config(config_file).settings.upstreams.values()] == ["sse", None]
 
 
+async def test_a_real_server_that_gets_only_2026_07_28_is_routed(settings, serve, server, mock, http):
+    url = server([*SDK_SERVER, "streamable-http", "{port}"]).url + "/mcp"
+
+    async def handle(request):
+        if request.headers.get("MCP-Protocol-Version") != "2026-07-28":
+            raise web.HTTPBadRequest
+        headers = {name: value for name, value in request.headers.items() if name != "Host"}
+        async with http.post(url, data=await request.read(), headers=headers) as real:
+            return web.Response(body=await real.read(), status=real.status, content_type=real.content_type)
+
+    file = settings({"new": {"url": await mock(handle)}}, proxy=serve())
+    assert "new  routed" in await file.run("install")
+
+
 async def test_what_cannot_be_routed_is_left_with_the_reason(
     settings, serve, origin, mock, nowhere, config_file
 ):

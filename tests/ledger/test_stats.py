@@ -72,6 +72,16 @@ def test_hidden_and_described_bytes_are_kept_apart(write, fetched):
     assert row["bytes_saved"] == record.listing.trimmed_bytes + row["bytes_hidden"] - row["bytes_described"]
 
 
+def test_the_notes_have_no_negative_figure(write, fetched):
+    choices = {"on_demand": True, "tools": {"pin": "a"}, "describe": {"a": {"description": "Plays."}}}
+    record = fetched(SessionRecord("chess", "stdio"), "a", "b", **choices)
+    write(record)
+    assert run("stats").stdout.decode().splitlines()[-2:] == [
+        f"`on_demand` added {-record.listing.hidden_bytes} bytes more than it hid.",
+        f"{len(' the strongest reply')} of the bytes saved are text that `describe:` replaced.",
+    ]
+
+
 def test_a_lists_tokens_are_counted_once(write, fetched, monkeypatch):
     write(fetched(SessionRecord("chess", "stdio"), "a"))
     first = exported()

@@ -1,30 +1,23 @@
 """A `describe:` block with a blank for each description that is missing or says nothing."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from mcp_trim.describe import writings
 from mcp_trim.errors import printable
+from mcp_trim.formatting import yaml_text
 from mcp_trim.settings import Written
 from mcp_trim_rules.audit import Finding
 
 _OF_A_TOOL = {"no-tool-description", "repeats-name", "same-description"}
 DESCRIBABLE = _OF_A_TOOL | {"filler", "template", "no-description"}
-_YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
 _LONGEST_KEY = 1000  # YAML needs another form past 1,024 characters.
 _SURROGATE = re.compile("[\ud800-\udfff]")  # No config file can hold one.
 
 
-def _quoted(text: str) -> str:
-    """JSON's escapes and Python's are all YAML's too."""
-    return printable(json.dumps(text, ensure_ascii=False))
-
-
 def _key(depth: int, name: str) -> str:
     """Written by hand because a YAML library takes seconds to place thousands of comments."""
-    is_plain = re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.ASCII) and name.lower() not in _YAML_WORDS
-    key, indent = name if is_plain else _quoted(name), "  " * depth
+    key, indent = yaml_text(name), "  " * depth
     return f"{indent}{key}:" if len(key) < _LONGEST_KEY else f"{indent}? {key}\n{indent}:"
 
 
@@ -40,7 +33,7 @@ def describe_block(upstream: str, findings: Iterable[Finding], written: Mapping[
     """A whole config file. It repeats what is already written, so that it can replace the present block."""
     tools: dict[str, dict[str | None, str]] = {}
     for writing in writings(written):
-        tools.setdefault(writing.tool, {})[writing.parameter] = _quoted(writing.text)
+        tools.setdefault(writing.tool, {})[writing.parameter] = yaml_text(writing.text)
     for found in findings:
         has_place = found.check in _OF_A_TOOL or (found.check in DESCRIBABLE and found.parameter)
         if has_place and not _SURROGATE.search(found.tool + found.parameter):

@@ -7,8 +7,10 @@ from contextlib import aclosing
 from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
-from mcp_trim import limits, wire
+from mcp_trim import wire
 from mcp_trim.errors import UserError, printable
+from mcp_trim.interceptor import CLIENT_INFO, REVISION
+from mcp_trim.paging import Page, every_page, joined
 from mcp_trim.wire import Message, member
 
 Dialect = Literal["handshake", "stateless", "bare"]
@@ -16,9 +18,10 @@ Dialect = Literal["handshake", "stateless", "bare"]
 HANDSHAKE_REVISION = "2025-11-25"  # An older server answers with its own.
 STATELESS_REVISION = "2026-07-28"
 CLIENT = {"name": "mcp-trim", "version": version("mcp-trim")}
+_GREETING = {"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": CLIENT}
 _STATELESS_META = {
-    "io.modelcontextprotocol/protocolVersion": STATELESS_REVISION,
-    "io.modelcontextprotocol/clientInfo": CLIENT,
+    REVISION: STATELESS_REVISION,
+    CLIENT_INFO: CLIENT,
     "io.modelcontextprotocol/clientCapabilities": {},
 }
 _ANSWERS: dict[str, Message] = {"ping": {}, "roots/list": {"roots": []}}
@@ -34,11 +37,6 @@ class Fetched(NamedTuple):
     notes: list[str]
 
 
-class _Reply(NamedTuple):
-    result: Any
-    tools: bytes | None  # The result's array, as it was sent.
-
-
 class Client:
     """A subclass supplies the transport: `send` and `exchange`."""
 
@@ -48,7 +46,7 @@ class Client:
         """`name` begins each error. `secrets` are the URL, headers or arguments, which no error may show."""
         self.name = name
         self.dialect: Dialect = "handshake"
-        self.revision = ""
+        self.revision = ""  # As agreed in a handshake.
         self.understood = False  # Once set, a refusal is no reason to try another dialect.
         self._secrets = {word for text in secrets for word in re.findall(r"[\w.~+%-]{4,}", text)}
         self._last_id = 0
@@ -64,56 +62,44 @@ class Client:
     def refused(self, cause: str) -> RefusedError:
         return RefusedError(printable(f"{self.name} {cause}"))
 
+    def request(self, method: str, params: Message) -> Message:
+        self._last_id += 1
+        if self.dialect == "stateless":
+            params = {**params, "_meta": _STATELESS_META}
+        request = {"jsonrpc": "2.0", "id": self._last_id, "method": method}
+        return {**request, "params": params} if params else request
+
+    def greeting(self) -> Message:
+        """The dialect's request that asks for no list."""
+        if self.dialect == "stateless":
+            return self.request("server/discover", {})
+        return self.request("initialize", _GREETING)
+
     async def tools(self, dialect: Dialect) -> Fetched:
         self.dialect = dialect
-        self.revision = STATELESS_REVISION if dialect == "stateless" else ""
         if dialect == "handshake":
-            greeting = {"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": CLIENT}
-            agreed = str(member((await self._ask("initialize", greeting)).result, "protocolVersion"))
+            agreed = str(member((await self._ask(self.greeting())).result, "protocolVersion"))
             if re.fullmatch(r"[\w-]{5,40}", agreed, re.ASCII):
                 self.revision, self.understood = agreed, True
             await self.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
-        return await self._pages()
+        try:
+            pages, repeated = await every_page(self._page, RefusedError)
+        except OverflowError as error:
+            raise UserError(f"{self.name} has {error} of tools: too much.") from None
+        note = f"{self.name} gave the same cursor twice, so the list was read no further."
+        return Fetched(joined(page.array for page in pages), [note] if repeated else [])
 
-    async def _pages(self) -> Fetched:
-        pages: dict[bytes, None] = {}
-        cursors: set[str] = set()
-        cursor, size, notes = None, 0, []
-        while True:
-            try:
-                array, cursor = await self._page(cursor)
-            except RefusedError:
-                if cursor != "":  # Some servers write "no more" as an empty cursor, and then refuse it.
-                    raise
-                break
-            self.understood = True
-            pages[array] = None  # A server that ignores the cursor sends the same page again.
-            if (size := size + len(array)) > limits.LIST_BYTES:
-                raise UserError(
-                    f"{self.name} has over {limits.LIST_BYTES // limits.MB} MB of tools: too much."
-                )
-            if cursor in cursors:
-                notes.append(f"{self.name} gave the same cursor twice, so the list was read no further.")
-            if cursor is None or cursor in cursors:
-                break
-            cursors.add(cursor)
-        insides = [inside for page in pages if (inside := page[1:-1]).strip()]
-        return Fetched(b"[" + b",".join(insides) + b"]", notes)
-
-    async def _page(self, cursor: str | None) -> tuple[bytes, str | None]:
-        params: Message = {} if cursor is None else {"cursor": cursor}
-        if self.dialect == "stateless":
-            params["_meta"] = _STATELESS_META
-        reply = await self._ask("tools/list", params)
-        if reply.tools is None:
+    async def _page(self, params: Message) -> Page:
+        page = await self._ask(self.request("tools/list", params))
+        if not page.array:
             raise self.refused("answered tools/list with no `tools` array. Check that it is an MCP server.")
-        following = member(reply.result, "nextCursor")
-        return reply.tools, following if isinstance(following, str) else None
+        self.understood = True
+        return page
 
-    async def _ask(self, method: str, params: Message) -> _Reply:
-        self._last_id += 1
-        request = {"jsonrpc": "2.0", "id": self._last_id, "method": method}
-        async with aclosing(self.exchange({**request, "params": params} if params else request)) as bodies:
+    async def _ask(self, request: Message) -> Page:
+        """The array is b"" for a result that holds no tools."""
+        method = request["method"]
+        async with aclosing(self.exchange(request)) as bodies:
             async for body in bodies:
                 try:
                     cut = wire.Cut(body)
@@ -126,7 +112,7 @@ class Client:
                         if message.get("error") is not None:
                             raise self._error(method, message["error"])
                         index = cut.index(message["result"])
-                        return _Reply(message["result"], None if index is None else cut.arrays[index])
+                        return Page(b"" if index is None else cut.arrays[index], message["result"])
         raise self.refused(f"gave no JSON-RPC reply to {method}. Check that this is its MCP endpoint.")
 
     def _is_reply(self, message: Any) -> bool:

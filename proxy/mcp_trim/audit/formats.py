@@ -9,6 +9,7 @@ import click
 from mcp_trim.audit.blanks import DESCRIBABLE
 from mcp_trim.audit.report import Cost, Report
 from mcp_trim.errors import printable
+from mcp_trim.formatting import counted, share, table
 from mcp_trim.tokens import TOKENIZER
 from mcp_trim_rules import RULES
 from mcp_trim_rules.audit import SEVERITIES, Finding, Group, grouped
@@ -52,36 +53,17 @@ def as_json(report: Report) -> str:
     return json.dumps({"summary": summary, "findings": findings}, indent=2)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _share(part: int, whole: int) -> str:
-    """Never 100.0% for less than all."""
-    share = part / whole if whole else 0
-    return f"{min(share, 0.999) if part < whole else share:.1%}"
-
-
-def _table(*rows: Sequence[str], names_last: bool = False) -> Iterator[str]:
-    """A heading row and figures. A server's names go last, where their width can't disturb the columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield ""
-    for number, row in enumerate(rows):
-        cells = [cell.rjust(width) for cell, width in zip(row, widths, strict=True)]
-        if names_last:
-            cells[-1] = printable(row[-1])
-        else:
-            cells[0] = row[0].ljust(widths[0])
-        yield click.style("  " + "   ".join(cells).rstrip(), bold=number == 0 or None)
+def _table(*rows: Sequence[str], names: int = 0) -> list[str]:
+    return ["", *(f"  {line}" for line in table(rows, left=[names]))]
 
 
 def _figures(report: Report) -> Iterator[str]:
     whole, filler = report.cost, report.filler
     yield f"  Size     {whole.bytes:,} bytes, of which a model reads {whole.tokens:,} tokens ({TOKENIZER})"
     yield (
-        f"  Filler   on {report.filler_parameters:,} of {_count(report.parameters, 'parameter')}, "
-        f"{_share(report.filler_descriptions, report.descriptions)} of descriptions: "
-        f"{filler.bytes:,} bytes ({_share(filler.bytes, whole.bytes)} of the list), {filler.tokens:,} tokens"
+        f"  Filler   on {report.filler_parameters:,} of {counted(report.parameters, 'parameter')}, "
+        f"{share(report.filler_descriptions, report.descriptions)} of descriptions: "
+        f"{filler.bytes:,} bytes ({share(filler.bytes, whole.bytes)} of the list), {filler.tokens:,} tokens"
     )
     if report.described_bytes:
         yield f"  Written  {report.described_bytes:+,} bytes from `describe:`, counted only in your config"
@@ -100,13 +82,13 @@ def _figures(report: Report) -> Iterator[str]:
         rows = [(name, *(f"{saved[name]:,}" for saved in by_level.values())) for name in used]
         yield from _table(("Bytes saved by rule", *by_level), *rows)
     rows = [
-        (f"{t.tokens:,}", _share(t.tokens, whole.tokens), f"{t.bytes:,}", t.tool) for t in report.costliest
+        (f"{t.tokens:,}", share(t.tokens, whole.tokens), f"{t.bytes:,}", t.tool) for t in report.costliest
     ]
-    yield from _table(("tokens", "share", "bytes", "Costliest tools"), *rows, names_last=True)
+    yield from _table(("tokens", "share", "bytes", "Costliest tools"), *rows, names=3)
 
 
 def _saving(left: int, whole: int) -> tuple[str, str, str]:
-    return f"{left:,}", f"{whole - left:,}", _share(whole - left, whole)
+    return f"{left:,}", f"{whole - left:,}", share(whole - left, whole)
 
 
 def _examples(findings: list[Finding]) -> list[Finding]:
@@ -123,7 +105,7 @@ def _examples(findings: list[Finding]) -> list[Finding]:
 
 
 def _group(group: Group, show_all: bool) -> Iterator[str]:
-    extent = f"{len(group.findings):,}" + (f" in {_count(group.tools, 'tool')}" if group.tools else "")
+    extent = f"{len(group.findings):,}" + (f" in {counted(group.tools, 'tool')}" if group.tools else "")
     extent += f", {group.bytes:,} bytes" if group.bytes else ""
     title = click.style(f"{group.severity} {group.check}", fg=_COLOURS[group.severity], bold=True)
     yield from ("", f"{title} ({extent}): {group.summary}")
@@ -137,7 +119,7 @@ def _group(group: Group, show_all: bool) -> Iterator[str]:
 
 
 def as_text(report: Report, source: str, show_all: bool) -> str:
-    lines = [click.style(printable(f"{source}: {_count(report.tools, 'tool')}"), bold=True)]
+    lines = [click.style(printable(f"{source}: {counted(report.tools, 'tool')}"), bold=True)]
     if report.tools:
         lines += ["", *_figures(report)]
     for group in grouped(report.findings):
@@ -145,8 +127,8 @@ def as_text(report: Report, source: str, show_all: bool) -> str:
     lines += ["", *(printable(f"Note: {note}") for note in report.notes)]
     counts = Counter(found.severity for found in report.findings)
     tally = [
-        _count(counts["error"], "error"),
-        _count(counts["warning"], "warning"),
+        counted(counts["error"], "error"),
+        counted(counts["warning"], "warning"),
         f"{counts['info']:,} info",
     ]
     verdict = ", ".join(tally) if counts else "No findings"

@@ -10,7 +10,7 @@ from aiohttp import ClientResponse
 from multidict import CIMultiDict
 
 from mcp_trim import sse, wire
-from mcp_trim.audit.client import CLIENT, Client, Dialect, Fetched, first_understood
+from mcp_trim.audit.client import CLIENT, STATELESS_REVISION, Client, Dialect, Fetched, first_understood
 from mcp_trim.errors import UserError
 from mcp_trim.settings import UpstreamSettings
 from mcp_trim.web import bodies
@@ -27,20 +27,20 @@ _FINAL = {  # No other dialect would fare better.
 
 
 class _HttpClient(Client):
-    def __init__(self, upstream: Upstream) -> None:
+    def __init__(self, upstream: Upstream, dialect: Dialect = "handshake") -> None:
         settings = upstream.settings
         given = [settings.url, unquote(settings.url), *settings.headers.values()]
         super().__init__(f"The upstream {upstream.name}", given)
-        self.upstream = upstream
+        self.upstream, self.dialect = upstream, dialect
         self.url = upstream.url  # Where messages are posted.
         self.session = ""
+        self.status = 0  # Of the last reply that was checked.
 
     def headers(self, accept: str = "application/json, text/event-stream") -> CIMultiDict[str]:
         headers = {
             "User-Agent": "{name}/{version}".format(**CLIENT),
             "Accept": "" if self.dialect == "bare" else accept,
-            "MCP-Protocol-Version": self.revision,
-            "Mcp-Method": "tools/list" if self.dialect == "stateless" else "",
+            "MCP-Protocol-Version": STATELESS_REVISION if self.dialect == "stateless" else self.revision,
             "Mcp-Session-Id": self.session,
         }
         return CIMultiDict({name: value for name, value in headers.items() if value})
@@ -48,12 +48,15 @@ class _HttpClient(Client):
     async def post(self, message: Message) -> ClientResponse:
         headers = self.headers()
         headers["Content-Type"] = "application/json"
+        if self.dialect == "stateless" and "method" in message:
+            headers["Mcp-Method"] = message["method"]
         return await self.upstream.request("POST", self.url, headers, wire.dumps(message))
 
     async def send(self, message: Message) -> None:
         (await self.post(message)).release()
 
     def check(self, reply: ClientResponse) -> None:
+        self.status = reply.status
         if reply.status < 300:
             return
         reply.release()
@@ -66,17 +69,20 @@ class _HttpClient(Client):
         raise self.refused(f"{answered} Check {fix}.")
 
 
-class _Streamable(_HttpClient):
+class Streamable(_HttpClient):
     shared_stream = False
 
     async def exchange(self, request: Message) -> AsyncGenerator[bytes, None]:
         async with await self.post(request) as reply:
             if reply.status in (400, 500):  # These often hold a JSON-RPC error, which says more.
                 yield await bodies.whole(self.upstream, reply)
-            self.check(reply)
-            self.session = self.session or reply.headers.get("Mcp-Session-Id", "")
-            async for body in bodies.replies(self.upstream, reply, self.url, self.headers()):
+            async for body in self.said_in(reply):
                 yield body
+
+    def said_in(self, reply: ClientResponse) -> AsyncIterator[bytes]:
+        self.check(reply)
+        self.session = self.session or reply.headers.get("Mcp-Session-Id", "")
+        return bodies.replies(self.upstream, reply, self.url, self.headers())
 
     async def end_session(self) -> None:
         if self.session:
@@ -85,12 +91,13 @@ class _Streamable(_HttpClient):
                     (await self.upstream.request("DELETE", self.url, self.headers())).release()
 
 
-class _Sse(_HttpClient):
-    """The session ends when its stream is closed, along with the HTTP client."""
+class Sse(_HttpClient):
+    """The session ends when its stream is closed."""
 
     _events: AsyncIterator[sse.Event]
 
-    async def tools(self, dialect: Dialect) -> Fetched:
+    async def open(self) -> ClientResponse:
+        """The stream, read as far as the event that says where to post."""
         reply = await self.upstream.request("GET", self.url, self.headers("text/event-stream"))
         self.check(reply)
         self._events = bodies.events(self.upstream, reply)
@@ -98,8 +105,12 @@ class _Sse(_HttpClient):
             if event.name == b"endpoint":
                 self.url = self.upstream.own_url(reply.url, event.data.decode(errors="replace").strip())
                 self.understood = True
-                return await super().tools(dialect)
+                return reply
         raise self.refused("opened no MCP event stream. Check that this is its MCP endpoint.")
+
+    async def tools(self, dialect: Dialect) -> Fetched:
+        async with await self.open():
+            return await super().tools(dialect)
 
     async def exchange(self, request: Message) -> AsyncGenerator[bytes, None]:
         async with await self.post(request) as reply:
@@ -112,13 +123,13 @@ async def from_url(name: str, settings: UpstreamSettings, config_file: Path, sec
     """`name` is that of a configured upstream, or empty. Raises UserError."""
     async with http_client() as http:
         upstream = Upstream(name, settings, http, config_file)
-        streamable = _Streamable(upstream)
+        streamable = Streamable(upstream)
         attempts: list[tuple[Client, Dialect]] = [
             (streamable, "handshake"),
             (streamable, "stateless"),
             (streamable, "bare"),
         ]
-        attempts.insert(0 if settings.speaks_sse else len(attempts), (_Sse(upstream), "handshake"))
+        attempts.insert(0 if settings.speaks_sse else len(attempts), (Sse(upstream), "handshake"))
         try:
             return await first_understood(attempts, seconds)
         finally:

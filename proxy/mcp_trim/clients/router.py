@@ -15,6 +15,7 @@ from mcp_trim.clients.settings_file import Entry, LeftAloneError, SettingsFile
 from mcp_trim.clients.table import Transport
 from mcp_trim.config import Config, validated
 from mcp_trim.errors import UserError
+from mcp_trim.oauth.discovery import offers_oauth
 from mcp_trim.web.upstream import LoginNeededError, Upstream
 
 _AT_ONCE = 16
@@ -123,7 +124,7 @@ class Router:
             return True
         has_key = bool(upstream.settings.headers or upstream.url.query_string)
         shows_its_logins = candidate.file.client.name == "cline"
-        return not has_key and not shows_its_logins and await probe.offers_sign_in(upstream)
+        return not has_key and not shows_its_logins and await offers_oauth(upstream, probe.SECONDS)
 
     def _one_entry_a_login(self, candidates: list[_Candidate]) -> list[_Candidate]:
         """Two entries side by side that sign in to one URL are two accounts, and must not become one."""

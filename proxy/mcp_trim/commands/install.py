@@ -1,6 +1,3 @@
-import shlex
-import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +8,7 @@ from mcp_trim.clients import installer, login_item, report
 from mcp_trim.clients.proxy import proxy_url
 from mcp_trim.clients.table import CLIENTS
 from mcp_trim.config import Config
+from mcp_trim.formatting import command_line
 
 
 def client_options(command: Callable[..., None]) -> click.Command:
@@ -48,15 +46,13 @@ def install(client: str, settings: Path | None, proxy: str, dry_run: bool) -> No
     outcome, router = installer.install(CLIENTS[client], settings, config, address, dry_run=dry_run)
 
     words = ["mcp-trim", "install", client]
-    words += (["--settings", str(settings)] if settings else []) + (
-        ["--proxy", str(address)] if proxy else []
-    )
-    again = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    words += ["--settings", str(settings)] if settings else []
+    words += ["--proxy", str(address)] if proxy else []
     steps = [f"Sign in: `mcp-trim login {name}`" for name in router.logins]
     if router.lacks_proxy:
         steps.append("Start the proxy: `mcp-trim serve`, or `mcp-trim autostart on` for now and every login.")
     if steps:
-        steps.append(f"Route the rest: `{again}`")
+        steps.append(f"Route the rest: `{command_line(words)}`")
     if router.needs_proxy and not router.lacks_proxy and not login_item.for_this_system().is_on():
         steps.append(
             "Routed URLs work only while `mcp-trim serve` runs. To start it at login: `mcp-trim autostart on`"

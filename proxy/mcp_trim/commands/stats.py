@@ -1,11 +1,11 @@
 import sqlite3
 import sys
 import time
-import unicodedata
 
 import click
 
 from mcp_trim.errors import printable
+from mcp_trim.formatting import share, table
 from mcp_trim.ledger import export, lists, reads
 from mcp_trim.ledger.database import ledger_path, snapshot
 from mcp_trim.tokens import TOKENIZER
@@ -19,28 +19,11 @@ def _name(text: str) -> str:
     return text if len(text) <= _NAME_CHARACTERS else text[: _NAME_CHARACTERS - 1] + "…"
 
 
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
-def _table(rows: list[list[str]], names: int) -> list[str]:
-    """The first `names` columns are set left, and the figures right."""
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-
-    def padded(column: int, cell: str) -> str:
-        gap = " " * (widths[column] - _width(cell))
-        return cell + gap if column < names else gap + cell
-
-    lines = ["  ".join(padded(column, cell) for column, cell in enumerate(row)) for row in rows]
-    return [click.style(lines[0], bold=True), *lines[1:]]
-
-
 def _saving(saved: int, would_save: int, before: int) -> str:
     if would_save and not saved:
         return f"0 [{would_save:,}]"
-    share = f" ({saved / before:.1%})" if before else ""
-    return f"{saved:,}{share}" + (f" [{would_save:,}]" if would_save else "")
+    part = f" ({share(saved, before)})" if before else ""
+    return f"{saved:,}{part}" + (f" [{would_save:,}]" if would_save else "")
 
 
 def _figures(wire: reads.Totals | reads.Session, cost: lists.Cost) -> list[str]:
@@ -81,10 +64,14 @@ def _report(db: sqlite3.Connection, chosen: reads.Filter, limit: int) -> list[st
     ]
     if whole.bytes_would_save:
         notes.append("[In brackets]: not saved, but would be with `mode: strip`.")
-    if whole.bytes_hidden:
+    if whole.bytes_hidden > 0:
         notes.append(f"{whole.bytes_hidden:,} of the bytes saved are hidden tools.")
-    if whole.bytes_described:
+    elif whole.bytes_hidden:
+        notes.append(f"`on_demand` added {-whole.bytes_hidden:,} bytes more than it hid.")
+    if whole.bytes_described > 0:
         notes.append(f"The saving is net of {whole.bytes_described:,} bytes that `describe:` added.")
+    elif whole.bytes_described:
+        notes.append(f"{-whole.bytes_described:,} of the bytes saved are text that `describe:` replaced.")
     if whole.failures:
         notes.append(
             f"Lists that went through untrimmed, or partly so: {whole.failures:,}. The log says why."
@@ -92,9 +79,9 @@ def _report(db: sqlite3.Connection, chosen: reads.Filter, limit: int) -> list[st
     if len(sessions) < whole.sessions:
         notes.append(f"These are the latest {len(sessions):,} of {whole.sessions:,} sessions; see --limit.")
     return [
-        *_table([["Upstream", "Sessions", *_FIGURES], *upstream_rows], 1),
+        *table([["Upstream", "Sessions", *_FIGURES], *upstream_rows], left=[0]),
         "",
-        *_table([["Started", "Upstream", "Client", *_FIGURES], *session_rows], 3),
+        *table([["Started", "Upstream", "Client", *_FIGURES], *session_rows], left=[0, 1, 2]),
         "",
         *notes,
     ]

@@ -1,37 +1,29 @@
 """Config lines for the user to copy."""
 
 import glob
-import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcp_trim.dashboard.stored_list import Tool
-from mcp_trim.errors import printable
+from mcp_trim.formatting import yaml_text
 from mcp_trim.settings import ToolChoices
 
-_PLAIN = re.compile(r"(?!(?i:true|false|null|y|n|yes|no|on|off)\Z)[A-Za-z_][\w.-]*", re.ASCII)
 _LINE = 60
-
-
-def _scalar(text: str) -> str:
-    """YAML reads a JSON string, and Python's escapes for what can't be printed."""
-    return text if _PLAIN.fullmatch(text) else printable(json.dumps(text, ensure_ascii=False))
 
 
 def _lines(settings: dict[str, Any], indent: str = "") -> Iterator[str]:
     for key, value in settings.items():
-        head = f"{indent}{_scalar(key)}:"
+        head = f"{indent}{yaml_text(key)}:"
         if isinstance(value, dict):
             yield head
             yield from _lines(value, indent + "  ")
         elif isinstance(value, str):
-            yield f"{head} {_scalar(value)}"
-        elif len(line := f"{head} [{', '.join(map(_scalar, value))}]") <= _LINE:
+            yield f"{head} {yaml_text(value)}"
+        elif len(line := f"{head} [{', '.join(map(yaml_text, value))}]") <= _LINE:
             yield line
         else:
             yield head
-            yield from (f"{indent}  - {_scalar(item)}" for item in value)
+            yield from (f"{indent}  - {yaml_text(item)}" for item in value)
 
 
 class Snippets:

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from mcp_trim.formatting import counted, share
+
 
 def number(value: int) -> str:
     return f"{value:,}"
-
-
-def counted(value: int, noun: str) -> str:
-    return f"{value:,} {noun}" + ("" if value == 1 else "s")
 
 
 def size(value: float) -> str:
@@ -20,10 +18,6 @@ def size(value: float) -> str:
             return f"{value:.3g} {unit}"
         value /= 1000
     return f"{value:,.1f} TB"
-
-
-def share(part: int, whole: int) -> str:
-    return f"{part / whole:.1%}" if whole else "0%"
 
 
 def width(part: int, whole: int) -> str:

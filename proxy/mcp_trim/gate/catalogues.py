@@ -13,9 +13,10 @@ from cachetools import LRUCache
 from mcp_trim import limits
 from mcp_trim.channel import Channel, NoAnswerError
 from mcp_trim.gate.catalogue import Catalogue
-from mcp_trim.gate.pages import NoListError, WholeList, whole_list
+from mcp_trim.gate.pages import NoListError, seconds_fresh, whole_list
 from mcp_trim.gate.work import Workers
 from mcp_trim.logs import log
+from mcp_trim.paging import Page
 from mcp_trim.settings import UpstreamSettings
 from mcp_trim.wire import Message, member
 
@@ -39,7 +40,7 @@ class Caller:
 
 
 class Fetched(NamedTuple):
-    whole: WholeList
+    whole: Page
     catalogue: Catalogue
 
 
@@ -143,7 +144,7 @@ class Catalogues:
             known.pending = None
         catalogue = self._shared.setdefault(content, catalogue)
         known.content, known.fetched, known.failed = content, time.monotonic(), -math.inf
-        known.seconds_fresh = min(FRESH_SECONDS, math.inf if (ttl := whole.seconds_fresh) is None else ttl)
+        known.seconds_fresh = min(FRESH_SECONDS, math.inf if (ttl := seconds_fresh(whole)) is None else ttl)
         return Fetched(whole, catalogue)
 
     async def _read(self, array: bytes, settings: UpstreamSettings) -> Catalogue:

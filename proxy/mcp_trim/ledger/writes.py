@@ -11,10 +11,10 @@ from mcp_trim.errors import printable
 from mcp_trim.ledger.batch import Activity, Batch
 from mcp_trim.ledger.database import transaction
 from mcp_trim.listing import Listing
+from mcp_trim.paging import PAGES
 from mcp_trim.records import ListRecord, SessionRecord
 
 CALLED_NAMES = 10_000  # For one upstream. Clients choose them, so the least called go past this.
-PAGES = 1_000  # Of one list.
 _EXPIRED_AT_ONCE = 2_000  # Keeps the write lock short.
 
 _digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()

@@ -1,7 +1,6 @@
 """Sends an upstream's requests with its stored token, renews that, and says when a login is needed."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -87,16 +86,11 @@ class Bearer:
         if asked is None and "WWW-Authenticate" in refusal.headers:
             return False
         if not self._probe or time.monotonic() > self._probed_at + _PROBE_KEPT_SECONDS:
-            self._probe, self._probed_at = asyncio.create_task(self._publishes_metadata()), time.monotonic()
+            from mcp_trim.oauth.discovery import offers_oauth
+
+            self._probe = asyncio.create_task(offers_oauth(self._upstream, _PROBE_SECONDS))
+            self._probed_at = time.monotonic()
         return await asyncio.shield(self._probe)
-
-    async def _publishes_metadata(self) -> bool:
-        from mcp_trim.oauth.discovery import offers_oauth
-
-        with contextlib.suppress(UserError, TimeoutError):
-            async with asyncio.timeout(_PROBE_SECONDS), transport_for(self._upstream) as transport:
-                return await offers_oauth(transport)
-        return False
 
     def _login(self) -> Login | None:
         """What the file holds, read again only when it has changed."""

@@ -1,13 +1,17 @@
 """Finds out who issues an upstream's tokens (RFC 9728, RFC 8414, and MCP 2025-03-26's fallback)."""
 
+import asyncio
+import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 from yarl import URL
 
+from mcp_trim.errors import UserError
 from mcp_trim.oauth import wording
-from mcp_trim.oauth.transport import OAuthError, Transport, parsed_url, same_origin, server_at
+from mcp_trim.oauth.transport import OAuthError, Transport, parsed_url, same_origin, server_at, transport_for
+from mcp_trim.web.upstream import Upstream
 
 
 class _Document(BaseModel):
@@ -140,12 +144,14 @@ def _check_resource(resource: URL, url: URL) -> None:
     )
 
 
-async def offers_oauth(transport: Transport) -> bool:
+async def offers_oauth(upstream: Upstream, seconds: float) -> bool:
     """For a server whose 401 doesn't say. Its host's metadata may be a neighbour's."""
-    url = transport.upstream.url
-    if metadata := await _resource_metadata(transport):
-        return _covers(parsed_url(metadata.resource), url)
-    return bool(await _issuer_metadata(transport, str(url.origin())))
+    with contextlib.suppress(UserError, TimeoutError):
+        async with asyncio.timeout(seconds), transport_for(upstream) as transport:
+            if metadata := await _resource_metadata(transport):
+                return _covers(parsed_url(metadata.resource), upstream.url)
+            return bool(await _issuer_metadata(transport, str(upstream.url.origin())))
+    return False
 
 
 async def discover(transport: Transport, challenge: Mapping[str, str]) -> Found:

@@ -1,14 +1,12 @@
 """What may be shown of a URL or of a server's words, and the command that an error names."""
 
-import os
 import re
-import shlex
-import subprocess
 from collections.abc import Iterable
 
 from yarl import URL
 
 from mcp_trim.errors import printable
+from mcp_trim.formatting import command_line
 from mcp_trim.web.upstream import Upstream
 
 # Some servers put a key in the path, and any word may be one, so only the usual words are shown.
@@ -35,5 +33,5 @@ def command(upstream: Upstream, verb: str = "login", scopes: Iterable[str] = ())
         words += ["--config", str(upstream.config_file.absolute())]
     for scope in list(filter(_SCOPE.fullmatch, scopes))[:_SCOPES]:
         words += ["--scope", scope]
-    line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    line = command_line(words)
     return f"`{line}`" if target else f"`{line}`, with the server's whole URL in place of URL"

@@ -177,11 +177,30 @@ async def test_hiding_and_describing_stand_apart_from_trimming(shop, read):
     hidden, added = len(compact(tool("b"))) + 1, len(", and 9 a club")
     trimmed = len(compact(tool())) - len(compact(tool(filler=False)))
     assert f"{trimmed} trimmed, {hidden} hidden, {added} added by describe" in words(page, "bytes")
-    assert f"{hidden} bytes of tools left out. {added} bytes added by describe." in words(page, "apart")
+    assert f"{hidden} bytes hidden. {added} bytes added by describe." in words(page, "apart")
     assert words(page, "unmatched").endswith("this list: tools.hide: typo*.")
     assert "filler" in words(page, "check-filler")
     assert f'<ins title="describe">{text}</ins>' in await read(f"{shop.proxy.url}/tool?upstream=shop&name=a")
     assert "leaves this tool out" in await read(f"{shop.proxy.url}/tool?upstream=shop&name=b")
+
+
+async def test_a_list_that_grew_says_why_with_no_negative_part(shop):
+    page = await shop.open([tool("a"), tool("b")], on_demand=True, tools={"pin": "a"})
+    assert words(page, "too-few").startswith("This list is smaller without on_demand.")
+    assert re.search(r" trimmed, \d+ added by on_demand$", words(page, "bytes"))
+    assert re.search(r"find_tools added 0 → \d+ 0 –", words(page, "tools"))  # Its calls aren't counted.
+
+
+async def test_a_list_that_would_grow_and_a_shorter_description(shop):
+    describe = {"a": {"description": "Plays."}}
+    page = await shop.open([tool("a")], mode="observe", on_demand=True, tools={"pin": "a"}, describe=describe)
+    assert re.search(r"strip mode would add \d+$", words(page, "bytes"))
+    assert f"{len(' the strongest reply')} bytes removed by describe." in words(page, "apart")
+
+
+async def test_annotate_mode_owns_up_to_the_tools_that_it_hides(shop):
+    page = await shop.open([tool("a"), tool("b")], mode="annotate", tools={"hide": "b"})
+    assert words(page, "mode").startswith("Tools were left out, but nothing was trimmed")
 
 
 async def test_tools_on_demand(shop, read):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from harness import SDK_SERVER, free_port, run, tool, wait_for
+from harness import LIST, SDK_SERVER, compact, free_port, run, tool, wait_for
 from mcp_trim.audit.from_command import from_command
 from mcp_trim.audit.from_url import from_url
 from mcp_trim.errors import UserError
@@ -201,6 +201,37 @@ async def test_headers_are_sent_and_the_report_shows_only_the_address(mock, tmp_
     result = await asyncio.to_thread(run, "audit", *arguments, env={"KEY": SECRET})
     assert result.stdout.decode().splitlines()[0] == f"{origin.removeprefix('http://')}: 2 tools"
     assert json.loads((tmp_path / "kept.json").read_bytes()) == {"tools": [tool("a"), tool("b")]}
+
+
+async def test_a_named_upstream_takes_the_key_that_stayed_with_its_client(mock, config_file):
+    listing = paged({None: ("a", None)}, [])
+
+    async def handle(request):
+        sent = request.headers.getall("X-Key", ()), request.headers.getall("X-Team", ())
+        return await (listing if sent == ([SECRET], ["ours"]) else unauthorized)(request)
+
+    config_file.write_text(f"upstreams: {{shop: {{url: '{await mock(handle)}', headers: {{X-Team: ours}}}}}}")
+    headers = "--header", "X-Key: ${KEY}", "--header", "x-team: theirs"
+    result = await asyncio.to_thread(run, "audit", "shop", *headers, env={"KEY": SECRET})
+    assert result.stdout.startswith(b"shop: 1 tool\n")
+
+
+@pytest.mark.parametrize("config", ["", "upstreams: {chess: {level: compact}}"])
+def test_a_wrapped_server_is_audited_by_its_name_in_the_ledger(config, config_file):
+    config_file.write_text(config)
+    answer = compact({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool()]}}).hex()
+    script = f"import sys; input(); sys.stdout.buffer.write(bytes.fromhex('{answer}0a'))"
+    run("wrap", "--name", "chess", "--", sys.executable, "-c", script, stdin=compact(LIST) + b"\n")
+    report = json.loads(run("audit", "chess", "--format", "json").stdout)
+    assert [found["check"] for found in report["findings"]] == ["filler"]
+    assert "The server was not asked." in report["summary"]["notes"][0]
+
+
+async def test_a_list_with_no_end_is_refused(mock, monkeypatch):
+    monkeypatch.setattr("mcp_trim.paging.PAGES", 2)
+    pages = {None: ("a", "x"), "x": ("b", "y"), "y": ("c", "z")}
+    with pytest.raises(UserError, match="has over 2 pages or 32 MB of tools"):
+        await fetch(await mock(paged(pages, [])))
 
 
 STATELESS = """

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -10,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 from mcp_trim.audit.client import Fetched
 from mcp_trim.config import Config
 from mcp_trim.errors import UserError, printable
+from mcp_trim.paging import joined
 from mcp_trim.saved_list import NOT_A_LIST, read_saved_list
 from mcp_trim.settings import UpstreamSettings
 from mcp_trim.stdio.child import default_name
@@ -58,6 +60,20 @@ def _read(file: BinaryIO, title: str) -> Fetched:
     )
 
 
+def _recorded(name: str) -> Source | None:
+    """A wrapped server's command is in its client's settings, but its latest list is in the ledger."""
+    from mcp_trim.ledger import database, lists, reads
+
+    with database.snapshot(database.ledger_path()) as db:
+        session = reads.latest(db, printable(name))
+        if not session or not session.pages:
+            return None
+        array = joined(lists.page(db, page).original for page in session.list_ids)
+    day = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.listed))
+    note = f"This is the list that the ledger recorded on {day}. The server was not asked."
+    return Source(name, name, Fetched(array, [note]), is_named=True)
+
+
 def _saved(target: str, config: Config) -> Source:
     if target == "-":
         return Source("stdin", "server", _read(sys.stdin.buffer, "stdin"))
@@ -68,6 +84,8 @@ def _saved(target: str, config: Config) -> Source:
     except (IsADirectoryError, PermissionError) as error:
         raise UserError(printable(f"{target} can't be read: {error.strerror}. Give a saved list.")) from None
     except OSError:
+        if recorded := _recorded(target):
+            return recorded
         # It may be a URL without its scheme, or a command in quotes, and either may hold a secret.
         is_harmless = re.fullmatch(r"[\w.-]+|[^\s?=@]+\.json", target)
         shown = target if is_harmless else "The argument"
@@ -78,11 +96,18 @@ def _saved(target: str, config: Config) -> Source:
 
 
 def of_target(target: str, headers: dict[str, str], config: Config, seconds: float) -> Source:
-    """A URL, a configured upstream or a file, in that order: `./NAME` means the file."""
+    """A URL, a configured upstream, a file or a name in the ledger, in that order: `./NAME` is the file."""
     if is_url(target):
         return _remote("", config.given_url(target, headers), config, seconds)
+    if url := config.upstream(target).url:
+        settings = config.remote(target)
+        # As from a client, so the config's own win. `install` leaves a server's key with the client.
+        own = set(map(str.lower, settings.headers))
+        given = {key: value for key, value in headers.items() if key.lower() not in own}
+        sent = config.given_url(url, given).headers | settings.headers
+        return _remote(target, settings.model_copy(update={"headers": sent}), config, seconds)
     if target not in config.settings.upstreams:
         return _saved(target, config)
-    if not config.upstream(target).url:
-        raise UserError(f"The upstream {target} has no url. Run `mcp-trim audit --name {target} -- COMMAND`.")
-    return _remote(target, config.remote(target), config, seconds)
+    if recorded := _recorded(target):
+        return recorded
+    raise UserError(f"The upstream {target} has no url. Run `mcp-trim audit --name {target} -- COMMAND`.")

@@ -55,8 +55,8 @@ def _fetch(
 ) -> source.Source:
     if len(targets) + bool(command) != 1 or not (command or targets)[0]:
         raise UserError("Give one FILE, URL or upstream NAME, or put -- before a stdio server's command.")
-    if headers and not (targets and source.is_url(targets[0])):
-        raise UserError("--header goes with a URL. For a configured upstream, use its `headers:` key.")
+    if headers and not (targets and (source.is_url(targets[0]) or config.upstream(targets[0]).url)):
+        raise UserError("--header goes with a URL, or with the name of an upstream that has one.")
     if command:
         return source.of_command(command, seconds)
     return source.of_target(targets[0], headers, config, seconds)
@@ -116,7 +116,7 @@ def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: in
 def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], **given: Any) -> None:
     """Measure a tool list, and find what its author should mend.
 
-    The list comes from a saved FILE (- for stdin), a URL, an upstream of the config file,
+    The list comes from a saved FILE (- for stdin), a URL, an upstream's NAME as `stats` shows it,
     or a stdio server:
 
         mcp-trim audit -- uvx mcp-server-git

@@ -5,6 +5,7 @@ import hashlib
 import math
 import time
 from collections import Counter
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ from mcp_trim import limits
 from mcp_trim.channel import Channel, NoAnswerError
 from mcp_trim.gate.catalogue import Catalogue
 from mcp_trim.gate.pages import NoListError, seconds_fresh, whole_list
-from mcp_trim.gate.work import Workers
 from mcp_trim.logs import log
 from mcp_trim.paging import Page
 from mcp_trim.settings import UpstreamSettings
@@ -64,7 +64,7 @@ class _Known:
 
 
 class Catalogues:
-    def __init__(self, workers: Workers) -> None:
+    def __init__(self, workers: Executor) -> None:
         self._workers = workers
         self._callers: LRUCache[object, _Known] = LRUCache(limits.SESSIONS)
         self._shared: LRUCache[_Content, Catalogue] = LRUCache(limits.CACHE_BYTES, _weight)
@@ -149,7 +149,7 @@ class Catalogues:
 
     async def _read(self, array: bytes, settings: UpstreamSettings) -> Catalogue:
         try:
-            return await self._workers.run(Catalogue, array, settings)
+            return await asyncio.wrap_future(self._workers.submit(Catalogue, array, settings))
         except ValueError as error:
             raise NoListError(f"its list can't be read: {error}") from None
 

@@ -1,6 +1,8 @@
 """Decides, for each of a client's messages, whether to pass it on, rewrite it, or answer it here."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from mcp_trim import wire
@@ -13,7 +15,6 @@ from mcp_trim.gate.guard import Guard
 from mcp_trim.gate.on_demand import CALL, FIND, own_role, own_tool_names
 from mcp_trim.gate.pages import NoListError
 from mcp_trim.gate.routing import routing_headers
-from mcp_trim.gate.work import Workers
 from mcp_trim.listing import is_hidden
 from mcp_trim.logs import fault, log
 from mcp_trim.records import SessionRecord
@@ -26,7 +27,7 @@ _AS_IT_IS = Decision(b"")  # Stands for the client's own bytes, and is known by 
 class Gate:
     def __init__(self, count_call: Callable[[SessionRecord, object], None]) -> None:
         self._count_call = count_call
-        self._searching = Workers("search")
+        self._searching = ThreadPoolExecutor(4, "search")
         self._catalogues = Catalogues(self._searching)
         self._guard = Guard(self._catalogues)
         self._held: dict[Caller, object] = {}  # Calls being decided. With no session, ids can repeat.
@@ -137,7 +138,7 @@ class Gate:
             return Decision(wire.dumps(renamed), headers=routing_headers(alias, None, None))
         if not own_role(name, catalogue.names):
             return None
-        text = await self._searching.run(catalogue.find, calls.query_of(request))
+        text = await asyncio.wrap_future(self._searching.submit(catalogue.find, calls.query_of(request)))
         return Decision(None, calls.text_reply(request, text, failed=False))
 
     async def _call_within(self, request: Message, caller: Caller, catalogue: Catalogue | None) -> Decision:
@@ -148,7 +149,7 @@ class Gate:
         if catalogue and name not in catalogue.tools:
             catalogue = await self._catalogues.rechecked(caller, patient=True)
         if catalogue and name not in catalogue.tools:
-            similar = await self._searching.run(catalogue.similar_names, name)
+            similar = await asyncio.wrap_future(self._searching.submit(catalogue.similar_names, name))
             hint = f" Similar names: {', '.join(similar)}." if similar else ""
             raise RefusalError(
                 f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.own.find}.{hint}"

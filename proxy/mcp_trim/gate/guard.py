@@ -1,5 +1,7 @@
 """`guard: true`: answers a call that is bound to fail, in words that a model can act on."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from mcp_trim import limits, wire
@@ -7,7 +9,6 @@ from mcp_trim.gate.calls import RefusalError
 from mcp_trim.gate.catalogue import Catalogue
 from mcp_trim.gate.catalogues import Caller, Catalogues
 from mcp_trim.gate.retries import Retries, attempt
-from mcp_trim.gate.work import Workers
 from mcp_trim.interceptor import label
 from mcp_trim.logs import fault, log
 from mcp_trim.wire import Message
@@ -25,7 +26,7 @@ class Guard:
     def __init__(self, catalogues: Catalogues) -> None:
         self._catalogues = catalogues
         self._retries = Retries()
-        self._workers = Workers("guard")
+        self._workers = ThreadPoolExecutor(4, "guard")  # Its own, so that a call never waits for a search.
 
     async def check(self, request: Message, caller: Caller) -> None:
         """Raises RefusalError, or watches how the call ends."""
@@ -61,8 +62,10 @@ class Guard:
 
     async def _problems_by(self, catalogue: Catalogue | None, params: dict[str, Any], caller: Caller) -> str:
         tool = catalogue.tools.get(params["name"]) if catalogue else None
+        if not tool:
+            return ""
         try:
-            return await self._workers.run(_problems, tool, params.get("arguments")) if tool else ""
+            return await asyncio.wrap_future(self._workers.submit(_problems, tool, params.get("arguments")))
         except Exception as error:  # A schema can be wrong in endless ways, and each lets the call through.
             log.info("call_unchecked", **_where(params, caller), fault=fault(error))
             return ""

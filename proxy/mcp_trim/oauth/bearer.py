@@ -32,7 +32,7 @@ class Bearer:
         self._upstream = upstream
         self._held: tuple[place.Stamp | None, Login | None] = None, None
         self._thread = ThreadPoolExecutor(1, "oauth-refresh")
-        self._renewal: asyncio.Task[UserError | None] | None = None
+        self._renewal: asyncio.Future[UserError | None] | None = None
         self._renewal_began = 0.0
         self._early_failed_at = -float("inf")
         self._probe: asyncio.Task[bool] | None = None
@@ -139,14 +139,11 @@ class Bearer:
             f"If this lasts, run {wording.command(self._upstream)}"
         )
 
-    def _renew(self, spent: Tokens) -> asyncio.Task[UserError | None]:
+    def _renew(self, spent: Tokens) -> asyncio.Future[UserError | None]:
         """One refresh for all who wait."""
-
-        async def in_thread() -> UserError | None:
-            return await asyncio.wrap_future(self._thread.submit(self._renew_in_thread, spent))
-
         if not self._renewal or self._renewal.done():
-            self._renewal, self._renewal_began = asyncio.create_task(in_thread()), time.monotonic()
+            self._renewal = asyncio.wrap_future(self._thread.submit(self._renew_in_thread, spent))
+            self._renewal_began = time.monotonic()
         return self._renewal
 
     def _renew_in_thread(self, spent: Tokens) -> UserError | None:

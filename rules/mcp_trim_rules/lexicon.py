@@ -66,7 +66,7 @@ IDLE_PHRASES = (
 """Patterns for words that say nothing only here: "to process", but not "Process ID"."""
 
 FLAG_OPENINGS = (
-    "(?:indicates |specifies |determines |controls |flag (?:for|indicating) )?whether(?: or not)?(?: to)?",
+    "(?:indicates |specifies |determines |controls |flag (?:for|indicating) )?whether(?: to)?",
     "(?:indicates|specifies|determines) if",
     "(?:if|when) (?:set to )?true",
     "(?:set to )?true (?:to|if)",

@@ -15,7 +15,12 @@ LONGEST = 120
 
 _IDLE = re.compile(rf"(?i)\b(?:{'|'.join(lexicon.IDLE_PHRASES)})")
 _FLAG = re.compile(rf"(?i)(?:{'|'.join(lexicon.FLAG_OPENINGS)})\b,? ?")
-_REWORDINGS = (("string[]", "string array"), ("number[]", "number array"), ("ID(s)", "IDs"))
+_REWORDINGS = (
+    ("string[]", "string array"),
+    ("number[]", "number array"),
+    ("ID(s)", "IDs"),
+    ("hether or not", "hether"),
+)
 _UPDATED = re.compile(r"(?i)^(the )?updated\b")
 _DIGIT = re.compile(r"\d")
 _LITERAL_SIGN = re.compile("['\"`“_]")
@@ -27,6 +32,8 @@ _OTHER_PARAMETER = re.compile(
 _ASIDE = re.compile(r"[(:;（：；]|[.。]\s*+\w{2}.* ")
 _BEFORE_VALUE = re.compile(r"[(:（：]| in | as ")
 _UNIT = re.compile(rf"\b(?:in|as) (?!(?:{lexicon.NOT_UNITS})\b)")
+_COMMON_FACTS = frozenset(["or", "and", "not", "only", "must", "all", "default", "each", "e.g.", "(e.g.,"])
+"""Much prose has one of these guarded words, and testing for them first saves reading it."""
 _SMALL_WORDS = known.EMPTY | known.LINKS
 _FILTER, _UPDATE = concepts("filter update")
 
@@ -98,14 +105,16 @@ def read_phrase(text: str, name: str) -> Phrase | None:
 
 
 def _has_fact(text: str, name: str, own: Name) -> bool:
-    if _DIGIT.search(text) and not _DIGIT.search(name):
+    if not (_COMMON_FACTS - own.words).isdisjoint(text.split()):
         return True
-    if text.count(" ") >= lexicon.MOST_WORDS and known.is_much(text, lowered(name)):
+    if _DIGIT.search(text) and not _DIGIT.search(name):
         return True
     if marks(text.replace(name, " ") if name else text) or ".." in text:
         return True
     literals = _LITERAL.findall(text) if _LITERAL_SIGN.search(text) else ()
     if any(read_name(quoted or code).joined != own.joined for quoted, code in literals):
+        return True
+    if text.count(" ") >= lexicon.MOST_WORDS and known.is_much(text, lowered(name)):
         return True
     *before, last = _BEFORE_VALUE.split(text)
     if before and (words := set(concepts(last))) and words <= _SMALL_WORDS and words.isdisjoint(own.words):

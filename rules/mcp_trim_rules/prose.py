@@ -40,6 +40,11 @@ def without_sentences(parts: list[tuple[str, str]], replacements: dict[int, str]
     return "".join(kept[:-1])
 
 
+def mentions(text: str, parts: list[str]) -> bool:
+    """Whether `text` has one of these in any case. A cheap test before a regular expression."""
+    return any(map(text.lower().__contains__, parts))
+
+
 def indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 

@@ -179,4 +179,4 @@ def _type_words(schema: Any) -> frozenset[str]:
 
 
 def _path_words(node: Node) -> frozenset[str]:
-    return _NOTHING.union(*(read_name(above.name[:LONGEST]).words for above in node.lineage()))
+    return _NOTHING.union(*[read_name(above.name[:LONGEST]).words for above in node.lineage() if above.name])

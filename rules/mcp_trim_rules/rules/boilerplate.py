@@ -3,12 +3,11 @@
 import re
 
 from ..draft import Draft, Rule
-from ..prose import heading_pattern, outside_fences, section_at, without_lines
+from ..prose import heading_pattern, mentions, outside_fences, section_at, without_lines
 from ..restatement import repeats_summary
 from ..vocabulary import STATUSES, is_much
 from ..words import lowered
 
-_HINT = re.compile(r"Respons|Return|respons|return|RETURN")
 _RESPONSES = heading_pattern("(?:error )?responses")
 _RETURNS = heading_pattern("returns?")
 _STATUS = re.compile(r"[-*\s]*+(\d{3})[*:\s-]++([A-Za-z ]++)(?:\(Success Response\))?\.?")
@@ -17,7 +16,7 @@ _CONTENT_TYPE = re.compile(r"[-*\s]*+Content-Type: application/json")
 
 def _edit(draft: Draft) -> None:
     text = draft.description
-    if "\n" not in text or not _HINT.search(text):
+    if "\n" not in text or not mentions(text, ["respons", "return"]):
         return
     lines = text.split("\n")
     gone: set[int] = set()

@@ -1,19 +1,18 @@
 """A docstring's parameter section belongs on the parameters, where a client's panel shows it."""
 
-import re
 from collections.abc import Iterable
 
 from ..docstrings import Entry, ParameterSection, parameter_sections
 from ..draft import Draft, Rule
 from ..model import size
-from ..prose import without_lines
+from ..prose import mentions, without_lines
 from ..restatement import covers, is_filler
 from ..schema import Node, without_null
 from ..vocabulary import is_much
 from ..words import lowered
 from .schema_echo import without_echoes
 
-_HINT = re.compile("arg|param|input|参数|參數|引数|パラメータ|매개변수|파라미터")
+_HINTS = "arg param input 参数 參數 引数 パラメータ 매개변수 파라미터".split()
 _TYPES = {
     "string": {"str", "string"},
     "integer": {"int", "integer", "number"},
@@ -25,7 +24,7 @@ _TYPES = {
 
 
 def _edit(draft: Draft) -> None:
-    if "\n" not in draft.description or not _HINT.search(draft.description.lower()):
+    if "\n" not in draft.description or not mentions(draft.description, _HINTS):
         return
     root = draft.schemas[0][0]
     lines = draft.description.split("\n")

@@ -39,6 +39,8 @@ def _tidy(text: str) -> str:
 
 
 def _dedent(text: str) -> str:
+    if not text.lstrip("\n")[:1].isspace():
+        return text
     lines = textwrap.dedent(text).split("\n")
     written = [line for line in lines if line]
     margin = " " * indent(written[0]) if written else ""

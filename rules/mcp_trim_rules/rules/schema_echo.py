@@ -5,13 +5,11 @@ from typing import Any
 
 from ..clauses import judge, spells
 from ..draft import Draft, Rule
-from ..prose import sentences, without_sentences
+from ..prose import mentions, sentences, without_sentences
 from ..schema import Node, without_null
 
-_HINT = re.compile(
-    r"default|optional|required|can be|\((?:int|str|float|bool)"
-    "|默认|預設|可选|可選|选填|選填|必|デフォルト|任意|기본|선택|필수"
-)
+_HINTS = "default|optional|required|can be|(int|(str|(float|(bool".split("|")
+_CJK_HINTS = _HINTS + "默认 預設 可选 可選 选填 選填 必 デフォルト 任意 기본 선택 필수".split()
 _STATED = frozenset({"enum", "minimum", "maximum"})
 _FACTS = ("type", "default", *sorted(_STATED))
 _INDIRECT = frozenset({"anyOf", "$ref", "items"})
@@ -35,8 +33,9 @@ def _edit(draft: Draft) -> None:
 
 def without_echoes(text: str, node: Node, draft: Draft) -> str:
     schema = node.schema if _INDIRECT.isdisjoint(node.schema) else _facts(node, draft)
+    hints = _HINTS if text.isascii() else _CJK_HINTS
     is_open = not _STATED.isdisjoint(schema)
-    if not (is_open or _HINT.search(text.lower())) or "```" in text:
+    if not (is_open or mentions(text, hints)) or "```" in text:
         return text
     if "default" in schema and ("t)" in text or not text.isascii()):
         text = _MARKED_DEFAULT.sub(
@@ -46,7 +45,7 @@ def without_echoes(text: str, node: Node, draft: Draft) -> str:
     parts = sentences(text)
     replacements = {}
     for index, (sentence, _) in enumerate(parts):
-        if is_open or _HINT.search(sentence.lower()):
+        if is_open or mentions(sentence, hints):
             shorter = _shorten(sentence, schema, required, is_first=index == 0)
             if shorter != sentence:
                 replacements[index] = shorter

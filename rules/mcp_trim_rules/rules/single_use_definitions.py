@@ -37,10 +37,10 @@ def _movable(draft: Draft, references: References) -> list[tuple[Node, Node]]:
             and definition not in draft.frozen
             and "discriminator" not in user.parent.schema
             and can_merge(user, "$ref", definition.schema)
-            # The definition's name goes with it, and that may be a fact: `Cents`, `IsoDate`.
-            and repeats_names(definition.key, user, draft)
             # Innermost first, which also rules out a cycle.
             and not any("$ref" in node.schema for node in nodes)
+            # The definition's name goes with it, and that may be a fact: `Cents`, `IsoDate`.
+            and repeats_names(definition.key, user, draft)
             and user.depth + max(node.depth for node in nodes) <= _MAX_DEPTH
         ):
             found.append((definition, user))

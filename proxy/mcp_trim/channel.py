@@ -29,9 +29,11 @@ class Decision(NamedTuple):
     headers: Mapping[str, str] | None = None  # For a rewritten body, in place of the client's routing.
 
 
-class ListWatch(NamedTuple):
+@dataclass
+class ListWatch:
     settings: UpstreamSettings
     first_page: bool
+    answered: bool = False
 
 
 @dataclass
@@ -88,8 +90,9 @@ class Channel:
         return bool(self.watches.lists or self.watches.replies or follows_changes)
 
     def watch_list(self, key: RequestId, first_page: bool) -> None:
+        watch = ListWatch(self.settings, first_page)
         for watches in (self.watches, self.session.watches):
-            remember(watches.lists, key, ListWatch(self.settings, first_page))
+            remember(watches.lists, key, watch)
 
     def watch_reply(self, key: RequestId, watch: ReplyWatch) -> None:
         for watches in (self.watches, self.session.watches):

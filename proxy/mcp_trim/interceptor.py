@@ -62,12 +62,14 @@ class Interceptor:
 
     def too_large(self, channel: Channel) -> None:
         """A relay is passing on a message that it would not hold."""
-        if channel.watches.lists:
-            self.untrimmed(
-                channel.session, f"a message is over the limit of {limits.LIST_BYTES // limits.MB} MB"
-            )
+        self.unread(channel, f"a message is over the limit of {limits.LIST_BYTES // limits.MB} MB")
 
-    def untrimmed(self, session: Session, reason: str) -> None:
+    def unread(self, channel: Channel, reason: str) -> None:
+        """A message passes unread. That matters only if it may be a list that the client waits for."""
+        if not all(watch.answered for watch in list(channel.watches.lists.values())):
+            self._untrimmed(channel.session, reason)
+
+    def _untrimmed(self, session: Session, reason: str) -> None:
         log.warning(
             "list_untrimmed", upstream=session.record.upstream, session=session.record.id, reason=reason
         )
@@ -122,12 +124,13 @@ class Interceptor:
                     cut.arrays[index] = listing.served
                     pages.append((listing, watch, reply))
         except ValueError:
-            self.untrimmed(channel.session, "it is not valid JSON, or is nested too deeply")
+            self.unread(channel, "it is not valid JSON, or is nested too deeply")
             return body
         except Exception as error:  # Whatever went wrong, the client still gets its list.
-            self.untrimmed(channel.session, fault(error))
+            self._untrimmed(channel.session, fault(error))
             return body
         for listing, watch, reply in pages:
+            watch.answered = True
             around = len(body) - len(listing.original)
             if isinstance(cut.outline, list):  # In a batch, a list is not charged for its neighbours.
                 around = len(wire.dumps({**reply, "result": {**reply["result"], "tools": 0}})) - 1
@@ -159,7 +162,7 @@ class Interceptor:
             recorder.record_list(record)
         if listing.failures:
             first = listing.failures[0]
-            self.untrimmed(
+            self._untrimmed(
                 session, f"{len(listing.failures)} tools, such as {label(first.tool)}: {first.reason}"
             )
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import os
+import select
 import sys
 import traceback
 from pathlib import Path
@@ -12,6 +14,8 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 from mcp_trim.errors import printable
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+_STDERR = 2
+_PATIENCE_SECONDS = 0.5
 
 
 def fault(error: BaseException) -> str:
@@ -26,9 +30,16 @@ def _as_text(_logger: WrappedLogger, _level: str, record: EventDict) -> EventDic
 
 
 class _Stderr:
+    """A full disk, or a pipe that is closed or that nobody reads, costs log records and never traffic."""
+
+    _patience = _PATIENCE_SECONDS
+
     def write(self, line: str) -> None:
-        with contextlib.suppress(OSError):  # A full disk or a closed pipe must not stop traffic.
-            sys.stderr.write(line + "\n")
+        with contextlib.suppress(OSError, ValueError):
+            ready = sys.platform == "win32" or select.select([], [_STDERR], [], self._patience)[1]
+            self._patience = _PATIENCE_SECONDS if ready else 0
+            if ready and sys.stderr:  # With stderr closed at the start, its number is now another file's.
+                os.write(_STDERR, f"{line}\n".encode(errors="backslashreplace"))
 
     debug = info = warning = error = write
 
@@ -43,7 +54,7 @@ class _LibraryRecords(logging.Handler):
 
 
 def configure() -> None:
-    terminal = sys.stderr.isatty()
+    terminal = os.isatty(_STDERR)
     render: Processor = (
         structlog.dev.ConsoleRenderer(colors=sys.platform != "win32", sort_keys=False, pad_event_to=16)
         if terminal

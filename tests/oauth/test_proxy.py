@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 from multidict import CIMultiDict
 
-from harness import LIST, compact, list_reply, run, wait_for
+from harness import LIST, call, compact, list_reply, run, wait_for
 from mcp_trim import files
 from mcp_trim.config import Config
 from mcp_trim.web.upstream import LoginNeededError, Upstream, UpstreamError, http_client
@@ -359,3 +359,19 @@ def test_wrap_loads_no_oauth():
     done = run("wrap", "--", sys.executable, "-c", "", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert b"mcp_trim.stdio.relay" in done.stderr
     assert loaded(done.stderr.decode()) == set()
+
+
+async def test_a_catalogue_does_not_outlive_its_login(hosted, serve, sign_in, command, http):
+    async def find():
+        async with http.post(f"{proxy.mcp}/notes", json=call("find_tools", query="move")) as reply:
+            return await reply.text()
+
+    await sign_in(on_demand=True)
+    proxy = serve()
+    assert "play_move_0" in await find()
+    await command("logout", "notes")
+    assert LOGIN in await find()
+    await sign_in(on_demand=True)
+    asked = len(hosted.asked("/mcp"))
+    assert "play_move_0" in await find()
+    assert len(hosted.asked("/mcp")) == asked + 1

@@ -87,10 +87,10 @@ def dying(mock, serve):
     return start
 
 
-async def received_before_the_break(http, proxy):
+async def received_before_the_break(proxy, request):
     """With a bare socket, since a client library drops what it has not handed over when a body breaks."""
     reader, writer = await asyncio.open_connection("127.0.0.1", int(proxy.url.rpartition(":")[2]))
-    body = json.dumps(call()).encode()
+    body = json.dumps(request).encode()
     writer.write(b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
     received = await reader.read()
     writer.close()
@@ -107,18 +107,52 @@ async def test_death_in_mid_list_is_an_error_reply(dying, http):
     ("kind", "sent", "told"),
     [
         ("application/json", b'{"id":2,"res', False),
-        ("text/event-stream", b'data: {"id":2,"res', False),
+        ("text/event-stream", b'data: {"id":2,"res', True),
+        ("text/event-stream", b": ping\n", True),
+        ("text/event-stream", event(b'{"id":2,"result":{}}'), False),
         ("text/event-stream", event(b'{"method":"notifications/progress"}'), True),
         ("text/event-stream", event(b"", b"id: resume-here\n"), False),
     ],
 )
 async def test_death_in_mid_reply_breaks_the_connection(dying, http, kind, sent, told):
     proxy = await dying(kind, sent)
-    received = await received_before_the_break(http, proxy)
+    received = await received_before_the_break(proxy, call())
     assert sent in received
     assert (b'"id":2,"error"' in received) == told
     assert [record["upstream"] for record in proxy.records("upstream_failed")]
     assert (await http.get(f"{proxy.url}/healthz")).status == 200
+
+
+async def test_what_arrived_before_a_break_is_delivered(mock, serve):
+    """The second reply and the break both arrive while the first is being trimmed."""
+
+    async def handler(request):
+        stream = await open_stream(request)
+        await stream.write(event(list_reply(count=8000)))
+        await asyncio.sleep(0.05)
+        await stream.write(event(b'{"id":2,"result":{}}'))
+        request.transport.close()
+        return stream
+
+    received = await received_before_the_break(serve(await mock(handler)), [LIST, call()])
+    assert event(b'{"id":2,"result":{}}') in received
+
+
+@pytest.mark.parametrize(("sent", "told"), [(b"", True), (event(b'{"id":2,"result":{}}'), False)])
+async def test_a_stream_that_ends_by_closing(serve, http, sent, told):
+    async def answer(reader, writer):
+        await reader.readuntil(b"}}}")
+        writer.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
+        await asyncio.sleep(0.3)
+        writer.write(sent)
+        writer.close()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as upstream:
+        proxy = serve(f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}")
+        if told:
+            assert b'"id":2,"error"' in await received_before_the_break(proxy, call())
+        else:
+            assert await (await http.post(proxy.mcp, json=call())).read() == sent
 
 
 @pytest.mark.parametrize("method", ["GET", "POST"])
@@ -169,21 +203,24 @@ async def test_sigterm_lets_calls_in_flight_finish(mock, serve, http):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")  # noqa: PTH110
-async def test_logs_on_a_full_disk_stop_no_traffic(mock, http):
+@pytest.mark.parametrize("unread_pipe", [False, True])
+async def test_logs_that_cannot_be_written_stop_no_traffic(mock, http, unread_pipe):
     async def handler(_request):
         return json_reply(list_reply())
 
-    with open("/dev/full", "wb") as full:  # noqa: PTH123, ASYNC230
+    unread, pipe = os.pipe()
+    with open(pipe if unread_pipe else "/dev/full", "wb") as full:  # noqa: PTH123, ASYNC230
         proxy = await asyncio.create_subprocess_exec(
             *MCP_TRIM, "serve", await mock(handler), "--port", "0", stdout=subprocess.PIPE, stderr=full
         )
     try:
         url = (await proxy.stdout.readline()).decode().split()[-1]
-        for _ in range(2):
+        for _ in range(400):
             assert await (await http.post(f"{url}/mcp", json=LIST)).read() == list_reply(filler=False)
     finally:
         proxy.kill()
         await proxy.wait()
+        os.close(unread)
 
 
 async def test_a_request_past_the_limit_is_refused_before_it_is_read(serve):

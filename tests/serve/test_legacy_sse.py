@@ -59,6 +59,14 @@ async def test_the_list_is_trimmed_before_or_after_the_202(
     assert '"type": "sse"' in proxy.banner
 
 
+async def test_read_timeout_spares_an_idle_stream(mock, serve, http):
+    proxy = serve(await mock(LegacyServer("/messages?sid={n}").__call__), config="read_timeout: 1")
+    stream, endpoint = await connect(http, proxy)
+    await asyncio.sleep(1.5)
+    await http.post(endpoint, json=LIST)
+    assert list_reply(filler=False) in await next_event(stream)
+
+
 async def test_two_streams_are_two_sessions(mock, serve, http):
     proxy = serve(await mock(LegacyServer("/messages?sid={n}").__call__))
     clients = [await connect(http, proxy) for _ in range(2)]

@@ -6,8 +6,11 @@ import ssl
 import pytest
 import trustme
 from aiohttp import web
+from yarl import URL
 
 from harness import LIST, free_port, json_reply, list_reply
+from mcp_trim.errors import UserError
+from mcp_trim.web.upstream import network_proxy
 
 
 async def lists(_request):
@@ -61,14 +64,14 @@ async def test_https_proxy_is_used_but_never_for_loopback(tls_port, mock, serve,
 
 
 def test_no_proxy(monkeypatch):
-    from yarl import URL
-
-    from mcp_trim.web.upstream import network_proxy
-
     monkeypatch.setenv("https_proxy", "proxy.test:3128")
-    monkeypatch.setenv("no_proxy", "other.test, .corp.test")
-    assert network_proxy(URL("https://tools.corp.test/mcp")) is None
+    monkeypatch.setenv("no_proxy", "other.test, .corp.test,*.lab.test,192.0.2.0/24")
+    for host in ("tools.corp.test", "a.lab.test", "192.0.2.7", "0.0.0.0"):
+        assert network_proxy(URL(f"https://{host}/mcp")) is None
     assert network_proxy(URL("https://tools.test/mcp")) == "http://proxy.test:3128"
+    monkeypatch.setenv("https_proxy", "socks5://proxy.test")
+    with pytest.raises(UserError, match="SOCKS"):
+        network_proxy(URL("https://tools.test/mcp"))
 
 
 async def test_a_forward_proxy_that_is_down_is_named_without_its_password(serve, http):

@@ -19,6 +19,11 @@ def is_event_stream(reply: ClientResponse) -> bool:
     return reply.headers.get("Content-Type", "").lower().startswith("text/event-stream")
 
 
+def ends_by_closing(reply: ClientResponse) -> bool:
+    """Then a server that dies can't be told from one that has finished."""
+    return "Transfer-Encoding" not in reply.headers and "Content-Length" not in reply.headers
+
+
 def encoding(reply: ClientResponse) -> str:
     return reply.headers.get("Content-Encoding", "").lower().replace("identity", "")
 
@@ -29,6 +34,9 @@ async def chunks(upstream: Upstream, reply: ClientResponse) -> AsyncIterator[byt
         while chunk := await reply.content.readany():
             yield chunk
     except NETWORK_ERRORS as error:
+        # aiohttp raises before it hands over what did arrive, and has no public way to get that.
+        if rest := reply.content._read_nowait(-1):
+            yield rest
         raise upstream.failed(error) from None
 
 

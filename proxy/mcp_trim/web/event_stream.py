@@ -7,12 +7,13 @@ from collections.abc import AsyncIterator, Callable, Iterable
 
 from aiohttp import web
 
-from mcp_trim import sse, wire
+from mcp_trim import limits, sse, wire
 from mcp_trim.channel import remember
 from mcp_trim.web.upstream import UpstreamError
 from mcp_trim.wire import Message, RequestId
 
 _EVENT_ENDS = (b"\n\n", b"\r\r", b"\n\r\n")
+_CUT = b"\nevent: mcp-trim-cut\n\n"  # Closes half an event under a name that clients ignore.
 
 
 class EventStream:
@@ -25,6 +26,10 @@ class EventStream:
         self._plain = plain  # Nothing can be added to a stream that stays compressed.
         self._tail = b"\n\n"
         self._waiting: list[bytes] = []
+        self._latest_event = (
+            bytearray()
+        )  # Read only if the stream breaks, so that a healthy call pays for no parsing.
+        self._resumable = False
         self._last_write = time.monotonic()
         self._keeper: asyncio.TimerHandle | asyncio.Task[None]
 
@@ -41,6 +46,12 @@ class EventStream:
         """The replies to the client's requests among these will come on this stream."""
         for key, request in wire.requests(sent):
             remember(self.unanswered, key, {"id": request["id"]})
+        for message in sent:
+            if message.get("method") == "notifications/cancelled":
+                self.settle([wire.request_id({"id": wire.member(message, "params", "requestId")})])
+
+    def note_replies(self, data: bytes) -> None:
+        self.settle(wire.request_id(message) for message in wire.messages(data) if "method" not in message)
 
     def settle(self, keys: Iterable[RequestId | None]) -> list[Message]:
         """Expect no more for these requests. Returns those that were still waiting."""
@@ -50,13 +61,19 @@ class EventStream:
         for request in self.settle(keys):
             await self.deliver(wire.dumps(wire.error_reply(request, f"mcp-trim: {error.message}")))
 
+    def owes_replies(self) -> bool:
+        """Once the upstream has gone. A client that can resume may still get them from it."""
+        for piece in sse.Splitter().feed(bytes(self._latest_event)):
+            if isinstance(piece, sse.Event):
+                self.note_replies(piece.data)
+        return bool(self.unanswered) and self._plain and not self._resumable
+
+    async def fail_all(self, error: UpstreamError) -> None:
+        await self._write(b"" if self._between_events else _CUT)
+        await self.fail(self.unanswered, error)
+
     async def pump(
-        self,
-        chunks: AsyncIterator[bytes],
-        keepalive: float,
-        *,
-        may_resume: bool,
-        was_last: Callable[[], bool],
+        self, chunks: AsyncIterator[bytes], keepalive: float, *, posted: bool, was_last: Callable[[], bool]
     ) -> None:
         """`was_last` says that no chunk follows, so that the stream's end can go in the same packet."""
 
@@ -64,20 +81,23 @@ class EventStream:
             self._keeper = asyncio.create_task(self._keep_alive(keepalive))
 
         self._keeper = asyncio.get_running_loop().call_later(keepalive, keep_alive)
-        resumable = False
         try:
             async for chunk in chunks:
                 if was_last():
                     await self._response.write_eof(chunk)
-                else:
-                    resumable = resumable or (may_resume and b"\nid:" in self._tail + chunk)
-                    await self._write(chunk)
-        except UpstreamError as error:
-            # A client that can resume may still get the real replies, so it is not told that they failed.
-            await self.fail(() if resumable else self.unanswered, error)
-            raise
+                    return
+                if posted:
+                    self._note(chunk)
+                await self._write(chunk)
         finally:
             self._keeper.cancel()
+
+    def _note(self, chunk: bytes) -> None:
+        self._resumable = self._resumable or b"\nid:" in self._tail + chunk
+        if self._tail.endswith(_EVENT_ENDS) and not chunk.startswith(b":"):
+            self._latest_event[:] = chunk
+        elif len(self._latest_event) < limits.MB:
+            self._latest_event += chunk
 
     async def _keep_alive(self, seconds: float) -> None:
         with contextlib.suppress(ConnectionError):

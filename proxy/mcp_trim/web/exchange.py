@@ -73,7 +73,7 @@ class Exchange:
             session,
             self._upstream.settings,
             self._send_ours,
-            credentials=lambda: headers.credentials(self._headers, self._url),
+            credentials=lambda: headers.credentials(self._headers, self._url) + self._upstream.login_mark(),
             exchange=self._request.method == "POST" and not self._endpoint,
         )
 
@@ -104,8 +104,7 @@ class Exchange:
                 on_session_id(self._channel.session, session_id)
             if inspected and bodies.encoding(reply) not in ("", "gzip"):
                 inspected = False
-                if self._channel.watches.lists:
-                    self._interceptor.untrimmed(self._channel.session, "it is compressed, and not with gzip")
+                self._interceptor.unread(self._channel, "it is compressed, and not with gzip")
             if bodies.is_event_stream(reply) and (inspected or not reply.content.is_eof()):
                 return await self._relay_events(reply, inspected, decision, forwarded)
             return await self._relay_body(reply, inspected, decision)
@@ -154,14 +153,19 @@ class Exchange:
         stream.expect(forwarded)
         if decision.answer:
             await stream.deliver(decision.answer)
+        undetectable = bodies.ends_by_closing(reply)
         try:
             await stream.pump(
                 self._intercepted(reply, stream) if inspected else bodies.chunks(self._upstream, reply),
                 self._upstream.settings.keepalive_seconds,
-                may_resume=self._request.method == "POST",
-                was_last=lambda: not inspected and reply.content.at_eof(),
+                posted=self._request.method == "POST",
+                was_last=lambda: not inspected and not undetectable and reply.content.at_eof(),
             )
+            if undetectable and stream.owes_replies():
+                raise self._upstream.failed(EOFError())
         except UpstreamError as error:
+            if stream.owes_replies():
+                await stream.fail_all(error)
             self._break_off(error)
         return response
 
@@ -201,7 +205,7 @@ class Exchange:
         if name != b"message" or not data:
             return event.as_sent()
         if self._request.method == "GET" and stream.unanswered:
-            stream.settle(wire.request_id(m) for m in wire.messages(data) if "method" not in m)
+            stream.note_replies(data)
         result = await self._interceptor.from_server(data, self._channel)
         if result is None:
             return b""

@@ -68,6 +68,7 @@ class Relay:
             return refusal(
                 503, "The proxy is stopping. The request was not sent; retry once it is back.", body
             )
+        awaited = awaited or "Last-Event-ID" in request.headers  # A call may be waiting on a resumed stream.
         self._in_flight += awaited
         try:
             return await self._exchange(request, route, upstream, body, messages)

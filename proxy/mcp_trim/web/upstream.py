@@ -1,6 +1,7 @@
 """One remote server: how it is reached, and what to say when it can't be."""
 
 import base64
+import contextlib
 import ipaddress
 import ssl
 import time
@@ -82,12 +83,28 @@ def http_client() -> aiohttp.ClientSession:
     )
 
 
+def _exempt(url: URL, no_proxy: str) -> bool:
+    """urllib knows names and suffixes. Address ranges and `*.name` are as common."""
+    host, entries = url.host or "", [entry.strip().removeprefix("*.") for entry in no_proxy.split(",")]
+    for entry in entries:
+        with contextlib.suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):
+                return True
+    named = any(f".{host}".endswith(f".{entry}") for entry in entries if entry)
+    return named or bool(urllib.request.proxy_bypass(f"{host}:{url.port}"))
+
+
 def network_proxy(url: URL) -> str | None:
     """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY. aiohttp's `trust_env` would send .netrc credentials too."""
-    host = url.host or ""
-    proxy = None if is_loopback(host) else urllib.request.getproxies().get(url.scheme)
-    if not proxy or urllib.request.proxy_bypass(f"{host}:{url.port}"):
+    if is_loopback(url.host or "") or url.host in ("0.0.0.0", "::"):
         return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(url.scheme)
+    if not proxy or _exempt(url, proxies.get("no", "")):
+        return None
+    if proxy.lower().startswith("socks"):
+        variable = f"{url.scheme.upper()}_PROXY"
+        raise UserError(f"{variable} names a SOCKS proxy. Use an HTTP one, or add {url.host} to NO_PROXY.")
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
@@ -122,7 +139,12 @@ class Upstream:
 
         `config_file` is where they came from, for a command that an error tells the user to run.
         """
-        given = URL(settings.url, encoded=settings.url.isascii() and " " not in settings.url)
+        try:
+            given = URL(settings.url, encoded=settings.url.isascii() and " " not in settings.url)
+            address(given)
+        except ValueError:
+            fix = "Percent-encode odd characters, such as %5C for a backslash"
+            raise UserError(f"The url of {name or 'the upstream'} can't be read. {fix}.") from None
         self.url = given.with_user(None).with_fragment(None)
         self.name = name or address(self.url)
         self.route = name
@@ -140,6 +162,7 @@ class Upstream:
         self.has_authorization = "Authorization" in self._headers
         self._proxy = network_proxy(self.url)
         self._tls = tls_context(settings.ca_file) if self.url.scheme == "https" else True
+        self._stream_timeout = aiohttp.ClientTimeout(connect=settings.connect_timeout)
         self._timeout = aiohttp.ClientTimeout(
             connect=settings.connect_timeout, sock_read=settings.read_timeout
         )
@@ -150,6 +173,10 @@ class Upstream:
         text, stamp = self._login_problem
         solved = self._problem == text and place.stamp(self.login_file) not in (stamp, None)
         return "" if solved else self._problem
+
+    def login_mark(self) -> bytes:
+        """Differs after a logout or a new login, which may be another account's."""
+        return repr(place.stamp(self.login_file)).encode()
 
     @cached_property
     def _bearer(self) -> "Bearer":
@@ -193,6 +220,7 @@ class Upstream:
     ) -> aiohttp.ClientResponse:
         """As `request`, with no regard to OAuth."""
         headers.update(self._headers)
+        may_idle = method == "GET" or headers.get("Mcp-Method") == "subscriptions/listen"
         for _ in range(limits.REDIRECTS + 1):
             try:
                 reply = await self._client.request(
@@ -203,7 +231,7 @@ class Upstream:
                     allow_redirects=False,
                     proxy=self._proxy,
                     ssl=self._tls,
-                    timeout=self._timeout,
+                    timeout=self._stream_timeout if may_idle else self._timeout,
                 )
             except NETWORK_ERRORS as error:
                 raise self.failed(error) from None

@@ -62,6 +62,9 @@ def test_a_file_as_people_save_it(config_file, encoding):
         ("port: 1\n\tmode: hush", "line 2: not valid YAML"),
         ("host: hush\nhost: hush", 'line 2: not valid YAML: found duplicate key "host"'),
         ("upstreams: {a: {tools: {hide: [*_admin]}}}", "quote text that begins with *"),
+        ("host: !hush", "line 1: not valid YAML"),
+        ("host: *hush", "line 1: not valid YAML"),
+        ("upstreams: {a: {oauth: {client_secret:hush}}}", "oauth.client_secret: put a space after the colon"),
         ("just hush", "top level: must be a group"),
     ],
 )
@@ -72,6 +75,20 @@ def test_an_error_gives_the_file_the_key_and_the_reason_but_no_value(config_file
     assert raised.value.message.startswith(f"{config_file}: ")
     assert expected in raised.value.message
     assert "hush" not in raised.value.message.removeprefix(str(config_file))
+
+
+@pytest.mark.parametrize("value", ["0123", "1.10", "12e3", "2022-11-28", "True"])
+def test_a_header_is_sent_as_written(config_file, value):
+    config_file.write_text(f"upstreams: {{12306: {{url: 'http://h', guard: true, headers: {{K: {value}}}}}}}")
+    upstream = Config().remote("12306")
+    assert (upstream.headers, upstream.guard) == ({"K": value}, True)
+
+
+@pytest.mark.parametrize("url", [r"http://CORP\me:hush@localhost", "http://é..\u2488/hush"])
+def test_a_url_that_only_the_http_library_refuses(url):
+    result = run("serve", url)
+    assert (result.returncode, result.stderr.count(b"\n")) == (2, 1)
+    assert b"hush" not in result.stderr
 
 
 def test_serve_stops_on_a_wrong_config_with_no_traceback(config_file):

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -39,23 +40,36 @@ def validated(given: object, source: object) -> Settings:
     except ValidationError as error:
         lines = []
         for problem in error.errors():
-            key = ".".join(str(step) for step in problem["loc"] if step != "[key]") or "top level"
-            lines.append(f"{source}: {key}: {_reason(problem)}")
+            path = ".".join(str(step) for step in problem["loc"] if step != "[key]") or "top level"
+            key, colon, _value = path.partition(
+                ":"
+            )  # In `key:value`, YAML reads the value as part of the key.
+            lines.append(f"{source}: {key}: {'put a space after the colon' if colon else _reason(problem)}")
         raise UserError("\n".join(map(printable, lines))) from None
 
 
 def _parsed(path: Path) -> object:
     from ruamel.yaml import YAML  # Slow to import, and many users have no config file.
+    from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+    class AsWritten(SafeConstructor):
+        """A key such as 0123 or 12e3 is not a number. The settings convert what should be one."""
+
+    for kind in ("int", "float", "bool", "timestamp"):
+        AsWritten.add_constructor(f"tag:yaml.org,2002:{kind}", AsWritten.construct_scalar)
+    yaml = YAML(typ="safe")
+    yaml.Constructor = AsWritten
     try:
-        return YAML(typ="safe").load(path.read_bytes())
+        return yaml.load(path.read_bytes())
     except OSError as error:
         raise UserError(f"{path}: cannot be read: {error.strerror}.") from None
     except MarkedYAMLError as error:
         line = (error.problem_mark or error.context_mark).line + 1
-        problem = printable(str(error.problem).partition(" with value")[0])
-        hint = "Use plain spaces, not tabs or no-break ones, and quote text that begins with * or holds ': '."
+        # What the library quotes may be a secret.
+        problem = printable(re.split(r" with value| '.{3}", str(error.problem))[0])
+        hint = "Use plain spaces, not tabs or no-break ones, "
+        hint += "and quote text that begins with * or !, or holds ': '."
         raise UserError(f"{path}: line {line}: not valid YAML: {problem}. {hint}") from None
     except (YAMLError, ValueError, RecursionError):
         raise UserError(f"{path}: not readable as YAML. Save it as plain UTF-8 text.") from None
@@ -117,6 +131,5 @@ class Config:
             raise UserError(f"{place}{error}.") from None
         if not upstream.ca_file:
             return upstream
-        return upstream.model_copy(
-            update={"ca_file": str(self.path.parent / Path(upstream.ca_file).expanduser())}
-        )
+        ca_file = self.path.parent / os.path.expanduser(upstream.ca_file)  # noqa: PTH111 (never raises)
+        return upstream.model_copy(update={"ca_file": str(ca_file)})

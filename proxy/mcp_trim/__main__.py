@@ -1,3 +1,3 @@
 from mcp_trim.cli import main
 
-main(prog_name="mcp-trim")
+main()

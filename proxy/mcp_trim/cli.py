@@ -13,6 +13,10 @@ COMMANDS = (
 class _LazyCommands(click.Group):
     """Imports only the command that runs, since `wrap` must start its child at once."""
 
+    def __call__(self) -> None:
+        # On Windows click would expand *, ~ and $ in the arguments, and those of `wrap` are the server's.
+        self.main(prog_name="mcp-trim", windows_expand_args=False)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIST, MCP_TRIM, call, compact, list_reply, peak_megabytes, run, wait_for
-from mcp_trim.stdio.child import default_name
+from mcp_trim.stdio.child import batch_command_line, default_name
 
 posix = pytest.mark.skipif(os.name != "posix", reason="signals and process groups")
 # Writes back each line, so a test plays the server's part too.
@@ -193,8 +193,43 @@ def test_the_child_s_group_ends_and_a_detached_program_is_spared(start, ending):
         ("uvx --from https://hush@git.example/x x", "uvx"),
         ("npx https://hush@git.example/x", "npx"),
         ("docker run -e KEY=hush image", "docker"),
+        ("python3 proj/python/server.py hush", "python"),
+        ("/x/cmd/server hush", "cmd"),
         ("./github-server hush", "github-server"),
     ],
 )
 def test_the_default_name_holds_no_argument(command, name):
     assert default_name(command.split()) == name
+
+
+def test_a_command_in_one_word_is_not_shown():
+    assert default_name(["cmd", "/c", "npx -y files --token hush"]) == "cmd"
+    for word in ("KEY=hush", "absent --token hush"):
+        assert b"hush" not in run("wrap", "--", word).stderr
+
+
+def test_arguments_of_a_batch_file_stay_text(monkeypatch):
+    monkeypatch.setenv("COMSPEC", "cmd.exe")
+    line = batch_command_line(["C:\\My Apps\\npx.cmd", "a&b%X%", 'say "hi"', "C:\\"])
+    assert line == r'''cmd.exe /d /s /c "C:\My^ Apps\npx.cmd ^"a^&b^%X^%^" ^"say^ ^"^"hi^"^"^" ^"C:\\^""'''
+
+
+@posix
+def test_a_server_ends_when_its_client_has_gone(start):
+    process = start("import time\nwhile True: print('{}'); time.sleep(0.02)")
+    process.stdout.readline()
+    process.stdout.close()
+    assert process.wait(20) != 0
+
+
+@posix
+def test_sigterm_ends_it_while_the_client_is_not_reading(start):
+    process = start("while True: print('x' * 1000)")
+    process.stdout.readline()
+    process.terminate()
+    assert process.wait(20) == -signal.SIGTERM
+
+
+def test_other_lines_are_not_taken_for_a_failed_list():
+    result = wrap(ECHO, stdin=ASK + list_reply() + b'\nloaded "tools": [a, b]\n')
+    assert [json.loads(line)["event"] for line in result.stderr.splitlines()] == ["tools_list"]

@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import BinaryIO
@@ -36,8 +37,13 @@ def trim(
         listing = make_listing(saved.array, settings)
     except ValueError as error:
         raise UserError(f"{file.name} can't be read: {error}.") from None
-    sys.stdout.buffer.write(saved.before + listing.served + saved.after)
-    sys.stdout.flush()
+    try:
+        with os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.write(saved.before + listing.served + saved.after)
+    except BrokenPipeError:
+        return
+    except OSError as error:
+        raise UserError(f"The list can't be written: {error.strerror}.") from None
 
     notes = [f"{failure.tool} was left as it is: {failure.reason}" for failure in listing.failures]
     notes += [f"{entry} matches nothing" for entry in entries(settings) if entry not in listing.matched]

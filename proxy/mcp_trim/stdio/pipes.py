@@ -38,6 +38,7 @@ class Writer:
     """Lines from several threads never mix. A full pipe blocks the writer, which slows the sender."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
+        self.broken = False
         self._pipe = pipe
         self._lock = threading.Lock()
 
@@ -46,7 +47,8 @@ class Writer:
             try:
                 self._pipe.writelines([line] if isinstance(line, bytes) else line)
                 self._pipe.flush()
-            except (OSError, ValueError):  # The reader has gone. Its exit ends the relay.
+            except (OSError, ValueError):  # The reader has gone.
+                self.broken = True
                 for _ in () if isinstance(line, bytes) else line:
                     pass
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _FORWARDED_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _GREETINGS = (b'"initialize"', b'"server/discover"')
 _LAST_WORDS_SECONDS = 0.2
+_STOP_SECONDS = 1  # After a signal, for a client that has stopped reading.
 
 
 class StdioRelay:
@@ -30,7 +31,8 @@ class StdioRelay:
         self._load = load
         self._from_server = Reader(self._child.output)
         self._to_server = Writer(self._child.input)
-        self._to_client = Writer(os.fdopen(sys.stdout.fileno(), "wb", closefd=False))
+        self._to_client = Writer(os.fdopen(1, "wb", closefd=False))
+        self._signalled = False
         self._greeting = self._greeting_reply = b""
         self._greeted = threading.Event()
         self._loaded = threading.Event()
@@ -40,8 +42,11 @@ class StdioRelay:
     def run(self) -> NoReturn:
         """Ends as the child does."""
         process = self._child.process
-        for name in _FORWARDED_SIGNALS if sys.platform != "win32" else ():
-            signal.signal(getattr(signal, name), lambda number, _frame: process.send_signal(number))
+        if sys.platform != "win32":
+            for name in _FORWARDED_SIGNALS:
+                signal.signal(getattr(signal, name), self._forward)
+            for descriptor in (0, 1):  # A client may hand over pipes that don't block.
+                os.set_blocking(descriptor, True)
         output = threading.Thread(target=self._pump_server, daemon=True)
         output.start()
         threading.Thread(target=self._pump_client, daemon=True).start()
@@ -59,7 +64,8 @@ class StdioRelay:
         status = process.wait()
         self._child.end_group()
         ended = time.monotonic()
-        while output.is_alive():  # A detached program may hold the pipe open, so its end can't be waited for.
+        # A detached program may hold the pipe open, so its end can't be waited for.
+        while output.is_alive() and not (self._signalled and time.monotonic() > ended + _STOP_SECONDS):
             output.join(0.02)
             since = self._from_server.waiting_since
             if since and time.monotonic() - max(since, ended) > _LAST_WORDS_SECONDS:
@@ -67,14 +73,19 @@ class StdioRelay:
         self._inspector.close()
         self._exit(status)
 
+    def _forward(self, number: int, _frame: object) -> None:
+        self._child.process.send_signal(number)
+        self._child.process.send_signal(signal.SIGCONT)  # It is stopped if it has tried to read the terminal.
+        self._signalled = True
+
     @staticmethod
     def _exit(status: int) -> NoReturn:
-        sys.stderr.flush()
         if status < 0:  # The child died of a signal, so we do too.
             if callable(signal.getsignal(-status)) or signal.getsignal(-status) == signal.SIG_IGN:
                 signal.signal(-status, signal.SIG_DFL)
             signal.raise_signal(-status)
-        os._exit(status)  # A thread is still blocked on stdin, which would stall a normal exit.
+        # A thread is still blocked on stdin, which would stall a normal exit. Windows's codes are unsigned.
+        os._exit(status if status < 2**31 else status - 2**32)
 
     def _pump_client(self) -> None:
         for number, line in enumerate(Reader(sys.stdin.buffer)):
@@ -106,3 +117,6 @@ class StdioRelay:
                 self._to_client.write(line)
                 if self._greeting_reply:
                     self._greeted.set()
+            if self._to_client.broken:  # The server meets a broken pipe, as it would with no wrapper.
+                self._child.output.close()
+                return

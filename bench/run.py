@@ -19,12 +19,14 @@ import click
 import commands
 import proxies
 import psutil
+import savings
 import trimming
 import wrapping
 from peers import OURS, PEERS, PROXIES, Peer
 from report import Targets, table
 
 PARTS = {
+    "savings": savings.ladder,
     "calls": proxies.calls,
     "lists": proxies.repeated_lists,
     "start": proxies.start_up,

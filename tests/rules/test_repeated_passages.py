@@ -42,6 +42,10 @@ def test_a_parameters_passage_points_to_its_namesake():
             f"{verb} This is irreversible, as the record and all its copies are gone for good."
             for verb in "AB"
         ],
+        [
+            f"{verb}. Never leave the reading room with a book that has no stamp on its cover."
+            for verb in "AB"
+        ],
         ["Lends. Staff only.", "Renews. Staff only.", "Searches."],
     ],
 )

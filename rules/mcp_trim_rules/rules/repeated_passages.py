@@ -20,7 +20,7 @@ _OPENING = re.compile(r"(?:[^\s.!?]{1,24}+(?:\s|$)){1,3}|[\u3000-\u9fff]{1,12}")
 # A warning has to stand where it applies.
 _WARNING = re.compile(
     r"(?i)warning|caution|danger|irreversib|permanent|destructive|undone|confirm|\bcosts?\b|charge|overwrit"
-    r"|untrusted|警告|不可逆|不可恢复|無法復原|元に戻|경고"
+    r"|untrusted|\bnever\b|警告|不可逆|不可恢复|無法復原|元に戻|경고"
 )
 
 _Place = tuple[Draft, int]

@@ -44,7 +44,9 @@ def set_up(group):
 def main(command="--help", *arguments):
     set_up(command if command in ("test", "lint", "bench") else "run")
     if command == "test":
-        check(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *arguments)
+        check(
+            PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *arguments
+        )
     elif command == "lint":
         check(PYTHON, "-m", "ruff", "check")
         check(PYTHON, "-m", "ruff", "format", "--check")

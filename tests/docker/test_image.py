@@ -21,7 +21,7 @@ from mcp.shared._httpx_utils import create_mcp_http_client
 
 from harness import LIST, PROGRAMS, ROOT, SDK_SERVER, free_port, need, wait_for
 
-pytestmark = [pytest.mark.image, pytest.mark.timeout(1200)]
+pytestmark = [pytest.mark.image, pytest.mark.timeout(1200), pytest.mark.xdist_group("one build")]
 USER = 10001
 BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 

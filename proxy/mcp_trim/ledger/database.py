@@ -81,7 +81,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def _connect(address: str, patience: float) -> contextlib.closing[sqlite3.Connection]:
-    return contextlib.closing(sqlite3.connect(address, patience, isolation_level=None, uri=True))
+    return contextlib.closing(sqlite3.connect(address, timeout=patience, isolation_level=None, uri=True))
 
 
 def _exists(path: Path, create: bool) -> bool:

@@ -1,5 +1,6 @@
 """The `mcp-trim` command."""
 
+import gc
 import importlib
 
 import click
@@ -29,8 +30,11 @@ class _LazyCommands(click.Group):
 
 @click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="mcp-trim", prog_name="mcp-trim")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Make an MCP server's tool list smaller, and leave everything else alone.
 
     New here? Run `mcp-trim demo`.
     """
+    if context.invoked_subcommand in ("trim", "audit"):
+        gc.set_threshold(20_000)  # They keep nearly all that they build, so collecting often is wasted time.

@@ -82,7 +82,7 @@ async def _demo(folder: Path, port: int) -> None:
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), help="Default: 8787, or a free port if that is taken.")
 def demo(port: int | None) -> None:
-    """See it work: a sample server, the proxy, some traffic and the dashboard.
+    """See it work on a sample server, with the dashboard.
 
     The demo has a ledger of its own, and reads and changes none of your files.
     """

@@ -28,6 +28,7 @@ _CHOICES = re.compile(
     r"(?i)(?:(?:(?:must be|can be|should be) )?(?:one of|either)|can be|must be"
     r"|(?:(?:valid|allowed|possible|available|supported|accepted) )?"
     r"(?:values|options|choices)(?: are| include)?"
+    r"|(?:valid|allowed|possible|available|supported|accepted)(?: [a-z]++)?(?=:)"
     r"|enum|可选值|可選值|枚举值)\s?[:：]?\s?"
 )
 _SEPARATOR = re.compile(r",? or |\s?[,|/、，或]\s?")

@@ -17,6 +17,7 @@ _ENTRY = re.compile(
     r" ?(?:[(（](?P<type>[^()（）]*+)[)）])?(?: ?[:：](?!//)| [-–—] ) *+(?P<text>.*)"
 )
 _FIELD = re.compile(r"\s*+:param (?:(?P<type>[\w\[\].]++) (?=\w))?(?P<name>\w++) ?: *+(?P<text>.*)")
+_EXAMPLE = re.compile(r"(?i)\W*+(?:example|sample|usage|示例|例)")
 _LIST_ITEM = re.compile(r"[-*•#|>{}\[\]\"']|\d+[.)]|[\w.]++ ?(?:\([^()]*+\))?[:：=]")
 
 
@@ -47,6 +48,8 @@ def parameter_sections(lines: list[str], names: Container[str]) -> list[Paramete
             if reached == len(lines) or not lines[reached].strip() or lines[reached].lstrip().startswith(":"):
                 sections.append(ParameterSection(range(0), [entry], True))
         elif (heading := _HEADING.match(lines[number])) and not heading[1]:
+            if any(_EXAMPLE.match(line) for line in lines[max(number - 2, 0) : number] if len(line) < 40):
+                continue
             section, reached = _section(lines, number, names)
             sections += [section] if section.entries else []
     # With a name described twice, or with several lists, each is for some case that only its place tells.

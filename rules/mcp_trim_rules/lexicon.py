@@ -47,14 +47,13 @@ EMPTY = """
 
 LINKS = """
     of for to in on at by with from into within about as which whose where what against during de du des del
-    von
 """
 """Words that end a noun phrase. Some of them can state a direction; see `DIRECTIONS`."""
 
 IDLE_PHRASES = (
     r"to (?:be )?(?:process(?:ed)?|handled?|used?|pass(?:ed)?|provided?|supply|supplied)\b",
     r"(?:for processing|in question|would like|used(?= (?:for|to|in|by)\b))",
-    r"(?:globally )?unique(?:ly)?(?= (?:numeric |string )?(?:[a-z]{0,2}id|identifi)[a-z]{0,4}\b)",
+    r"(?<!\ba )(?:globally )?unique(?:ly)?(?= (?:numeric |string )?(?:[a-z]{0,2}id|identifi)[a-z]{0,4}\b)",
     r"(?:path|query|header|body|form|input)(?= param)",
     r"^(?:the )?input(?= (?:value|for)\b)",
     r"^(?:field|property|option|input)(?=:| ['\"`])",
@@ -71,10 +70,11 @@ FLAG_OPENINGS = (
     "(?:if|when) (?:set to )?true",
     "(?:set to )?true (?:to|if)",
     "flag to",
+    "if(?= )",
 )
 """Patterns for the ways to begin the description of a boolean."""
 
-NOT_UNITS = "the|this|an?|its|which|results?|response"
+NOT_UNITS = "the|this|its|which|results?|response"
 """After "in" or "as", any other word is taken for a unit or a format."""
 
 VAGUE = """
@@ -108,7 +108,7 @@ GUARDED = """
 """
 """Words that state a fact. Only the parameter's own name can make one of them redundant."""
 
-UNITS = "character char word line row column token page point frame step block credit unit time"
+UNITS = "character char word line row column token page point frame step block credit unit time request"
 """Guarded in the description of a number."""
 
 ROLES = "include return show get retrieve fetch search filter display sort group"
@@ -124,10 +124,19 @@ GENERIC_NAMES = "type kind value data input item object target status state"
 KNOWN_BY_NAME = "branch database collection table index tag schema namespace bucket column repository domain"
 """Things that have nothing but a name to be known by."""
 
+EXACTING = "amount price cost fee quantity language timezone currency encoding"
+"""What one of these is of is a fact ("Price of an item"), unless the tool's name says it."""
+
 DIRECTIONS = "from into to"
+ONE_WAY = {
+    "from": "get fetch retrieve read load list query delete remove",
+    "into to": "add append attach insert post write apply navigate switch",
+}
+"""Verbs after which a direction goes without saying. One can pay, restore or upload both to and from."""
+
 MOVES = """
-    move copy merge transfer convert translate rename sync compare diff import export link route swap
-    migrate clone fork send forward replace rebase direction distance bridge redirect duplicate
+    move copy merge transfer convert translate parse rename sync compare diff import export link route swap
+    migrate clone fork forward replace rebase direction distance bridge redirect duplicate
 """
 """Tools for which `DIRECTIONS` tell one end from the other."""
 
@@ -169,14 +178,14 @@ KINDS_OF_TOOL = {
     "read": "get fetch retrieve read show view describe",
     "list": "list search find",
     "create": "create add insert",
-    "update": "update modify edit patch set",
+    "update": "update modify edit patch set change",
     "delete": "delete remove",
     "run": "run execute exec",
 }
 """The words of a tool's name that tell its kind."""
 
 IMPLIED = {
-    "limit": "maximum number results items return",
+    "limit": "maximum number quantity results items return",
     "count": "number",
     "total": "number",
     "max": "number",
@@ -198,10 +207,14 @@ IMPLIED = {
     "comment": "text content",
     "description": "text",
     "title": "text display",
-    "name": "display",
     "label": "display human readable",
     "format": "output",
     "phone": "number",
+    "ip": "address",
+    "sql": "query statement",
+    "metadata": "additional",
+    **dict.fromkeys(("x", "y", "z", "latitude", "longitude"), "coordinate"),
+    **dict.fromkeys(("priority", "severity", "difficulty", "confidence", "zoom"), "level"),
     "email": "address",
     "username": "name",
     "uuid": "id",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import lexicon
 from . import vocabulary as known
 from .vocabulary import concepts
-from .words import lowered, marks
+from .words import lowered, marks, split
 
 LONGEST = 120
 """Characters. A longer description is never filler, and a longer name is not looked into."""
@@ -22,6 +22,12 @@ _REWORDINGS = (
     ("hether or not", "hether"),
 )
 _UPDATED = re.compile(r"(?i)^(the )?updated\b")
+# Punctuation within a phrase may be a format: "owner:repo", "lng, lat", "[tag]".
+_PATTERN = re.compile(r"[，、\[,.:](?:(?<![.:])(?<!true,)|(?<=\w.)\w|\.)", re.ASCII)
+_CAPITALS = re.compile(r" (?!ID|URL)([A-Z]{1,3})\b")
+# "The inviting user", "the user sending it", but not "to be sent" or "for sending".
+_PARTICIPLE = re.compile(r"(?<!\bbe )(?<!\bbeing )(?<!\bfor )\b[a-z]{3,}(?:ing|ed)\b")
+_COUNT = re.compile(r"(?i)\bnumber of (?!the|this)")
 _DIGIT = re.compile(r"\d")
 _LITERAL_SIGN = re.compile("['\"`“_]")
 _LITERAL = re.compile(r"""(?<!\w)['"`“]([^'"`”]*+)['"`”]|\b([^\W_]*+_\w++)""", re.ASCII)
@@ -31,11 +37,11 @@ _OTHER_PARAMETER = re.compile(
 )
 _ASIDE = re.compile(r"[(:;（：；]|[.。]\s*+\w{2}.* ")
 _BEFORE_VALUE = re.compile(r"[(:（：]| in | as ")
-_UNIT = re.compile(rf"\b(?:in|as) (?!(?:{lexicon.NOT_UNITS})\b)")
+_UNIT = re.compile(rf"\b(?:in|as) (?!(?:{lexicon.NOT_UNITS})\b)|[Aa]mount of (?!th)|[A-Z] amount")
 _COMMON_FACTS = frozenset(["or", "and", "not", "only", "must", "all", "default", "each", "e.g.", "(e.g.,"])
 """Much prose has one of these guarded words, and testing for them first saves reading it."""
 _SMALL_WORDS = known.EMPTY | known.LINKS
-_FILTER, _UPDATE = concepts("filter update")
+_FILTER, _UPDATE, _DETAIL = concepts("filter update detail")
 
 
 class Name(NamedTuple):
@@ -47,6 +53,8 @@ class Name(NamedTuple):
     """The name without case or separators."""
     is_generic: bool
     """It doesn't say what it is a name of: `id`, `type`, `url`."""
+    picks_one: bool
+    """It refers to a thing, and is no value of one: `shelf_id`, `branch`."""
 
 
 class Phrase(NamedTuple):
@@ -62,6 +70,8 @@ class Phrase(NamedTuple):
     """It opens with "Whether", "If true" or the like."""
     is_plain: bool
     """It is one clause, with no aside and no "in ETH"."""
+    lead: str = ""
+    """Its first word after any such opening."""
 
 
 @lru_cache(maxsize=2048)
@@ -70,7 +80,8 @@ def read_name(name: str) -> Name:
     told = frozenset(words).union(*[known.IMPLIED.get(word, ()) for word in words])
     joined = re.sub(r"[\W_]", "", name.lower())
     is_generic = bool(words) and known.GENERIC_NAMES.issuperset(words)
-    return Name(frozenset(words), told, words[-1] if words else "", joined, is_generic)
+    picks_one = not (known.KINDS.isdisjoint(words) and known.KNOWN_BY_NAME.isdisjoint(words))
+    return Name(frozenset(words), told, words[-1] if words else "", joined, is_generic, picks_one)
 
 
 @lru_cache(maxsize=1024)
@@ -101,7 +112,29 @@ def read_phrase(text: str, name: str) -> Phrase | None:
     if _FILTER in (words[:2] if "by" in words else words[-1:]):
         actions |= {_FILTER}
     is_plain = not _ASIDE.search(text) and not _UNIT.search(text)
-    return Phrase(rest, words, _subject(words, own), actions, flag is not None, is_plain)
+    return Phrase(rest, words, _subject(words, own), actions, flag is not None, is_plain, every[0])
+
+
+def differs_in_number(text: str, name: str) -> bool:
+    """Whether one says several and the other one: "User IDs" on `user_id`, "Number of pages" on `page`."""
+    if text.startswith(f"{name} to "):
+        return False  # A gateway can have thousands of these.
+    named = split(name)
+    last, words = named[-1].lower() if named else "", lowered(text.replace("(s)", "s"))
+    if last not in words and (f"{last}s" in words or last.removesuffix("s") in words):
+        return True
+    return last == "number" and _COUNT.search(text) is not None
+
+
+def has_role(text: str, phrase: Phrase, name: str, names: str) -> bool:
+    """Whether a participle beside the name says who does what. One in `names` is a noun: "meeting"."""
+    if "ing" not in text and "ed" not in text:
+        return False
+    own = read_name(name).words
+    before = {word for word, after in pairwise(phrase.words) if after in own} - {_DETAIL}
+    beside = before | {word for earlier, word in pairwise(phrase.words) if earlier in own} - known.VAGUE
+    found = _PARTICIPLE.findall(_UPDATED.sub("", text).lower())
+    return any(concepts(word)[0] in beside - own and word not in names.lower() for word in found)
 
 
 def _has_fact(text: str, name: str, own: Name) -> bool:
@@ -109,13 +142,16 @@ def _has_fact(text: str, name: str, own: Name) -> bool:
         return True
     if _DIGIT.search(text) and not _DIGIT.search(name):
         return True
-    if marks(text.replace(name, " ") if name else text) or ".." in text:
+    others = text.replace(name, " ") if name else text
+    if marks(others) or _PATTERN.search(others):
         return True
     literals = _LITERAL.findall(text) if _LITERAL_SIGN.search(text) else ()
     if any(read_name(quoted or code).joined != own.joined for quoted, code in literals):
         return True
     if text.count(" ") >= lexicon.MOST_WORDS and known.is_much(text, lowered(name)):
         return True
+    if (capitals := _CAPITALS.findall(text)) and not _SMALL_WORDS.isdisjoint(concepts(" ".join(capitals))):
+        return True  # "Grade A", "Country IT".
     *before, last = _BEFORE_VALUE.split(text)
     if before and (words := set(concepts(last))) and words <= _SMALL_WORDS and words.isdisjoint(own.words):
         return True  # A unit or a value that looks like a small word: "Length (in)", "Language: de".

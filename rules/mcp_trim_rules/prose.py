@@ -11,6 +11,11 @@ _ASCII_BREAK = re.compile(f"({_GAP})")
 _BREAK = re.compile(rf"((?<=[。！？])\s*+|{_GAP})")
 # Level with a heading, only a list or the rest of a sentence is sure to belong to it.
 _GOES_ON = re.compile(r"[-*•] |\d|:rtype|[a-z]\w*+(?![:：])")
+# A sentence that leans on the one before.
+LEANING = re.compile(
+    r"(?:Also|And|Or|But|Otherwise|Else|Then|Plus|Alternatively|However|Except|Followed|Beyond|Both|Doing"
+    r"|Its|Their|They|That|This means|If so|If not(?=,)|The (?:former|latter))\b"
+)
 _COLONS = (":", "：", ":**")
 _UNDERLINE = re.compile(r"\s*+(?:-{3,}+|={3,}+)\s*+")
 

@@ -11,6 +11,8 @@ from .phrases import LONGEST
 from .vocabulary import concepts
 
 _SUMMARY = re.compile(r"[^\n.。:：]{0,160}")
+# Where a summary offers a choice or a list, a parameter that picks from it says something.
+_CHOICE = re.compile(r"(?:^| )[^ ,/]++(?:[,/]| or | and )| with ")
 _VERSION = re.compile(r"[vV]\d++")
 
 
@@ -32,7 +34,9 @@ def purpose_of(draft: Draft) -> Purpose:
 
 @lru_cache(maxsize=256)
 def _read(name: str, summary: str) -> Purpose:
-    words, said = concepts(_VERSION.sub("", name)), concepts(summary)
+    words, said = concepts(_VERSION.sub("", name)), concepts(_CHOICE.split(summary, 1)[0])
+    if "or" in words[1:]:
+        words, said = words[: words.index("or", 1) - 1] + words[words.index("or", 1) + 2 :], []
     kinds = [kind for kind, verbs in known.KINDS_OF_TOOL.items() if not verbs.isdisjoint(words + said[:1])]
     if "read" in kinds and name.endswith("s"):
         kinds.append("list")

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import vocabulary as known
 from .draft import Draft
-from .phrases import LONGEST, Name, Phrase, read_name, read_phrase
+from .phrases import LONGEST, Name, Phrase, differs_in_number, has_role, read_name, read_phrase
 from .purpose import Purpose, purpose_of
 from .schema import DEFINITIONS, Node, without_null
 from .vocabulary import concepts
@@ -19,6 +19,11 @@ from .words import marks
 
 _NOTHING: frozenset[str] = frozenset()
 _ID, _NAME, _NUMBER, _NEW, _UPDATE, _FROM, _GET = concepts("id name number new update from get")
+_DISPLAY, _ENABLE, _FILTER, _QUERY = concepts("display enable filter query")
+_BY_VERBS = frozenset(concepts("filter sort group search"))
+_ENDS_OF_A_RANGE = frozenset(concepts("number code email"))
+_EXACT = re.compile(r"""\d++(?:\.\d++)?|(?<!\w)["'`][^"'`]*+["'`]|\b[A-Z]++(?:-[A-Z]++)++|(?<= )[A-Z]\b""")
+_SINGLE = ("string", "integer", "number")
 _REPLY = frozenset(concepts("result response"))
 _PRESENCE = (frozenset(concepts("optional")), frozenset(concepts("required")))
 
@@ -32,12 +37,15 @@ def is_filler(text: str, node: Node, draft: Draft) -> bool:
     phrase = read_phrase(text, node.name)
     if phrase is None:
         return False
-    return not (phrase.rest or phrase.is_flag) or _follows_from_schema_and_tool(phrase, node, draft)
+    if (phrase.rest or phrase.is_flag) and not _follows_from_schema_and_tool(text, phrase, node, draft):
+        return False
+    is_single = node.keyword == "properties" and without_null(node.schema).get("type") in _SINGLE
+    return not (is_single and differs_in_number(text, node.name))
 
 
 def repeats_names(title: str, node: Node, draft: Draft) -> bool:
     """Whether a title or class name holds only the names that lead to this schema."""
-    if len(title) > LONGEST or len(node.name) > LONGEST or marks(title):
+    if len(title) > LONGEST or len(node.name) > LONGEST or marks(title) or "," in title:
         return False
     own, said = read_name(node.name), read_name(title)
     if said.words <= own.words or said.joined == own.joined:
@@ -50,7 +58,7 @@ def repeats_names(title: str, node: Node, draft: Draft) -> bool:
 
 def repeats_summary(text: str, draft: Draft) -> bool:
     """Whether prose about a tool's reply holds only what its name and summary say."""
-    if len(text) > LONGEST or marks(text):
+    if len(text) > LONGEST or marks(text) or " with " in text:
         return False
     tool = purpose_of(draft)
     rest = frozenset(concepts(text)) - known.EMPTY - known.LINKS
@@ -62,11 +70,16 @@ def repeats_summary(text: str, draft: Draft) -> bool:
 
 def covers(text: str, other: str) -> bool:
     """Whether `text` has every word and symbol of `other`, with the words in the same order."""
-    if other in text:
+    if not other or other == text:
         return True
-    if not text:
+    if not text or not set(_EXACT.findall(other)) <= set(_EXACT.findall(text)):
         return False
-    words = iter(concepts(text))
+    if other in text and (text.startswith(other) or not other.isascii()):
+        return True
+    said = concepts(text)
+    if not known.NEGATIONS.intersection(said) <= set(concepts(other)):
+        return False
+    words = iter(said)
     needed = (word for word in concepts(other) if word not in known.EMPTY)
     return all(word in words for word in needed) and set(marks(other)) <= set(marks(text))
 
@@ -80,15 +93,25 @@ def _plain(text: str) -> str:
     return re.sub(r"[\s_'\"`-]", "", text.casefold()).rstrip(".。")
 
 
-def _follows_from_schema_and_tool(phrase: Phrase, node: Node, draft: Draft) -> bool:
+def _follows_from_schema_and_tool(text: str, phrase: Phrase, node: Node, draft: Draft) -> bool:
     own, schema = read_name(node.name), without_null(node.schema)
     kind = schema.get("type")
     if phrase.is_flag and kind != "boolean":
         return False
-    typed = _type_words(schema) | _type_words(schema.get("items"))
+    if _ENABLE in phrase.rest and own.words.isdisjoint(phrase.words):
+        return False  # "True to enable" on `state`.
+    inner = _type_words(schema.get("items"))
+    if (
+        kind == "array"
+        and not inner
+        and sum(word in known.TYPES[kind] - own.words for word in phrase.words) > 1
+    ):
+        return False  # "Array of arrays".
+    typed = _type_words(schema) | inner
     if node.keyword == "properties":
         typed |= _PRESENCE[node.required]
-    if own.words & known.KINDS or _NUMBER in own.told or len(phrase.words) == 1:
+    counts = phrase.words[:2] == (_NUMBER, "of") and node.name.endswith("s")  # "Number of pets" on `pets`.
+    if counts or own.words & known.KINDS or _NUMBER in own.told or len(phrase.words) == 1:
         rest = phrase.rest - typed
     else:
         rest = phrase.rest - (typed - {_NUMBER})  # "Issue number" on `issue` says that it isn't the ID.
@@ -96,10 +119,15 @@ def _follows_from_schema_and_tool(phrase: Phrase, node: Node, draft: Draft) -> b
         return True
     told = own.told | {_NAME} if own.last in known.KNOWN_BY_NAME and kind != "integer" else own.told
     is_named = node.parent is not None and node.keyword not in DEFINITIONS
-    if is_named and not _is_about_itself(phrase, own, told, typed, kind):
+    if not phrase.is_plain or (is_named and not _is_about_itself(phrase, own, told, typed, kind)):
         return False
-    rest -= told
-    return not rest or (phrase.is_plain and _follows_from_tool(phrase, rest, node, kind, purpose_of(draft)))
+    if own.last != "format" or not purpose_of(draft).has_two_ends:  # A conversion has an input format too.
+        rest -= told
+    if not rest:
+        return True
+    if not _follows_from_tool(phrase, rest, node, kind, purpose_of(draft)):
+        return False
+    return kind == "boolean" or not has_role(text, phrase, node.name, draft.name + node.path)
 
 
 def _is_about_itself(
@@ -117,25 +145,35 @@ def _is_about_itself(
 
 def _follows_from_tool(phrase: Phrase, rest: frozenset[str], node: Node, kind: Any, tool: Purpose) -> bool:
     own = read_name(node.name)
-    picks_one = not own.words.isdisjoint(known.KINDS | known.KNOWN_BY_NAME)
-    if picks_one and not tool.has_two_ends and phrase.actions:
-        rest -= known.DIRECTIONS - {_FROM} if own.is_generic else known.DIRECTIONS
+    is_own_parameter = node.parent is not None and node.parent.path == "/inputSchema"
+    if own.picks_one and not tool.has_two_ends and own.words.isdisjoint(_ENDS_OF_A_RANGE):
+        rest -= {way for way, verbs in known.ONE_WAY.items() if verbs & phrase.actions} - (
+            {_FROM} if own.is_generic or _is_acted_on(own, tool) else set()
+        )
     if _NEW in rest and _is_new_value(node, tool):
         rest -= {_NEW}
-    if _has_guarded_word(rest, own, kind, tool):
-        return False
+    if own.last == _NAME and not tool.verbs.isdisjoint((_NEW, _UPDATE)):
+        rest -= {_DISPLAY}  # To find a thing, though, it matters which of its names is meant.
     path = _path_words(node)
-    things = rest - tool.verbs - known.PLAIN - path
-    unnamed = things - tool.name
-    if not unnamed <= tool.summary or unnamed & known.KINDS:
+    if _has_guarded_word(rest, own, kind, tool) or _states_role(phrase, rest - path, own, kind, tool):
         return False
-    if tool.has_two_ends and not picks_one and things - known.MOVES:
+    if _NEW in tool.verbs and _ID in own.told and _is_acted_on(own, tool) and is_own_parameter:
+        return False  # The ID that `create_folder` takes may be the new folder's or its parent's.
+    unnamed = rest - tool.verbs - path - tool.name
+    if own.last not in known.EXACTING:
+        unnamed -= known.PLAIN
+    is_measure = own.last in known.EXACTING or (
+        _NUMBER in own.told and not own.picks_one and not phrase.actions
+    )
+    if unnamed and (is_measure or not unnamed <= tool.summary or unnamed & known.KINDS):
         return False
     if own.is_generic:
         return _names_what_tool_acts_on(phrase, rest - phrase.actions - known.VAGUE - path, tool)
     # What qualifies a thing says which sort it is: "CSS selector", "Creation date".
     subject = phrase.subject if kind != "boolean" else ()
     qualifiers = [word for word, after in pairwise(subject) if after in own.words][-1:]
+    if _QUERY in own.words and _QUERY in subject:
+        qualifiers = list(subject)  # "CQL search query".
     return (rest - tool.name - path - known.PLAIN).isdisjoint(qualifiers)
 
 
@@ -148,8 +186,29 @@ def _has_guarded_word(words: frozenset[str], own: Name, kind: Any, tool: Purpose
     if (kind == "boolean" or own.words <= known.SELECTIONS) and words & known.ROLES:
         return True
     # "Name of the tag to update" is not the new name.
-    could_be_either = own.is_generic and _ID not in own.told and (tool.has_two_ends or _UPDATE in tool.verbs)
+    is_changed = _UPDATE in tool.verbs and (own.is_generic or (own.picks_one and _is_acted_on(own, tool)))
+    could_be_either = _ID not in own.told and (is_changed or (own.is_generic and tool.has_two_ends))
     return could_be_either and bool(words & tool.verbs or words & known.MOVES)
+
+
+def _states_role(phrase: Phrase, rest: frozenset[str], own: Name, kind: Any, tool: Purpose) -> bool:
+    """Whether plain words, by where they stand, tell which of several parts the parameter plays."""
+    if kind == "boolean":  # "Remove volumes" on `volumes`.
+        return phrase.lead in rest - known.PLAIN - known.VERBS["create"]
+    last = phrase.words[-1]
+    dangles = last in known.LINKS - known.DIRECTIONS - {"for", "of", "about"}
+    if dangles and last == "by":  # "Quantity to change by".
+        return _BY_VERBS.isdisjoint(phrase.actions)
+    if dangles and (tool.has_two_ends or not own.picks_one or own.is_generic):
+        return _BY_VERBS.isdisjoint(phrase.actions)  # "Text to replace with", "Path to create it in".
+    if tool.has_two_ends:  # "ID of the list containing the card", "File name for the copy".
+        return not own.picks_one or bool((rest - phrase.actions) & (known.MOVES | known.VAGUE))
+    changes = _UPDATE in tool.verbs and not own.picks_one and not own.words <= tool.name
+    return changes and bool(rest & phrase.actions - known.VAGUE - {_FILTER})  # "Labels to set".
+
+
+def _is_acted_on(own: Name, tool: Purpose) -> bool:
+    return bool(tool.acts_on) and own.words - known.KINDS <= {tool.acts_on[-1]}
 
 
 def _names_what_tool_acts_on(phrase: Phrase, nouns: frozenset[str], tool: Purpose) -> bool:

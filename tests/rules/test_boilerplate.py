@@ -24,6 +24,8 @@ def test_boilerplate_goes(rest, expected):
         "Responses:\n200: Not Found",
         "Responses:\n404: Not Found\n    if the book is lost",
         "Responses:\nContent-Type: text/csv",
+        "Responses:\n429: Too Many Requests\nWait a minute.",
+        "Returns:\n    The book with its records",
         "Returns:\n    The book ID",
         "Returns:\n    The book and its reviews",
     ],

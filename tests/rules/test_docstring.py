@@ -41,6 +41,21 @@ def test_a_type_that_the_schema_lacks_moves_too():
     assert trimmed("Lends it.\nArgs:\n  due (date): A weekday")[1]["due"] == "(date) A weekday"
 
 
+@pytest.mark.parametrize(("written", "kind"), [("int", "number"), ("dict[str, str]", "object")])
+def test_a_type_narrower_than_the_schemas_moves_too(written, kind):
+    moved = trimmed(f"Lends it.\nArgs:\n  fee ({written}): In cents", fee={"type": kind})[1]
+    assert moved == {"fee": f"({written}) In cents"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "present"),
+    [("Up to 5", "Up to 50"), ("Grade A", "Grade B"), ("Allowed on Sunday", "Not allowed on Sunday")],
+)
+def test_wordings_that_disagree_both_stay(entry, present):
+    text = f"Lends it.\nArgs:\n  due: {entry}"
+    assert trimmed(text, due=string(present)) == (text, {"due": present})
+
+
 def test_a_list_keeps_its_lines():
     assert trimmed("Lends it.\nArgs:\n  due: Either\n    - a\n    - b")[1]["due"] == "Either\n- a\n- b"
 
@@ -67,6 +82,8 @@ def test_a_section_about_the_reply_is_left():
     "text",
     [
         "Args:\n  due: A weekday",
+        "Lends it.\nExample:\n  Input:\n    due: Monday",
+        "Lends it.\nArgs:\n  due: A weekday\n  copies: At most 3\nGive one of the above.",
         "Lends it.\nArgs:\n  due: A weekday\n  that is no holiday",
         "To lend\nArgs:\n  due: A weekday\nTo order\nArgs:\n  copies: At most 3",
         "Lends it.\n```\nArgs:\n  due: A weekday\n```",

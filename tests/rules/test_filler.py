@@ -61,7 +61,14 @@ list_bookings | status | Status filter
 list_merge_requests | author_id | ID of the author of the merge request
 create_shelf | name | Name of the new shelf
 add_book | shelf_id | The ID of the shelf to add the book to
-lend: Lends a book to a reader. | reader_id | ID of the reader to lend the book to
+lend: Lends a book. | shelf_id | ID of the shelf that holds the book
+list_books | shelf_id | ID of the shelf to list books from
+delete_book | book_id | ID of the book being deleted
+send_note | note | The note to send
+book_room | guests:i | Number of guests
+solve | x:i | X coordinate
+solve | is_final:b | If this is final
+list_books | limit:i | 返回结果数量上限
 """
 
 FACTS = """
@@ -124,6 +131,45 @@ create_loan | date | Date created
 find: Finds a book by its ISBN code. | code | ISBN code
 pick: Picks by XQuery expression. | expression | XQuery expression
 tidy: Tidies a shelf when it is full. | tidy_shelf:b | Whether to tidy the shelf when it is full
+send_note | user_id | ID of the user sending the note
+block_loan | loan_id | ID of the blocking loan
+list_shelves | shelf_id | ID of the containing shelf
+pay_fine | account_id | Account ID to pay from
+restore_database | database | Database to restore into
+upload_file | file_path | File path to upload to
+create_branch | branch | Branch to create from
+list_loans | loan_id | Loan ID to list from
+get_flights | airport_code | Code of the airport to get flights to
+create_folder | folder_id | ID of the folder to create the folder in
+create_loan | request_id | A unique ID
+move_book | shelf_id | ID of the shelf containing the book
+copy_file | file_name | File name for the copy
+replace_text | text | Text to replace with
+convert_file | format | Output format
+update_stock | quantity:i | Quantity to change by
+update_book | labels:a | Labels to set
+update_shelf | shelf_name | Name of the shelf to update
+manage_tags: Adds or removes tags. | tags:a | Tags to remove
+create_or_update_page | page_id | ID of the page to update
+search_books: Searches books by title or text. | query | Text to search in the title
+search_books: Searches books by CQL. | query | CQL search query
+list_shelves: Lists shelves with books. | limit:i | Maximum number of books
+send_eth | amount | Amount of ETH to send
+create_order | price:i | Price of an item
+summarize_text | language | Language of the response
+remove_shelf | books:b | Remove books
+set_lock | state:b | True to enable
+get_reader | name | Display name
+get_reader | reader_id | Reader IDs
+solve | page:i | Number of pages
+solve | line_number:i | Number of lines
+solve | rows:a | Array of arrays
+solve | lat_lng | lng, lat
+solve | owner_repo | repo:owner
+solve | tags | [tags]
+solve | grade | Grade A
+solve | datum | Datum von
+solve | id | 任意のID
 """
 
 

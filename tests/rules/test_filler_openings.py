@@ -18,7 +18,15 @@ def test_a_first_sentence_that_restates_the_name_goes():
         "The shelf ID. Also takes a slug.",
         "The shelf ID, e.g. North-1.",
         "The shelf ID.",
+        "The shelf ID. Its books must be returned first.",
+        "The shelf ID. It will be emptied.",
+        "The shelf ID. Then a colon and the row.",
     ],
 )
 def test_near_misses(text):
     assert parameter("filler-openings", string(text), "shelf_id") == string(text)
+
+
+def test_an_abbreviation_ends_no_sentence():
+    given = string("Max. Anzahl der Treffer")
+    assert parameter("filler-openings", given, "max") == given

@@ -10,6 +10,7 @@ from rules.support import (
     ("text", "expected"),
     [
         ("<p>In <code>kg</code>.</p> <p>Whole ones.</p>", "In kg.\nWhole ones."),
+        ("<p>Wrap it in <b> and </b>.</p>", "Wrap it in <b> and </b>."),
         ("See [loans](ref:loans).", "See loans."),
         ("Example:\n\b\n  lend 7", "Example:\n  lend 7"),
     ],
@@ -23,6 +24,7 @@ def test_markup_goes(text, expected):
     [
         "Wrap each line in <p> and </p>",
         "<p> starts a paragraph",
+        "See [here](ref:loans).",
         "<p>HTML, in which <b> is allowed</p>",
         "See [loans](https://library.example/loans).",
         "Write a link as `[text](ref:page)`",

@@ -18,7 +18,14 @@ def test_a_summary_that_the_description_begins_with():
 
 
 @pytest.mark.parametrize(
-    "text", ["Lend a book\n\nLend a map for a week.", "Lend a book!\n\nLend a book now."]
+    "text",
+    [
+        "Lend a book\n\nLend a map for a week.",
+        "Lend a book!\n\nLend a book now.",
+        "Deprecated. Deprecated fields go.",
+        "Staff only. Staff only shelves are hidden.",
+        "Lists books. Lists bookings too.",
+    ],
 )
 def test_a_summary_that_says_something_else(text):
     assert summary("said-twice", text) == text

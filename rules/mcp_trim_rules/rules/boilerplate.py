@@ -11,6 +11,7 @@ from ..words import lowered
 _RESPONSES = heading_pattern("(?:error )?responses")
 _RETURNS = heading_pattern("returns?")
 _STATUS = re.compile(r"[-*\s]*+(\d{3})[*:\s-]++([A-Za-z ]++)(?:\(Success Response\))?\.?")
+_REMARK = re.compile(r" |(?!Content-Type)[A-Za-z]")
 _CONTENT_TYPE = re.compile(r"[-*\s]*+Content-Type: application/json")
 
 
@@ -46,7 +47,7 @@ def _standard_statuses(lines: list[str], heading: int) -> tuple[list[int], int]:
     for number in range(heading + 1, len(lines)):
         line = lines[number]
         status = _STATUS.fullmatch(line)
-        goes_on = number + 1 < len(lines) and lines[number + 1].startswith(" ")
+        goes_on = number + 1 < len(lines) and _REMARK.match(lines[number + 1])
         is_standard = status and f"{status[1]} {status[2].strip().lower()}" in STATUSES
         if (is_standard and not goes_on) or _CONTENT_TYPE.fullmatch(line):
             found.append(number)

@@ -16,15 +16,17 @@ _HINTS = "arg param input 参数 參數 引数 パラメータ 매개변수 파�
 _TYPES = {
     "string": {"str", "string"},
     "integer": {"int", "integer", "number"},
-    "number": {"float", "int", "number"},
+    "number": {"float", "number"},
     "boolean": {"bool", "boolean"},
     "array": {"list", "array", "sequence"},
-    "object": {"dict", "object", "mapping", "str", "any"},
+    "object": {"dict", "object", "mapping", "any"},
 }
 
 
 def _edit(draft: Draft) -> None:
     if "\n" not in draft.description or not mentions(draft.description, _HINTS):
+        return
+    if mentions(draft.description, ["the above", "as above"]):
         return
     root = draft.schemas[0][0]
     lines = draft.description.split("\n")
@@ -80,7 +82,8 @@ def _text(entry: Entry, node: Node) -> str:
     for part in (schema, schema.get("items")):
         if isinstance(part, dict):
             stated |= _TYPES.get(str(part.get("type")), set())
-    if stated >= lowered(entry.type):
+    written = entry.type.lower().replace("dict[str, any]", "dict")
+    if stated >= lowered(written) and written.count("list") < 2:
         return entry.text
     return f"({entry.type}) {entry.text}".rstrip()
 

@@ -4,9 +4,10 @@ import re
 
 from ..draft import Draft, Rule
 from ..phrases import LONGEST
+from ..prose import LEANING
 from ..restatement import is_filler
 
-_BREAK = re.compile(r"\.\s++(?!(?:Also|And|Or|But|Otherwise)\b)(?=[A-Z])")
+_BREAK = re.compile(rf"(?<!\b[Mm]ax)(?<!\b[Mm]in)\.\s++(?!{LEANING.pattern}|It )(?=[A-Z])")
 
 
 def _edit(draft: Draft) -> None:

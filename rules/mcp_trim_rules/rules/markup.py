@@ -5,10 +5,13 @@ import re
 from ..draft import Draft, Rule
 
 _PARAGRAPH_BREAK = re.compile(r"</p>\s*+<p>")
-_TAG = re.compile(r"</?(?:p|code|i|b|em|strong)>")
-# Links within a documentation site lead nowhere from here. Full URLs stay.
+_PARAGRAPH = re.compile(r"</?p>")
+_STYLED = re.compile(r"<(code|i|b|em|strong)>(?! )([^<]++)</\1>")
+# Links within a documentation site lead nowhere from here. Full URLs stay, and so does a link whose
+# words don't say what it is about.
 _DEAD_LINK = re.compile(
-    r"(?<![!\w`\]])\[([^\[\]\n]{1,80}+)\]\((?:(?:ref|doc):|#tag/|#operation/)[^()\s]{1,200}+\)"
+    r"(?<![!\w`\]])\[(?!(?:here|this|link|text|title)\])"
+    r"([^\[\]\n]{1,80}+)\]\((?:(?:ref|doc):|#tag/|#operation/)[^()\s]{1,200}+\)"
 )
 _CLICK_MARK = re.compile(r"(?m)^[ \t]*+\x08\n")
 
@@ -20,7 +23,7 @@ def _edit(draft: Draft) -> None:
             continue
         # Prose that only mentions tags doesn't begin with one.
         if text.startswith("<p>") and text.count("<p>") == text.count("</p>") and "html" not in text.lower():
-            text = _TAG.sub("", _PARAGRAPH_BREAK.sub("\n", text))
+            text = _STYLED.sub(r"\2", _PARAGRAPH.sub("", _PARAGRAPH_BREAK.sub("\n", text)))
         text = _CLICK_MARK.sub("", _DEAD_LINK.sub(r"\1", text))
         draft.describe(node, text)
 

@@ -1,9 +1,14 @@
 """Text that one tool says twice."""
 
+import re
+
 from ..draft import Draft, Rule
 from ..schema import COMBINERS, Node
 from ..twins import namesakes, twins
-from ..words import marks, terms
+from ..words import marks, split, terms
+
+# The same words with another sense: "Admin only. Admin only fields are hidden."
+_TURN = re.compile(r"[^.\n]{0,200}?\b(?:not|only|instead|is|are)\b")
 
 
 def _edit(draft: Draft) -> None:
@@ -31,8 +36,9 @@ def _say_summary_once(draft: Draft) -> None:
     """Generators join an operation's summary to a description that begins with the same words."""
     first, gap, rest = draft.description.partition("\n\n" if "\n\n" in draft.description[:200] else ". ")
     if gap and 0 < len(first) < 200 and rest[:3] == first[:3] and "\n" not in first:
-        words = terms(first)
-        if words and not marks(first) and terms(rest[: len(first) + 20])[: len(words)] == words:
+        words, again = split(first), split(rest[: len(first) + 20])
+        is_same = words[1:] and words[1:] == again[1 : len(words)] and terms(words[0]) == terms(again[0])
+        if is_same and not marks(first) and not _TURN.match(rest):
             draft.describe(draft.top, rest)
 
 

@@ -53,7 +53,8 @@ LINKS = """
 IDLE_PHRASES = (
     r"to (?:be )?(?:process(?:ed)?|handled?|used?|pass(?:ed)?|provided?|supply|supplied)\b",
     r"(?:for processing|in question|would like|used(?= (?:for|to|in|by)\b))",
-    r"(?<!\ba )(?:globally )?unique(?:ly)?(?= (?:numeric |string )?(?:[a-z]{0,2}id|identifi)[a-z]{0,4}\b)",
+    r"(?:globally )?unique(?<!\ba unique)(?:ly)?"
+    r"(?= (?:numeric |string )?(?:[a-z]{0,2}id|identifi)[a-z]{0,4}\b)",
     r"(?:path|query|header|body|form|input)(?= param)",
     r"^(?:the )?input(?= (?:value|for)\b)",
     r"^(?:field|property|option|input)(?=:| ['\"`])",

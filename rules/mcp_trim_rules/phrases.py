@@ -40,6 +40,7 @@ _BEFORE_VALUE = re.compile(r"[(:（：]| in | as ")
 _UNIT = re.compile(rf"\b(?:in|as) (?!(?:{lexicon.NOT_UNITS})\b)|[Aa]mount of (?!th)|[A-Z] amount")
 _COMMON_FACTS = frozenset(["or", "and", "not", "only", "must", "all", "default", "each", "e.g.", "(e.g.,"])
 """Much prose has one of these guarded words, and testing for them first saves reading it."""
+_FACTS = known.GUARDED - known.DIRECTIONS - set(concepts("new name"))  # Whatever the tool is.
 _SMALL_WORDS = known.EMPTY | known.LINKS
 _FILTER, _UPDATE, _DETAIL = concepts("filter update detail")
 
@@ -84,7 +85,7 @@ def read_name(name: str) -> Name:
     return Name(frozenset(words), told, words[-1] if words else "", joined, is_generic, picks_one)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def read_phrase(text: str, name: str) -> Phrase | None:
     """None for text that is never filler: it has a number, a symbol, a quoted value or too many words."""
     own = read_name(name)
@@ -101,7 +102,7 @@ def read_phrase(text: str, name: str) -> Phrase | None:
         plain = _UPDATED.sub("new", plain)
     every = concepts(_respelled(plain, name, own.joined))
     words = tuple(word for word in every if word not in known.EMPTY or word in own.words)
-    if not own.words & known.NEGATIONS <= set(words):
+    if not own.words & known.NEGATIONS <= set(words) or not _FACTS.intersection(words) <= own.told:
         return None
     if known.LINKS.issuperset(words) and own.words.isdisjoint(words):
         return None  # With no word of substance, it may be a value or a list of them: ",", "in, by".

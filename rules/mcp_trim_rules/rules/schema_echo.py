@@ -41,7 +41,9 @@ _CONDITION = re.compile(r"(?i)\b(?:if|when|unless|for|otherwise)\b|^(?:in|with|o
 
 def _edit(draft: Draft) -> None:
     for node in draft.unread():
-        draft.describe(node, without_echoes(node.schema["description"], node, draft))
+        text = node.schema["description"]
+        if (shorter := without_echoes(text, node, draft)) is not text:
+            draft.describe(node, shorter)
 
 
 def without_echoes(text: str, node: Node, draft: Draft) -> str:

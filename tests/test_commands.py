@@ -79,7 +79,7 @@ def test_logs_on_a_terminal_are_for_reading():
     ) as demo:
         with os.fdopen(screen, "rb") as lines:
             line = re.sub(rb"\x1b\[\d+m", b"", lines.readline())
-        demo.kill()
+        demo.terminate()
     os.close(terminal)
     assert re.search(rb"tools_list +upstream=games .* bytes_saved=\d+", line)
 

@@ -240,12 +240,10 @@ STATUSES = """
 """HTTP statuses under the names that say no more than their numbers."""
 
 GRAMMAR = """
-    a an and are as be by for from if in is it of on or that the this to when which will with args arguments
-    parameter parameters param optional required default defaults value values code response responses error
-    success successful content type application json bad request not found unauthorized forbidden internal
-    server
+    the a an this that which it of to in on for from by with as and or if when is are be will
+    required optional default defaults value values parameter parameters param arguments args
 """
-"""Words of grammar and of boilerplate, which don't count toward `MOST_WORDS`."""
+"""Words of grammar and of a docstring's frame, which don't count toward `MOST_WORDS`."""
 
 MOST_WORDS = 6
 """A net under the word lists: prose with more distinct words than this that nothing else says is kept."""

@@ -21,13 +21,14 @@ def _edit(draft: Draft) -> None:
         return
     lines = text.split("\n")
     gone: set[int] = set()
-    reached = 1
+    reached, statuses = 1, ""
     for number in outside_fences(lines):
         if number < reached:
             continue
         if (heading := _RESPONSES.match(lines[number])) and not heading[1]:
             found, reached = _standard_statuses(lines, number)
             gone.update(found)
+            statuses += re.sub(r"\d", "", " ".join(lines[n] for n in found))
         elif heading := _RETURNS.match(lines[number]):
             _, body, reached = section_at(lines, number)
             said = " ".join([heading[1] or "", *map(str.strip, lines[body:reached])])
@@ -36,7 +37,7 @@ def _edit(draft: Draft) -> None:
                 gone.update(range(number, reached))
     if gone:
         rest = without_lines(lines, gone)
-        if not is_much(text, lowered(f"{draft.name} {rest}")):
+        if not is_much(text, lowered(f"{draft.name} {rest} {statuses}")):
             draft.describe(draft.top, rest)
 
 

@@ -8,7 +8,7 @@ from ..prose import heading_pattern, outside_fences, section_at, sentences, with
 from ..vocabulary import is_much
 from ..words import lowered
 
-_HEADING = heading_pattern("returns?|raises|output|(?:error |example )?responses?|返回")
+_HEADING = heading_pattern("output|returns?|返回|responses?|example responses?|error responses?|raises")
 _NAME = re.compile(r"\w++")
 _REFERS_BACK = re.compile(r"[-*•]|(?:\S++ ){0,2}(?i:this|these|those|it|its|they|them|each)\b")
 # Outside a section, "Returns" may as well begin a limit, a condition or the next step.

@@ -105,7 +105,12 @@ class Exchange:
             if inspected and bodies.encoding(reply) not in ("", "gzip"):
                 inspected = False
                 self._interceptor.unread(self._channel, "it is compressed, and not with gzip")
-            if bodies.is_event_stream(reply) and (inspected or not reply.content.is_eof()):
+            if not inspected and reply.content.is_eof():  # Most calls: the whole reply came at once.
+                whole = reply.content.read_nowait() or None
+                return web.Response(
+                    body=whole, status=reply.status, headers=headers.for_client(reply, new_body=False)
+                )
+            if bodies.is_event_stream(reply):
                 return await self._relay_events(reply, inspected, decision, forwarded)
             return await self._relay_body(reply, inspected, decision)
 

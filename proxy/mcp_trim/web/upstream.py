@@ -42,6 +42,7 @@ _CAUSES: dict[
     BaseException: "closed the connection before its reply was complete. The request was not sent again, "
     "since it may have run. Check the server's log, then retry",
 }
+_AUTO_HEADERS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")  # aiohttp would add them.
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
@@ -70,14 +71,13 @@ def is_loopback(host: str) -> bool:
 
 
 def http_client() -> aiohttp.ClientSession:
-    """A client that adds, decodes and remembers nothing, for use by all upstreams."""
+    """A client that decodes and remembers nothing, for use by all upstreams."""
     return aiohttp.ClientSession(
         # A POST can't be retried on a connection that the upstream just closed, so we close first.
         # Gunicorn closes an idle one after 2 s, and uvicorn and Node after 5.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1.5),
         cookie_jar=aiohttp.DummyCookieJar(),
         auto_decompress=False,
-        skip_auto_headers=("Accept", "Accept-Encoding", "User-Agent", "Content-Type"),
         max_line_size=limits.HEADER_BYTES,
         max_field_size=limits.HEADER_BYTES,
     )
@@ -227,6 +227,7 @@ class Upstream:
                     method,
                     url,
                     headers=headers,
+                    skip_auto_headers=[name for name in _AUTO_HEADERS if name not in headers] or None,
                     data=body or None,
                     allow_redirects=False,
                     proxy=self._proxy,

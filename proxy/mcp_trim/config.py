@@ -41,9 +41,8 @@ def validated(given: object, source: object) -> Settings:
         lines = []
         for problem in error.errors():
             path = ".".join(str(step) for step in problem["loc"] if step != "[key]") or "top level"
-            key, colon, _value = path.partition(
-                ":"
-            )  # In `key:value`, YAML reads the value as part of the key.
+            # In `key:value`, YAML reads the value as part of the key.
+            key, colon, _value = path.partition(":")
             lines.append(f"{source}: {key}: {'put a space after the colon' if colon else _reason(problem)}")
         raise UserError("\n".join(map(printable, lines))) from None
 
@@ -54,7 +53,7 @@ def _parsed(path: Path) -> object:
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
     class AsWritten(SafeConstructor):
-        """A key such as 0123 or 12e3 is not a number. The settings convert what should be one."""
+        """An API key such as 0123 or 12e3 is not a number. The settings convert what should be one."""
 
     for kind in ("int", "float", "bool", "timestamp"):
         AsWritten.add_constructor(f"tag:yaml.org,2002:{kind}", AsWritten.construct_scalar)

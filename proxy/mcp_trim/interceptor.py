@@ -81,9 +81,8 @@ class Interceptor:
         channel.forget(key)
         if meta := member(params, "_meta"):
             _identify(record, member(meta, CLIENT_INFO), member(meta, REVISION))
-        if (
-            method == "tools/call" and not channel.settings.gated
-        ):  # The gate counts the tool that really runs.
+        # With the gate on, it counts the tool that really runs.
+        if method == "tools/call" and not channel.settings.gated:
             self._count_call(record, member(params, "name"))
         elif method == "tools/list":
             channel.watch_list(key, first_page=member(params, "cursor") is None)

@@ -14,3 +14,8 @@ NAME_CHARACTERS = 128  # Of a client's or a called tool's name, in logs and the 
 REDIRECTS = 5
 ASK_SECONDS = 30  # For a request of our own, never for a client's.
 DRAIN_SECONDS = 8  # Docker kills 10 s after SIGTERM.
+
+
+def cache_weight(size: int) -> int:
+    """A list's share of a cache of CACHE_BYTES: at most CACHE_LISTS fit, and any one does."""
+    return min(max(size, CACHE_BYTES // CACHE_LISTS), CACHE_BYTES)

@@ -30,7 +30,6 @@ class ListCache:
         key = original, settings.list_choices
         entry = self._entries.get(key)
         if entry is None:
-            weight = min(max(len(original), limits.CACHE_BYTES // limits.CACHE_LISTS), limits.CACHE_BYTES)
             work = asyncio.wrap_future(self._worker.submit(make_listing, original, settings))
-            entry = self._entries[key] = _Entry(weight, work)
+            entry = self._entries[key] = _Entry(limits.cache_weight(len(original)), work)
         return await asyncio.shield(entry.listing)

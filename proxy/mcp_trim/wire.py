@@ -62,6 +62,11 @@ def request_id(message: Message) -> RequestId | None:
     return value if isinstance(value, RequestId) else None
 
 
+def cancelled_id(notification: Message) -> RequestId | None:
+    """The request that a `notifications/cancelled` names."""
+    return request_id({"id": member(notification, "params", "requestId")})
+
+
 def requests(sent: list[Message]) -> list[tuple[RequestId, Message]]:
     """Those messages that wait for a reply, with their ids."""
     return [

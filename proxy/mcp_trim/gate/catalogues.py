@@ -155,4 +155,4 @@ class Catalogues:
 
 
 def _weight(catalogue: Catalogue) -> int:
-    return min(max(catalogue.size, limits.CACHE_BYTES // limits.CACHE_LISTS), limits.CACHE_BYTES)
+    return limits.cache_weight(catalogue.size)

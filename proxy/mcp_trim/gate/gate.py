@@ -70,8 +70,7 @@ class Gate:
         method, session = member(message, "method"), channel.session.record
         try:
             if method == "notifications/cancelled":
-                request_id = wire.request_id({"id": member(message, "params", "requestId")})
-                cancelled = Caller(channel, message, size).key, request_id
+                cancelled = Caller(channel, message, size).key, wire.cancelled_id(message)
                 self._held = {caller: key for caller, key in self._held.items() if key != cancelled}
             elif method == "tools/list" and "id" in message:
                 return await self._list(message, Caller(channel, message, size))

@@ -26,9 +26,8 @@ class EventStream:
         self._plain = plain  # Nothing can be added to a stream that stays compressed.
         self._tail = b"\n\n"
         self._waiting: list[bytes] = []
-        self._latest_event = (
-            bytearray()
-        )  # Read only if the stream breaks, so that a healthy call pays for no parsing.
+        # Read only if the stream breaks, so that a healthy call pays for no parsing.
+        self._latest_event = bytearray()
         self._resumable = False
         self._last_write = time.monotonic()
         self._keeper: asyncio.TimerHandle | asyncio.Task[None]
@@ -48,7 +47,7 @@ class EventStream:
             remember(self.unanswered, key, {"id": request["id"]})
         for message in sent:
             if message.get("method") == "notifications/cancelled":
-                self.settle([wire.request_id({"id": wire.member(message, "params", "requestId")})])
+                self.settle([wire.cancelled_id(message)])
 
     def note_replies(self, data: bytes) -> None:
         self.settle(wire.request_id(message) for message in wire.messages(data) if "method" not in message)

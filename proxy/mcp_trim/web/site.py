@@ -8,9 +8,10 @@ from yarl import URL
 from mcp_trim.config import Config
 from mcp_trim.errors import UserError
 from mcp_trim.logs import log
-from mcp_trim.web.upstream import Upstream, is_loopback
+from mcp_trim.web.upstream import Upstream
 
 _ANY_ADDRESS = ("0.0.0.0", "::", "")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Site:
@@ -69,6 +70,5 @@ class Site:
         return upstreams
 
     def _own_names(self) -> set[str]:
-        everywhere = self.host in _ANY_ADDRESS
-        local = everywhere or (is_loopback(self.host) and self.host in ("localhost", "127.0.0.1", "::1"))
-        return {self.host, "localhost", "127.0.0.1", "::1", "0.0.0.0"} if local else {self.host}
+        local = self.host in (*_ANY_ADDRESS, *_LOOPBACK)
+        return {self.host, *_LOOPBACK, "0.0.0.0"} if local else {self.host}

@@ -17,12 +17,12 @@ import lists
 from processes import MCP_TRIM, Process, free_port, run_once
 from report import number, table
 
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger import writes
 from mcp_trim.ledger.batch import Batch
 from mcp_trim.ledger.database import opened
-from mcp_trim.listing import make_listing
-from mcp_trim.records import ListRecord, SessionRecord
-from mcp_trim.settings import UpstreamSettings
+from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.listing.build import make_listing
 
 CLIENTS = ["Cline", "windsurf-client", "cursor", "claude-code"]
 DAYS = 85

@@ -5,10 +5,10 @@ import statistics
 import lists
 from report import table
 
-from mcp_trim import wire
-from mcp_trim.listing import make_listing
-from mcp_trim.settings import UpstreamSettings
-from mcp_trim.tokens import TOKENIZER, tool_tokens
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.tokens import TOKENIZER, tool_tokens
+from mcp_trim.protocol import jsonrpc
 
 STEPS = {
     "`level: safe`": lambda _tools: {},
@@ -41,7 +41,7 @@ async def ladder(run):
             make_listing(array, UpstreamSettings(**choices(tools))).served
             for array, tools in zip(arrays, run.corpus, strict=True)
         ]
-        left = [sum(tool_tokens(wire.loads(array))) for array in served]
+        left = [sum(tool_tokens(jsonrpc.loads(array))) for array in served]
         rows.append([step, *_shares(tokens, left), _shares([*map(len, arrays)], [*map(len, served)])[-1]])
     note = (
         f"{len(arrays)} servers. The median one has {statistics.median(map(len, run.corpus)):.0f} tools and "

@@ -15,9 +15,9 @@ import click
 import lists
 from report import number, table
 
-from mcp_trim.gate import calls
-from mcp_trim.gate.catalogue import Catalogue
-from mcp_trim.settings import UpstreamSettings
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.pipeline import calls
+from mcp_trim.pipeline.catalogue import Catalogue
 
 SETTINGS = UpstreamSettings(on_demand=True)
 SEARCHES = 300

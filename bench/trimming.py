@@ -9,7 +9,7 @@ from peers import OURS, TOOLISM
 from processes import PROGRAMS, new_folder, run_once
 from report import Samples, ratio, table
 
-from mcp_trim.saved_list import read_saved_list
+from mcp_trim.protocol.saved_list import read_saved_list
 
 
 def read_corpus(folder):

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from aiohttp import web
 
-from mcp_trim import wire
+from mcp_trim.protocol import jsonrpc
 
 Tool = dict[str, Any]
 _REVISIONS = ("2025-03-26", "2025-06-18", "2025-11-25")
@@ -89,11 +89,11 @@ GROUPS = {
 }
 
 
-def _reply(request: wire.Message, tools: list[Tool]) -> wire.Message:
+def _reply(request: jsonrpc.Message, tools: list[Tool]) -> jsonrpc.Message:
     result: dict[str, Any]
-    match request.get("method"), wire.member(request, "params", "name"):
+    match request.get("method"), jsonrpc.member(request, "params", "name"):
         case "initialize", _:
-            wanted = wire.member(request, "params", "protocolVersion")
+            wanted = jsonrpc.member(request, "params", "protocolVersion")
             result = {
                 "protocolVersion": wanted if wanted in _REVISIONS else _REVISIONS[-1],
                 "capabilities": {"tools": {}},
@@ -104,23 +104,23 @@ def _reply(request: wire.Message, tools: list[Tool]) -> wire.Message:
         case "tools/list", _:
             result = {"tools": tools}
         case "tools/call", name if any(tool["name"] == name for tool in tools):
-            arguments = wire.dumps(wire.member(request, "params", "arguments")).decode()
+            arguments = jsonrpc.dumps(jsonrpc.member(request, "params", "arguments")).decode()
             result = {"content": [{"type": "text", "text": f"The sample server got {name} with {arguments}"}]}
         case "tools/call", _:
-            return wire.error_reply(request, "No such tool", -32602)
+            return jsonrpc.error_reply(request, "No such tool", -32602)
         case _:
-            return wire.error_reply(request, "No such method", -32601)
+            return jsonrpc.error_reply(request, "No such method", -32601)
     return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 
 async def _handle(request: web.Request) -> web.Response:
     tools = GROUPS.get(request.match_info.get("group", "")) or list(itertools.chain(*GROUPS.values()))
-    messages = wire.messages(await request.read())
+    messages = jsonrpc.messages(await request.read())
     if len(messages) != 1:
         raise web.HTTPBadRequest(text="Send one JSON-RPC message.")
     if not {"id", "method"} <= messages[0].keys():
         return web.Response(status=202)
-    return web.Response(body=wire.dumps(_reply(messages[0], tools)), content_type="application/json")
+    return web.Response(body=jsonrpc.dumps(_reply(messages[0], tools)), content_type="application/json")
 
 
 def sample_app() -> web.Application:

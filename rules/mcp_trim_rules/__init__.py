@@ -5,8 +5,10 @@ from .draft import Rule
 from .engine import find_templates, trim
 from .keep import keep_pattern
 from .model import ABSENT, Change, Failure, Level, Options, Template, Trimmed, size
+from .outline import Outline
 from .rules import RULES
-from .words import terms
+from .schema import LimitError, escape, walk
+from .words import is_cjk, split, stem, terms
 
 __all__ = [
     "ABSENT",
@@ -14,14 +16,21 @@ __all__ = [
     "Change",
     "Failure",
     "Level",
+    "LimitError",
     "Options",
+    "Outline",
     "Rule",
     "Template",
     "Trimmed",
     "annotate",
+    "escape",
     "find_templates",
+    "is_cjk",
     "keep_pattern",
     "size",
+    "split",
+    "stem",
     "terms",
     "trim",
+    "walk",
 ]

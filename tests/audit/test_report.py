@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from harness import compact, run, tool
+from mcp_trim.base.errors import UserError
 from mcp_trim.cli import main
-from mcp_trim.errors import UserError
-from mcp_trim.saved_list import read_saved_list
-from mcp_trim.tokens import tool_tokens
+from mcp_trim.listing.tokens import tool_tokens
+from mcp_trim.protocol.saved_list import read_saved_list
 
 
 def audit(tools, *arguments):

@@ -11,7 +11,7 @@ from aiohttp import web
 from playwright.async_api import async_playwright, expect
 
 from harness import compact, free_port, need, tool
-from mcp_trim import tokens
+from mcp_trim.listing import tokens
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
 

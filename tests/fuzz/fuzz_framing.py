@@ -5,7 +5,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["mcp_trim"]):
-    from mcp_trim import sse, wire
+    from mcp_trim.protocol import jsonrpc, sse
 
 WORDS = [
     b"data: ",
@@ -47,16 +47,16 @@ def check(given):
     assert framed(chunks, 10**7) == framed([stream], 10**7)
     assert framed(chunks, 150)[0] == framed([stream], 10**7)[0] == stream
 
-    for message in wire.messages(stream):
-        wire.request_id(message)
+    for message in jsonrpc.messages(stream):
+        jsonrpc.request_id(message)
     try:
-        cut, value = wire.Cut(stream), wire.loads(stream)
+        cut, value = jsonrpc.Cut(stream), jsonrpc.loads(stream)
     except ValueError:
         return
     assert cut.body() == stream
-    assert wire.dumps(wire.loads(wire.dumps(value))) == wire.dumps(value)
-    if (index := cut.index(wire.member(cut.outline, "result"))) is not None:
-        assert wire.dumps(wire.loads(cut.arrays[index])) == wire.dumps(value["result"]["tools"])
+    assert jsonrpc.dumps(jsonrpc.loads(jsonrpc.dumps(value))) == jsonrpc.dumps(value)
+    if (index := cut.index(jsonrpc.member(cut.outline, "result"))) is not None:
+        assert jsonrpc.dumps(jsonrpc.loads(cut.arrays[index])) == jsonrpc.dumps(value["result"]["tools"])
 
 
 if __name__ == "__main__":

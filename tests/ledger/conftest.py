@@ -3,10 +3,10 @@ import time
 import pytest
 
 from harness import compact, tool
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger import Ledger
-from mcp_trim.listing import make_listing
-from mcp_trim.records import ListRecord
-from mcp_trim.settings import UpstreamSettings
+from mcp_trim.ledger.records import ListRecord
+from mcp_trim.listing.build import make_listing
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pytest
 from harness import LIST, json_reply, list_reply, run, wait_for
 from mcp_trim.ledger import database, reads, schema, writes
 from mcp_trim.ledger.database import LedgerError, ledger_path, opened, snapshot
-from mcp_trim.records import SessionRecord
+from mcp_trim.ledger.records import SessionRecord
 
 
 def execute(script):
@@ -140,7 +140,7 @@ def test_records_wait_while_it_is_full(open_ledger, fetched, monkeypatch):
 READ_ONLY = """
 import os, pathlib
 from mcp_trim.ledger import Ledger, database
-from mcp_trim.records import SessionRecord
+from mcp_trim.ledger.records import SessionRecord
 
 if os.geteuid() == 0:  # Root may write to anything.
     os.chown(os.environ["MCP_TRIM_DATA_DIR"], 65534, 65534)

@@ -6,10 +6,10 @@ import time
 import pytest
 
 from harness import run, tool
-from mcp_trim import tokens
 from mcp_trim.ledger import export, lists, reads
 from mcp_trim.ledger.database import ledger_path
-from mcp_trim.records import SessionRecord
+from mcp_trim.ledger.records import SessionRecord
+from mcp_trim.listing import tokens
 
 
 def tokens_of(*names, filler):

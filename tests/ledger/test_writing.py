@@ -10,16 +10,16 @@ import pytest
 from harness import LIST, call, json_reply, list_reply, wait_for
 from mcp_trim.ledger import batch, reads, writes
 from mcp_trim.ledger.database import ledger_path, snapshot
-from mcp_trim.records import SessionRecord
+from mcp_trim.ledger.records import SessionRecord
 
 DAY = 86400
 
 WRITER = """
 import sys, time
 from mcp_trim.ledger import Ledger
-from mcp_trim.listing import make_listing
-from mcp_trim.records import ListRecord, SessionRecord
-from mcp_trim.settings import UpstreamSettings
+from mcp_trim.listing.build import make_listing
+from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.config.settings import UpstreamSettings
 
 listing = make_listing(b'[{"name":"a","inputSchema":{}}]', UpstreamSettings())
 print(flush=True)
@@ -184,7 +184,7 @@ def test_retention_follows_an_edit_of_the_config(open_ledger, fetched, serve, co
 
 
 def test_the_writer_loads_nothing_heavy():
-    code = "import sys, mcp_trim.ledger, mcp_trim.web.server; print(*sys.modules)"
+    code = "import sys, mcp_trim.ledger, mcp_trim.commands.app; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "mcp_trim.dashboard" in loaded
     assert not loaded & {"toktok", "jinja2", "prometheus_client"}

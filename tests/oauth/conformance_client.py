@@ -12,9 +12,9 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcp_trim.config import Config
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import LoginNeededError, Upstream, http_client
 from mcp_trim.oauth.sign_in import sign_in
-from mcp_trim.web.upstream import LoginNeededError, Upstream, http_client
 
 META = {
     "io.modelcontextprotocol/protocolVersion": os.environ.get(

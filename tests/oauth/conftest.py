@@ -17,9 +17,9 @@ from aiohttp import web
 from yarl import URL
 
 from harness import MCP_TRIM, json_reply, list_reply
-from mcp_trim.config import Config
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import Upstream, http_client
 from mcp_trim.oauth import sign_in as flow
-from mcp_trim.web.upstream import Upstream, http_client
 
 
 def refused(error, status=400, **more):

@@ -11,9 +11,9 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from harness import LIST, call, compact, list_reply, run, wait_for
-from mcp_trim import files
-from mcp_trim.config import Config
-from mcp_trim.web.upstream import LoginNeededError, Upstream, UpstreamError, http_client
+from mcp_trim.base import files
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import LoginNeededError, Upstream, UpstreamError, http_client
 
 LOGIN = "Run `mcp-trim login notes`."
 
@@ -357,7 +357,7 @@ async def test_libraries_load_only_for_a_refresh(hosted, serve, sign_in, ask, st
 
 def test_wrap_loads_no_oauth():
     done = run("wrap", "--", sys.executable, "-c", "", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert b"mcp_trim.stdio.relay" in done.stderr
+    assert b"mcp_trim.wrap.relay" in done.stderr
     assert loaded(done.stderr.decode()) == set()
 
 

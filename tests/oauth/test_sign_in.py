@@ -7,11 +7,11 @@ import pytest
 from aiohttp import web
 
 from harness import free_port
-from mcp_trim.config import Config
-from mcp_trim.errors import UserError
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import Upstream
 from mcp_trim.oauth import challenge
 from mcp_trim.oauth.transport import OAuthError, Transport
-from mcp_trim.web.upstream import Upstream
 
 
 @pytest.fixture

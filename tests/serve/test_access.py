@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 
 from harness import LIST
-from mcp_trim.config import Config
-from mcp_trim.web.server import running
+from mcp_trim.commands.app import running
+from mcp_trim.config.file import Config
 
 
 @pytest.fixture

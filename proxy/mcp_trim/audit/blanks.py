@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from mcp_trim.describe import writings
-from mcp_trim.errors import printable
-from mcp_trim.formatting import yaml_text
-from mcp_trim.settings import Written
+from mcp_trim.base.errors import printable
+from mcp_trim.base.formatting import yaml_text
+from mcp_trim.config.settings import Written
+from mcp_trim.listing.describe import writings
 from mcp_trim_rules.audit import Finding
 
 _OF_A_TOOL = {"no-tool-description", "repeats-name", "same-description"}

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mcp_trim.describe import described
-from mcp_trim.settings import UpstreamSettings
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.describe import described
 from mcp_trim_rules.audit import Finding, audit
 
 

@@ -8,9 +8,9 @@ import click
 
 from mcp_trim.audit.blanks import DESCRIBABLE
 from mcp_trim.audit.report import Cost, Report
-from mcp_trim.errors import printable
-from mcp_trim.formatting import counted, share, table
-from mcp_trim.tokens import TOKENIZER
+from mcp_trim.base.errors import printable
+from mcp_trim.base.formatting import counted, share, table
+from mcp_trim.listing.tokens import TOKENIZER
 from mcp_trim_rules import RULES
 from mcp_trim_rules.audit import SEVERITIES, Finding, Group, grouped
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, get_args
 
 import mcp_trim_rules as rules
-from mcp_trim import wire
 from mcp_trim.audit.findings import findings_for
-from mcp_trim.describe import outline_of
-from mcp_trim.listing import entries, make_listing
-from mcp_trim.settings import UpstreamSettings
-from mcp_trim.tokens import tool_tokens
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.build import entries, make_listing
+from mcp_trim.listing.describe import outline_of
+from mcp_trim.listing.tokens import tool_tokens
+from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules.audit import Finding
 
 COSTLIEST = 5
@@ -47,7 +47,7 @@ class Report:
 
 
 def _cost(tools: list[Any]) -> Cost:
-    return Cost(len(wire.dumps(tools)), sum(tool_tokens(tools)))
+    return Cost(len(jsonrpc.dumps(tools)), sum(tool_tokens(tools)))
 
 
 def _count_filler(report: Report, tools: list[Any]) -> None:
@@ -75,10 +75,10 @@ def make_report(tools: list[Any], settings: UpstreamSettings) -> Report:
     heaviest = sorted(range(len(tools)), key=lambda index: -tokens[index])[:COSTLIEST]
     report = Report(
         tools=len(tools),
-        cost=Cost(len(wire.dumps(tools)), sum(tokens)),
+        cost=Cost(len(jsonrpc.dumps(tools)), sum(tokens)),
         findings=findings_for(tools, settings),
         costliest=[
-            ToolCost(str(wire.member(tools[n], "name")), len(wire.dumps(tools[n])), tokens[n])
+            ToolCost(str(jsonrpc.member(tools[n], "name")), len(jsonrpc.dumps(tools[n])), tokens[n])
             for n in heaviest
         ],
     )
@@ -93,8 +93,8 @@ def make_report(tools: list[Any], settings: UpstreamSettings) -> Report:
             f"Level {level} leaves {tool} as it is: {reason}." for tool, reason in trimmed.failures
         ]
     if entries(settings) or settings.on_demand:
-        listing = make_listing(wire.dumps(tools), settings.model_copy(update={"mode": "strip"}))
-        report.configured = _cost(wire.loads(listing.served))
+        listing = make_listing(jsonrpc.dumps(tools), settings.model_copy(update={"mode": "strip"}))
+        report.configured = _cost(jsonrpc.loads(listing.served))
         report.described_bytes = listing.described_bytes
         report.notes += [
             f"{entry} matches nothing." for entry in entries(settings) if entry not in listing.matched

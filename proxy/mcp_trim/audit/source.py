@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from mcp_trim.audit.client import Fetched
-from mcp_trim.config import Config
-from mcp_trim.errors import UserError, printable
-from mcp_trim.paging import joined
-from mcp_trim.saved_list import NOT_A_LIST, read_saved_list
-from mcp_trim.settings import UpstreamSettings
-from mcp_trim.stdio.child import default_name
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.config.file import Config
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.net.child import default_name
+from mcp_trim.protocol.paging import joined
+from mcp_trim.protocol.saved_list import NOT_A_LIST, read_saved_list
+from mcp_trim.upstream.client import Fetched
 
 
 class Source(NamedTuple):
@@ -29,7 +29,7 @@ def is_url(target: str) -> bool:
 
 
 def of_command(command: Sequence[str], seconds: float) -> Source:
-    from mcp_trim.audit.from_command import from_command
+    from mcp_trim.upstream.stdio import from_command
 
     name = default_name(command)
     return Source(name, name, asyncio.run(from_command(command, seconds)), is_named=True)
@@ -38,8 +38,8 @@ def of_command(command: Sequence[str], seconds: float) -> Source:
 def _remote(name: str, settings: UpstreamSettings, config: Config, seconds: float) -> Source:
     from yarl import URL  # These are slow to import, and a saved list needs none of them.
 
-    from mcp_trim.audit.from_url import from_url
-    from mcp_trim.web.upstream import address
+    from mcp_trim.net.remote import address
+    from mcp_trim.upstream.http import from_url
 
     try:
         title = name or address(URL(settings.url))

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import click
 
-from mcp_trim import wire
 from mcp_trim.audit import formats, source
 from mcp_trim.audit.blanks import describe_block
 from mcp_trim.audit.findings import findings_for
 from mcp_trim.audit.report import Report, make_report
+from mcp_trim.base.errors import UserError, printable
 from mcp_trim.commands.options import config_option, header_option
-from mcp_trim.config import Config
-from mcp_trim.errors import UserError, printable
+from mcp_trim.config.file import Config
+from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules.audit import CHECKS, SEVERITIES, Finding, finding
 
 
@@ -132,7 +132,7 @@ def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], *
     if given["save"]:
         _save(given["save"], origin.fetched.array)
     try:
-        tools = wire.loads(origin.fetched.array)
+        tools = jsonrpc.loads(origin.fetched.array)
     except ValueError as error:
         raise UserError(printable(f"{origin.title} can't be read: {error}.")) from None
     settings = config.upstream(name or (origin.upstream if origin.is_named else None))

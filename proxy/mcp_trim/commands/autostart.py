@@ -5,11 +5,11 @@ import time
 
 import click
 
-from mcp_trim.clients import launcher, login_item
-from mcp_trim.clients.proxy import RunningProxy, proxy_url
-from mcp_trim.config import Config
-from mcp_trim.errors import UserError
-from mcp_trim.web.upstream import http_client
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.file import Config
+from mcp_trim.install import launcher, login_item
+from mcp_trim.install.proxy import RunningProxy, proxy_url
+from mcp_trim.net.remote import http_client
 
 START_SECONDS = 10
 _AMBIENT = ("MCP_TRIM_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE")

@@ -8,11 +8,12 @@ import aiohttp
 import click
 from aiohttp import web
 
-from mcp_trim import logs, wire
-from mcp_trim.config import Config
+from mcp_trim.base import logs
+from mcp_trim.commands.app import Proxy, StopSignal, run, running
+from mcp_trim.config.file import Config
+from mcp_trim.config.settings import Settings
+from mcp_trim.protocol import jsonrpc
 from mcp_trim.sample_server import GROUPS, sample_app
-from mcp_trim.settings import Settings
-from mcp_trim.web.server import Proxy, StopSignal, run, running
 
 _SETTINGS = {"games": {}, "images": {}, "tracker": {"level": "compact"}}
 
@@ -29,7 +30,7 @@ async def _session(client: aiohttp.ClientSession, url: str, calls: int) -> int:
     me = {"name": "demo-client", "version": "1"}
     await send("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=me)
     listed = await send("tools/list")
-    for tool in wire.loads(listed)["result"]["tools"][:calls]:
+    for tool in jsonrpc.loads(listed)["result"]["tools"][:calls]:
         await send("tools/call", name=tool["name"], arguments={})
     return len(listed)
 
@@ -63,7 +64,7 @@ async def _demo(folder: Path, port: int) -> None:
         sample = f"http://127.0.0.1:{runner.addresses[0][1]}/mcp"
         config = folder / "config.yaml"
         upstreams = {name: {"url": f"{sample}/{name}", **_SETTINGS[name]} for name in GROUPS}
-        config.write_bytes(wire.dumps({"upstreams": upstreams}))
+        config.write_bytes(jsonrpc.dumps({"upstreams": upstreams}))
         async with running(Config(config, port=port), sample) as proxy:
             savings = await _savings(proxy, sample)
             click.echo(

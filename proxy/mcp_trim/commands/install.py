@@ -3,12 +3,12 @@ from pathlib import Path
 
 import click
 
-from mcp_trim import logs
-from mcp_trim.clients import installer, login_item, report
-from mcp_trim.clients.proxy import proxy_url
-from mcp_trim.clients.table import CLIENTS
-from mcp_trim.config import Config
-from mcp_trim.formatting import command_line
+from mcp_trim.base import logs
+from mcp_trim.base.formatting import command_line
+from mcp_trim.config.file import Config
+from mcp_trim.install import installer, login_item, report
+from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.proxy import proxy_url
 
 
 def client_options(command: Callable[..., None]) -> click.Command:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
-from mcp_trim import logs
+from mcp_trim.base import logs
 from mcp_trim.commands.options import config_option, header_option
-from mcp_trim.config import Config
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import http_client
 from mcp_trim.oauth.sign_in import sign_in
 from mcp_trim.oauth.target import configured, target
-from mcp_trim.web.upstream import http_client
 
 
 def _has_browser() -> bool:

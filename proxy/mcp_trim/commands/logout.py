@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
+from mcp_trim.base.errors import UserError
 from mcp_trim.commands.options import config_option
-from mcp_trim.config import Config
-from mcp_trim.errors import UserError
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import Upstream, http_client
 from mcp_trim.oauth import grants, place, store
 from mcp_trim.oauth.target import target
 from mcp_trim.oauth.transport import transport_for
-from mcp_trim.web.upstream import Upstream, http_client
 
 
 def _made_under(name: str) -> list[tuple[Path, store.Login]]:

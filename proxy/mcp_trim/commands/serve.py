@@ -4,12 +4,12 @@ from urllib.parse import quote
 
 import click
 
-from mcp_trim import logs
+from mcp_trim.base import logs
+from mcp_trim.commands.app import Proxy, StopSignal, run, running
 from mcp_trim.commands.options import config_option, header_option, level_option, mode_option
-from mcp_trim.config import Config
-from mcp_trim.web.entries import client_entries
-from mcp_trim.web.server import Proxy, StopSignal, run, running
-from mcp_trim.web.upstream import address
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import address
+from mcp_trim.serve.entries import client_entries
 
 
 def banner(proxy: Proxy) -> str:

@@ -4,11 +4,11 @@ import time
 
 import click
 
-from mcp_trim.errors import printable
-from mcp_trim.formatting import share, table
+from mcp_trim.base.errors import printable
+from mcp_trim.base.formatting import share, table
 from mcp_trim.ledger import export, lists, reads
 from mcp_trim.ledger.database import ledger_path, snapshot
-from mcp_trim.tokens import TOKENIZER
+from mcp_trim.listing.tokens import TOKENIZER
 
 _SHOWN = 10
 _NAME_CHARACTERS = 32

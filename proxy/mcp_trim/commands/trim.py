@@ -5,11 +5,11 @@ from typing import BinaryIO
 
 import click
 
+from mcp_trim.base.errors import UserError, printable
 from mcp_trim.commands.options import config_option, level_option, mode_option
-from mcp_trim.config import Config, validated
-from mcp_trim.errors import UserError, printable
-from mcp_trim.listing import entries, make_listing
-from mcp_trim.saved_list import read_saved_list
+from mcp_trim.config.file import Config, validated
+from mcp_trim.listing.build import entries, make_listing
+from mcp_trim.protocol.saved_list import read_saved_list
 
 
 @click.command()

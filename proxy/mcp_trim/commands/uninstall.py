@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from mcp_trim.clients import installer, login_item, report
-from mcp_trim.clients.table import CLIENTS
 from mcp_trim.commands.install import client_options
+from mcp_trim.install import installer, login_item, report
+from mcp_trim.install.clients import CLIENTS
 
 
 @client_options

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import click
 
 from mcp_trim.commands.options import config_option, level_option, mode_option
-from mcp_trim.stdio.child import default_name
-from mcp_trim.stdio.pipes import Writer
-from mcp_trim.stdio.relay import StdioRelay
+from mcp_trim.net.child import default_name
+from mcp_trim.net.pipes import Writer
+from mcp_trim.wrap.relay import StdioRelay
 
 if TYPE_CHECKING:
-    from mcp_trim.stdio.inspector import Inspector
+    from mcp_trim.wrap.inspector import Inspector
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -46,7 +46,7 @@ def wrap(
         places = {"MCP_TRIM_CONFIG": optional_config, "MCP_TRIM_DATA_DIR": data_dir}
         os.environ.update({variable: place for variable, place in places.items() if place})
         sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]  # asyncio then does without it: 3 MB less.
-        from mcp_trim.stdio.inspector import Inspector
+        from mcp_trim.wrap.inspector import Inspector
 
         return Inspector(name or default_name(command), config_file, flags, client, server)
 

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from mcp_trim import wire
 from mcp_trim.audit.findings import findings_for
-from mcp_trim.dashboard.stored_list import StoredList
-from mcp_trim.describe import described
-from mcp_trim.listing import make_listing
-from mcp_trim.settings import UpstreamSettings
-from mcp_trim.token_worker import tool_tokens
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.ledger.stored_list import StoredList
+from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.describe import described
+from mcp_trim.listing.token_worker import tool_tokens
+from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules import Template, find_templates
 from mcp_trim_rules.audit import Group, grouped
 
@@ -24,7 +24,7 @@ def advise(listed: StoredList) -> Advice:
     settings = listed.settings
     compact = UpstreamSettings.model_construct(**{**dict(settings), "mode": "strip", "level": "compact"})
     arrays = [make_listing(page.original, compact).served for page in listed.pages]
-    tools = [tool for page in listed.pages for tool in wire.loads(page.original)]
+    tools = [tool for page in listed.pages for tool in jsonrpc.loads(page.original)]
     written, _ = described(tools, settings.describe)
     return Advice(
         compact_bytes=sum(map(len, arrays)),

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from mcp_trim.dashboard.stored_list import StoredList
+from mcp_trim.base.limits import MB
+from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger import lists
 from mcp_trim.ledger.reads import Session
-from mcp_trim.limits import MB
-from mcp_trim.logs import fault, log
+from mcp_trim.ledger.stored_list import StoredList
 
 if TYPE_CHECKING:
     from mcp_trim.dashboard.advice import Advice

@@ -4,17 +4,17 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from mcp_trim import wire
+from mcp_trim.base.errors import UserError
 from mcp_trim.dashboard import tool_diff
 from mcp_trim.dashboard.chart import SPANS, chart
 from mcp_trim.dashboard.library import Library
 from mcp_trim.dashboard.snippets import Snippets
-from mcp_trim.dashboard.status import Status
-from mcp_trim.dashboard.stored_list import StoredList, Tool, by_rule
-from mcp_trim.describe import described
-from mcp_trim.errors import UserError
-from mcp_trim.interceptor import label
 from mcp_trim.ledger import lists, reads
+from mcp_trim.ledger.stored_list import StoredList, Tool, by_rule
+from mcp_trim.listing.describe import described
+from mcp_trim.pipeline.interceptor import label
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.serve.status import Status
 from mcp_trim_rules import ABSENT, Change, keep_pattern
 
 SESSION_ROWS = 50
@@ -197,7 +197,7 @@ def tool(request: Request) -> Content:
         "source": source,
         "listed": listed,
         "tool": shown,
-        "sizes": [0 if side is ABSENT else len(wire.dumps(side)) for side in (shown.before, shown.after)],
+        "sizes": [0 if side is ABSENT else len(jsonrpc.dumps(side)) for side in (shown.before, shown.after)],
         "calls": reads.calls(request.db, source.upstream).get(label(shown.name), 0),
         "rows": tool_diff.rows(sides[0], sides[-1], changes + written),
         "rules": by_rule(changes),

@@ -9,13 +9,13 @@ from urllib.parse import urlencode
 
 import jinja2
 
+from mcp_trim.base.errors import UserError, printable
 from mcp_trim.dashboard import pages, wording
 from mcp_trim.dashboard.library import Library
-from mcp_trim.dashboard.status import Status
-from mcp_trim.errors import UserError, printable
 from mcp_trim.ledger import reads
 from mcp_trim.ledger.database import snapshot
-from mcp_trim.tokens import TOKENIZER
+from mcp_trim.listing.tokens import TOKENIZER
+from mcp_trim.serve.status import Status
 
 
 class Reply(NamedTuple):

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from aiohttp import web
 
-from mcp_trim.dashboard.status import status
-from mcp_trim.errors import UserError
+from mcp_trim.base.errors import UserError
 from mcp_trim.ledger import Ledger
-from mcp_trim.web.site import Site
+from mcp_trim.serve.site import Site
+from mcp_trim.serve.status import status
 
 if TYPE_CHECKING:
     from mcp_trim.dashboard.render import Renderer

@@ -4,9 +4,9 @@ import glob
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_trim.dashboard.stored_list import Tool
-from mcp_trim.formatting import yaml_text
-from mcp_trim.settings import ToolChoices
+from mcp_trim.base.formatting import yaml_text
+from mcp_trim.config.settings import ToolChoices
+from mcp_trim.ledger.stored_list import Tool
 
 _LINE = 60
 

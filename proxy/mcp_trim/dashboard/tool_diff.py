@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mcp_trim import wire
+from mcp_trim.base.errors import printable
 from mcp_trim.dashboard.text_diff import Piece, followed
-from mcp_trim.errors import printable
-from mcp_trim_rules import ABSENT, Change
-from mcp_trim_rules.schema import escape
+from mcp_trim.protocol import jsonrpc
+from mcp_trim_rules import ABSENT, Change, escape
 
 DESCRIBE = "describe"  # Stands for a rule where the config gave the text.
 _INLINE = 64  # A value that is this short takes one row.
@@ -44,7 +43,7 @@ def _quoted(pieces: list[Piece]) -> list[Piece]:
 
 
 def _shown(value: Any, rule: str | None = None) -> list[Piece]:
-    return _visible([Piece(f'"{value}"' if isinstance(value, str) else wire.dumps(value).decode(), rule)])
+    return _visible([Piece(f'"{value}"' if isinstance(value, str) else jsonrpc.dumps(value).decode(), rule)])
 
 
 def _members(value: Any) -> dict[str, Any]:
@@ -80,7 +79,7 @@ class _Diff:
         if not isinstance(value, dict | list) or path.count("/") > _DEEPEST:
             return False
         if ABSENT in (old, new) or old == new:
-            return not path or path in self._holders or len(wire.dumps(value)) > self._inline
+            return not path or path in self._holders or len(jsonrpc.dumps(value)) > self._inline
         return type(old) is type(new) and (isinstance(old, dict) or len(old) == len(new))
 
     def rows(self, key: str, old: Any, new: Any, path: str, cause: Rules) -> Iterator[Row]:
@@ -130,5 +129,5 @@ class _Diff:
 
 
 def rows(before: Any, after: Any, changes: Sequence[Change]) -> list[Row]:
-    inline = _INLINE if len(wire.dumps(before)) < _LARGE else float("inf")
+    inline = _INLINE if len(jsonrpc.dumps(before)) < _LARGE else float("inf")
     return list(_Diff(changes, inline).rows("", before, after, "", ()))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from mcp_trim.formatting import counted, share
+from mcp_trim.base.formatting import counted, share
 
 
 def number(value: int) -> str:

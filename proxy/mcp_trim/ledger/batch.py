@@ -3,9 +3,9 @@
 import time
 from collections import Counter, defaultdict
 
-from mcp_trim.limits import MB
-from mcp_trim.listing import Listing
-from mcp_trim.records import ListRecord, SessionRecord
+from mcp_trim.base.limits import MB
+from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.listing.build import Listing
 
 ENTRIES = 20_000  # Sessions, lists and names of called tools. A repeated call takes no room.
 LIST_BYTES = 64 * MB  # Of distinct lists.

@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcp_trim import files
-from mcp_trim.errors import UserError
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError
 from mcp_trim.ledger.schema import APPLICATION_ID, MIGRATIONS
 
 _LOCKED = "is locked by another program. Close that program"

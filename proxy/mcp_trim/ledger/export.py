@@ -11,7 +11,7 @@ import orjson
 
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.database import snapshot
-from mcp_trim.tokens import TOKENIZER
+from mcp_trim.listing.tokens import TOKENIZER
 
 _OURS_ALONE = ("number", "listed", "pages")
 COLUMNS = [name for name in (*reads.Session._fields, *lists.Cost._fields) if name not in _OURS_ALONE]

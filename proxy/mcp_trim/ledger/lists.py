@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mcp_trim.ledger.database import LedgerError, opened, transaction
 from mcp_trim.ledger.reads import Session
-from mcp_trim.token_worker import tool_tokens
+from mcp_trim.listing.token_worker import tool_tokens
 
 
 class Page(NamedTuple):

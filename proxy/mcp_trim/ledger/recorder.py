@@ -3,11 +3,11 @@
 import threading
 import time
 
+from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger import writes
 from mcp_trim.ledger.batch import Batch
 from mcp_trim.ledger.database import LedgerError, ledger_path, opened
-from mcp_trim.logs import fault, log
-from mcp_trim.records import ListRecord, SessionRecord
+from mcp_trim.ledger.records import ListRecord, SessionRecord
 
 _GATHER_SECONDS = 0.25
 _RETRY_SECONDS = 1

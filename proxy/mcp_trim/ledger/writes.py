@@ -6,13 +6,13 @@ import zlib
 from collections import Counter
 from weakref import WeakKeyDictionary
 
-from mcp_trim import wire
-from mcp_trim.errors import printable
+from mcp_trim.base.errors import printable
 from mcp_trim.ledger.batch import Activity, Batch
 from mcp_trim.ledger.database import transaction
-from mcp_trim.listing import Listing
-from mcp_trim.paging import PAGES
-from mcp_trim.records import ListRecord, SessionRecord
+from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.listing.build import Listing
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.paging import PAGES
 
 CALLED_NAMES = 10_000  # For one upstream. Clients choose them, so the least called go past this.
 _EXPIRED_AT_ONCE = 2_000  # Keeps the write lock short.
@@ -23,13 +23,13 @@ _digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()
 def _texts(listing: Listing) -> list[bytes]:
     """In the order of the columns: original, served, stripped, report."""
     report = {
-        "settings": wire.loads(listing.settings.list_choices.encode()),
+        "settings": jsonrpc.loads(listing.settings.list_choices.encode()),
         "failures": listing.failures,
         "matched": sorted(listing.matched),
         "hidden_bytes": listing.hidden_bytes,
         "described_bytes": listing.described_bytes,
     }
-    with_changes = b'%s,"changes":%s}' % (wire.dumps(report)[:-1], listing.changes)
+    with_changes = b'%s,"changes":%s}' % (jsonrpc.dumps(report)[:-1], listing.changes)
     return [listing.original, listing.served, listing.stripped, with_changes]
 
 

@@ -9,12 +9,12 @@ from aiohttp import ClientResponse
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcp_trim.errors import UserError
-from mcp_trim.logs import log
+from mcp_trim.base.errors import UserError
+from mcp_trim.base.logs import log
+from mcp_trim.net.remote import LoginNeededError, Upstream, UpstreamError
 from mcp_trim.oauth import challenge, place, store, wording
 from mcp_trim.oauth.store import Login, StoreError, Tokens
 from mcp_trim.oauth.transport import OAuthError, transport_for
-from mcp_trim.web.upstream import LoginNeededError, Upstream, UpstreamError
 
 _PASSING_ERRORS = ("", "server_error", "temporarily_unavailable", "slow_down")
 _PATIENCE_SECONDS = 1  # For an early refresh. After that, calls go on with the token that still works.

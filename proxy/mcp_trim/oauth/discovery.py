@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, Field, ValidationError, model_validator
 from yarl import URL
 
-from mcp_trim.errors import UserError
+from mcp_trim.base.errors import UserError
+from mcp_trim.net.remote import Upstream
 from mcp_trim.oauth import wording
 from mcp_trim.oauth.transport import OAuthError, Transport, parsed_url, same_origin, server_at, transport_for
-from mcp_trim.web.upstream import Upstream
 
 
 class _Document(BaseModel):

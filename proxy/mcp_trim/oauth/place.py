@@ -6,7 +6,7 @@ from pathlib import Path
 
 from yarl import URL
 
-from mcp_trim import files
+from mcp_trim.base import files
 
 Stamp = tuple[int, int, int]
 

@@ -12,9 +12,9 @@ from urllib.parse import parse_qsl
 import click
 from aiohttp import web
 
-from mcp_trim import limits
-from mcp_trim.errors import UserError
-from mcp_trim.settings import OAuthClient
+from mcp_trim.base import limits
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.settings import OAuthClient
 
 _PATH = "/callback"
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>mcp-trim</title>

@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 
 from multidict import CIMultiDict
 
-from mcp_trim import wire
-from mcp_trim.errors import UserError
+from mcp_trim.base.errors import UserError
+from mcp_trim.net.remote import Upstream
 from mcp_trim.oauth import challenge, grants, store, wording
 from mcp_trim.oauth.discovery import Found, discover
 from mcp_trim.oauth.redirect import listening
 from mcp_trim.oauth.store import Client, Login, Tokens
 from mcp_trim.oauth.transport import OAuthError, Transport, server_at, transport_for
-from mcp_trim.web.upstream import Upstream
+from mcp_trim.protocol import jsonrpc
 
-_KNOCK = wire.dumps({"jsonrpc": "2.0", "id": 0, "method": "tools/list"})
+_KNOCK = jsonrpc.dumps({"jsonrpc": "2.0", "id": 0, "method": "tools/list"})
 _KNOCK_SECONDS = 30
 _OWN_CLIENT = (
     "Register an app with its operator, and set the upstream's oauth.client_id and oauth.redirect_port."

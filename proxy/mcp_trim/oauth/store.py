@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mcp_trim import files
-from mcp_trim.errors import UserError
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError
 
 VERSION = 1
 _LOCK_SECONDS = 45  # Longer than the request that the holder may be waiting for.

@@ -4,9 +4,9 @@ import contextlib
 
 from aiohttp import ClientSession
 
-from mcp_trim.config import Config
-from mcp_trim.errors import UserError
-from mcp_trim.web.upstream import Upstream
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import Upstream
 
 
 def configured(config: Config, client: ClientSession) -> list[Upstream]:

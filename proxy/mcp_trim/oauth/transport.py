@@ -10,9 +10,9 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcp_trim import limits
-from mcp_trim.errors import UserError, printable
-from mcp_trim.web.upstream import (
+from mcp_trim.base import limits
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.net.remote import (
     NETWORK_ERRORS,
     REDIRECTS,
     Upstream,

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from yarl import URL
 
-from mcp_trim.errors import printable
-from mcp_trim.formatting import command_line
-from mcp_trim.web.upstream import Upstream
+from mcp_trim.base.errors import printable
+from mcp_trim.base.formatting import command_line
+from mcp_trim.net.remote import Upstream
 
 # Some servers put a key in the path, and any word may be one, so only the usual words are shown.
 _USUAL_PATH = re.compile(r"(/(mcp|mcp-server|sse|api|http|stream|server|v\d{1,2}))*/?")

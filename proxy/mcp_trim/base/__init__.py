@@ -1,0 +1,1 @@
+"""Errors, limits, files, logs and text, for every other package."""

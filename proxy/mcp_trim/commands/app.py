@@ -1,0 +1,137 @@
+"""Puts the proxy together, runs it, and stops it cleanly."""
+
+import asyncio
+import contextlib
+import errno
+import gc
+import signal
+import sys
+import time
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any, NamedTuple
+
+from aiohttp import web
+
+from mcp_trim.base import limits
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.file import Config
+from mcp_trim.dashboard import Dashboard
+from mcp_trim.ledger import Ledger
+from mcp_trim.net.remote import http_client
+from mcp_trim.pipeline.interceptor import Interceptor
+from mcp_trim.serve.access import Access
+from mcp_trim.serve.metrics import Metrics
+from mcp_trim.serve.relay import Relay
+from mcp_trim.serve.site import Site
+
+
+class Proxy(NamedTuple):
+    site: Site
+    token: str
+    app: web.Application
+    ledger: Ledger
+
+
+async def _healthz(_request: web.Request) -> web.Response:
+    return web.Response(text="ok\n")
+
+
+async def _listen(runner: web.AppRunner, site: Site) -> web.TCPSite:
+    listener = web.TCPSite(runner, site.host, site.port, backlog=1024)
+    try:
+        await listener.start()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UserError(
+                f"Port {site.port} is already in use. Stop the program that has it, or pass another --port."
+            ) from None
+        reason = error.strerror or "no such address"
+        raise UserError(
+            f"Can't listen on {site.host} port {site.port}: {reason}. Check --host and --port."
+        ) from None
+    site.port = runner.addresses[0][1]
+    return listener
+
+
+def run(main: Coroutine[Any, Any, None]) -> None:
+    """On uvloop where there is one: the event loop is a quarter of a call's CPU."""
+    if sys.platform == "win32":
+        asyncio.run(main)
+    else:
+        import uvloop
+
+        uvloop.run(main)
+
+
+def _tune_process() -> None:
+    sys.setswitchinterval(0.001)  # While a list is trimmed in its thread, calls get their turn sooner.
+    gc.freeze()
+    if sys.platform != "win32":  # Each open stream takes two descriptors, and macOS starts with 256.
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+@contextlib.asynccontextmanager
+async def running(
+    config: Config, url: str = "", headers: dict[str, str] | None = None
+) -> AsyncIterator[Proxy]:
+    """A proxy that is listening. On the way out, calls in flight get time to finish."""
+    async with http_client() as client:
+        site = Site(config, client, url, headers)
+        access = Access(site)
+        app = web.Application(middlewares=[access.middleware], client_max_size=limits.REQUEST_BYTES)
+        ledger = Ledger(config.settings.retention_days)
+        metrics = Metrics(site, ledger)
+        relay = Relay(site, access, Interceptor([ledger, metrics]))
+        for path in ("/mcp", "/mcp/", "/mcp/{name}", "/mcp/{name}/"):
+            app.router.add_route("*", path, relay.handle)
+        app.router.add_get("/healthz", _healthz)
+        app.router.add_get("/metrics", metrics.handle)
+        Dashboard(site, ledger, needs_token=bool(access.token)).add_to(app)
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            handler_cancellation=True,  # A client's disconnect must reach the upstream.
+            auto_decompress=False,
+            max_line_size=limits.HEADER_BYTES,
+            max_field_size=limits.HEADER_BYTES,
+            shutdown_timeout=0.1,
+        )
+        await runner.setup()
+        try:
+            await _listen(runner, site)
+            _tune_process()
+            yield Proxy(site, access.token, app, ledger)
+            # Still listening: a call in flight may need the client's answer to a question.
+            relay.stopping, deadline = True, time.monotonic() + limits.DRAIN_SECONDS
+            while relay.busy and time.monotonic() < deadline:  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+        finally:
+            await runner.cleanup()
+            ledger.close()
+
+
+class StopSignal(asyncio.Event):
+    """Set by Ctrl-C or SIGTERM. A second one ends the process at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        loop = asyncio.get_running_loop()
+
+        def stop(number: int, _frame: object) -> None:
+            signal.signal(number, signal.SIG_DFL)
+            loop.call_soon_threadsafe(self.set)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, stop)
+
+    async def serve_until_set(self, proxy: Proxy) -> None:
+        while not self.is_set():
+            proxy.site.upstreams()  # So that a bad edit is reported when it is saved.
+            proxy.ledger.keep_for(proxy.site.config.settings.retention_days)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.wait(), 1)

@@ -1,0 +1,1 @@
+"""Changes clients' settings files so that their servers go through mcp-trim."""

@@ -1,0 +1,170 @@
+"""Starts `serve` at login: a systemd user unit, a launchd agent, or a script in Windows' Startup folder."""
+
+import os
+import plistlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.install import launcher
+
+_TOOL_SECONDS = 30
+
+
+def _run(*command: str, check: bool = True) -> None:
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_TOOL_SECONDS
+        )
+        problem = (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else ""
+    except OSError as error:
+        problem = error.strerror or "it can't be started"
+    except subprocess.TimeoutExpired:
+        problem = f"no answer in {_TOOL_SECONDS} s"
+    if problem and check:
+        fix = "Have your desktop or service manager run `mcp-trim serve` at login instead."
+        raise UserError(printable(f"`{' '.join(command)}` failed: {problem.rstrip('.')}. {fix}"))
+
+
+class LoginItem:
+    path: Path
+    log: str  # Where the user finds the proxy's records.
+    stops_at_once = True
+
+    def content(self, environment: dict[str, str]) -> bytes:
+        raise NotImplementedError
+
+    def start(self, *, changed: bool) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        """Never fails: the item must go even if it isn't running."""
+
+    def is_on(self) -> bool:
+        return self.path.exists()
+
+    def turn_on(self, environment: dict[str, str]) -> None:
+        """If it can't be started, what was there before is put back."""
+        content = self.content(environment)
+        try:
+            before = self.path.read_bytes() if self.is_on() else None
+            files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+            files.write_atomically(self.path, content)
+        except OSError as error:
+            raise UserError(
+                f"{error.filename} can't be written: {error.strerror}. Make it writable."
+            ) from None
+        try:
+            self.start(changed=content != before)
+        except UserError:
+            if before is None:
+                self.turn_off()
+            else:
+                files.write_atomically(self.path, before)
+            raise
+
+    def turn_off(self) -> None:
+        self.stop()
+        try:
+            self.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise UserError(f"{self.path} can't be deleted: {error.strerror}. Delete it by hand.") from None
+
+
+class Systemd(LoginItem):
+    log = "journalctl --user -u mcp-trim"
+
+    def __init__(self) -> None:
+        self.path = platformdirs.user_config_path() / "systemd/user/mcp-trim.service"
+
+    @staticmethod
+    def _quoted(text: str) -> str:
+        escaped = re.sub(r'[\\"\x00-\x1f]', lambda match: f"\\x{ord(match[0]):02x}", text)
+        return '"' + escaped.replace("%", "%%") + '"'
+
+    def content(self, environment: dict[str, str]) -> bytes:
+        lines = [
+            "# Written by `mcp-trim autostart on`. To add to it: systemctl --user edit mcp-trim",
+            "[Unit]",
+            "Description=mcp-trim proxy",
+            "",
+            "[Service]",
+            f"ExecStart={' '.join(map(self._quoted, [*launcher.command(), 'serve']))}",
+            *(f"Environment={self._quoted(f'{name}={value}')}" for name, value in environment.items()),
+            "Restart=on-failure",
+            "RestartSec=5",  # So it also takes over the port from a `serve` that was started by hand.
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+        ]
+        return os.fsencode("\n".join(lines) + "\n")
+
+    def start(self, *, changed: bool) -> None:
+        _run("systemctl", "--user", "daemon-reload")
+        _run("systemctl", "--user", "enable", self.path.name)
+        _run("systemctl", "--user", "restart" if changed else "start", self.path.name)
+
+    def stop(self) -> None:
+        _run("systemctl", "--user", "disable", "--now", self.path.name, check=False)
+
+
+class Launchd(LoginItem):
+    _LABEL = "local.mcp-trim"
+
+    def __init__(self) -> None:
+        self.path = Path.home() / f"Library/LaunchAgents/{self._LABEL}.plist"
+        self.log = str(files.data_dir().absolute() / "serve.log")
+        self._domain = f"gui/{Path.home().stat().st_uid}"
+
+    def content(self, environment: dict[str, str]) -> bytes:
+        agent = {
+            "Label": self._LABEL,
+            "ProgramArguments": [*launcher.command(), "serve"],
+            "EnvironmentVariables": environment,
+            "RunAtLoad": True,
+            "KeepAlive": {"SuccessfulExit": False},
+            "StandardErrorPath": self.log,
+        }
+        return plistlib.dumps(agent)
+
+    def start(self, *, changed: bool) -> None:
+        if changed:
+            self.stop()
+        _run("launchctl", "bootstrap", self._domain, str(self.path), check=changed)  # Fails if it is loaded.
+        _run("launchctl", "kickstart", f"{self._domain}/{self._LABEL}")
+
+    def stop(self) -> None:
+        _run("launchctl", "bootout", f"{self._domain}/{self._LABEL}", check=False)
+
+
+class Startup(LoginItem):
+    """The script opens a minimised console, which shows the log. Closing it stops the proxy."""
+
+    log = "the minimised mcp-trim window"
+    stops_at_once = False
+
+    def __init__(self) -> None:
+        folder = platformdirs.user_config_path(roaming=True) / "Microsoft/Windows/Start Menu/Programs/Startup"
+        self.path = folder / "mcp-trim.cmd"
+
+    def content(self, environment: dict[str, str]) -> bytes:
+        lines = [
+            "@echo off",
+            "chcp 65001 >nul",  # The lines below are UTF-8.
+            *(f'set "{name}={value}"' for name, value in environment.items()),
+            'start "mcp-trim" /min ' + " ".join(f'"{word}"' for word in launcher.command()) + " serve",
+        ]
+        return "".join(line.replace("%", "%%") + "\r\n" for line in lines).encode()
+
+    def start(self, *, changed: bool) -> None:
+        if sys.platform == "win32":
+            os.startfile(self.path)
+
+
+def for_this_system() -> LoginItem:
+    return {"darwin": Launchd, "win32": Startup}.get(sys.platform, Systemd)()

@@ -1,0 +1,1 @@
+"""One tool list in, one out: filtered, trimmed, described, cached and counted."""

@@ -1,0 +1,67 @@
+"""Counts tokens in a child process, which ends when it has been idle for a while.
+
+Loading the tokenizer would hold the interpreter, and with it every call in flight, for a quarter of a
+second. It would also keep its memory for as long as the proxy runs.
+"""
+
+import contextlib
+import json
+import subprocess
+import sys
+import threading
+
+from mcp_trim.base.errors import UserError
+from mcp_trim.protocol import jsonrpc
+
+_IDLE_SECONDS = 300
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._child: subprocess.Popen[bytes] | None = None
+        self._idle = threading.Timer(0, self._retire)
+
+    def tool_tokens(self, array: bytes) -> list[int]:
+        """`tokens.tool_tokens` of a JSON array of tools."""
+        with self._lock:
+            self._idle.cancel()
+            try:
+                counts = self._ask(array)
+            except (OSError, ValueError):
+                self._end()
+                raise UserError("The process that counts tokens has stopped. Try again.") from None
+            self._idle = threading.Timer(_IDLE_SECONDS, self._retire)
+            self._idle.daemon = True
+            self._idle.start()
+            return counts
+
+    def _ask(self, array: bytes) -> list[int]:
+        if self._child is None or self._child.poll() is not None:
+            self._end()
+            pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
+            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        assert self._child.stdin
+        assert self._child.stdout
+        self._child.stdin.writelines([b"%d\n" % len(array), array])
+        self._child.stdin.flush()
+        return list(json.loads(self._child.stdout.readline()))
+
+    def _retire(self) -> None:
+        with self._lock:
+            self._end()
+
+    def _end(self) -> None:
+        if self._child:
+            with contextlib.suppress(OSError), self._child:
+                self._child.kill()
+        self._child = None
+
+
+tool_tokens = _Worker().tool_tokens
+
+if __name__ == "__main__":
+    from mcp_trim.listing import tokens
+
+    for size in sys.stdin.buffer:  # Ends with the parent, however that ends.
+        print(tokens.tool_tokens(jsonrpc.loads(sys.stdin.buffer.read(int(size)))), flush=True)

@@ -1,0 +1,1 @@
+"""Connections to HTTP servers, and child processes."""

@@ -1,0 +1,87 @@
+"""Starts a stdio server so that nothing of it is left behind."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import IO, cast
+
+from mcp_trim.base.errors import UserError, printable
+
+# Leads the child's process group, and ends the group when its input closes. That happens however we end,
+# even by SIGKILL. A program that has detached itself is in another group, and is spared.
+_WATCHDOG = "trap '' HUP INT QUIT TERM; read _; kill -TERM 0; sleep 3; kill -KILL 0"
+_LAUNCHERS = {"npx", "bunx", "pnpx", "uvx", "pipx", "node", "deno", "bun", "uv", "python", "python3", "cmd"}
+_PLAIN_FLAGS = {"-y", "--yes", "-m", "-u", "-q", "/c", "run", "tool"}
+_SAYS_NOTHING = {"", ".", "..", "index", "main", "server", "cli", "mcp", "dist", "build", "src"}
+_ENDING = re.compile(r"(@.*|\.(exe|cmd|bat|py|[cm]?[jt]s))$", re.IGNORECASE)
+
+
+def default_name(command: Sequence[str]) -> str:
+    """The program, or the package or script that a launcher runs. Later arguments may be secrets."""
+    name = "stdio"
+    for word in command:
+        if word in _PLAIN_FLAGS:
+            continue
+        if word.startswith("-") or "://" in word or "=" in word or " -" in word:
+            break
+        path = re.split(r"[\\/]", word)
+        parts = [_ENDING.sub("", part.lstrip("@")) for part in (*path[:-1], path[-1].partition(" ")[0])]
+        name = next((part for part in reversed(parts) if part not in _SAYS_NOTHING), parts[-1] or name)
+        if parts[-1].lower() not in _LAUNCHERS or " " in path[-1]:
+            break
+    return re.sub(r"[^\w.-]", "-", name)[:64]
+
+
+def batch_command_line(command: Sequence[str]) -> str:
+    """For a .cmd file. cmd.exe would otherwise obey the & in a URL, and expand %NAME%."""
+    doubled = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) for word in command[1:])
+    words = [command[0], *(f'"{word}"' for word in doubled)]
+    escaped = " ".join(re.sub(r'[()%!^"<>&|,;= ]', r"^\g<0>", word) for word in words)
+    return f'{os.environ.get("COMSPEC", "cmd.exe")} /d /s /c "{escaped}"'
+
+
+class Child:
+    def __init__(self, command: Sequence[str]) -> None:
+        """stderr and the environment are ours. Raises UserError if the command can't start."""
+        self._watchdog: subprocess.Popen[bytes] | None = None
+        line: Sequence[str] = command
+        if sys.platform == "win32":
+            line = [shutil.which(command[0]) or command[0], *command[1:]]  # Finds npx.cmd for npx.
+            if line[0].lower().endswith((".cmd", ".bat")):
+                line = batch_command_line(line)
+        elif os.access("/bin/sh", os.X_OK):
+            nowhere = subprocess.DEVNULL
+            self._watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG],
+                stdin=subprocess.PIPE,
+                stdout=nowhere,
+                stderr=nowhere,
+                env={"PATH": os.defpath},
+                process_group=0,
+            )
+        try:
+            self.process = subprocess.Popen(
+                line,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                process_group=self._watchdog.pid if self._watchdog else None,
+            )
+        except OSError as error:
+            program = command[0] if os.path.exists(command[0]) else re.split("[ =]", command[0])[0]  # noqa: PTH110
+            fix = (
+                "Install it, or give its full path."
+                if program == command[0]
+                else "Give the program alone as the first word."
+            )
+            raise UserError(printable(f"Can't start {program}: {error.strerror}. {fix}")) from None
+        self.input = cast("IO[bytes]", self.process.stdin)
+        self.output = cast("IO[bytes]", self.process.stdout)
+
+    def end_group(self) -> None:
+        if self._watchdog and self._watchdog.stdin:
+            self._watchdog.stdin.close()
+        else:
+            self.process.terminate()

@@ -1,0 +1,261 @@
+"""One remote server: how it is reached, and what to say when it can't be."""
+
+import base64
+import contextlib
+import ipaddress
+import ssl
+import time
+import urllib.request
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcp_trim.base import files, limits
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.oauth import place
+
+if TYPE_CHECKING:
+    from mcp_trim.oauth.bearer import Bearer
+
+REDIRECTS = (301, 302, 303, 307, 308)
+_CAUSES: dict[
+    type[BaseException], str
+] = {  # The first that fits. No library's message is quoted: it may hold a URL.
+    aiohttp.ClientProxyConnectionError: "is behind a network proxy that can't be reached. "
+    "Check HTTPS_PROXY, or add the host to NO_PROXY",
+    aiohttp.ClientHttpProxyError: "is behind a network proxy that refused the connection. "
+    "Check the credentials in HTTPS_PROXY, or add the host to NO_PROXY",
+    aiohttp.ClientConnectorCertificateError: "has a TLS certificate that is not trusted for that name. "
+    "If your own CA issued it, set ca_file to the CA's certificate",
+    aiohttp.ClientSSLError: "refused the TLS handshake. If it serves plain HTTP, begin its URL with http://",
+    aiohttp.ClientConnectorDNSError: "has a host name that doesn't resolve. Check the URL and the network",
+    aiohttp.ClientConnectorError: "refused the connection or can't be reached. Start it, or correct its URL",
+    aiohttp.ConnectionTimeoutError: "did not accept a connection in time. "
+    "Check the URL and the network, or raise connect_timeout",
+    TimeoutError: "was silent for longer than read_timeout. Raise or remove that setting",
+    aiohttp.ClientResponseError: "did not answer in HTTP. Check the scheme and the port in its URL",
+    BaseException: "closed the connection before its reply was complete. The request was not sent again, "
+    "since it may have run. Check the server's log, then retry",
+}
+_AUTO_HEADERS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")  # aiohttp would add them.
+NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+
+class UpstreamError(UserError):
+    def __init__(self, message: str, status: int = 502) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class LoginNeededError(UpstreamError):
+    """The server wants an OAuth sign-in. The message names the command to run.
+
+    Its status is 502, since a client takes 401, and may take 403, as the cue for a sign-in of its own.
+    """
+
+
+def cause_of(error: BaseException) -> str:
+    return next(text for kind, text in _CAUSES.items() if isinstance(error, kind))
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def http_client() -> aiohttp.ClientSession:
+    """A client that decodes and remembers nothing, for use by all upstreams."""
+    return aiohttp.ClientSession(
+        # A POST can't be retried on a connection that the upstream just closed, so we close first.
+        # Gunicorn closes an idle one after 2 s, and uvicorn and Node after 5.
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1.5),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,
+        max_line_size=limits.HEADER_BYTES,
+        max_field_size=limits.HEADER_BYTES,
+    )
+
+
+def _exempt(url: URL, no_proxy: str) -> bool:
+    """urllib knows names and suffixes. Address ranges and `*.name` are as common."""
+    host, entries = url.host or "", [entry.strip().removeprefix("*.") for entry in no_proxy.split(",")]
+    for entry in entries:
+        with contextlib.suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):
+                return True
+    named = any(f".{host}".endswith(f".{entry}") for entry in entries if entry)
+    return named or bool(urllib.request.proxy_bypass(f"{host}:{url.port}"))
+
+
+def network_proxy(url: URL) -> str | None:
+    """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY. aiohttp's `trust_env` would send .netrc credentials too."""
+    if is_loopback(url.host or "") or url.host in ("0.0.0.0", "::"):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(url.scheme)
+    if not proxy or _exempt(url, proxies.get("no", "")):
+        return None
+    if proxy.lower().startswith("socks"):
+        variable = f"{url.scheme.upper()}_PROXY"
+        raise UserError(f"{variable} names a SOCKS proxy. Use an HTTP one, or add {url.host} to NO_PROXY.")
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def tls_context(ca_file: str) -> ssl.SSLContext:
+    """Trusts what the system trusts, and `ca_file` besides."""
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError as error:
+        reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise UserError(f"ca_file: {ca_file} can't be used: {reason}.") from None
+    return context
+
+
+def address(url: URL) -> str:
+    """The part of a URL that is safe to show."""
+    return url.host_port_subcomponent or ""
+
+
+class Upstream:
+    def __init__(
+        self,
+        name: str,
+        settings: UpstreamSettings,
+        client: aiohttp.ClientSession,
+        config_file: Path | None = None,
+    ) -> None:
+        """`settings` has its variables filled in. With no name, the upstream goes by its address.
+
+        `config_file` is where they came from, for a command that an error tells the user to run.
+        """
+        try:
+            given = URL(settings.url, encoded=settings.url.isascii() and " " not in settings.url)
+            address(given)
+        except ValueError:
+            fix = "Percent-encode odd characters, such as %5C for a backslash"
+            raise UserError(f"The url of {name or 'the upstream'} can't be read. {fix}.") from None
+        self.url = given.with_user(None).with_fragment(None)
+        self.name = name or address(self.url)
+        self.route = name
+        self.settings = settings
+        self.config_file = None if config_file == files.config_path() else config_file
+        self.login_file = place.login_file(self.url, settings.oauth.account)
+        self._problem = ""
+        self._login_problem: tuple[str, place.Stamp | None] = "", None
+        self.last_contact: float | None = None
+        self._client = client
+        self._headers = CIMultiDict(settings.headers)
+        if given.user or given.password:
+            login = base64.b64encode(f"{given.user or ''}:{given.password or ''}".encode()).decode()
+            self._headers.setdefault("Authorization", f"Basic {login}")
+        self.has_authorization = "Authorization" in self._headers
+        self._proxy = network_proxy(self.url)
+        self._tls = tls_context(settings.ca_file) if self.url.scheme == "https" else True
+        self._stream_timeout = aiohttp.ClientTimeout(connect=settings.connect_timeout)
+        self._timeout = aiohttp.ClientTimeout(
+            connect=settings.connect_timeout, sock_read=settings.read_timeout
+        )
+
+    @property
+    def problem(self) -> str:
+        """What went wrong last time, if anything did. The need for a login ends with a new one."""
+        text, stamp = self._login_problem
+        solved = self._problem == text and place.stamp(self.login_file) not in (stamp, None)
+        return "" if solved else self._problem
+
+    def login_mark(self) -> bytes:
+        """Differs after a logout or a new login, which may be another account's."""
+        return repr(place.stamp(self.login_file)).encode()
+
+    @cached_property
+    def _bearer(self) -> "Bearer":
+        from mcp_trim.oauth.bearer import Bearer  # Only for an upstream that has a login or refuses us.
+
+        return Bearer(self)
+
+    def own_url(self, base: URL, reference: str) -> URL:
+        """Where a redirect or an `endpoint` event leads. Credentials follow it, so it must be this server."""
+        try:
+            target = base.join(URL(reference, encoded=True))
+            # Behind a TLS terminator or a Host header of ours, a server misjudges its own scheme or name.
+            known_as = address(self.url).lower(), self._headers.get("Host", "").lower()
+            ours = address(target).lower() in known_as and target.scheme in ("http", self.url.scheme)
+            elsewhere = f"{target.scheme}://{address(target)}"
+        except ValueError:
+            ours, elsewhere = False, "an address that can't be read"
+        if not ours:
+            raise self.failed(
+                f"pointed to {elsewhere}, and mcp-trim only forwards to configured upstreams. "
+                "If you trust that address, use it in the upstream's URL"
+            )
+        return URL(f"{self.url.origin()}{target.raw_path_qs}", encoded=True)
+
+    async def request(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b""
+    ) -> aiohttp.ClientResponse:
+        """The reply, with its body still to be read. Raises UpstreamError.
+
+        It carries the stored login, unless the client or the config has an Authorization of its own.
+        """
+        if self.has_authorization or "Authorization" in headers:
+            return await self.send(method, url, headers, body)
+        if place.stamp(self.login_file):
+            return await self._bearer.request(method, url, headers, body)
+        reply = await self.send(method, url, headers, body)
+        return await self._bearer.checked(reply, signed_in=False) if reply.status in (401, 403) else reply
+
+    async def send(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes
+    ) -> aiohttp.ClientResponse:
+        """As `request`, with no regard to OAuth."""
+        headers.update(self._headers)
+        may_idle = method == "GET" or headers.get("Mcp-Method") == "subscriptions/listen"
+        for _ in range(limits.REDIRECTS + 1):
+            try:
+                reply = await self._client.request(
+                    method,
+                    url,
+                    headers=headers,
+                    skip_auto_headers=[name for name in _AUTO_HEADERS if name not in headers] or None,
+                    data=body or None,
+                    allow_redirects=False,
+                    proxy=self._proxy,
+                    ssl=self._tls,
+                    timeout=self._stream_timeout if may_idle else self._timeout,
+                )
+            except NETWORK_ERRORS as error:
+                raise self.failed(error) from None
+            if reply.status not in REDIRECTS or "Location" not in reply.headers:
+                self.last_contact = time.time()
+                refused = reply.status in (401, 403, 421) or reply.status >= 500
+                self._problem = f"The upstream answered HTTP {reply.status}." if refused else ""
+                return reply
+            reply.release()
+            url = self.own_url(url, reply.headers["Location"])
+            if reply.status == 303:  # The request has run, and this is where its result is.
+                method, body = "GET", b""
+        raise self.failed(f"redirected more than {limits.REDIRECTS} times. Use its final address as its URL")
+
+    def failed(self, cause: BaseException | str) -> UpstreamError:
+        status = 504 if isinstance(cause, TimeoutError) else 502
+        where = "" if self.name == address(self.url) else f" at {address(self.url)}"
+        self._problem = (
+            f"The upstream {self.name}{where} {cause if isinstance(cause, str) else cause_of(cause)}."
+        )
+        return UpstreamError(self._problem, status)
+
+    def needs_login(self, cause: str) -> LoginNeededError:
+        message = self.failed(cause).message
+        self._login_problem = message, place.stamp(self.login_file)
+        return LoginNeededError(message)

@@ -1,0 +1,1 @@
+"""Reads MCP messages and decides what becomes of each. It knows no transport."""

@@ -1,0 +1,105 @@
+"""One upstream's whole list of tools, as the gate reads it. Its methods are slow enough for a thread."""
+
+import difflib
+import json
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import mcp_trim_rules as rules
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.build import is_hidden
+from mcp_trim.listing.describe import described
+from mcp_trim.listing.own_tools import fitting, overview, own_tool_names
+from mcp_trim.protocol import jsonrpc
+
+if TYPE_CHECKING:
+    from mcp_trim.search.index import Index
+
+BEST_MATCHES = 5
+RUNNERS_UP = 25
+DEFINITION_BYTES = 7_000  # For the best matches together. The first comes whole at any size.
+_NAMED_BYTES = 64_000  # The same, for tools that were asked for by name.
+_SUMMARY_CHARACTERS = 70
+_NAMES_CHARACTERS = 4_000
+_BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
+_NAME_READER = json.JSONDecoder(parse_int=len, parse_float=len)  # Numbers need no value here.
+
+
+def _items(array: bytes) -> Iterator[tuple[object, bytes]]:
+    """Each tool's name and bytes. One at a time, since parsing a long list in one go would hold the GIL."""
+    text, end = array.decode(), 1
+    while (gap := _BETWEEN_ITEMS.match(text, end)) and text[gap.end()] != "]":
+        tool, end = _NAME_READER.raw_decode(text, gap.end())
+        yield jsonrpc.member(tool, "name"), text[gap.end() : end].encode()
+
+
+class Catalogue:
+    def __init__(self, array: bytes, settings: UpstreamSettings) -> None:
+        """Raises ValueError if the array can't be read."""
+        self.size = len(array)
+        self.names: set[str] = set()  # Hidden ones too.
+        self.tools: dict[str, bytes] = {}  # The others, as sent. Parsed, they would take many times the room.
+        for name, tool in _items(array):
+            if isinstance(name, str) and name not in self.names:
+                self.names.add(name)
+                if not is_hidden(name, settings.tools):
+                    self.tools[name] = tool
+        self.own = own_tool_names(self.names)
+        self._settings = settings
+        self._index: Index | None = None
+        self._searching = threading.Lock()
+
+    def find(self, query: str) -> str:
+        """The text of a `find_tools` result."""
+        from mcp_trim.search.index import Index, summary
+
+        with self._searching:
+            self._index = self._index or Index(map(self._written, self.tools))
+            named, ranked, related = self._index.search(query, BEST_MATCHES + RUNNERS_UP)
+        found = self._definitions(named or ranked[:BEST_MATCHES], _NAMED_BYTES if named else DEFINITION_BYTES)
+        if not found:
+            return jsonrpc.dumps(self._nothing_found()).decode()
+        reply: dict[str, Any] = {"tools": found}
+        advice = f"Run one with {self.own.call}."
+        if others := [*named, *ranked, *related][len(found) :]:
+            reply["others"] = {name: _shortened(summary(self._written(name))) for name in others}
+            advice += f" For the definition of one of the others, give {self.own.find} its name."
+        return jsonrpc.dumps({**reply, "next": advice}).decode()
+
+    def similar_names(self, name: str) -> list[str]:
+        by_lower_case = {known.lower(): known for known in self.tools}
+        close = difflib.get_close_matches(name[:200].lower(), by_lower_case, 3, 0.75)
+        return [by_lower_case[known] for known in close]
+
+    def _written(self, name: str) -> dict[str, Any]:
+        """With the descriptions from `describe:`."""
+        tool: dict[str, Any] = described([jsonrpc.loads(self.tools[name])], self._settings.describe)[0][0]
+        return tool
+
+    def _definitions(self, names: list[str], room: int) -> list[dict[str, Any]]:
+        """At level `safe`, since `compact` counts on the rest of the list being in view."""
+        apply = rules.annotate if self._settings.mode == "annotate" else rules.trim
+        options = replace(self._settings.options, level="safe")
+        definitions: list[dict[str, Any]] = []
+        for name in names:
+            tool = described(apply([self._written(name)], options).tools, self._settings.describe)[0][0]
+            tool.pop("icons", None)  # Often whole images, and of no use to a model.
+            room -= len(jsonrpc.dumps(tool))
+            if definitions and room < 0:
+                break
+            definitions.append(tool)
+        return definitions
+
+    def _nothing_found(self) -> dict[str, Any]:
+        names = list(self.tools)
+        advice = "Nothing matched. Search again with other words, in the language of the tools' names."
+        if fitting(names, _NAMES_CHARACTERS) == names:
+            return {"tools": [], "others": dict.fromkeys(names, ""), "next": f"{advice} Or give a name."}
+        return {"tools": [], "next": f"{advice}\n{overview(names)}"}
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SUMMARY_CHARACTERS else text[:_SUMMARY_CHARACTERS].rsplit(" ", 1)[0] + "…"

@@ -1,0 +1,1 @@
+"""What may happen to a call, one step to a file."""

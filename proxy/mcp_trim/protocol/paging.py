@@ -1,0 +1,43 @@
+"""Follows a tool list's cursors to its end, for the gate and the audit."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, NamedTuple
+
+from mcp_trim.base import limits
+
+PAGES = 1_000  # Of one list.
+
+
+class Page(NamedTuple):
+    array: bytes  # Its tools, as they were sent.
+    result: dict[str, Any]  # The rest, such as `nextCursor` and `ttlMs`.
+
+
+async def every_page(
+    ask: Callable[[dict[str, str]], Awaitable[Page]], refusal: type[Exception]
+) -> tuple[list[Page], bool]:
+    """The pages, and whether they ended at a cursor that had been given before.
+
+    `ask` takes a request's params, and raises `refusal` if the server gives no page. A list that is past the
+    limits raises OverflowError.
+    """
+    pages = [await ask({})]
+    cursors, size = set(), len(pages[0].array)
+    while isinstance(cursor := pages[-1].result.get("nextCursor"), str) and cursor not in cursors:
+        try:
+            pages.append(await ask({"cursor": cursor}))
+        except refusal:
+            if cursor:
+                raise
+            return pages, False  # An empty cursor is a cursor, but some servers mean "no more" by it.
+        cursors.add(cursor)
+        size += len(pages[-1].array)
+        if len(pages) > PAGES or size > limits.LIST_BYTES:
+            raise OverflowError(f"over {PAGES:,} pages or {limits.LIST_BYTES // limits.MB} MB")
+    return pages, isinstance(cursor, str)
+
+
+def joined(arrays: Iterable[bytes]) -> bytes:
+    """As one array. A server that ignores the cursor sends the same page again, and that counts once."""
+    contents = dict.fromkeys(array[1:-1] for array in arrays)
+    return b"[%s]" % b",".join(content for content in contents if content.strip())

@@ -1,0 +1,146 @@
+"""Who may use the proxy. One middleware guards every route but /healthz."""
+
+import functools
+import hmac
+import os
+import secrets
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from multidict import CIMultiDict
+
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError
+from mcp_trim.net.remote import is_loopback
+from mcp_trim.serve.exchange import refusal
+from mcp_trim.serve.site import Site
+
+TOKEN_HEADER = "X-MCP-Trim-Token"
+_COOKIE = "mcp-trim-token"
+
+
+def access_token() -> str:
+    """From MCP_TRIM_TOKEN, or generated once and kept in the data folder."""
+    if token := os.environ.get("MCP_TRIM_TOKEN", "").strip():
+        return token
+    from filelock import FileLock
+
+    path = files.data_dir() / "token"
+    try:
+        if not (path.exists() and path.read_bytes().strip()):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(path.with_suffix(".lock")):  # Proxies that start together agree on one token.
+                if not (path.exists() and path.read_bytes().strip()):
+                    files.write_atomically(path, secrets.token_urlsafe(24).encode() + b"\n")
+        return path.read_text("utf-8-sig", "replace").strip()
+    except OSError as error:
+        raise UserError(
+            f"The access token can't be kept in {path}: {error.strerror}. "
+            "Set MCP_TRIM_DATA_DIR to a writable folder, or set MCP_TRIM_TOKEN."
+        ) from None
+
+
+@functools.lru_cache(256)
+def _host_name(address: str) -> str:
+    """Of an origin, or of a host with or without a port."""
+    try:
+        return urlsplit(address if "//" in address else f"//{address}").hostname or ""
+    except ValueError:
+        return ""
+
+
+_is_loopback = functools.lru_cache(256)(is_loopback)
+
+
+class Access:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.token = "" if is_loopback(site.host) else access_token()
+
+    @web.middleware
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.path != "/healthz" and (stop := self._stop(request)) is not None:
+            return stop
+        return await handler(request)
+
+    def remove_ours(self, request: web.Request, headers: CIMultiDict[str]) -> None:
+        """Take out what was meant for the proxy and not for the upstream."""
+        if "Origin" in headers and self._same_origin(request):
+            del headers["Origin"]
+        if _COOKIE in headers.get("Cookie", ""):
+            others = [
+                c for c in "; ".join(headers.popall("Cookie")).split(";") if not c.strip().startswith(_COOKIE)
+            ]
+            if others:
+                headers["Cookie"] = ";".join(others).strip()
+        for name, value in list(headers.items()) if self.token else ():
+            if name.lower() in ("authorization", "referer") and self.token in value:
+                headers.popall(name, None)
+
+    def _stop(self, request: web.Request) -> web.Response | None:
+        origin = request.headers.get("Origin")
+        if (
+            origin is not None
+            and not self._allowed(origin)
+            and not (self.token and self._same_origin(request))
+        ):
+            return refusal(
+                403, "Pages from this Origin may not use the proxy. To allow it, see allowed_hosts."
+            )
+        if not self.token:
+            if self._allowed(request.headers.get("Host", "")):
+                return None
+            return refusal(403, "This Host is not allowed. Use 127.0.0.1, or add the name to allowed_hosts.")
+        is_page = request.method in ("GET", "HEAD") and not request.path.startswith("/mcp")
+        if is_page and self._is_token(request.query.get("token", "")):
+            return self._trade_for_cookie()
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        offers = [request.headers.get(TOKEN_HEADER, ""), bearer if scheme.lower() == "bearer" else ""]
+        if any(map(self._is_token, offers)) or (
+            is_page and self._is_cookie(request.cookies.get(self._cookie_name, ""))
+        ):
+            return None
+        # Not 401: that would send an MCP client into a sign-in that can't succeed.
+        return refusal(
+            401 if is_page else 403,
+            f"This proxy needs its token. A client sends it as the header {TOKEN_HEADER}, and a browser "
+            "opens the dashboard link. Both are in the banner that `mcp-trim serve` prints.",
+        )
+
+    @property
+    def _cookie_name(self) -> str:
+        return f"{_COOKIE}-{self._cookie[:8]}"  # Browsers share cookies between the ports of one host.
+
+    @functools.cached_property
+    def _cookie(self) -> str:
+        """Opens the dashboard only, since the browser also sends it to other servers on this host."""
+        return hmac.new(self.token.encode(), b"dashboard", "sha256").hexdigest()
+
+    def _trade_for_cookie(self) -> web.Response:
+        url = urlsplit(self._site.url)
+        response = web.Response(status=303, headers={"Location": f"{url.path}/", "Cache-Control": "no-store"})
+        secure = url.scheme == "https"
+        response.set_cookie(
+            self._cookie_name, self._cookie, max_age=30 * 86400, httponly=True, samesite="Lax", secure=secure
+        )
+        return response
+
+    def _is_token(self, offer: str) -> bool:
+        return hmac.compare_digest(offer.strip().encode(errors="replace"), self.token.encode())
+
+    def _is_cookie(self, offer: str) -> bool:
+        return hmac.compare_digest(offer.encode(errors="replace"), self._cookie.encode())
+
+    def _same_origin(self, request: web.Request) -> bool:
+        return (
+            request.headers["Origin"].partition("://")[2].lower() == request.headers.get("Host", "").lower()
+        )
+
+    def _allowed(self, address: str) -> bool:
+        name = _host_name(address)
+        if _is_loopback(name):
+            return True
+        self._site.upstreams()  # An edit to allowed_hosts applies at once.
+        settings = self._site.config.settings
+        return bool(name) and name in map(_host_name, (*settings.allowed_hosts, settings.public_url))

@@ -1,0 +1,243 @@
+"""One request from a client, and the upstream's reply to it."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import NamedTuple
+
+from aiohttp import ClientResponse, web
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcp_trim.base import limits
+from mcp_trim.base.logs import log
+from mcp_trim.net import bodies
+from mcp_trim.net.remote import Upstream, UpstreamError
+from mcp_trim.pipeline.channel import Channel, Decision, NoAnswerError, Session
+from mcp_trim.pipeline.interceptor import Interceptor
+from mcp_trim.protocol import jsonrpc, sse
+from mcp_trim.protocol.jsonrpc import Message
+from mcp_trim.serve import headers
+from mcp_trim.serve.event_stream import EventStream
+from mcp_trim.serve.sessions import new_session
+
+
+class Endpoint(NamedTuple):
+    """The 2024-11-05 transport: POSTs go where the upstream says, and replies come on its open stream."""
+
+    upstream_url: URL
+    base: URL
+    announced: str
+    session: Session
+    stream: EventStream
+    refusal: UpstreamError | None = None  # The stream is ours, and only there to say this.
+
+
+def json_response(body: bytes, status: int = 200) -> web.Response:
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
+    """An error of ours, as a JSON-RPC reply to each request in `body`."""
+    requests = [request for _, request in jsonrpc.requests(jsonrpc.messages(body))]
+    errors = [jsonrpc.error_reply(request, f"mcp-trim: {text}") for request in requests or [{}]]
+    return json_response(
+        jsonrpc.dumps(errors if requests and body.lstrip()[:1] == b"[" else errors[0]), status
+    )
+
+
+def _in_one_batch(*bodies: bytes) -> bytes:
+    return b"[%s]" % b",".join(body.strip().removeprefix(b"[").removesuffix(b"]") for body in bodies if body)
+
+
+class Exchange:
+    def __init__(
+        self,
+        request: web.Request,
+        upstream: Upstream,
+        interceptor: Interceptor,
+        session: Session,
+        sent_headers: CIMultiDict[str],
+        endpoint: Endpoint | None,
+        announce: Callable[[Endpoint], str],
+    ) -> None:
+        self._request = request
+        self._upstream = upstream
+        self._interceptor = interceptor
+        self._headers = sent_headers
+        self._endpoint = endpoint
+        self._announce = announce
+        self._url = upstream.url
+        if endpoint:
+            self._url = upstream.own_url(endpoint.base, endpoint.announced)
+        elif query := request.rel_url.raw_query_string:
+            self._url = URL(f"{self._url}{'&' if self._url.raw_query_string else '?'}{query}", encoded=True)
+        self._channel = self._channel_for(session)
+
+    def _channel_for(self, session: Session) -> Channel:
+        return Channel(
+            session,
+            self._upstream.settings,
+            self._send_ours,
+            credentials=lambda: headers.credentials(self._headers, self._url) + self._upstream.login_mark(),
+            exchange=self._request.method == "POST" and not self._endpoint,
+        )
+
+    async def run(
+        self, body: bytes, messages: list[Message], on_session_id: Callable[[Session, str], None]
+    ) -> web.StreamResponse:
+        """Raises UpstreamError while the client can still be given a status."""
+        decision = await self._interceptor.from_client(body, messages, self._channel)
+        if self._endpoint and decision.answer:
+            await self._endpoint.stream.deliver(decision.answer)
+            decision = decision._replace(answer=None)
+        if decision.forward is None:
+            return json_response(decision.answer) if decision.answer else web.Response(status=202)
+
+        inspected = self._request.method == "GET" or (self._channel.inspected and not self._endpoint)
+        if inspected:
+            headers.offer_what_we_decode(self._headers)
+        if decision.headers is not None:
+            self._headers = headers.rerouted(self._headers, decision.headers)
+        forwarded = messages if decision.forward is body else jsonrpc.messages(decision.forward)
+        if self._endpoint:
+            self._endpoint.stream.expect(forwarded)
+        reply = await self._upstream.request(self._request.method, self._url, self._headers, decision.forward)
+        async with reply:
+            if self._endpoint and not reply.ok:
+                self._endpoint.stream.settle(dict(jsonrpc.requests(forwarded)))
+            if "Mcp-Session-Id" not in self._headers and (session_id := reply.headers.get("Mcp-Session-Id")):
+                on_session_id(self._channel.session, session_id)
+            if inspected and bodies.encoding(reply) not in ("", "gzip"):
+                inspected = False
+                self._interceptor.unread(self._channel, "it is compressed, and not with gzip")
+            if not inspected and reply.content.is_eof():  # Most calls: the whole reply came at once.
+                whole = reply.content.read_nowait() or None
+                return web.Response(
+                    body=whole, status=reply.status, headers=headers.for_client(reply, new_body=False)
+                )
+            if bodies.is_event_stream(reply):
+                return await self._relay_events(reply, inspected, decision, forwarded)
+            return await self._relay_body(reply, inspected, decision)
+
+    async def _relay_body(
+        self, reply: ClientResponse, inspected: bool, decision: Decision
+    ) -> web.StreamResponse:
+        chunks = (bodies.plain_chunks if inspected else bodies.chunks)(self._upstream, reply)
+        decoded = inspected and bool(bodies.encoding(reply))
+        held, size = [], 0
+        async for chunk in chunks:
+            held.append(chunk)
+            size += len(chunk)
+            if size > limits.LIST_BYTES if inspected else not reply.content.at_eof():
+                break
+        else:
+            body = as_sent = b"".join(held)
+            status = reply.status
+            if inspected:
+                body = await self._interceptor.from_server(body, self._channel) or body
+            if decision.answer and reply.ok:
+                body, status = _in_one_batch(decision.answer, body if status == 200 else b""), 200
+            sent_headers = headers.for_client(reply, new_body=decoded or body != as_sent)
+            if status != reply.status:
+                sent_headers["Content-Type"] = "application/json"
+            return web.Response(body=body or None, status=status, headers=sent_headers)
+
+        if inspected:
+            self._interceptor.too_large(self._channel)
+        response = await self._begin(reply, new_body=decoded)
+        try:
+            while held:
+                await response.write(held.pop(0))
+            async for chunk in chunks:
+                await response.write(chunk)
+        except UpstreamError as error:
+            self._break_off(error)
+        return response
+
+    async def _relay_events(
+        self, reply: ClientResponse, inspected: bool, decision: Decision, forwarded: list[Message]
+    ) -> web.StreamResponse:
+        plain = inspected or not bodies.encoding(reply)
+        response = await self._begin(reply, new_body=plain)
+        stream = EventStream(response, plain=plain)
+        stream.expect(forwarded)
+        if decision.answer:
+            await stream.deliver(decision.answer)
+        undetectable = bodies.ends_by_closing(reply)
+        try:
+            await stream.pump(
+                self._intercepted(reply, stream) if inspected else bodies.chunks(self._upstream, reply),
+                self._upstream.settings.keepalive_seconds,
+                posted=self._request.method == "POST",
+                was_last=lambda: not inspected and not undetectable and reply.content.at_eof(),
+            )
+            if undetectable and stream.owes_replies():
+                raise self._upstream.failed(EOFError())
+        except UpstreamError as error:
+            if stream.owes_replies():
+                await stream.fail_all(error)
+            self._break_off(error)
+        return response
+
+    async def _begin(self, reply: ClientResponse, *, new_body: bool) -> web.StreamResponse:
+        response = web.StreamResponse(
+            status=reply.status, headers=headers.for_client(reply, new_body=new_body)
+        )
+        await response.prepare(self._request)
+        return response
+
+    def _break_off(self, error: UpstreamError) -> None:
+        """A clean end would pass half a message off as whole."""
+        log.warning("upstream_failed", upstream=self._upstream.name, reason=error.message)
+        if self._request.transport:
+            self._request.transport.close()
+
+    async def _intercepted(self, reply: ClientResponse, stream: EventStream) -> AsyncIterator[bytes]:
+        splitter = sse.Splitter()
+        stream.whole_events = True
+        async for chunk in bodies.plain_chunks(self._upstream, reply):
+            for piece in splitter.feed(chunk):
+                if splitter.overflowing and stream.whole_events:
+                    self._interceptor.too_large(self._channel)
+                stream.whole_events = not splitter.overflowing
+                yield await self._event(piece, reply, stream) if isinstance(piece, sse.Event) else piece
+        yield splitter.rest()
+
+    async def _event(self, event: sse.Event, reply: ClientResponse, stream: EventStream) -> bytes:
+        name, data = event.name, event.data
+        if name == b"endpoint" and data and self._request.method == "GET":
+            session = new_session(self._request, self._upstream.name, "sse")
+            self._channel = self._channel_for(session)
+            endpoint = Endpoint(
+                self._upstream.url, reply.url, data.decode(errors="replace").strip(), session, stream
+            )
+            return event.with_data(self._announce(endpoint).encode())
+        if name != b"message" or not data:
+            return event.as_sent()
+        if self._request.method == "GET" and stream.unanswered:
+            stream.note_replies(data)
+        result = await self._interceptor.from_server(data, self._channel)
+        if result is None:
+            return b""
+        return event.as_sent() if result == data else event.with_data(result)
+
+    async def _send_ours(self, request: Message) -> None:
+        """Carries `Channel.ask`, with the client's own credentials."""
+        sent = headers.rerouted(self._headers, {"Mcp-Method": request["method"]})
+        headers.offer_what_we_decode(sent)
+        try:
+            reply = await self._upstream.request("POST", self._url, sent, jsonrpc.dumps(request))
+            if self._endpoint or not reply.ok:
+                reply.release()
+                if reply.ok:
+                    return
+                raise NoAnswerError(f"the upstream answered HTTP {reply.status}")
+            async with reply:
+                async for body in bodies.replies(self._upstream, reply, self._url, sent):
+                    if await self._interceptor.from_server(body, self._channel) is None:
+                        return
+                    if any("method" in message and "id" in message for message in jsonrpc.messages(body)):
+                        raise NoAnswerError("the upstream has a question that only the client can answer")
+        except UpstreamError as error:
+            raise NoAnswerError(error.message) from None
+        if request["id"] in self._channel.watches.replies:
+            raise NoAnswerError("the upstream's reply held no result")

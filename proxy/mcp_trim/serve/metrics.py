@@ -1,0 +1,100 @@
+"""/metrics. It counts this process's traffic alone, so that the figures of many proxies add up."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from mcp_trim.ledger import Ledger
+from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.serve.site import Site
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+# The one label is the upstream, which the user names. Clients and servers name the rest, without bound.
+COUNTERS = {
+    "lists": "Pages of tools/list that were relayed.",
+    "bytes_before": "Bytes of those replies as the upstream sent them.",
+    "bytes_after": "Bytes of those replies as the client got them.",
+    "bytes_saved": "Bytes saved in strip mode. A list that grew counts as 0.",
+    "bytes_would_save": "Bytes that strip mode would have saved, in the other modes.",
+    "bytes_hidden": "Bytes of tools that `tools:` or `on_demand` left out, in strip mode.",
+    "bytes_described": "Bytes that `describe:` added, in strip mode.",
+    "tool_calls": "Calls of tools.",
+    "trim_failures": "Lists that went through untrimmed, or partly so.",
+}
+
+
+class Metrics:
+    """Counts in plain numbers, and loads prometheus_client at the first scrape."""
+
+    def __init__(self, site: Site, ledger: Ledger) -> None:
+        self._site = site
+        self._ledger = ledger
+        self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+
+    def record_list(self, record: ListRecord) -> None:
+        counts = self._counts[record.session.upstream]
+        counts["lists"] += 1
+        counts["bytes_before"] += record.bytes_before
+        counts["bytes_after"] += record.bytes_after
+        counts["bytes_saved"] += max(0, record.bytes_saved)  # A counter that falls reads as a restart.
+        counts["bytes_would_save"] += max(0, record.bytes_would_save)
+        if record.listing.settings.mode == "strip":
+            counts["bytes_hidden"] += max(0, record.listing.hidden_bytes)
+            counts["bytes_described"] += max(0, record.listing.described_bytes)
+
+    def record_call(self, session: SessionRecord, tool: str) -> None:
+        self._counts[session.upstream]["tool_calls"] += 1
+
+    def record_failure(self, session: SessionRecord) -> None:
+        self._counts[session.upstream]["trim_failures"] += 1
+
+    async def handle(self, request: web.Request) -> web.Response:
+        troubled = {upstream.name: bool(upstream.problem) for upstream in self._site.upstreams().values()}
+        # An upstream's series begin at 0, or increase() would miss its first list.
+        counts = {name: self._counts[name].copy() for name in sorted({*troubled, *self._counts})}
+        scrape = _Scrape(counts, troubled, self._ledger)
+        body, content_type = await asyncio.to_thread(scrape.encoded, request.headers.get("Accept", ""))
+        return web.Response(body=body, headers={"Content-Type": content_type})
+
+
+class _Scrape:
+    def __init__(self, counts: dict[str, Counter[str]], troubled: dict[str, bool], ledger: Ledger) -> None:
+        self._counts = counts
+        self._troubled = troubled
+        self._ledger = ledger
+
+    def encoded(self, accept: str) -> tuple[bytes, str]:
+        from prometheus_client import CollectorRegistry, ProcessCollector
+        from prometheus_client.exposition import choose_encoder
+
+        registry = CollectorRegistry()
+        registry.register(self)
+        ProcessCollector(registry=registry)
+        encode, content_type = choose_encoder(accept)
+        return encode(registry), content_type
+
+    def collect(self) -> "Iterator[Metric]":
+        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+        for name, meaning in COUNTERS.items():
+            counter = CounterMetricFamily(f"mcp_trim_{name}", meaning, labels=["upstream"])
+            for upstream, counts in self._counts.items():
+                counter.add_metric([upstream], counts[name])
+            yield counter
+        failing = GaugeMetricFamily(
+            "mcp_trim_upstream_failing", "1 if the last request to it failed.", labels=["upstream"]
+        )
+        for upstream, troubled in self._troubled.items():
+            failing.add_metric([upstream], troubled)
+        yield failing
+        yield GaugeMetricFamily(
+            "mcp_trim_ledger_failing", "1 while the ledger can't be written.", bool(self._ledger.problem)
+        )
+        yield CounterMetricFamily(
+            "mcp_trim_ledger_dropped", "Records that will never reach the ledger.", self._ledger.dropped
+        )

@@ -1,0 +1,130 @@
+"""The handler behind /mcp and /mcp/NAME."""
+
+import asyncio
+import os
+from urllib.parse import quote
+
+from aiohttp import web
+
+from mcp_trim.base import limits
+from mcp_trim.base.errors import printable
+from mcp_trim.base.logs import log
+from mcp_trim.net.remote import LoginNeededError, Upstream, UpstreamError
+from mcp_trim.pipeline.interceptor import Interceptor
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.jsonrpc import Message
+from mcp_trim.serve import headers
+from mcp_trim.serve.access import Access
+from mcp_trim.serve.event_stream import EventStream
+from mcp_trim.serve.exchange import Endpoint, Exchange, refusal
+from mcp_trim.serve.sessions import Sessions
+from mcp_trim.serve.site import Site
+
+_STREAM = "mcp-trim-stream"
+_REFUSING_SECONDS = 3
+
+
+def _opens_a_legacy_stream(request: web.Request) -> bool:
+    later_revision = "Mcp-Session-Id" in request.headers or "Last-Event-ID" in request.headers
+    wants_events = "text/event-stream" in request.headers.get("Accept", "")
+    return request.method == "GET" and wants_events and not later_revision
+
+
+class Relay:
+    def __init__(self, site: Site, access: Access, interceptor: Interceptor) -> None:
+        self.stopping = False
+        self._site = site
+        self._access = access
+        self._interceptor = interceptor
+        self._sessions = Sessions()
+        self._endpoints: dict[str, Endpoint] = {}
+        self._in_flight = 0
+
+    @property
+    def busy(self) -> bool:
+        """Whether any request still waits for its reply."""
+        return bool(self._in_flight) or any(
+            endpoint.stream.unanswered for endpoint in self._endpoints.values()
+        )
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        route = request.match_info.get("name", "")
+        try:
+            if (request.content_length or 0) > limits.REQUEST_BYTES:
+                raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, 0)
+            body = await request.read()
+        except web.HTTPRequestEntityTooLarge:
+            return refusal(413, f"The request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB.")
+        upstream = self._site.upstreams().get(route)
+        if upstream is None:
+            paths = ", ".join(self._site.path(name) for name in self._site.upstreams())
+            fix = (
+                f"Use one of: {paths}." if paths else "Give `mcp-trim serve` a URL, or add one to the config."
+            )
+            return refusal(404, f"No upstream is served at this path. {fix}", body)
+
+        messages = jsonrpc.messages(body)
+        awaited = any(sent["method"] != "subscriptions/listen" for _, sent in jsonrpc.requests(messages))
+        if awaited and self.stopping:
+            return refusal(
+                503, "The proxy is stopping. The request was not sent; retry once it is back.", body
+            )
+        awaited = awaited or "Last-Event-ID" in request.headers  # A call may be waiting on a resumed stream.
+        self._in_flight += awaited
+        try:
+            return await self._exchange(request, route, upstream, body, messages)
+        except UpstreamError as error:
+            return refusal(error.status, error.message, body)
+        except ConnectionError:  # The client left while we wrote to it.
+            return web.Response(status=499)
+        finally:
+            self._in_flight -= awaited
+
+    async def _exchange(
+        self, request: web.Request, route: str, upstream: Upstream, body: bytes, messages: list[Message]
+    ) -> web.StreamResponse:
+        endpoint = None
+        if request.query_string and _STREAM in request.query:
+            endpoint = self._endpoints.get(f"{request.query[_STREAM]} {route}")
+            if endpoint is None or endpoint.upstream_url != upstream.url:
+                return refusal(404, "This session's event stream has closed. Connect again.", body)
+        session = endpoint.session if endpoint else self._sessions.find(request, upstream.name, messages)
+        sent_headers = headers.for_upstream(request.headers)
+        self._access.remove_ours(request, sent_headers)
+        stream_id = ""
+
+        def announce(announced: Endpoint) -> str:
+            nonlocal stream_id
+            stream_id = stream_id or os.urandom(16).hex()
+            self._endpoints[f"{stream_id} {route}"] = announced
+            return f"{quote(self._site.path(route))}?{_STREAM}={stream_id}"
+
+        try:
+            if endpoint and endpoint.refusal:
+                endpoint.stream.expect(messages)
+                raise endpoint.refusal
+            exchange = Exchange(
+                request, upstream, self._interceptor, session, sent_headers, endpoint, announce
+            )
+            return await exchange.run(body, messages, self._sessions.name)
+        except UpstreamError as error:
+            log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
+            # 2024-11-05 clients show little of a failed HTTP request, so the error goes on their stream.
+            if endpoint:
+                await endpoint.stream.fail(dict(jsonrpc.requests(messages)), error)
+            if isinstance(error, LoginNeededError) and endpoint:
+                return web.Response(status=202)  # The stream lives on, for after the login.
+            if isinstance(error, LoginNeededError) and _opens_a_legacy_stream(request):
+                response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+                await response.prepare(request)
+                stream = EventStream(response)
+                address = announce(Endpoint(upstream.url, upstream.url, "", session, stream, error))
+                await response.write(
+                    f": {printable(error.message)}\nevent: endpoint\ndata: {address}\n\n".encode()
+                )
+                await asyncio.sleep(_REFUSING_SECONDS)
+                return response
+            raise
+        finally:
+            if stream_id:
+                del self._endpoints[f"{stream_id} {route}"]

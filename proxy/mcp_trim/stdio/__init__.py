@@ -1,1 +1,0 @@
-"""The stdio side: a child process, and the relay between it and the client."""

@@ -1,1 +1,0 @@
-"""The HTTP side: who may ask, how an upstream is reached, and the relay between them."""

@@ -1,0 +1,122 @@
+"""Relays lines between a client and a stdio server.
+
+A client gives `initialize` a few seconds, and starts many servers at once. So the greeting passes with
+nothing heavy imported, and the inspector loads once the greeting is over.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from mcp_trim.base.errors import UserError
+from mcp_trim.net.child import Child
+from mcp_trim.net.pipes import Reader, Writer
+
+if TYPE_CHECKING:
+    from mcp_trim.wrap.inspector import Inspector
+
+_FORWARDED_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+_GREETINGS = (b'"initialize"', b'"server/discover"')
+_LAST_WORDS_SECONDS = 0.2
+_STOP_SECONDS = 1  # After a signal, for a client that has stopped reading.
+
+
+class StdioRelay:
+    def __init__(self, command: Sequence[str], load: Callable[[Writer, Writer], "Inspector"]) -> None:
+        self._child = Child(command)
+        self._load = load
+        self._from_server = Reader(self._child.output)
+        self._to_server = Writer(self._child.input)
+        self._to_client = Writer(os.fdopen(1, "wb", closefd=False))
+        self._signalled = False
+        self._greeting = self._greeting_reply = b""
+        self._greeted = threading.Event()
+        self._loaded = threading.Event()
+        self._inspecting = False
+        self._inspector: Inspector
+
+    def run(self) -> NoReturn:
+        """Ends as the child does."""
+        process = self._child.process
+        if sys.platform != "win32":
+            for name in _FORWARDED_SIGNALS:
+                signal.signal(getattr(signal, name), self._forward)
+            for descriptor in (0, 1):  # A client may hand over pipes that don't block.
+                os.set_blocking(descriptor, True)
+        output = threading.Thread(target=self._pump_server, daemon=True)
+        output.start()
+        threading.Thread(target=self._pump_client, daemon=True).start()
+        while process.poll() is None and not self._greeted.wait(0.1):
+            pass
+        try:
+            self._inspector = self._load(self._to_client, self._to_server)
+        except UserError as error:
+            error.show()
+            self._child.end_group()
+            self._exit(error.exit_code)
+        self._inspector.note_greeting(self._greeting, self._greeting_reply)
+        self._loaded.set()
+
+        status = process.wait()
+        self._child.end_group()
+        ended = time.monotonic()
+        # A detached program may hold the pipe open, so its end can't be waited for.
+        while output.is_alive() and not (self._signalled and time.monotonic() > ended + _STOP_SECONDS):
+            output.join(0.02)
+            since = self._from_server.waiting_since
+            if since and time.monotonic() - max(since, ended) > _LAST_WORDS_SECONDS:
+                break
+        self._inspector.close()
+        self._exit(status)
+
+    def _forward(self, number: int, _frame: object) -> None:
+        self._child.process.send_signal(number)
+        self._child.process.send_signal(signal.SIGCONT)  # It is stopped if it has tried to read the terminal.
+        self._signalled = True
+
+    @staticmethod
+    def _exit(status: int) -> NoReturn:
+        if status < 0:  # The child died of a signal, so we do too.
+            if callable(signal.getsignal(-status)) or signal.getsignal(-status) == signal.SIG_IGN:
+                signal.signal(-status, signal.SIG_DFL)
+            signal.raise_signal(-status)
+        # A thread is still blocked on stdin, which would stall a normal exit. Windows's codes are unsigned.
+        os._exit(status if status < 2**31 else status - 2**32)
+
+    def _pump_client(self) -> None:
+        for number, line in enumerate(Reader(sys.stdin.buffer)):
+            if not isinstance(line, bytes):
+                self._to_server.write(line)
+            elif number == 0 and any(word in line for word in _GREETINGS) and b"tools/" not in line:
+                self._greeting = line
+                self._to_server.write(line)
+            else:
+                self._greeted.set()
+                self._loaded.wait()
+                self._inspecting = True
+                self._inspector.from_client(line)
+        if self._inspecting:
+            self._inspector.finish_sending()
+        self._to_server.close()
+
+    def _pump_server(self) -> None:
+        for line in self._from_server:
+            if not isinstance(line, bytes):
+                if self._inspecting:
+                    self._inspector.too_large()
+                self._to_client.write(line)
+            elif self._inspecting:
+                self._inspector.from_server(line)
+            else:
+                if b'"result"' in line:
+                    self._greeting_reply = line
+                self._to_client.write(line)
+                if self._greeting_reply:
+                    self._greeted.set()
+            if self._to_client.broken:  # The server meets a broken pipe, as it would with no wrapper.
+                self._child.output.close()
+                return

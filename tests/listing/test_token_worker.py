@@ -1,0 +1,14 @@
+from harness import compact, tool, wait_for
+from mcp_trim.listing import token_worker, tokens
+
+
+def test_it_counts_as_the_tokenizer_does_outlives_a_kill_and_ends_when_idle(monkeypatch):
+    worker, tools = token_worker._Worker(), [tool(), tool("名前\n"), None]
+    assert worker.tool_tokens(compact(tools)) == tokens.tool_tokens(tools)
+    worker._child.kill()
+    worker._child.wait()
+
+    monkeypatch.setattr(token_worker, "_IDLE_SECONDS", 0.1)
+    assert worker.tool_tokens(compact(tools)) == tokens.tool_tokens(tools)
+    child = worker._child
+    wait_for(lambda: child is None or child.poll() is not None)

@@ -5,10 +5,10 @@ from .draft import Rule
 from .engine import find_templates, trim
 from .keep import keep_pattern
 from .model import ABSENT, Change, Failure, Level, Options, Template, Trimmed, size
-from .outline import Outline
 from .rules import RULES
-from .schema import LimitError, escape, walk
-from .words import is_cjk, split, stem, terms
+from .schema.outline import Outline
+from .schema.walk import LimitError, escape, walk
+from .text.words import is_cjk, split, stem, terms
 
 __all__ = [
     "ABSENT",

@@ -5,7 +5,7 @@ from typing import Any
 
 from .engine import DEFAULTS, finished
 from .model import Change, Options, Trimmed
-from .schema import walk
+from .schema.walk import walk
 
 PREFIX = "[filler] "
 META_KEY = "mcp-trim/findings"

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from .keep import kept_parameters, matches
 from .model import ABSENT, Change, Level, Options, size
-from .references import References
-from .schema import COMBINERS, DEFINITIONS, MAX_PATH, UNIONS, LimitError, Node, walk
+from .schema.references import References
+from .schema.walk import COMBINERS, DEFINITIONS, MAX_PATH, UNIONS, LimitError, Node, walk
 
 MAX_DESCRIPTION = 100_000
 """Characters. The longest real ones have about 13,000."""

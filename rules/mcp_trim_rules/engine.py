@@ -9,7 +9,7 @@ from .draft import Draft, Rule
 from .model import Failure, Level, Options, Template, Trimmed
 from .rules import RULES
 from .rules.templates import templates_in
-from .schema import LimitError
+from .schema.walk import LimitError
 
 DEFAULTS = Options()
 _MAX_ROUNDS = 20

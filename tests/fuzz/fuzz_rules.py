@@ -6,7 +6,7 @@ import atheris
 
 with atheris.instrument_imports(include=["mcp_trim_rules"]):
     from mcp_trim_rules import RULES, Options, annotate, find_templates
-    from mcp_trim_rules.schema import ANNOTATIONS, HOLDERS, walk
+    from mcp_trim_rules.schema.walk import ANNOTATIONS, HOLDERS, walk
 
 from rules.generators import NAMES, SECTIONS, SENTENCES, some_tools
 from rules.support import checked

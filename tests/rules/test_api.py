@@ -9,7 +9,7 @@ import pytest
 from mcp_trim_rules import ABSENT, Change, Options, annotate, keep_pattern, size, terms, trim
 from mcp_trim_rules.draft import MAX_DESCRIPTION
 from mcp_trim_rules.rules import filler
-from mcp_trim_rules.schema import MAX_DEPTH, MAX_PATH
+from mcp_trim_rules.schema.walk import MAX_DEPTH, MAX_PATH
 from rules.support import NULL, checked, descriptions, string, tool, with_keywords
 
 WORDY = tool(grid=string("grid to process", title="Grid"), seed=string("The seed"))

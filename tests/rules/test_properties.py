@@ -13,7 +13,7 @@ from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
 from mcp_trim_rules import RULES, Options, annotate, trim
-from mcp_trim_rules.schema import walk
+from mcp_trim_rules.schema.walk import walk
 from rules.generators import arguments, some_tools
 from rules.support import checked
 

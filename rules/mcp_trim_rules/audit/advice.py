@@ -4,8 +4,8 @@ import keyword
 import re
 from collections.abc import Sequence
 
-from ..outline import ELEMENTS, Outline
-from ..schema import Node
+from ..schema.outline import ELEMENTS, Outline
+from ..schema.walk import Node
 from .subject import has, types
 
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "dict"}

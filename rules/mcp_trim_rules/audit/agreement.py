@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ..outline import ELEMENTS, Parameter
-from ..schema import Node
-from . import prose
+from ..schema.outline import ELEMENTS, Parameter
+from ..schema.walk import Node
+from . import stated
 from .advice import in_python, literal, python_type
 from .findings import Finding, finding, quoted
 from .subject import Subject, has, types
@@ -16,11 +16,11 @@ _NO_BOUND = 2**31 - 1  # Generators write the limits of an integer type where th
 
 
 def agreement(tool: Subject) -> Iterator[Finding]:
-    named = prose.named_as_required(tool.text)
+    named = stated.named_as_required(tool.text)
     named.update(name for name, entry in tool.documented.items() if _MARKED_REQUIRED.search(entry.type))
     for parameter in tool.parameters:
         texts = tool.texts(parameter)
-        if (parameter.name in named or any(map(prose.says_required, texts))) and not parameter.node.required:
+        if (parameter.name in named or any(map(stated.says_required, texts))) and not parameter.node.required:
             message = f"The text calls {quoted(parameter.name)} required, but `required` omits it."
             python = in_python(
                 parameter.node, python_type(tool.outline, parameter.node).removesuffix(" | None")
@@ -40,11 +40,11 @@ def _choices(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     is_numeric = bool(kinds) and kinds <= _NUMERIC
     if has(facets, "enum", "const", "pattern", "format") or not (kinds == {"string"} or is_numeric):
         return None
-    choices: list[object] = [*prose.stated_choices(text)]
+    choices: list[object] = [*stated.stated_choices(text)]
     if node.name in choices:  # As in "give one of: id, url", which is about parameters.
         return None
     if is_numeric:
-        choices = [prose.number(str(choice)) for choice in choices]
+        choices = [stated.number(str(choice)) for choice in choices]
     default = node.schema.get("default")
     if not choices or None in choices or (isinstance(default, str) and default and default not in choices):
         return None  # A default that isn't listed shows that the list is not the whole story.
@@ -63,7 +63,7 @@ def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     kinds = set(types(facets))
     if not kinds or not kinds <= _NUMERIC or has(facets, "enum", "const"):
         return None
-    sides = zip(("minimum", "maximum"), ("ge", "le"), prose.stated_range(text), strict=True)
+    sides = zip(("minimum", "maximum"), ("ge", "le"), stated.stated_range(text), strict=True)
     missing = [
         (keyword, argument, bound)
         for keyword, argument, bound in sides
@@ -73,24 +73,24 @@ def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     ]
     if not missing:
         return None
-    stated = " and ".join(f"a {keyword} of {bound}" for keyword, _, bound in missing)
+    given = " and ".join(f"a {keyword} of {bound}" for keyword, _, bound in missing)
     keywords = ", ".join(f'"{keyword}": {bound}' for keyword, _, bound in missing)
     arguments = [f"{argument}={bound}" for _, argument, bound in missing]
     python = in_python(parameter.node, python_type(tool.outline, parameter.node), *arguments)
-    message = f"The text gives {stated}, which the schema lacks."
+    message = f"The text gives {given}, which the schema lacks."
     return tool.at(parameter, "prose-range", message, f"Add {keywords}. {python}")
 
 
 def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     # A null or empty default is how a signature says that the server chooses, so it contradicts nothing.
     actual = parameter.node.schema.get("default")
-    if actual is None or actual == "" or (written := prose.stated_default(text)) is None:
+    if actual is None or actual == "" or (written := stated.stated_default(text)) is None:
         return None
     word = re.sub("[`'\"]", "", written).lower()
     if isinstance(actual, bool):
         differs = word == str(not actual).lower()
     elif isinstance(actual, int | float):
-        differs = prose.number(word) not in (None, actual)
+        differs = stated.number(word) not in (None, actual)
     else:
         enums = [facet.schema.get("enum") for facet in tool.outline.facets(parameter.node)]
         choices = [str(choice).lower() for enum in enums if isinstance(enum, list) for choice in enum]

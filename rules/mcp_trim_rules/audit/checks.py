@@ -7,7 +7,7 @@ from typing import Any
 
 from ..engine import DEFAULTS, find_templates, trim
 from ..model import Options
-from ..schema import LimitError
+from ..schema.walk import LimitError
 from .agreement import agreement
 from .descriptions import descriptions
 from .findings import Finding, finding

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..vocabulary import concepts
+from ..text.concepts import concepts
 from .findings import Finding, finding, quoted
 from .shapes import name_of
 from .subject import description

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ..model import ABSENT, Change
-from ..outline import Parameter
-from ..schema import escape
+from ..schema.outline import Parameter
+from ..schema.walk import escape
 from .advice import in_python, python_type, what_to_add
 from .findings import Finding, finding, quoted
 from .subject import Subject, description, has

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from ..outline import BRANCHES, ROOT
-from ..schema import Node, escape, steps
+from ..schema.outline import BRANCHES, ROOT
+from ..schema.walk import Node, escape, steps
 from .advice import in_python
 from .findings import Finding, finding, quoted
 from .subject import Subject, has

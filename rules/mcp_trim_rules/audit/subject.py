@@ -4,9 +4,9 @@ import re
 from functools import cached_property
 from typing import Any
 
-from ..docstrings import Entry, parameter_sections
-from ..outline import BRANCHES, ELEMENTS, Outline, Parameter
-from ..schema import Node
+from ..schema.outline import BRANCHES, ELEMENTS, Outline, Parameter
+from ..schema.walk import Node
+from ..text.docstrings import Entry, parameter_sections
 from .findings import Finding, finding
 
 _LOWER_NAME = re.compile(r"^[^\w\n]*+([a-z]\w*+)", re.MULTILINE)

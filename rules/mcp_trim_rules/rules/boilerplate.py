@@ -3,10 +3,10 @@
 import re
 
 from ..draft import Draft, Rule
-from ..prose import heading_pattern, mentions, outside_fences, section_at, without_lines
-from ..restatement import repeats_summary
-from ..vocabulary import STATUSES, is_much
-from ..words import lowered
+from ..evidence.sources import repeats_summary
+from ..text.concepts import STATUSES, is_much
+from ..text.sentences import heading_pattern, mentions, outside_fences, section_at, without_lines
+from ..text.words import lowered
 
 _RESPONSES = heading_pattern("(?:error )?responses")
 _RETURNS = heading_pattern("returns?")

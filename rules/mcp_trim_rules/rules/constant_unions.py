@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..draft import Draft, Rule
-from ..schema import UNIONS
+from ..schema.walk import UNIONS
 
 
 def _edit(draft: Draft) -> None:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ..draft import Draft, Rule
-from ..schema import ANNOTATIONS, DEFINITIONS
+from ..schema.walk import ANNOTATIONS, DEFINITIONS
 
 _KNOWN = re.compile(r"https?://json-schema\.org/(draft-07|draft/2019-09|draft/2020-12)/schema#?")
 _DIFFERING = frozenset(

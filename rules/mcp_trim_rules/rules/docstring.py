@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from ..docstrings import Entry, ParameterSection, parameter_sections
 from ..draft import Draft, Rule
+from ..evidence.sources import covers, is_filler
 from ..model import size
-from ..prose import mentions, without_lines
-from ..restatement import covers, is_filler
-from ..schema import Node, without_null
-from ..vocabulary import is_much
-from ..words import lowered
+from ..schema.walk import Node, without_null
+from ..text.concepts import is_much
+from ..text.docstrings import Entry, ParameterSection, parameter_sections
+from ..text.sentences import mentions, without_lines
+from ..text.words import lowered
 from .schema_echo import without_echoes
 
 _HINTS = "arg param input 参数 參數 引数 パラメータ 매개변수 파라미터".split()

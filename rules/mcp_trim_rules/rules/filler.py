@@ -1,7 +1,7 @@
 """A description that can be worked out from the names, the schema and the tool's summary."""
 
 from ..draft import Draft, Rule
-from ..restatement import is_filler
+from ..evidence.sources import is_filler
 
 
 def _edit(draft: Draft) -> None:

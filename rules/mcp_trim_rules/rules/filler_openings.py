@@ -3,9 +3,9 @@
 import re
 
 from ..draft import Draft, Rule
-from ..phrases import LONGEST
-from ..prose import LEANING
-from ..restatement import is_filler
+from ..evidence.description import LONGEST
+from ..evidence.sources import is_filler
+from ..text.sentences import LEANING
 
 _BREAK = re.compile(rf"(?<!\b[Mm]ax)(?<!\b[Mm]in)\.\s++(?!{LEANING.pattern}|It )(?=[A-Z])")
 

@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from ..draft import Draft, Rule
-from ..prose import indent
+from ..text.sentences import indent
 
 _BLANK_LINES = re.compile(r"\n{3,}")
 _DEEP = 4

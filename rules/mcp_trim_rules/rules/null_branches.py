@@ -3,7 +3,7 @@
 import re
 
 from ..draft import Draft, Rule
-from ..schema import COMBINERS, Node
+from ..schema.walk import COMBINERS, Node
 from .wrappers import can_merge
 
 # Where prose speaks of null, sending it may differ from leaving it out.

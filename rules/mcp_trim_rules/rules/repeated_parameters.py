@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Hashable
 
 from ..draft import Draft, Rule
-from ..gist import gist
+from ..evidence.description import LONGEST, read_name
+from ..evidence.same_meaning import gist
+from ..evidence.sources import covers
 from ..model import size
-from ..phrases import LONGEST, read_name
-from ..restatement import covers
-from ..schema import Node, without_null
-from ..twins import namesakes, twins
+from ..schema.same_name import namesakes, twins
+from ..schema.walk import Node, without_null
 
 _POINTER = "As in "
 _MOST_WORDINGS = 8

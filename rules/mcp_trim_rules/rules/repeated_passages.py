@@ -6,9 +6,9 @@ from itertools import groupby
 
 from ..draft import Draft, Rule
 from ..model import size
-from ..prose import sentences, without_sentences
-from ..schema import Node
-from ..twins import namesakes
+from ..schema.same_name import namesakes
+from ..schema.walk import Node
+from ..text.sentences import sentences, without_sentences
 
 _SHARE = 0.9
 """Of the list's tools. A sentence that nearly all of them have tells none from its neighbours."""

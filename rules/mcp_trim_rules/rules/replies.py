@@ -4,9 +4,16 @@ import re
 from collections import Counter
 
 from ..draft import Draft, Rule
-from ..prose import heading_pattern, outside_fences, section_at, sentences, without_lines, without_sentences
-from ..vocabulary import is_much
-from ..words import lowered
+from ..text.concepts import is_much
+from ..text.sentences import (
+    heading_pattern,
+    outside_fences,
+    section_at,
+    sentences,
+    without_lines,
+    without_sentences,
+)
+from ..text.words import lowered
 
 _HEADING = heading_pattern("output|returns?|返回|responses?|example responses?|error responses?|raises")
 _NAME = re.compile(r"\w++")

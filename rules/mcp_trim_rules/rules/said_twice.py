@@ -3,9 +3,9 @@
 import re
 
 from ..draft import Draft, Rule
-from ..schema import COMBINERS, Node
-from ..twins import namesakes, twins
-from ..words import marks, split, terms
+from ..schema.same_name import namesakes, twins
+from ..schema.walk import COMBINERS, Node
+from ..text.words import marks, split, terms
 
 # The same words with another sense: "Admin only. Admin only fields are hidden."
 _TURN = re.compile(r"[^.\n]{0,200}?\b(?:not|only|instead|is|are)\b")

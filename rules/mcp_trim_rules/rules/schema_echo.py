@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from ..clauses import judge, spells
 from ..draft import Draft, Rule
-from ..prose import LEANING, mentions, sentences, without_sentences
-from ..schema import Node, without_null
+from ..schema.walk import Node, without_null
+from ..text.claims import judge, spells
+from ..text.sentences import LEANING, mentions, sentences, without_sentences
 
 _HINTS = "default|optional|required|can be|(int|(str|(float|(bool".split("|")
 _CJK_HINTS = _HINTS + "默认 預設 可选 可選 选填 選填 必 デフォルト 任意 기본 선택 필수".split()

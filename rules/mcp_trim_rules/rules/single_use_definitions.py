@@ -1,9 +1,9 @@
 """A definition that one place uses is shorter in that place."""
 
 from ..draft import Draft, Rule
-from ..references import References
-from ..restatement import repeats_names
-from ..schema import DEFINITIONS, Node
+from ..evidence.sources import repeats_names
+from ..schema.references import References
+from ..schema.walk import DEFINITIONS, Node
 from .unused_definitions import remove_definition
 from .wrappers import can_merge
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from ..draft import Draft, Rule
 from ..model import Template, size
-from ..schema import Node
-from ..words import split, terms
+from ..schema.walk import Node
+from ..text.words import split, terms
 
 _SHARE = 0.7
 """Of the list's parameters. Below it, the phrase tells those that have it from those that don't."""

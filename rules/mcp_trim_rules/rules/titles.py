@@ -3,7 +3,7 @@
 import re
 
 from ..draft import Draft, Rule
-from ..restatement import repeats_names
+from ..evidence.sources import repeats_names
 
 # The Python SDK names a tool's schemas after the function behind it.
 _GENERATED = re.compile(r"[a-z_]\w*(?:Arguments|Output)")

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 
 from ..draft import Draft, Rule
-from ..references import References
-from ..schema import DEFINITIONS, Node
+from ..schema.references import References
+from ..schema.walk import DEFINITIONS, Node
 
 
 def remove_definition(draft: Draft, references: References, definition: Node) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..draft import Draft, Rule
-from ..schema import ANNOTATIONS, COMBINERS, Node
+from ..schema.walk import ANNOTATIONS, COMBINERS, Node
 
 _PLACED = frozenset({"$id", "$schema", "$anchor", "$dynamicAnchor", "$defs", "definitions"})
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from . import lexicon
+from .word_lists import english
 
 # `userIDs` is user and IDs; `HTTPServer` is HTTP and Server.
 _ASCII_WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]++|[0-9]++")
@@ -39,7 +39,7 @@ def marks(text: str) -> list[str]:
 def _stem(word: str) -> str:
     word = word.lower()
     # A stemmer must not be shared between threads, and without its cache it is cheap to make.
-    return lexicon.IRREGULAR.get(word) or str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return english.IRREGULAR.get(word) or str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
 def stem(word: str) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from .schema import MAX_DEPTH, Node, walk
+from .walk import MAX_DEPTH, Node, walk
 
 ROOT = "/inputSchema"
 BRANCHES = frozenset({"anyOf", "oneOf", "allOf"})

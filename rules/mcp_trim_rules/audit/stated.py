@@ -2,7 +2,7 @@
 
 import re
 
-from ..lexicon import KINDS
+from ..text.word_lists.english import KINDS
 
 _MAX_CHARACTERS = 4000  # Of one description. What is stated later is missed.
 

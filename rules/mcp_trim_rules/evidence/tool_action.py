@@ -5,10 +5,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from . import vocabulary as known
-from .draft import Draft
-from .phrases import LONGEST
-from .vocabulary import concepts
+from ..draft import Draft
+from ..text import concepts as known
+from ..text.concepts import concepts
+from .description import LONGEST
 
 _SUMMARY = re.compile(r"[^\n.。:：]{0,160}")
 # Where a summary offers a choice or a list, a parameter that picks from it says something.

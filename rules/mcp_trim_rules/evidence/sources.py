@@ -9,13 +9,13 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from . import vocabulary as known
-from .draft import Draft
-from .phrases import LONGEST, Name, Phrase, differs_in_number, has_role, read_name, read_phrase
-from .purpose import Purpose, purpose_of
-from .schema import DEFINITIONS, Node, without_null
-from .vocabulary import concepts
-from .words import marks
+from ..draft import Draft
+from ..schema.walk import DEFINITIONS, Node, without_null
+from ..text import concepts as known
+from ..text.concepts import concepts
+from ..text.words import marks
+from .description import LONGEST, Name, Phrase, differs_in_number, has_role, read_name, read_phrase
+from .tool_action import Purpose, purpose_of
 
 _NOTHING: frozenset[str] = frozenset()
 _ID, _NAME, _NUMBER, _NEW, _UPDATE, _FROM, _GET = concepts("id name number new update from get")

@@ -5,16 +5,16 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from . import lexicon
-from . import vocabulary as known
-from .vocabulary import concepts
-from .words import lowered, marks, split
+from ..text import concepts as known
+from ..text.concepts import concepts
+from ..text.word_lists import english
+from ..text.words import lowered, marks, split
 
 LONGEST = 120
 """Characters. A longer description is never filler, and a longer name is not looked into."""
 
-_IDLE = re.compile(rf"(?i)\b(?:{'|'.join(lexicon.IDLE_PHRASES)})")
-_FLAG = re.compile(rf"(?i)(?:{'|'.join(lexicon.FLAG_OPENINGS)})\b,? ?")
+_IDLE = re.compile(rf"(?i)\b(?:{'|'.join(english.IDLE_PHRASES)})")
+_FLAG = re.compile(rf"(?i)(?:{'|'.join(english.FLAG_OPENINGS)})\b,? ?")
 _REWORDINGS = (
     ("string[]", "string array"),
     ("number[]", "number array"),
@@ -37,7 +37,7 @@ _OTHER_PARAMETER = re.compile(
 )
 _ASIDE = re.compile(r"[(:;（：；]|[.。]\s*+\w{2}.* ")
 _BEFORE_VALUE = re.compile(r"[(:（：]| in | as ")
-_UNIT = re.compile(rf"\b(?:in|as) (?!(?:{lexicon.NOT_UNITS})\b)|[Aa]mount of (?!th)|[A-Z] amount")
+_UNIT = re.compile(rf"\b(?:in|as) (?!(?:{english.NOT_UNITS})\b)|[Aa]mount of (?!th)|[A-Z] amount")
 _COMMON_FACTS = frozenset(["or", "and", "not", "only", "must", "all", "default", "each", "e.g.", "(e.g.,"])
 """Much prose has one of these guarded words, and testing for them first saves reading it."""
 _FACTS = known.GUARDED - known.DIRECTIONS - set(concepts("new name"))  # Whatever the tool is.
@@ -90,7 +90,7 @@ def read_phrase(text: str, name: str) -> Phrase | None:
     """None for text that is never filler: it has a number, a symbol, a quoted value or too many words."""
     own = read_name(name)
     bare = text.strip()
-    if not bare or (bare.lower().rstrip(".。") in known.PLACEHOLDERS and bare not in lexicon.VALUES):
+    if not bare or (bare.lower().rstrip(".。") in known.PLACEHOLDERS and bare not in english.VALUES):
         return Phrase(frozenset(), (), (), frozenset(), is_flag=False, is_plain=True)
     for old, new in _REWORDINGS:
         text = text.replace(old, new)
@@ -149,7 +149,7 @@ def _has_fact(text: str, name: str, own: Name) -> bool:
     literals = _LITERAL.findall(text) if _LITERAL_SIGN.search(text) else ()
     if any(read_name(quoted or code).joined != own.joined for quoted, code in literals):
         return True
-    if text.count(" ") >= lexicon.MOST_WORDS and known.is_much(text, lowered(name)):
+    if text.count(" ") >= english.MOST_WORDS and known.is_much(text, lowered(name)):
         return True
     if (capitals := _CAPITALS.findall(text)) and not _SMALL_WORDS.isdisjoint(concepts(" ".join(capitals))):
         return True  # "Grade A", "Country IT".

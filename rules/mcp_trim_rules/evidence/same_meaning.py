@@ -2,12 +2,12 @@
 
 import re
 
-from . import vocabulary as known
-from .draft import Draft
-from .phrases import LONGEST, read_name
-from .purpose import purpose_of
-from .schema import Node
-from .vocabulary import concepts
+from ..draft import Draft
+from ..schema.walk import Node
+from ..text import concepts as known
+from ..text.concepts import concepts
+from .description import LONGEST, read_name
+from .tool_action import purpose_of
 
 _WORDS = r"(?: (?!in |as )[A-Za-z-]++){1,10}+(?=[.,] |\.?$| \()"
 _CLAUSE = re.compile(rf"() (?:to|(?:for |from |in )?which|whose){_WORDS}")

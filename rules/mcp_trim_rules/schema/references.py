@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 from urllib.parse import unquote
 
-from .schema import DEFINITIONS, HOLDERS, Node, escape, steps
+from .walk import DEFINITIONS, HOLDERS, Node, escape, steps
 
 # With these, a reference may name a schema by something other than its place.
 _ANCHORS = frozenset({"$id", "id", "$anchor", "$dynamicAnchor", "$dynamicRef", "$recursiveRef"})

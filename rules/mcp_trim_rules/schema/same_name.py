@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
-from .schema import DEFINITIONS, Node, without_null
+from .walk import DEFINITIONS, Node, without_null
 
 _LONGEST_PATH = 3
 _MOST_NAMES = 40

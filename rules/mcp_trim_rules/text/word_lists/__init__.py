@@ -1,0 +1,1 @@
+"""Plain lists of words, with no logic."""

@@ -3,16 +3,21 @@
 from .annotation import annotate
 from .draft import Rule
 from .engine import find_templates, trim
+from .exact_json import dumps, loads, size
 from .keep import keep_pattern
-from .model import ABSENT, Change, Failure, Level, Options, Template, Trimmed, size
+from .model import ABSENT, Change, Failure, Level, Options, Template, Trimmed
 from .rules import RULES
 from .schema.outline import Outline
+from .schema.references import resolve
 from .schema.walk import LimitError, escape, walk
+from .text.sentences import sentences
+from .text.word_lists.english import STOP_WORDS
 from .text.words import is_cjk, split, stem, terms
 
 __all__ = [
     "ABSENT",
     "RULES",
+    "STOP_WORDS",
     "Change",
     "Failure",
     "Level",
@@ -23,10 +28,14 @@ __all__ = [
     "Template",
     "Trimmed",
     "annotate",
+    "dumps",
     "escape",
     "find_templates",
     "is_cjk",
     "keep_pattern",
+    "loads",
+    "resolve",
+    "sentences",
     "size",
     "split",
     "stem",

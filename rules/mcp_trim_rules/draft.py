@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .exact_json import size
 from .keep import kept_parameters, matches
-from .model import ABSENT, Change, Level, Options, size
+from .model import ABSENT, Change, Level, Options
 from .schema.references import References
 from .schema.walk import COMBINERS, DEFINITIONS, MAX_PATH, UNIONS, LimitError, Node, walk
 

@@ -1,12 +1,12 @@
 """What goes into the rules and what comes out."""
 
-import json
 from dataclasses import dataclass
 from enum import Enum
-from json.encoder import encode_basestring
 from typing import Any, Literal, NamedTuple
 
 Level = Literal["safe", "compact"]
+Evidence = tuple[tuple[str, str], ...]
+"""Removed words in their order, each run with its source: `(("The", "grammar"), ("ID", "the name"))`."""
 
 
 class _Absent(Enum):
@@ -44,6 +44,8 @@ class Change(NamedTuple):
     after: Any
     saved: int
     """Bytes of compact JSON; negative where text moved in."""
+    evidence: Evidence = ()
+    """Where the tool still says what was removed. Empty for a change of structure or layout."""
 
 
 class Failure(NamedTuple):
@@ -67,12 +69,3 @@ class Template(NamedTuple):
     phrase: str
     count: int  # type: ignore[assignment]  # Hides tuple.count, which nobody needs here.
     bytes: int
-
-
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
-
-
-def size(value: Any) -> int:
-    """Bytes of `value` as compact UTF-8 JSON. A lone surrogate counts as its escape."""
-    text = encode_basestring(value) if isinstance(value, str) else _encode(value)
-    return len(text) if text.isascii() else len(text.encode(errors="backslashreplace"))

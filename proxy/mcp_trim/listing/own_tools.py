@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from mcp_trim.search.synonyms import ACTIONS, GRAMMAR
-from mcp_trim_rules import split, stem
+from mcp_trim.search.synonyms import ACTIONS
+from mcp_trim_rules import STOP_WORDS, split, stem
 
 FIND, CALL = "find_tools", "call_tool"
 _PREFIX = "mcp_trim_"
@@ -52,7 +52,7 @@ def overview(names: Sequence[str]) -> str:
     counts = Counter(word for name in names for word in dict.fromkeys(map(str.lower, split(name))))
     by_stem: dict[str, str] = {}
     for word, _ in counts.most_common(1_000):
-        if len(word) > 1 and not word.isdigit() and word not in GRAMMAR:
+        if len(word) > 1 and not word.isdigit() and word not in STOP_WORDS:
             by_stem.setdefault(stem(word), word)
     lines = {
         "Subjects": fitting((word for word in by_stem.values() if word not in ACTIONS), _SUBJECTS_CHARACTERS),

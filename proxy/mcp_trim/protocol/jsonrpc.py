@@ -1,4 +1,4 @@
-"""JSON-RPC as bytes: a quick look, an exact codec, and a way to cut out tool arrays. No I/O."""
+"""JSON-RPC as bytes: a quick look, and a way to cut out tool arrays. No I/O."""
 
 import json
 import os
@@ -9,37 +9,15 @@ from typing import Any
 
 import orjson
 
+from mcp_trim_rules import dumps as dumps  # Exact, where orjson would round or refuse.
+from mcp_trim_rules import loads as loads
+
 Message = dict[str, Any]
 RequestId = str | int | float
 
 _TOOLS_ARRAY = re.compile(rb'"tools"\s*:\s*(?=\[)')
-_NUMBER_MARK = os.urandom(16).hex()
+_MARK = os.urandom(16).hex()
 _SCANNER = json.JSONDecoder(parse_int=len, parse_float=len)  # Only finds ends, so numbers need no value.
-
-
-def _exact_number(digits: str) -> float | Decimal:
-    number = float(digits)
-    return number if repr(number) == digits or Decimal(repr(number)) == Decimal(digits) else Decimal(digits)
-
-
-def loads(data: bytes) -> Any:
-    """Parse so that `dumps` gives every number and string back. orjson would round some and refuse others."""
-    try:
-        return json.loads(data, parse_float=_exact_number)
-    except (RecursionError, ArithmeticError):
-        raise ValueError("it is nested too deeply, or holds a number out of all range") from None
-
-
-def dumps(value: object) -> bytes:
-    text = json.dumps(
-        value,
-        ensure_ascii=False,
-        separators=(",", ":"),
-        default=lambda decimal: f"{_NUMBER_MARK}{decimal}{_NUMBER_MARK}",
-    )
-    if _NUMBER_MARK in text:
-        text = text.replace(f'"{_NUMBER_MARK}', "").replace(f'{_NUMBER_MARK}"', "")
-    return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
 
 
 def messages(body: bytes) -> list[Message]:
@@ -57,7 +35,7 @@ def messages(body: bytes) -> list[Message]:
 def request_id(message: Message) -> RequestId | None:
     """The id that pairs a request with its reply."""
     value = message.get("id")
-    if isinstance(value, int) and not -(2**53) < value < 2**53:
+    if isinstance(value, Decimal) or (isinstance(value, int) and not -(2**53) < value < 2**53):
         return float(str(value))  # As either parser may have read it.
     return value if isinstance(value, RequestId) else None
 
@@ -110,14 +88,14 @@ class Cut:
             position = start + len(array)
         self._between.append(body[position:])
         self.outline = loads(
-            self._joined(b'"%s%d"' % (_NUMBER_MARK.encode(), n) for n in range(len(self.arrays)))
+            self._joined(b'"%s%d"' % (_MARK.encode(), n) for n in range(len(self.arrays)))
         )
 
     def index(self, holder: object) -> int | None:
         """Which of `arrays` an object of `outline` holds as its "tools"."""
         stand_in = member(holder, "tools")
-        if isinstance(stand_in, str) and stand_in.startswith(_NUMBER_MARK):
-            return int(stand_in.removeprefix(_NUMBER_MARK))
+        if isinstance(stand_in, str) and stand_in.startswith(_MARK):
+            return int(stand_in.removeprefix(_MARK))
         return None
 
     def body(self) -> bytes:

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
-from mcp_trim.search.synonyms import GRAMMAR, synonyms
-from mcp_trim_rules import LimitError, is_cjk, terms, walk
+from mcp_trim.search.synonyms import synonyms
+from mcp_trim_rules import STOP_WORDS, LimitError, is_cjk, sentences, terms, walk
 
 QUERY_CHARACTERS = 1_000
 _QUERY_WORDS = 100
@@ -19,8 +19,7 @@ _FIELD_CHARACTERS = 8_000
 # A table for each field, since FTS5 has one length for a row, and a long description would bury the name.
 _WEIGHTS = {"name": 1.5, "summary": 0.6, "description": 0.5, "parameters": 0.3}
 _SYNONYM, _PART, _TYPO, _CHARACTER = 0.55, 0.5, 0.7, 0.3  # Against the word itself, which counts 1.
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])|\n\s*\n")
-_GRAMMAR = frozenset(terms(" ".join(GRAMMAR)))
+_STOP_TERMS = frozenset(terms(" ".join(STOP_WORDS)))
 
 
 class Matches(NamedTuple):
@@ -35,7 +34,8 @@ def _text(value: object) -> str:
 
 def summary(tool: dict[str, Any]) -> str:
     """The first sentence of a tool's description."""
-    return " ".join(_SENTENCE_END.split(_text(tool.get("description")).strip(), maxsplit=1)[0].split())
+    first = sentences(_text(tool.get("description")))[:1]
+    return " ".join("".join(first).split())
 
 
 def _parameter_texts(schema: object) -> Iterator[str]:
@@ -115,7 +115,7 @@ class Index:
     def _scores(self, query: str) -> dict[int, float]:
         """Each word of the query counts once for a tool, by the best of the terms that may stand for it."""
         words = terms(query)
-        wanted = [word for word in words if word not in _GRAMMAR] or words
+        wanted = [word for word in words if word not in _STOP_TERMS] or words
         wanted += [joined for a, b in pairwise(words) if (joined := a + b) in self._tools_with]
         weights = dict.fromkeys(wanted, 1.0)
         weights |= {character: _CHARACTER for character in _characters(words) if character not in weights}

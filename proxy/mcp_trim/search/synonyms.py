@@ -4,14 +4,6 @@ from functools import cache
 
 from mcp_trim_rules import terms
 
-GRAMMAR = frozenset(
-    """a about after again also am an and any are as at be been before being but by can could did do does for
-    from had has have he her here him his how i if in into is it its just let like may need no of on one or
-    our please s she should so some t than that the their them then there these they this those to tool
-    tools up us use using via want was we were what when where whether which while who will with would you
-    your""".split()
-)
-
 # Each line holds words that may stand for one another. A word may be on several lines.
 # Chinese, Japanese and Korean words have two characters, as the index does, and lead to English names.
 _ACTIONS = """

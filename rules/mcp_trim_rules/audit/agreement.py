@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ..exact_json import NUMBERS
 from ..schema.outline import ELEMENTS, Parameter
 from ..schema.walk import Node
 from . import stated
@@ -55,7 +56,7 @@ def _choices(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
 
 def _is_bounded(facets: list[Node], *keywords: str) -> bool:
     bounds = [facet.schema.get(keyword) for facet in facets for keyword in keywords]
-    return any(isinstance(bound, int | float) and abs(bound) < _NO_BOUND for bound in bounds)
+    return any(isinstance(bound, NUMBERS) and -_NO_BOUND < bound < _NO_BOUND for bound in bounds)
 
 
 def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
@@ -89,8 +90,8 @@ def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     word = re.sub("[`'\"]", "", written).lower()
     if isinstance(actual, bool):
         differs = word == str(not actual).lower()
-    elif isinstance(actual, int | float):
-        differs = stated.number(word) not in (None, actual)
+    elif isinstance(actual, NUMBERS):
+        differs = stated.number(word) not in (None, actual, float(str(actual)))
     else:
         enums = [facet.schema.get("enum") for facet in tool.outline.facets(parameter.node)]
         choices = [str(choice).lower() for enum in enums if isinstance(enum, list) for choice in enum]

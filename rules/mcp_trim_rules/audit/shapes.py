@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import unquote
 
 from ..schema.outline import BRANCHES, ROOT
-from ..schema.walk import Node, escape, steps
+from ..schema.references import resolve
+from ..schema.walk import Node, escape
 from .advice import in_python
 from .findings import Finding, finding, quoted
 from .subject import Subject, has
@@ -95,16 +95,8 @@ def _array(tool: Subject, node: Node) -> Iterator[Finding]:
 
 
 def _resolves(tool: Subject, reference: object) -> bool:
-    if not isinstance(reference, str):
-        return False
-    if reference != "#" and not reference.startswith("#/"):
-        return (reference.partition("#")[0] or reference) in tool.anchors
-    value: Any = tool.outline.root.schema
-    for step in steps(unquote(reference)):
-        if isinstance(value, list):
-            value = {str(index): item for index, item in enumerate(value)}
-        value = value.get(step) if isinstance(value, dict) else None
-    return isinstance(value, dict | bool)
+    is_anchor = isinstance(reference, str) and (reference.partition("#")[0] or reference) in tool.anchors
+    return is_anchor or resolve(tool.outline.root.schema, reference) is not None
 
 
 def _reference(tool: Subject, node: Node) -> Iterator[Finding]:

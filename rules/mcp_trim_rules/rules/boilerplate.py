@@ -5,8 +5,8 @@ import re
 from ..draft import Draft, Rule
 from ..evidence.sources import repeats_summary
 from ..text.concepts import STATUSES, is_much
-from ..text.sentences import heading_pattern, mentions, outside_fences, section_at, without_lines
-from ..text.words import lowered
+from ..text.sections import heading_pattern, outside_fences, section_at, without_lines
+from ..text.words import lowered, mentions
 
 _RESPONSES = heading_pattern("(?:error )?responses")
 _RETURNS = heading_pattern("returns?")

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from ..draft import Draft, Rule
 from ..evidence.sources import covers, is_filler
-from ..model import size
+from ..exact_json import size
 from ..schema.walk import Node, without_null
 from ..text.concepts import is_much
 from ..text.docstrings import Entry, ParameterSection, parameter_sections
-from ..text.sentences import mentions, without_lines
-from ..text.words import lowered
+from ..text.sections import without_lines
+from ..text.words import lowered, mentions
 from .schema_echo import without_echoes
 
 _HINTS = "arg param input 参数 參數 引数 パラメータ 매개변수 파라미터".split()

@@ -1,23 +1,20 @@
 """A first sentence that would be filler if it stood alone."""
 
-import re
-
 from ..draft import Draft, Rule
 from ..evidence.description import LONGEST
 from ..evidence.sources import is_filler
-from ..text.sentences import LEANING
-
-_BREAK = re.compile(rf"(?<!\b[Mm]ax)(?<!\b[Mm]in)\.\s++(?!{LEANING.pattern}|It )(?=[A-Z])")
+from ..text.sentences import LEANING, with_gaps
 
 
 def _edit(draft: Draft) -> None:
     for node in draft.unread():
         text = node.schema["description"]
-        stop = text.find(".", 0, LONGEST)
-        if stop > 0 and node.keyword == "properties" and (gap := _BREAK.match(text, stop)):
-            opening = text[: stop + 1]
-            if is_filler(opening, node, draft):
-                draft.describe(node, text[gap.end() :])
+        if node.keyword == "properties" and "." in text[:LONGEST]:
+            opening, gap = with_gaps(text)[0]
+            rest = text[len(opening + gap) :]
+            stands_alone = rest[:1].isupper() and not LEANING.match(rest) and not rest.startswith("It ")
+            if stands_alone and is_filler(opening, node, draft):
+                draft.describe(node, rest)
 
 
 RULE = Rule("filler-openings", "safe", "Removes a first sentence that only restates the name.", _edit)

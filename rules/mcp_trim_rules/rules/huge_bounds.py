@@ -1,6 +1,7 @@
 """Zod gives every integer the bounds of JavaScript's safe range."""
 
 from ..draft import Draft, Rule
+from ..exact_json import NUMBERS
 
 _HUGE = 2**53 - 1
 
@@ -8,9 +9,9 @@ _HUGE = 2**53 - 1
 def _edit(draft: Draft) -> None:
     for node in draft.nodes:
         low, high = node.schema.get("minimum"), node.schema.get("maximum")
-        if low and isinstance(low, int | float) and low <= -_HUGE:
+        if low and isinstance(low, NUMBERS) and low <= -_HUGE:
             draft.remove(node, "minimum")
-        if high and isinstance(high, int | float) and high >= _HUGE:
+        if high and isinstance(high, NUMBERS) and high >= _HUGE:
             draft.remove(node, "maximum")
 
 

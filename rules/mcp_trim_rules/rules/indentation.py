@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from ..draft import Draft, Rule
-from ..text.sentences import indent
+from ..text.sections import indent
 
 _BLANK_LINES = re.compile(r"\n{3,}")
 _DEEP = 4

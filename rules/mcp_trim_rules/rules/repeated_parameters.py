@@ -7,7 +7,7 @@ from ..draft import Draft, Rule
 from ..evidence.description import LONGEST, read_name
 from ..evidence.same_meaning import gist
 from ..evidence.sources import covers
-from ..model import size
+from ..exact_json import size
 from ..schema.same_name import namesakes, twins
 from ..schema.walk import Node, without_null
 

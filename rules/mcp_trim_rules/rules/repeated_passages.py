@@ -5,10 +5,10 @@ from collections import Counter
 from itertools import groupby
 
 from ..draft import Draft, Rule
-from ..model import size
+from ..exact_json import size
 from ..schema.same_name import namesakes
 from ..schema.walk import Node
-from ..text.sentences import sentences, without_sentences
+from ..text.sentences import with_gaps, without_sentences
 
 _SHARE = 0.9
 """Of the list's tools. A sentence that nearly all of them have tells none from its neighbours."""
@@ -29,7 +29,7 @@ _Place = tuple[Draft, int]
 def _edit(drafts: list[Draft]) -> None:
     names = Counter(draft.name for draft in drafts)
     tools_with = Counter(
-        sentence for draft in drafts for sentence in {s for s, _ in sentences(draft.description)}
+        sentence for draft in drafts for sentence in {s for s, _ in with_gaps(draft.description)}
     )
     nearly_all = max(_SHARE * len(drafts), _FEWEST_TOOLS)
     # A heading stays with whatever stands under it.
@@ -46,7 +46,7 @@ def _say_once(owners: dict[Node, Draft], stamps: set[str], names: Counter[str]) 
         text = node.schema.get("description")
         if not isinstance(text, str) or "```" in text:
             continue
-        parts = sentences(text)
+        parts = with_gaps(text)
         earlier = {
             index: homes[sentence]
             for index, (sentence, _) in enumerate(parts)

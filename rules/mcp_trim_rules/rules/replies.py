@@ -5,14 +5,8 @@ from collections import Counter
 
 from ..draft import Draft, Rule
 from ..text.concepts import is_much
-from ..text.sentences import (
-    heading_pattern,
-    outside_fences,
-    section_at,
-    sentences,
-    without_lines,
-    without_sentences,
-)
+from ..text.sections import heading_pattern, outside_fences, section_at, without_lines
+from ..text.sentences import with_gaps, without_sentences
 from ..text.words import lowered
 
 _HEADING = heading_pattern("output|returns?|返回|responses?|example responses?|error responses?|raises")
@@ -62,7 +56,7 @@ def _without_sections(draft: Draft) -> str:
             _, body, reached = section_at(lines, number)
             text = "\n".join(lines[number:reached])
             if heading and heading[1]:
-                is_whole = len(sentences(text)) == 1
+                is_whole = len(with_gaps(text)) == 1
             elif heading or line.endswith(":"):
                 is_whole = body < reached
             else:
@@ -75,7 +69,7 @@ def _without_sections(draft: Draft) -> str:
 def _without_remarks(text: str, draft: Draft) -> str:
     if " Returns " not in text or "```" in text:
         return text
-    parts = sentences(text)
+    parts = with_gaps(text)
     gone = {
         index: ""
         for index, (sentence, _) in enumerate(parts)
@@ -87,7 +81,7 @@ def _without_remarks(text: str, draft: Draft) -> str:
 
 
 def _is_one_remark(text: str) -> bool:
-    is_whole = len(sentences(text)) == 1 and not text.endswith(":")
+    is_whole = len(with_gaps(text)) == 1 and not text.endswith(":")
     return is_whole and text.startswith("Returns ") and not _TERMS.search(text)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 from ..draft import Draft, Rule
 from ..schema.walk import Node, without_null
 from ..text.claims import judge, spells
-from ..text.sentences import LEANING, mentions, sentences, without_sentences
+from ..text.sentences import LEANING, with_gaps, without_sentences
+from ..text.words import mentions
 
 _HINTS = "default|optional|required|can be|(int|(str|(float|(bool".split("|")
 _CJK_HINTS = _HINTS + "默认 預設 可选 可選 选填 選填 必 デフォルト 任意 기본 선택 필수".split()
@@ -59,7 +60,7 @@ def without_echoes(text: str, node: Node, draft: Draft) -> str:
     required = node.required if node.keyword == "properties" else None
     if "enum" in schema and mentions(text, _BY_PLACE):
         schema = _less(schema, "enum")
-    parts = sentences(text)
+    parts = with_gaps(text)
     replacements = {}
     has_lines = "\n" in text
     for index, (sentence, _) in enumerate(parts):

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from ..draft import Draft, Rule
-from ..model import Template, size
+from ..exact_json import size
+from ..model import Template
 from ..schema.walk import Node
 from ..text.words import split, terms
 

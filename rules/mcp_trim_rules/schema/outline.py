@@ -5,8 +5,8 @@ from collections.abc import Collection, Container, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
+from .references import local_pointer
 from .walk import MAX_DEPTH, Node, walk
 
 ROOT = "/inputSchema"
@@ -38,10 +38,8 @@ class Outline:
         return [child for child in self._children.get(node, ()) if child.keyword in keywords]
 
     def target(self, node: Node) -> Node | None:
-        reference = node.schema.get("$ref")
-        if isinstance(reference, str) and reference.startswith("#"):
-            return self._by_path.get(ROOT + unquote(reference[1:]))
-        return None
+        pointer = local_pointer(node.schema.get("$ref"))
+        return None if pointer is None else self._by_path.get(ROOT + pointer)
 
     def facets(self, node: Node, keywords: Collection[str] = BRANCHES) -> list[Node]:
         """The schemas that speak of the same value: itself, what it refers to, and its branches."""

@@ -6,12 +6,30 @@ from collections import defaultdict
 from typing import Any
 from urllib.parse import unquote
 
+from ..exact_json import as_text
 from .walk import DEFINITIONS, HOLDERS, Node, escape, steps
 
 # With these, a reference may name a schema by something other than its place.
 _ANCHORS = frozenset({"$id", "id", "$anchor", "$dynamicAnchor", "$dynamicRef", "$recursiveRef"})
 _PLAIN = HOLDERS | {"type", "title", "description", "required", "enum", "const", "default", "$ref"}
 _POINTER = re.compile(r'"(#/(?:[^"\\]|\\.)*+)"')
+
+
+def local_pointer(ref: object) -> str | None:
+    """The JSON pointer in a `$ref` to a place in the same schema. None for any other reference."""
+    return unquote(ref[1:]) if isinstance(ref, str) and ref[:2] in ("#", "#/") else None
+
+
+def resolve(root: dict[str, Any], ref: object) -> dict[str, Any] | bool | None:
+    """The schema within `root` that a `$ref` names. None if it leads outside, or nowhere."""
+    if (pointer := local_pointer(ref)) is None:
+        return None
+    value: Any = root
+    for step in steps(pointer):
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        value = value.get(step) if isinstance(value, dict) else None
+    return value if isinstance(value, dict | bool) else None
 
 
 class References:
@@ -38,14 +56,14 @@ class References:
 
     def target(self, schema: dict[str, Any]) -> Node | None:
         """The definition that this schema's `$ref` names."""
-        ref = schema.get("$ref")
-        return self.definitions.get(self.root.path + unquote(ref[1:])) if isinstance(ref, str) else None
+        pointer = local_pointer(schema.get("$ref"))
+        return self.definitions.get(self.root.path + pointer) if pointer else None
 
     def _follow(self, node: Node, ref: object, *, plain: bool) -> None:
-        if not (isinstance(ref, str) and ref[:2] in ("#", "#/")):
+        if (pointer := local_pointer(ref)) is None:
             self.understood = False
             return
-        keys = [escape(key) for key in steps(unquote(ref))][:200]
+        keys = [escape(key) for key in steps(pointer)][:200]
         paths = ["/".join([self.root.path, *keys[: end + 1]]) for end in range(len(keys))]
         definition = self.definitions.get(paths[1]) if len(keys) > 1 else None
         if definition:
@@ -61,7 +79,7 @@ class References:
             if keyword in _ANCHORS and (node.parent or keyword != "$id"):
                 self.understood = False
             elif keyword not in _PLAIN and isinstance(value, dict | list | str):
-                for pointer in _POINTER.findall(json.dumps(value)):
+                for pointer in _POINTER.findall(as_text(value)):
                     self._follow(node, json.loads(f'"{pointer}"'), plain=False)
         discriminator = node.schema.get("discriminator")
         mapping = discriminator.get("mapping") if isinstance(discriminator, dict) else None

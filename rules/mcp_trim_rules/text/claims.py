@@ -1,8 +1,9 @@
 """Reads the clauses with which prose states a schema's keywords, and checks them against the schema."""
 
-import json
 import re
 from typing import Any
+
+from ..exact_json import NUMBERS, as_text
 
 _LONGEST = 600
 _NUMBER = r"`?(-?\d++(?:\.\d++)?)`?"
@@ -65,7 +66,7 @@ def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | 
 
 
 def _is_bound(stated: str, schema: dict[str, Any], keyword: str) -> bool:
-    return isinstance(schema.get(keyword), int | float) and spells(stated, schema[keyword])
+    return isinstance(schema.get(keyword), NUMBERS) and spells(stated, schema[keyword])
 
 
 def spells(stated: str, value: Any) -> bool:
@@ -74,8 +75,8 @@ def spells(stated: str, value: Any) -> bool:
     if isinstance(value, str):
         return stated == value
     if isinstance(value, bool):
-        return stated.lower() == json.dumps(value)
-    return (isinstance(value, int | float) or value in ([], {})) and json.dumps(value) in (
+        return stated.lower() == as_text(value)
+    return (isinstance(value, NUMBERS) or value in ([], {})) and as_text(value) in (
         stated,
         f"{stated}.0",
     )
@@ -93,5 +94,5 @@ def _lists_choices(clause: str, schema: dict[str, Any]) -> bool:
     listed = _SEPARATOR.split(clause[label.end() :].strip("[]{}") if label else clause)
     if len(listed) != len(choices) or any(isinstance(choice, list | dict) for choice in choices):
         return False
-    spelled = {choice if isinstance(choice, str) else json.dumps(choice) for choice in choices}
+    spelled = {choice if isinstance(choice, str) else as_text(choice) for choice in choices}
     return {item.strip().strip(_QUOTES) for item in listed} == spelled

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
 
-from .sentences import heading_pattern, indent, is_underline, outside_fences
+from .sections import heading_pattern, indent, is_underline, outside_fences
 
 _HEADING = heading_pattern(
     "args|arguments|parameters|params|keyword args|keyword arguments|inputs?|input parameters"

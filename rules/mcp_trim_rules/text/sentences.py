@@ -1,37 +1,52 @@
-"""Finds the sentences and the headed sections of a description."""
+"""Finds where the sentences of a description end."""
 
 import re
-from typing import NamedTuple
 
-# Each way to break begins with white space, which lets the search skip the rest.
-_NO_STOP = r"(?<!\be\.g\.\s)(?<!\bi\.e\.\s)(?<!\bvs\.\s)(?<!\bex\.\s)(?<!^\d\.\s)(?<!\n\d\.\s)(?<!\s \d\.\s)"
-_LAST_REMARK = r"(?=\([A-Z][^()]{30,200}+\)\Z)"
-_GAP = rf"\s(?:(?<=[.!?]\s){_NO_STOP}\s*+(?![a-z])|(?<=\n)\n++|{_LAST_REMARK})"
-_ASCII_BREAK = re.compile(f"({_GAP})")
-_BREAK = re.compile(rf"((?<=[。！？])\s*+|{_GAP})")
-# Level with a heading, only a list or the rest of a sentence is sure to belong to it.
-_GOES_ON = re.compile(r"[-*•] |\d|:rtype|[a-z]\w*+(?![:：])")
+_ABBREVIATIONS = "vs ex eg ie cf incl excl approx resp max min nr dr mr mrs inc bzw ej".split()
+# Each choice begins with a fixed character, which lets the search skip the text between them.
+_END_OR_SPAN = re.compile(
+    r"""
+      ```[^`]*+(?:``?[^`]++)*+(?:```)?    # Code, brackets and quotes are passed over whole.
+    | `[^`\n]{1,300}+`
+    | \([^()\n]{1,300}+\) | （[^（）\n]{1,300}+）
+    | "(?<!\w")[^"\n]{1,300}+" | “[^“”\n]{1,300}+” | 「[^「」\n]{1,300}+」
+    | \.(\s++)(?![a-z]|[A-Z]\.\s) | !(\s++)(?![a-z]) | \?(\s++)(?![a-z])
+    | \.(?=[ \t]*+\n[ \t]*+\n)(\s++)
+    | 。(\s*+) | ！(\s*+) | ？(\s*+)
+    | (\n[ \t\r]*+\n\s*+)
+    """,
+    re.VERBOSE,
+)
+# What stands before a full stop that ends nothing: "e.g", "U.S", "approx", an ellipsis, or an item's number.
+_NOT_AN_END = re.compile(
+    rf"(?:\b(?:[A-Za-z]\. ?[A-Za-z]|No|(?<![0-9] )(?i:{'|'.join(_ABBREVIATIONS)}))|\.\.|(?:\A|\n|  )\d\d?)\Z"
+)
 # A sentence that leans on the one before.
 LEANING = re.compile(
     r"(?:Also|And|Or|But|Otherwise|Else|Then|Plus|Alternatively|However|Except|Followed|Beyond|Both|Doing"
     r"|Its|Their|They|That|This means|If so|If not(?=,)|The (?:former|latter))\b"
 )
-_COLONS = (":", "：", ":**")
-_UNDERLINE = re.compile(r"\s*+(?:-{3,}+|={3,}+)\s*+")
 
 
-class Section(NamedTuple):
-    """Lines `start` to `end` of a description, of which those from `body` on lie below the heading."""
-
-    start: int
-    body: int
-    end: int
+def sentences(text: str) -> list[str]:
+    """The sentences of `text`, without the white space between them. A blank line also ends one."""
+    return [bare for sentence, _ in with_gaps(text) if (bare := sentence.strip())]
 
 
-def sentences(text: str) -> list[tuple[str, str]]:
+def with_gaps(text: str) -> list[tuple[str, str]]:
     """Each sentence with the white space after it. Joined, they give `text`."""
-    parts = (_ASCII_BREAK if text.isascii() else _BREAK).split(text)
-    return list(zip(parts[::2], [*parts[1::2], ""], strict=True))
+    parts, start = [], 0
+    for match in _END_OR_SPAN.finditer(text):
+        if match.lastindex:
+            end, gap = match.start(match.lastindex), match[match.lastindex]
+            if text[end - 1] != "." or gap.count("\n") > 1 or not _is_abbreviation(text, end - 1):
+                parts.append((text[start:end], gap))
+                start = match.end()
+    return [*parts, (text[start:], "")]
+
+
+def _is_abbreviation(text: str, full_stop: int) -> bool:
+    return _NOT_AN_END.search(text, max(full_stop - 7, 0), full_stop) is not None
 
 
 def without_sentences(parts: list[tuple[str, str]], replacements: dict[int, str]) -> str:
@@ -43,67 +58,3 @@ def without_sentences(parts: list[tuple[str, str]], replacements: dict[int, str]
         elif kept and gap.count("\n") > kept[-1].count("\n"):
             kept[-1] = gap
     return "".join(kept[:-1])
-
-
-def mentions(text: str, parts: list[str]) -> bool:
-    """Whether `text` has one of these in any case. A cheap test before a regular expression."""
-    return any(map(text.lower().__contains__, parts))
-
-
-def indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def is_underline(line: str) -> bool:
-    return _UNDERLINE.fullmatch(line) is not None
-
-
-def heading_pattern(names: str) -> re.Pattern[str]:
-    """Matches a heading in any docstring style, and captures what follows it on its line."""
-    return re.compile(rf"(?i)[^\w\n]{{0,24}}+(?:{names})[*\s】]*+(?:[:：][*\s]*+(.*)|$)")
-
-
-def outside_fences(lines: list[str]) -> list[int]:
-    """The numbers of the lines that are not part of a fenced code block."""
-    found, fenced = [], False
-    for number, line in enumerate(lines):
-        fenced ^= line.lstrip().startswith("```")
-        if not fenced:
-            found.append(number)
-    return found
-
-
-def section_at(lines: list[str], start: int) -> Section:
-    """What a heading opens: all up to the next `#` heading, what is indented below it, or its list."""
-    body = start + 1 + (start + 1 < len(lines) and is_underline(lines[start + 1]))
-    margin = indent(lines[start])
-    indented = body < len(lines) and indent(lines[body]) > margin and body == start + 1
-    is_chapter = lines[start].startswith("#")
-    is_bare = (
-        body < len(lines)
-        and bool(lines[body].strip())
-        and (body > start + 1 or lines[start].endswith(_COLONS))
-    )
-    end, fenced = body, False
-    for number in range(body, len(lines)):
-        line = lines[number]
-        is_fence = line.lstrip().startswith("```")
-        fenced ^= is_fence
-        if fenced or is_fence or indent(line) > margin or (is_chapter and line[:1] not in ("#", "")):
-            end = number + 1
-        elif not line.strip() and (indented or is_chapter):
-            continue
-        elif not (indented or is_chapter) and (_GOES_ON.match(line, margin) or (is_bare and number == body)):
-            end = number + 1
-        else:
-            break
-    return Section(start, body, end)
-
-
-def without_lines(lines: list[str], gone: set[int]) -> str:
-    """The other lines, without the blank ones that would pile up where some went."""
-    kept: list[str] = []
-    for number, line in enumerate(lines):
-        if number not in gone and (line.strip() or number - 1 not in gone or (kept and kept[-1].strip())):
-            kept.append(line)
-    return "\n".join(kept).strip()

@@ -57,6 +57,6 @@ def terms(text: str) -> list[str]:
     return found
 
 
-def stems(words: str) -> frozenset[str]:
-    """The stems of a space-separated word list."""
-    return frozenset(map(stem, words.split()))
+def mentions(text: str, parts: list[str]) -> bool:
+    """Whether `text` has one of these in any case. A cheap test before a regular expression."""
+    return any(map(text.lower().__contains__, parts))

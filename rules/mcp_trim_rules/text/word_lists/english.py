@@ -239,6 +239,15 @@ STATUSES = """
 """
 """HTTP statuses under the names that say no more than their numbers."""
 
+STOP_WORDS = frozenset(
+    """a about after again also am an and any are as at be been before being but by can could did do does for
+    from had has have he her here him his how i if in into is it its just let like may need no of on one or
+    our please s she should so some t than that the their them then there these they this those to tool
+    tools up us use using via want was we were what when where whether which while who will with would you
+    your""".split()
+)
+"""Words that tell no tool from another in a search. Many are facts in a description, such as "no"."""
+
 GRAMMAR = """
     the a an this that which it of to in on for from by with as and or if when is are be will
     required optional default defaults value values parameter parameters param arguments args

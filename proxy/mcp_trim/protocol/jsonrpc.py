@@ -87,9 +87,7 @@ class Cut:
             self.arrays.append(array)
             position = start + len(array)
         self._between.append(body[position:])
-        self.outline = loads(
-            self._joined(b'"%s%d"' % (_MARK.encode(), n) for n in range(len(self.arrays)))
-        )
+        self.outline = loads(self._joined(b'"%s%d"' % (_MARK.encode(), n) for n in range(len(self.arrays))))
 
     def index(self, holder: object) -> int | None:
         """Which of `arrays` an object of `outline` holds as its "tools"."""

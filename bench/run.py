@@ -16,7 +16,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import click
-import commands
 import proxies
 import psutil
 import savings
@@ -24,6 +23,8 @@ import trimming
 import wrapping
 from peers import OURS, PEERS, PROXIES, Peer
 from report import Targets, table
+
+import commands
 
 PARTS = {
     "savings": savings.ladder,

@@ -38,7 +38,7 @@ async def ladder(run):
     rows = []
     for step, choices in STEPS.items():
         served = [
-            make_listing(array, UpstreamSettings(**choices(tools))).served
+            make_listing(array, UpstreamSettings.of(choices(tools))).served
             for array, tools in zip(arrays, run.corpus, strict=True)
         ]
         left = [sum(tool_tokens(jsonrpc.loads(array))) for array in served]

@@ -1,12 +1,13 @@
 import re
+from dataclasses import replace
 
 import pytest
-from pydantic import BaseModel
 
 from harness import LIST, ROOT, json_reply, list_reply, run, wait_for
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import settings
 from mcp_trim.config.file import Config
+from mcp_trim.config.section import is_section
 
 EXAMPLE = ROOT / "config.example.yaml"
 
@@ -16,13 +17,8 @@ def test_the_example_loads_and_shows_every_setting_and_default(monkeypatch):
     config = Config(EXAMPLE)
     assert config.remote("images").headers == {"Authorization": "Bearer k"}
     assert config.upstream("git").level == "compact"
-    assert config.settings.model_dump(exclude={"upstreams"}) == settings.Settings().model_dump(
-        exclude={"upstreams"}
-    )
-    sections = [
-        kind for kind in vars(settings).values() if isinstance(kind, type) and issubclass(kind, BaseModel)
-    ]
-    keys = {key for section in sections if section is not BaseModel for key in section.model_fields}
+    assert replace(config.settings, upstreams={}) == settings.Settings()
+    keys = {key for kind in vars(settings).values() if is_section(kind) for key in kind.types()}
     assert keys <= set(re.findall(r"^ *(\w+):", EXAMPLE.read_text(), re.MULTILINE))
 
 

@@ -27,7 +27,7 @@ def fetched():
     """`fetched(session, *tool_names, **settings)` is the record of one list, in 40 bytes of envelope."""
 
     def record(session, *names, at=None, first_page=True, **settings):
-        listing = make_listing(compact([tool(name) for name in names]), UpstreamSettings(**settings))
+        listing = make_listing(compact([tool(name) for name in names]), UpstreamSettings.of(settings))
         sizes = len(listing.original) + 40, len(listing.served) + 40
         return ListRecord(session, at or time.time(), listing, first_page, *sizes)
 

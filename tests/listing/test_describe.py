@@ -68,7 +68,7 @@ def test_where_a_name_leads(name, places):
 def test_a_persons_text_is_never_trimmed_and_is_counted_apart(level, mode):
     texts = {"filter.status": "The status", "rows.cell": "The cell", "Address.city": "The city"}
     texts |= {"shape.size#2": "The size", "home": "The home", "rows": "The rows"}
-    settings = UpstreamSettings(level=level, mode=mode, describe={"file_form": {"parameters": texts}})
+    settings = UpstreamSettings(level=level, mode=mode, describe={"file_form": Written(parameters=texts)})
     original = json.dumps(TOOLS, separators=(",", ":")).encode()
     listing = make_listing(original, settings)
     assert [listing.served.count(b'"description":"%s"' % text.encode()) for text in texts.values()] == [1] * 6

@@ -28,7 +28,7 @@ TOOLS = [
 
 
 def find(query, tools=TOOLS, **settings):
-    return json.loads(Catalogue(compact(tools), UpstreamSettings(**settings)).find(query))
+    return json.loads(Catalogue(compact(tools), UpstreamSettings.of(settings)).find(query))
 
 
 def best(query, **options):
@@ -100,7 +100,7 @@ def test_malformed_tools():
 
 
 def test_the_listing():
-    settings = UpstreamSettings(on_demand=True, tools={"pin": "qx*", "hide": ["qx8", "delete_*"]})
+    settings = UpstreamSettings.of({"on_demand": True, "tools": {"pin": "qx*", "hide": ["qx8", "delete_*"]}})
     listing = make_listing(compact(TOOLS), settings)
     pinned, finder, _ = json.loads(listing.served)
     assert pinned["name"] == "qx7"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import yaml_text
+from mcp_trim.config.names import as_name
 from mcp_trim.config.settings import Written
 from mcp_trim.listing.describe import writings
 from mcp_trim_rules.audit import Finding
@@ -40,12 +41,11 @@ def describe_block(upstream: str, findings: Iterable[Finding], written: Mapping[
             advice = found.fix.partition(" In Python")[0]
             blank = printable(f'""  # {found.check}: {advice}')
             tools.setdefault(found.tool, {}).setdefault(found.parameter or None, blank)
-    name = re.sub(r"[^\w.-]+", "-", upstream).lstrip(".-") or "server"
     lines = [
         "# Fill in what you know, and put the `describe:` block under this server's upstream in the config.",
         "# A blank changes nothing.",
         "upstreams:",
-        _key(1, name),
+        _key(1, as_name(upstream)),
         _key(2, "describe") + ("" if tools else " {}  # Nothing is missing."),
     ]
     for tool, values in tools.items():

@@ -93,7 +93,7 @@ def make_report(tools: list[Any], settings: UpstreamSettings) -> Report:
             f"Level {level} leaves {tool} as it is: {reason}." for tool, reason in trimmed.failures
         ]
     if entries(settings) or settings.on_demand:
-        listing = make_listing(jsonrpc.dumps(tools), settings.model_copy(update={"mode": "strip"}))
+        listing = make_listing(jsonrpc.dumps(tools), replace(settings, mode="strip"))
         report.configured = _cost(jsonrpc.loads(listing.served))
         report.described_bytes = listing.described_bytes
         report.notes += [

@@ -5,11 +5,13 @@ import re
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config.file import Config
+from mcp_trim.config.names import slug
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net.child import default_name
 from mcp_trim.protocol.paging import joined
@@ -80,7 +82,7 @@ def _saved(target: str, config: Config) -> Source:
     path = Path(target)
     try:
         with path.open("rb") as file:
-            return Source(target, path.stem, _read(file, target))
+            return Source(target, slug(path.stem), _read(file, target))
     except (IsADirectoryError, PermissionError) as error:
         raise UserError(printable(f"{target} can't be read: {error.strerror}. Give a saved list.")) from None
     except OSError:
@@ -104,8 +106,8 @@ def of_target(target: str, headers: dict[str, str], config: Config, seconds: flo
         # As from a client, so the config's own win. `install` leaves a server's key with the client.
         own = set(map(str.lower, settings.headers))
         given = {key: value for key, value in headers.items() if key.lower() not in own}
-        sent = config.given_url(url, given).headers | settings.headers
-        return _remote(target, settings.model_copy(update={"headers": sent}), config, seconds)
+        sent = {**config.given_url(url, given).headers, **settings.headers}
+        return _remote(target, replace(settings, headers=sent), config, seconds)
     if target not in config.settings.upstreams:
         return _saved(target, config)
     if recorded := _recorded(target):

@@ -1,7 +1,9 @@
 """Where mcp-trim keeps its files, and how it writes them."""
 
+import contextlib
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -15,6 +17,17 @@ def config_path() -> Path:
 
 def data_dir() -> Path:
     return Path(os.environ.get("MCP_TRIM_DATA_DIR") or _PLACES.user_data_path).expanduser()
+
+
+@contextlib.contextmanager
+def locked(path: Path, seconds: float = -1) -> Iterator[None]:
+    """Keeps other processes from changing `path`. Raises TimeoutError after `seconds`, or another OSError."""
+    from filelock import FileLock  # Slow to import.
+
+    for folder in (path.parent.parent, path.parent):  # `parents` alone would not make the outer one private.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock"), timeout=seconds, mode=0o600):
+        yield
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:

@@ -26,7 +26,7 @@ async def _answers(config: Config, within: float) -> bool:
 
 def _shell_variables(config: Config) -> list[str]:
     """Those that `serve` would use here. They may be secrets, so they are named and not copied."""
-    in_config = re.findall(r"(?<!\$)\$\{(\w+)\}", config.settings.model_dump_json())
+    in_config = re.findall(r"(?<!\$)\$\{(\w+)\}", str(config.given))
     return sorted({*in_config, *(name for name in os.environ if name.upper() in _AMBIENT)})
 
 

@@ -1,5 +1,6 @@
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -7,7 +8,8 @@ import click
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.commands.options import config_option, level_option, mode_option
-from mcp_trim.config.file import Config, validated
+from mcp_trim.config.check import checked
+from mcp_trim.config.file import Config
 from mcp_trim.listing.build import entries, make_listing
 from mcp_trim.protocol.saved_list import read_saved_list
 
@@ -30,8 +32,8 @@ def trim(
     if name and name not in config.settings.upstreams:
         raise UserError(f"{config.path} has no upstream {name!r}. Check --name and --config.")
     settings = config.upstream(name)
-    skipped = validated({"rules": {"skip": settings.rules.skip + skip}}, "--skip").rules.skip
-    settings = settings.model_copy(update={"rules": settings.rules.model_copy(update={"skip": skipped})})
+    checked({"rules": {"skip": skip}}, "--skip")
+    settings = replace(settings, rules=replace(settings.rules, skip=settings.rules.skip + skip))
     saved = read_saved_list(file)
     try:
         listing = make_listing(saved.array, settings)

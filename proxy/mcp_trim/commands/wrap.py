@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mcp_trim.commands.options import config_option, level_option, mode_option
+from mcp_trim.config.names import as_name
 from mcp_trim.net.child import default_name
 from mcp_trim.net.pipes import Writer
 from mcp_trim.wrap.relay import StdioRelay
@@ -48,6 +49,6 @@ def wrap(
         sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]  # asyncio then does without it: 3 MB less.
         from mcp_trim.wrap.inspector import Inspector
 
-        return Inspector(name or default_name(command), config_file, flags, client, server)
+        return Inspector(as_name(name or default_name(command)), config_file, flags, client, server)
 
     StdioRelay(command, load).run()

@@ -1,51 +1,22 @@
-"""Reads the config file, and reads it again when it changes."""
+"""Reads the config file, and works out which settings apply to one upstream."""
 
-import difflib
 import os
 import re
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.config import settings
-from mcp_trim.config.settings import Settings, UpstreamSettings
+from mcp_trim.config.settings import RuleChoices, Settings, Shared, UpstreamSettings
 
-_PLAIN_REASONS = {
-    "model_type": "must be a group of `key: value` lines",
-    "dict_type": "must be a group of `key: value` lines",
-    "tuple_type": "must be a list, such as [a, b]",
-    "string_type": "must be text; put it in quotes",
-}
+_CHOICE_FLAGS = {"mode", "level"}  # click has checked these already.
 
 
-def _reason(problem: Mapping[str, Any]) -> str:
-    if problem["type"] != "extra_forbidden":
-        return _PLAIN_REASONS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    sections = [kind for kind in vars(settings).values() if isinstance(kind, type(BaseModel))]
-    known = {key for section in sections for key in getattr(section, "model_fields", ())}
-    key = str(problem["loc"][-1])
-    if key in known:
-        return "this setting belongs at another level; see config.example.yaml"
-    close = difflib.get_close_matches(key.lower(), sorted(known), n=1)
-    return "unknown key; " + (f"did you mean {close[0]}?" if close else "config.example.yaml shows them all")
+def _checked(given: object, source: object) -> dict[str, Any]:
+    from mcp_trim.config.check import checked  # Slow to import, and many users have no config file.
 
-
-def validated(given: object, source: object) -> Settings:
-    """Errors name the key and never its value, which may be a secret."""
-    try:
-        return Settings.model_validate(given)
-    except ValidationError as error:
-        lines = []
-        for problem in error.errors():
-            path = ".".join(str(step) for step in problem["loc"] if step != "[key]") or "top level"
-            # In `key:value`, YAML reads the value as part of the key.
-            key, colon, _value = path.partition(":")
-            lines.append(f"{source}: {key}: {'put a space after the colon' if colon else _reason(problem)}")
-        raise UserError("\n".join(map(printable, lines))) from None
+    return checked(given, source)
 
 
 def _parsed(path: Path) -> object:
@@ -81,13 +52,14 @@ class Config:
     def __init__(self, path: Path | None = None, **flags: object) -> None:
         self.path = path or files.config_path()
         self._flags = {key: value for key, value in flags.items() if value is not None}
-        self._stamp = self._current_stamp()
-        given = _parsed(self.path) if self._stamp else None
-        from_flags = validated(self._flags, "command line")
-        update = {key: getattr(from_flags, key) for key in self._flags}
-        self.settings = validated(given, self.path).model_copy(update=update)
+        if self._flags.keys() - _CHOICE_FLAGS:
+            self._flags = _checked(self._flags, "command line")
+        self.stamp = self.stamp_now()
+        self.given = _checked(_parsed(self.path), self.path) if self.stamp else {}  # Only what the file sets.
+        self.settings = Settings.of(self.given | self._flags)
+        self._handed_out: dict[str, UpstreamSettings] = {}
 
-    def _current_stamp(self) -> tuple[int, int, int] | None:
+    def stamp_now(self) -> tuple[int, int, int] | None:
         """None for a file that is missing or empty, as it is while an editor saves it."""
         try:
             status = os.stat(self.path)  # noqa: PTH116 (on every request, and a third quicker)
@@ -97,17 +69,19 @@ class Config:
             return 0, 0, 0  # Reading it will say why.
         return (status.st_mtime_ns, status.st_size, status.st_ino) if status.st_size else None
 
-    def edited(self) -> "Config | None":
-        """The new config if the file has changed. A bad edit raises UserError, once."""
-        stamp = self._current_stamp()
-        if stamp is None or stamp == self._stamp:
-            return None
-        self._stamp = stamp
-        return Config(self.path, **self._flags)
+    def read_again(self) -> "Config":
+        """An upstream whose settings are unchanged keeps the very same object."""
+        edited = Config(self.path, **self._flags)
+        edited._handed_out = dict(self._handed_out)
+        return edited
 
     def upstream(self, name: str | None = None) -> UpstreamSettings:
         """What applies to a name, whether or not the file has it. ${VAR} is left as written."""
-        return self._resolved(self.settings.upstreams.get(name or "") or UpstreamSettings())
+        name = name or ""
+        settings = self._combined(self.given.get("upstreams", {}).get(name, {}))
+        if self._handed_out.get(name) != settings:
+            self._handed_out[name] = settings
+        return self._handed_out[name]
 
     def remote(self, name: str) -> UpstreamSettings:
         """A configured upstream, ready to connect to."""
@@ -117,19 +91,25 @@ class Config:
 
     def given_url(self, url: str, headers: dict[str, str]) -> UpstreamSettings:
         """An upstream from the command line, ready to connect to."""
-        given = validated({"upstreams": {"URL": {"url": url, "headers": headers}}}, "command line")
-        return self._connectable(self._resolved(given.upstreams["URL"]), "")
+        given = _checked({"upstreams": {"URL": {"url": url, "headers": headers}}}, "command line")
+        return self._connectable(self._combined(given["upstreams"]["URL"]), "")
 
-    def _resolved(self, own: UpstreamSettings) -> UpstreamSettings:
-        flags = {key: value for key, value in self._flags.items() if key in UpstreamSettings.model_fields}
-        return self.settings.inherited(own).model_copy(update=flags)
+    def _combined(self, own: dict[str, Any]) -> UpstreamSettings:
+        """A flag beats the upstream's setting, which beats the top level's. Rule choices add up."""
+        shared = {key: value for key, value in self.given.items() if key in Shared.types()}
+        rules = {
+            key: [choice for layer in (shared, own) for choice in layer.get("rules", {}).get(key, ())]
+            for key in RuleChoices.types()
+        }
+        return UpstreamSettings.of(shared | own | {"rules": rules} | self._flags)
 
     def _connectable(self, upstream: UpstreamSettings, place: str) -> UpstreamSettings:
         try:
             upstream = upstream.expanded()
         except ValueError as error:
             raise UserError(f"{place}{error}.") from None
-        if not upstream.ca_file:
-            return upstream
-        ca_file = self.path.parent / os.path.expanduser(upstream.ca_file)  # noqa: PTH111 (never raises)
-        return upstream.model_copy(update={"ca_file": str(ca_file)})
+        return replace(upstream, ca_file=self._located(upstream.ca_file))
+
+    def _located(self, path: str) -> str:
+        """A relative path starts at the config file's folder."""
+        return path and str(self.path.parent / os.path.expanduser(path))  # noqa: PTH111 (never raises)

@@ -1,145 +1,105 @@
-"""Every setting and its default. config.example.yaml explains each one."""
+"""Every setting, with its type and its default. config.example.yaml explains each one.
 
-import os
-import re
+These are plain frozen values, quick to import. `check` tests a file against the types written here.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from mcp_trim.config import values
+from mcp_trim.config.section import Section
+from mcp_trim.config.values import Count, Port, Seconds, expand_line
 
-from mcp_trim_rules import RULES, Level, Options
+if TYPE_CHECKING:
+    from mcp_trim_rules import Options
 
 Mode = Literal["strip", "annotate", "observe"]
-_VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+Level = Literal["safe", "compact"]
 
 
-def _known_rule(name: str) -> str:
-    if name not in (rule.name for rule in RULES):
-        raise ValueError(f"there is no rule {name!r}; `mcp-trim rules` lists them")
-    return name
+@dataclass(frozen=True)
+class RuleChoices(Section):
+    skip: tuple[values.RuleName, ...] = ()
+    keep: tuple[str, ...] = ()
+    filler: tuple[str, ...] = ()
 
 
-def _upstream_name(name: str) -> str:
-    if not re.fullmatch(r"[\w][\w.-]*", name):
-        raise ValueError("a name may hold letters, digits, '_', '.' and '-', since it becomes part of a URL")
-    return name
+@dataclass(frozen=True)
+class ToolChoices(Section):
+    only: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
+    pin: tuple[str, ...] = ()
 
 
-def _web_url(url: str) -> str:
-    """Says what is wrong without quoting the URL, which may hold a secret."""
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
-    except ValueError:
-        pass
-    raise ValueError("must be an http:// or https:// URL, such as http://127.0.0.1:8000/mcp")
-
-
-def _header_name(name: str) -> str:
-    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-        raise ValueError("is not a header name")
-    return name
-
-
-def expand(text: str, key: str) -> str:
-    """Fill in ${VAR} from the environment. $${VAR} stands for the text ${VAR}."""
-
-    def value(match: re.Match[str]) -> str:
-        if match[1]:
-            return match[0][1:]
-        if match[2] not in os.environ:
-            raise ValueError(f"{key}: the environment variable {match[2]} is not set. Set it and try again")
-        return os.environ[match[2]]
-
-    filled = _VARIABLE.sub(value, text).strip()
-    if not filled.isprintable():
-        raise ValueError(f"{key}: holds a line break or a control character. Remove it")
-    return filled
-
-
-_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-Texts = Annotated[tuple[str, ...], _OneOrMany]
-Seconds = Annotated[float, Field(gt=0)]
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_means_default(cls, given: Any) -> Any:
-        """A key whose lines are all commented out reads as null."""
-        if not isinstance(given, dict):
-            return {} if given is None else given
-        return {
-            key: value for key, value in given.items() if value is not None or key not in cls.model_fields
-        }
-
-
-class RuleChoices(_Section):
-    skip: Annotated[tuple[Annotated[str, AfterValidator(_known_rule)], ...], _OneOrMany] = ()
-    keep: Texts = ()
-    filler: Texts = ()
-
-
-class ToolChoices(_Section):
-    only: Texts = ()
-    hide: Texts = ()
-    pin: Texts = ()
-
-
-class Written(_Section):
+@dataclass(frozen=True)
+class Written(Section):
     """Descriptions that a person wrote for one tool. A blank one changes nothing."""
 
     description: str = ""
-    parameters: dict[str, str | None] = Field(default_factory=dict)
+    parameters: Mapping[str, str | None] = field(default_factory=dict)
 
 
-class OAuthClient(_Section):
+@dataclass(frozen=True)
+class OAuthClient(Section):
     client_id: str = ""
-    client_secret: str = Field(default="", repr=False)
-    scopes: Texts = ()
-    redirect_port: int = Field(default=0, ge=0, le=65535)
-    redirect_host: Annotated[Literal["127.0.0.1", "localhost"], _AnyCase] = "127.0.0.1"
+    client_secret: str = field(default="", repr=False)
+    scopes: tuple[str, ...] = ()
+    redirect_port: Port = 0
+    redirect_host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"
     account: str = ""
     assume_pkce: bool = False
 
 
-class _Trimming(_Section):
+@dataclass(frozen=True)
+class Shared(Section):
     """What may be set for all upstreams or for one."""
 
-    mode: Annotated[Mode, _AnyCase] = "strip"
-    level: Annotated[Level, _AnyCase] = "safe"
-    rules: RuleChoices = Field(default_factory=RuleChoices)
+    mode: Mode = "strip"
+    level: Level = "safe"
+    rules: RuleChoices = field(default_factory=RuleChoices)
     ca_file: str = ""
     connect_timeout: Seconds = 10
     read_timeout: Seconds | None = None
     keepalive_seconds: Seconds = 30
 
 
-class UpstreamSettings(_Trimming):
-    url: str = Field(default="", repr=False)
-    transport: Annotated[Literal["streamable-http", "sse"] | None, _AnyCase] = None
-    headers: dict[Annotated[str, AfterValidator(_header_name)], str] = Field(default_factory=dict, repr=False)
-    oauth: OAuthClient = Field(default_factory=OAuthClient)
-    describe: dict[str, Written] = Field(default_factory=dict)
-    tools: ToolChoices = Field(default_factory=ToolChoices)
+@dataclass(frozen=True)
+class UpstreamSettings(Shared):
+    """The cached properties are no fields, so `==` ignores them and `dataclasses.replace` drops them."""
+
+    url: str = field(default="", repr=False)
+    transport: Literal["streamable-http", "sse"] | None = None
+    headers: Mapping[values.HeaderName, str] = field(default_factory=dict, repr=False)
+    oauth: OAuthClient = field(default_factory=OAuthClient)
+    describe: Mapping[str, Written] = field(default_factory=dict)
+    tools: ToolChoices = field(default_factory=ToolChoices)
     on_demand: bool = False
     guard: bool = False
-    guard_failures: int = Field(default=3, ge=1)
+    guard_failures: Count = 3
     guard_pause_seconds: Seconds = 30
 
     @cached_property
-    def options(self) -> Options:
-        return Options(level=self.level, skip=self.rules.skip, keep=self.rules.keep, filler=self.rules.filler)
+    def options(self) -> "Options":
+        """What the rules get. Stored settings may skip a rule that this version doesn't have."""
+        from mcp_trim_rules import RULES, Options
+
+        known = {rule.name for rule in RULES}
+        return Options(
+            level="compact" if self.level == "compact" else "safe",
+            skip=tuple(name for name in self.rules.skip if name in known),
+            keep=self.rules.keep,
+            filler=self.rules.filler,
+        )
 
     @cached_property
     def list_choices(self) -> str:
         """As JSON, all that decides what becomes of a list. It holds no secret."""
-        return self.model_dump_json(include={"mode", "level", "rules", "describe", "tools", "on_demand"})
+        choices = self.plain("mode", "level", "rules", "describe", "tools", "on_demand")
+        return json.dumps(choices, ensure_ascii=False, separators=(",", ":"))
 
     @cached_property
     def gated(self) -> bool:
@@ -156,37 +116,31 @@ class UpstreamSettings(_Trimming):
         return urlsplit(self.url).path.rstrip("/").endswith("/sse")
 
     def expanded(self) -> Self:
-        """Ready to connect with. Raises a ValueError that begins with the key at fault."""
-        url = expand(self.url, "url")
+        """With each ${VAR} filled in. Raises a ValueError that begins with the key at fault."""
+        url = expand_line(self.url, "url")
         try:
-            _web_url(url)
+            values.check_url(url)
         except ValueError as error:
             raise ValueError(f"url: {error}") from None
-        oauth = {
-            key: expand(getattr(self.oauth, key), f"oauth.{key}") for key in ("client_id", "client_secret")
-        }
-        return self.model_copy(
-            update={
-                "url": url,
-                "headers": {name: expand(value, f"headers.{name}") for name, value in self.headers.items()},
-                "ca_file": expand(self.ca_file, "ca_file"),
-                "oauth": self.oauth.model_copy(update=oauth),
-            }
+        oauth = replace(
+            self.oauth,
+            client_id=expand_line(self.oauth.client_id, "oauth.client_id"),
+            client_secret=expand_line(self.oauth.client_secret, "oauth.client_secret"),
+        )
+        return replace(
+            self,
+            url=url,
+            headers={name: expand_line(value, f"headers.{name}") for name, value in self.headers.items()},
+            ca_file=expand_line(self.ca_file, "ca_file"),
+            oauth=oauth,
         )
 
 
-class Settings(_Trimming):
+@dataclass(frozen=True)
+class Settings(Shared):
     host: str = "127.0.0.1"
-    port: int = Field(default=8787, ge=0, le=65535)
-    public_url: Annotated[str, AfterValidator(_web_url)] = ""
-    allowed_hosts: Texts = ()
-    retention_days: int = Field(default=90, ge=1)
-    upstreams: dict[Annotated[str, AfterValidator(_upstream_name)], UpstreamSettings] = Field(
-        default_factory=dict
-    )
-
-    def inherited(self, own: UpstreamSettings) -> UpstreamSettings:
-        """An upstream's settings over those for all. Rule choices add up."""
-        shared = {key: getattr(self, key) for key in _Trimming.model_fields.keys() - own.model_fields_set}
-        rules = RuleChoices(**{key: chosen + getattr(own.rules, key) for key, chosen in self.rules})
-        return UpstreamSettings.model_construct(**{**dict(own), **shared, "rules": rules})
+    port: Port = 8787
+    public_url: values.WebUrl = ""
+    allowed_hosts: tuple[str, ...] = ()
+    retention_days: Count = 90
+    upstreams: Mapping[values.UpstreamName, UpstreamSettings] = field(default_factory=dict)

@@ -1,9 +1,9 @@
 """What more could be done for a list. Unlike the savings, this is worked out with today's rules."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from mcp_trim.audit.findings import findings_for
-from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.stored_list import StoredList
 from mcp_trim.listing.build import make_listing
 from mcp_trim.listing.describe import described
@@ -22,7 +22,7 @@ class Advice(NamedTuple):
 
 def advise(listed: StoredList) -> Advice:
     settings = listed.settings
-    compact = UpstreamSettings.model_construct(**{**dict(settings), "mode": "strip", "level": "compact"})
+    compact = replace(settings, mode="strip", level="compact")
     arrays = [make_listing(page.original, compact).served for page in listed.pages]
     tools = [tool for page in listed.pages for tool in jsonrpc.loads(page.original)]
     written, _ = described(tools, settings.describe)

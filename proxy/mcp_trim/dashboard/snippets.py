@@ -41,7 +41,7 @@ class Snippets:
 
     def hiding(self, unused: Sequence[Tool], used: Sequence[Tool], now: ToolChoices) -> str:
         """The shorter way to leave out the unused tools, with the choices that the user has made already."""
-        choices = {key: list(patterns) for key, patterns in now if patterns}
+        choices = {key: list(patterns) for key, patterns in now.plain().items() if patterns}
         if len(used) < len(unused):
             choices["only"] = [glob.escape(tool.name) for tool in used]
         else:

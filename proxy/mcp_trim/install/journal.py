@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from mcp_trim.base import files
@@ -55,8 +54,7 @@ def opened(*, dry_run: bool) -> Iterator[Journal]:
     with contextlib.ExitStack() as stack:
         try:
             if not dry_run:
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                stack.enter_context(FileLock(path.with_suffix(".lock"), mode=0o600))
+                stack.enter_context(files.locked(path))
             journal = Journal.model_validate_json(path.read_bytes()) if path.exists() else Journal()
         except OSError as error:
             fix = "Set MCP_TRIM_DATA_DIR to a writable folder."

@@ -2,14 +2,15 @@
 
 import asyncio
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aiohttp import ClientSession
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.editor import ConfigText, Upstreams
-from mcp_trim.config.file import Config, validated
+from mcp_trim.config.file import Config
 from mcp_trim.config.names import free_name
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.install import routing
 from mcp_trim.install.clients import Transport
 from mcp_trim.install.journal import Change, Journal
@@ -83,7 +84,7 @@ class Router:
             settings = self._config.remote(name)
         else:
             settings = self._config.given_url(url, {})
-        settings = settings.model_copy(update={"headers": {**headers, **settings.headers}})
+        settings = replace(settings, headers={**headers, **settings.headers})
         return _Candidate(file, entry, name, headers, Upstream(name, settings, self._http))
 
     def _name_for(self, entry: Entry, headers: dict[str, str]) -> str:
@@ -98,7 +99,7 @@ class Router:
             return entry.name if entry.name in same else same[0]
         name = free_name(entry.name, self._taken)
         self._taken.add(name)
-        self._known.update(validated({"upstreams": {name: {"url": url}}}, entry.name).upstreams)
+        self._known[name] = UpstreamSettings(url=url)
         return name
 
     async def _try_directly(self, candidate: _Candidate) -> None:

@@ -63,9 +63,7 @@ class StoredList:
         self.key = key
         self.pages = pages
         reports = [jsonrpc.loads(page.report) for page in pages]
-        choices = reports[-1]["settings"]
-        choices["rules"]["skip"] = [rule for rule in choices["rules"]["skip"] if rule in SUMMARIES]
-        self.settings = UpstreamSettings.model_validate(choices)  # As they were then.
+        self.settings = UpstreamSettings.of(reports[-1]["settings"])  # As they were then.
         self.changes = [
             Change(
                 c["rule"], c["tool"], c["path"], c.get("before", ABSENT), c.get("after", ABSENT), c["saved"]

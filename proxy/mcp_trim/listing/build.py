@@ -42,7 +42,11 @@ def is_hidden(name: object, choices: ToolChoices) -> bool:
 
 
 def _patterns(choices: ToolChoices) -> dict[str, str]:
-    return {f"tools.{key}: {pattern}": pattern for key, patterns in choices for pattern in patterns}
+    return {
+        f"tools.{key}: {pattern}": pattern
+        for key, patterns in choices.plain().items()
+        for pattern in patterns
+    }
 
 
 def entries(settings: UpstreamSettings) -> list[str]:

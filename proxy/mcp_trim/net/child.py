@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import IO, cast
 
 from mcp_trim.base.errors import UserError, printable
+from mcp_trim.config.names import slug
 
 # Leads the child's process group, and ends the group when its input closes. That happens however we end,
 # even by SIGKILL. A program that has detached itself is in another group, and is spared.
@@ -32,7 +33,7 @@ def default_name(command: Sequence[str]) -> str:
         name = next((part for part in reversed(parts) if part not in _SAYS_NOTHING), parts[-1] or name)
         if parts[-1].lower() not in _LAUNCHERS or " " in path[-1]:
             break
-    return re.sub(r"[^\w.-]", "-", name)[:64]
+    return slug(name[:64])
 
 
 def batch_command_line(command: Sequence[str]) -> str:

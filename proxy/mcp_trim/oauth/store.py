@@ -93,14 +93,10 @@ def write(path: Path, login: Login) -> None:
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keeps other processes from changing a login. Reading needs no lock, since writes are atomic."""
-    from filelock import FileLock, Timeout
-
     try:
-        for folder in (path.parent.parent, path.parent):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600):
+        with files.locked(path, _LOCK_SECONDS):
             yield
-    except Timeout:
+    except TimeoutError:
         raise StoreError(f"Another mcp-trim has held {path} for too long. Stop it, then retry.") from None
     except OSError as error:
         raise StoreError(

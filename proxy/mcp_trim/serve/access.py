@@ -24,13 +24,10 @@ def access_token() -> str:
     """From MCP_TRIM_TOKEN, or generated once and kept in the data folder."""
     if token := os.environ.get("MCP_TRIM_TOKEN", "").strip():
         return token
-    from filelock import FileLock
-
     path = files.data_dir() / "token"
     try:
         if not (path.exists() and path.read_bytes().strip()):
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")):  # Proxies that start together agree on one token.
+            with files.locked(path):  # Proxies that start together agree on one token.
                 if not (path.exists() and path.read_bytes().strip()):
                     files.write_atomically(path, secrets.token_urlsafe(24).encode() + b"\n")
         return path.read_text("utf-8-sig", "replace").strip()

@@ -6,8 +6,8 @@ from aiohttp import ClientSession
 from yarl import URL
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.base.logs import log
 from mcp_trim.config.file import Config
+from mcp_trim.config.reloader import Reloader
 from mcp_trim.net.remote import Upstream
 
 _ANY_ADDRESS = ("0.0.0.0", "::", "")
@@ -18,13 +18,20 @@ class Site:
     def __init__(
         self, config: Config, client: ClientSession, url: str = "", headers: dict[str, str] | None = None
     ):
-        self.config = config
-        self.config_problem = ""  # Why the last edit was not applied.
+        self._reloader = Reloader(config, self._connect)
         self.host, self.port = config.settings.host, config.settings.port
         self._client = client
         self._given = url, headers or {}
         self._upstreams: dict[str, Upstream] = {}
-        self._upstreams = self._connect(config)
+        self._connect(config)
+
+    @property
+    def config(self) -> Config:
+        return self._reloader.config
+
+    @property
+    def config_problem(self) -> str:
+        return self._reloader.problem
 
     @property
     def url(self) -> str:
@@ -36,30 +43,24 @@ class Site:
         )
 
     def path(self, route: str) -> str:
-        return URL(self.url).path.rstrip("/") + ("/mcp/" + route).rstrip("/")
+        return URL(self.url).path.rstrip("/") + ("/mcp/" + route.replace(" ", "%20")).rstrip("/")
 
     def mcp_url(self, route: str) -> str:
         return f"{self.url}/mcp/{quote(route)}".rstrip("/")
 
     def upstreams(self) -> dict[str, Upstream]:
         """By route: a name under /mcp/, or "" for the URL from the command line."""
-        try:
-            if edited := self.config.edited():
-                self._upstreams, self.config, self.config_problem = self._connect(edited), edited, ""
-                log.info("config_applied", file=str(edited.path), upstreams=len(self._upstreams))
-        except UserError as error:
-            self.config_problem = error.message
-            log.error("config_refused", reason=error.message, effect="the previous config stays in use")
+        self._reloader.current()
         return self._upstreams
 
-    def _connect(self, config: Config) -> dict[str, Upstream]:
+    def _connect(self, config: Config) -> None:
         wanted = {name: config.remote(name) for name, own in config.settings.upstreams.items() if own.url}
         if self._given[0]:
             wanted = {"": config.given_url(*self._given), **wanted}
         upstreams = {}
         for route, settings in wanted.items():
             old = self._upstreams.get(route)
-            same = old and dict(old.settings) == dict(settings)
+            same = old and old.settings == settings
             upstream = old if old and same else Upstream(route, settings, self._client, config.path)
             upstreams[route] = upstream
             if upstream.url.port == self.port and upstream.url.host in self._own_names():
@@ -67,7 +68,7 @@ class Site:
                     f"The upstream {upstream.name} is this proxy's own address. "
                     "Give the MCP server's URL, or move the proxy with --port."
                 )
-        return upstreams
+        self._upstreams = upstreams
 
     def _own_names(self) -> set[str]:
         local = self.host in (*_ANY_ADDRESS, *_LOOPBACK)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mcp_trim.base import limits, logs
-from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
+from mcp_trim.config.reloader import Reloader
 from mcp_trim.ledger import Ledger
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.net.pipes import Writer
@@ -32,12 +32,11 @@ class Inspector:
         logs.configure()
         sys.setswitchinterval(0.001)
         self._name, self._client, self._server = name, client, server
-        self._config = Config(config_file, **flags)
-        self._ledger = Ledger(self._config.settings.retention_days)
+        config = Config(config_file, **flags)
+        self._reloader = Reloader(config, self._apply)
+        self._ledger = Ledger(config.settings.retention_days)
         self._interceptor = Interceptor([self._ledger])
-        self._channel = Channel(
-            Session(SessionRecord(name, "stdio")), self._config.upstream(name), self._send_ours
-        )
+        self._channel = Channel(Session(SessionRecord(name, "stdio")), config.upstream(name), self._send_ours)
         self._in_order = ThreadPoolExecutor(1)
         self._room = threading.Semaphore(limits.WATCHED_REQUESTS)
         self._loop = asyncio.new_event_loop()
@@ -52,7 +51,7 @@ class Inspector:
         self._run(self._interceptor.from_server(reply, self._channel))
 
     def from_client(self, line: bytes) -> None:
-        self._follow_config()
+        self._reloader.current()
         messages = jsonrpc.messages(line)
         if self._channel.settings.gated and any("method" in message for message in messages):
             # The gate may have to ask the server, and the server may first need a reply from the client.
@@ -87,9 +86,5 @@ class Inspector:
     async def _send_ours(self, request: jsonrpc.Message) -> None:
         await asyncio.to_thread(self._server.write, _line(jsonrpc.dumps(request)))
 
-    def _follow_config(self) -> None:
-        try:
-            if edited := self._config.edited():
-                self._config, self._channel.settings = edited, edited.upstream(self._name)
-        except UserError as error:
-            logs.log.error("config_refused", reason=error.message, effect="the previous config stays in use")
+    def _apply(self, config: Config) -> None:
+        self._channel.settings = config.upstream(self._name)

@@ -1,0 +1,89 @@
+"""Checks what a file or a flag says against the types in `settings`, with pydantic's validator."""
+
+import difflib
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError
+from pydantic_core import core_schema as schemas
+
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.config import settings
+from mcp_trim.config.section import is_section
+
+_SCALARS: dict[type, CoreSchema] = {
+    str: schemas.str_schema(),
+    int: schemas.int_schema(),
+    float: schemas.float_schema(),
+    bool: schemas.bool_schema(),
+}
+_PLAIN_REASONS = {
+    "dict_type": "must be a group of `key: value` lines",
+    "list_type": "must be a list, such as [a, b]",
+    "string_type": "must be text; put it in quotes",
+}
+_after, _before = schemas.no_info_after_validator_function, schemas.no_info_before_validator_function
+
+
+def _section_schema(section: Any) -> CoreSchema:
+    types = get_type_hints(section, include_extras=True)
+
+    def without_blanks(given: Any) -> Any:
+        """A key whose lines are all commented out reads as null, and means the default."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        return {key: value for key, value in given.items() if value is not None or key not in types}
+
+    fields = {key: schemas.typed_dict_field(_schema(kind), required=False) for key, kind in types.items()}
+    return _before(without_blanks, schemas.typed_dict_schema(fields, extra_behavior="forbid"))
+
+
+def _schema(kind: Any) -> CoreSchema:
+    origin, parts = get_origin(kind), get_args(kind)
+    if is_section(kind):
+        return _section_schema(kind)
+    if origin is None:
+        return _SCALARS[kind]
+    if origin is Annotated:
+        return _after(lambda value: parts[1](value) or value, _schema(parts[0]))
+    if origin is Literal:
+        choices = schemas.literal_schema(list(parts))
+        return _before(lambda value: value.lower() if isinstance(value, str) else value, choices)
+    if origin is tuple:
+        items = schemas.list_schema(_schema(parts[0]))
+        return _before(lambda value: [value] if isinstance(value, str) else value, items)
+    if origin is Mapping:
+        return schemas.dict_schema(_schema(parts[0]), _schema(parts[1]))
+    return schemas.nullable_schema(_schema(parts[0]))  # All that is left is `X | None`.
+
+
+@cache
+def _validator() -> SchemaValidator:
+    return SchemaValidator(_schema(settings.Settings))
+
+
+def _reason(problem: ErrorDetails) -> str:
+    if problem["type"] != "extra_forbidden":
+        return _PLAIN_REASONS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    known = {key for kind in vars(settings).values() if is_section(kind) for key in kind.types()}
+    key = str(problem["loc"][-1])
+    if key in known:
+        return "this setting belongs at another level; see config.example.yaml"
+    close = difflib.get_close_matches(key.lower(), sorted(known), n=1)
+    return "unknown key; " + (f"did you mean {close[0]}?" if close else "config.example.yaml shows them all")
+
+
+def checked(given: object, source: object) -> dict[str, Any]:
+    """The keys that were given, with values of the right types. Errors name the key and never its value."""
+    try:
+        result: dict[str, Any] = _validator().validate_python(given)
+    except ValidationError as error:
+        lines = []
+        for problem in error.errors():
+            path = ".".join(str(step) for step in problem["loc"] if step != "[key]") or "top level"
+            # In `key:value`, YAML reads the value as part of the key.
+            key, colon, _value = path.partition(":")
+            lines.append(f"{source}: {key}: {'put a space after the colon' if colon else _reason(problem)}")
+        raise UserError("\n".join(map(printable, lines))) from None
+    return result

@@ -1,0 +1,77 @@
+"""The kinds of value that settings have. A check raises a ValueError that never quotes the value."""
+
+import os
+import re
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from mcp_trim.config.names import is_name
+
+VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+
+
+def _positive(number: float) -> None:
+    if not number > 0:
+        raise ValueError("must be greater than 0")
+
+
+def _port(number: int) -> None:
+    if not 0 <= number <= 65535:
+        raise ValueError("must be a port, from 0 to 65535")
+
+
+def _known_rule(name: str) -> None:
+    from mcp_trim_rules import RULES
+
+    if name not in (rule.name for rule in RULES):
+        raise ValueError(f"there is no rule {name!r}; `mcp-trim rules` lists them")
+
+
+def _upstream_name(name: str) -> None:
+    if not is_name(name):
+        raise ValueError("a name may hold letters, digits, spaces, '_', '.' and '-'")
+
+
+def check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return
+    except ValueError:
+        pass
+    raise ValueError("must be an http:// or https:// URL, such as http://127.0.0.1:8000/mcp")
+
+
+def _header_name(name: str) -> None:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError("is not a header name")
+
+
+Seconds = Annotated[float, _positive]
+Count = Annotated[int, _positive]
+Port = Annotated[int, _port]
+RuleName = Annotated[str, _known_rule]
+UpstreamName = Annotated[str, _upstream_name]
+WebUrl = Annotated[str, check_url]
+HeaderName = Annotated[str, _header_name]
+
+
+def expand(text: str, key: str) -> str:
+    """Fill in ${VAR} from the environment. $${VAR} stands for the text ${VAR}."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[0][1:]
+        if match[2] not in os.environ:
+            raise ValueError(f"{key}: the environment variable {match[2]} is not set. Set it and try again")
+        return os.environ[match[2]]
+
+    return VARIABLE.sub(value, text)
+
+
+def expand_line(text: str, key: str) -> str:
+    """As `expand`, for a value that must fit on one line, such as a header's."""
+    filled = expand(text, key).strip()
+    if not filled.isprintable():
+        raise ValueError(f"{key}: holds a line break or a control character. Remove it")
+    return filled

@@ -10,6 +10,11 @@ retention_days: 90      # Older sessions leave the ledger.
 # These apply to all upstreams. Any of them may also stand under one upstream.
 mode: strip             # strip removes filler, annotate marks it, observe only measures it.
 level: safe             # safe: what the same tool already says. compact: also what another tool says.
+                        # brief: each tool's documentation, until the model is about to use that tool.
+on_demand: false        # true: list a search and the pinned tools, and no others.
+guard: false            # true: check a call's arguments, and stop retry loops.
+clients:                # mode, level, on_demand and guard for one client, by the name that `install` uses.
+  # claude-code: {level: safe, on_demand: false}
 rules:                  # An upstream's own rule choices add to these.
   skip: []              # Rules to leave out. `mcp-trim rules` lists them.
   keep: []              # Never trim these. Globs of the form TOOL or TOOL/PARAMETER.
@@ -36,10 +41,8 @@ upstreams:
     tools:              # Globs.
       only: ["deal_*"]  # List only these.
       hide: ["*_admin"] # Never list or call these.
-      pin: [deal_image] # With on_demand, list these as usual.
-    on_demand: false    # true: list find_tools and call_tool beside the pinned tools, and no others.
-    guard: false        # true: check a call's arguments, and stop retry loops.
-    guard_failures: 3   # The same call failing this many times in a row is a loop.
+      pin: [deal_image] # With on_demand or brief, list these whole.
+    guard_failures: 3   # With guard, the same call failing this many times in a row is a loop.
     guard_pause_seconds: 30  # How long that call is then refused.
 
   hosted:
@@ -53,5 +56,10 @@ upstreams:
       account: work     # Keeps this login apart from another at the same URL.
       assume_pkce: false  # true: go on with an issuer that supports PKCE but doesn't say so.
 
-  git:                  # No url: settings for `mcp-trim wrap --name git`.
+  time:                 # A stdio server, which `serve` starts and serves at /mcp/time.
+    command: [uvx, mcp-server-time]  # In place of url. ${VAR} works here, and in env and cwd.
+    env: {TZ: Europe/Warsaw}         # Added to the proxy's own environment.
+    cwd: .              # Relative to this file.
+
+  git:                  # Neither url nor command: settings for `mcp-trim wrap --name git`.
     level: compact

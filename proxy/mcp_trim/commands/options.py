@@ -32,6 +32,7 @@ mode_option = click.option(
 )
 level_option = click.option(
     "--level",
-    type=click.Choice(["safe", "compact"], case_sensitive=False),
-    help="safe removes what the same tool already says (the default), compact also what another tool says.",
+    type=click.Choice(["safe", "compact", "brief"], case_sensitive=False),
+    help="safe removes what the same tool already says (the default), compact also what another tool says. "
+    "brief holds back each tool's documentation until the model is about to use it.",
 )

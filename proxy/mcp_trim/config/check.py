@@ -1,7 +1,7 @@
 """Checks what a file or a flag says against the types in `settings`, with pydantic's validator."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
@@ -23,7 +23,15 @@ _PLAIN_REASONS = {
     "list_type": "must be a list, such as [a, b]",
     "string_type": "must be text; put it in quotes",
 }
-_after, _before = schemas.no_info_after_validator_function, schemas.no_info_before_validator_function
+_before = schemas.no_info_before_validator_function
+
+
+def _checked_by(check: Callable[[Any], None], schema: CoreSchema) -> CoreSchema:
+    def validate(value: Any) -> Any:
+        check(value)
+        return value
+
+    return schemas.no_info_after_validator_function(validate, schema)
 
 
 def _section_schema(section: Any) -> CoreSchema:
@@ -36,7 +44,8 @@ def _section_schema(section: Any) -> CoreSchema:
         return {key: value for key, value in given.items() if value is not None or key not in types}
 
     fields = {key: schemas.typed_dict_field(_schema(kind), required=False) for key, kind in types.items()}
-    return _before(without_blanks, schemas.typed_dict_schema(fields, extra_behavior="forbid"))
+    group = _before(without_blanks, schemas.typed_dict_schema(fields, extra_behavior="forbid"))
+    return _checked_by(section.check_together, group)
 
 
 def _schema(kind: Any) -> CoreSchema:
@@ -46,7 +55,7 @@ def _schema(kind: Any) -> CoreSchema:
     if origin is None:
         return _SCALARS[kind]
     if origin is Annotated:
-        return _after(lambda value: parts[1](value) or value, _schema(parts[0]))
+        return _checked_by(parts[1], _schema(parts[0]))
     if origin is Literal:
         choices = schemas.literal_schema(list(parts))
         return _before(lambda value: value.lower() if isinstance(value, str) else value, choices)

@@ -75,18 +75,19 @@ class Config:
         edited._handed_out = dict(self._handed_out)
         return edited
 
-    def upstream(self, name: str | None = None) -> UpstreamSettings:
+    def upstream(self, name: str | None = None, client: str = "") -> UpstreamSettings:
         """What applies to a name, whether or not the file has it. ${VAR} is left as written."""
         name = name or ""
         settings = self._combined(self.given.get("upstreams", {}).get(name, {}))
         if self._handed_out.get(name) != settings:
             self._handed_out[name] = settings
-        return self._handed_out[name]
+        return self._handed_out[name].for_client(client)
 
     def remote(self, name: str) -> UpstreamSettings:
         """A configured upstream, ready to connect to."""
-        if not self.upstream(name).url:
-            raise UserError(f"{self.path} has no upstream {name!r} with a url. Add it under `upstreams:`.")
+        if not self.upstream(name).served:
+            fix = "Add it under `upstreams:`."
+            raise UserError(f"{self.path} has no upstream {name!r} with a url or a command. {fix}")
         return self._connectable(self.upstream(name), f"{self.path}: upstreams.{name}.")
 
     def given_url(self, url: str, headers: dict[str, str]) -> UpstreamSettings:
@@ -95,20 +96,24 @@ class Config:
         return self._connectable(self._combined(given["upstreams"]["URL"]), "")
 
     def _combined(self, own: dict[str, Any]) -> UpstreamSettings:
-        """A flag beats the upstream's setting, which beats the top level's. Rule choices add up."""
+        """A flag beats `clients:`, then come the upstream and the top level. Rule choices add up."""
         shared = {key: value for key, value in self.given.items() if key in Shared.types()}
         rules = {
             key: [choice for layer in (shared, own) for choice in layer.get("rules", {}).get(key, ())]
             for key in RuleChoices.types()
         }
-        return UpstreamSettings.of(shared | own | {"rules": rules} | self._flags)
+        clients: dict[str, dict[str, Any]] = {}
+        for layer in (shared, own):
+            for client, choices in layer.get("clients", {}).items():
+                clients[client] = clients.get(client, {}) | choices | self._flags
+        return UpstreamSettings.of(shared | own | {"rules": rules, "clients": clients} | self._flags)
 
     def _connectable(self, upstream: UpstreamSettings, place: str) -> UpstreamSettings:
         try:
             upstream = upstream.expanded()
         except ValueError as error:
             raise UserError(f"{place}{error}.") from None
-        return replace(upstream, ca_file=self._located(upstream.ca_file))
+        return replace(upstream, ca_file=self._located(upstream.ca_file), cwd=self._located(upstream.cwd))
 
     def _located(self, path: str) -> str:
         """A relative path starts at the config file's folder."""

@@ -21,6 +21,10 @@ class Section:
         values = {key: _built(types[key], value) for key, value in given.items() if key in types}
         return cls(**{key: value for key, value in values.items() if value is not None})
 
+    @staticmethod
+    def check_together(given: Mapping[str, Any]) -> None:
+        """Raises ValueError if keys that are each valid contradict one another."""
+
     def plain(self, *keys: str) -> dict[str, Any]:
         """The reverse of `of`, for these keys or for all."""
         keys = keys or tuple(field.name for field in fields(self))  # type: ignore[arg-type]

@@ -7,18 +7,19 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from mcp_trim.config import values
 from mcp_trim.config.section import Section
-from mcp_trim.config.values import Count, Port, Seconds, expand_line
+from mcp_trim.config.values import Count, Port, Seconds, expand, expand_line
+from mcp_trim.protocol.clients import known_client
 
 if TYPE_CHECKING:
     from mcp_trim_rules import Options
 
 Mode = Literal["strip", "annotate", "observe"]
-Level = Literal["safe", "compact"]
+Level = Literal["safe", "compact", "brief"]
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,25 @@ class OAuthClient(Section):
 
 
 @dataclass(frozen=True)
+class ClientChoices(Section):
+    """What differs for one client. None leaves a setting as it is for the others."""
+
+    mode: Mode | None = None
+    level: Level | None = None
+    on_demand: bool | None = None
+    guard: bool | None = None
+
+
+@dataclass(frozen=True)
 class Shared(Section):
     """What may be set for all upstreams or for one."""
 
     mode: Mode = "strip"
     level: Level = "safe"
     rules: RuleChoices = field(default_factory=RuleChoices)
+    on_demand: bool = False
+    guard: bool = False
+    clients: Mapping[values.ClientName, ClientChoices] = field(default_factory=dict)
     ca_file: str = ""
     connect_timeout: Seconds = 10
     read_timeout: Seconds | None = None
@@ -72,15 +86,39 @@ class UpstreamSettings(Shared):
     """The cached properties are no fields, so `==` ignores them and `dataclasses.replace` drops them."""
 
     url: str = field(default="", repr=False)
+    command: tuple[str, ...] = field(default=(), repr=False)
+    env: Mapping[values.VariableName, str] = field(default_factory=dict, repr=False)
+    cwd: str = ""
     transport: Literal["streamable-http", "sse"] | None = None
     headers: Mapping[values.HeaderName, str] = field(default_factory=dict, repr=False)
     oauth: OAuthClient = field(default_factory=OAuthClient)
     describe: Mapping[str, Written] = field(default_factory=dict)
     tools: ToolChoices = field(default_factory=ToolChoices)
-    on_demand: bool = False
-    guard: bool = False
     guard_failures: Count = 3
     guard_pause_seconds: Seconds = 30
+
+    @staticmethod
+    def check_together(given: Mapping[str, Any]) -> None:
+        if given.get("command") and given.get("url"):
+            raise ValueError("has both `url` and `command`; keep one")
+        if given.get("command") and (given.get("headers") or given.get("oauth")):
+            raise ValueError("`headers` and `oauth` go with `url`; give a command its secrets in `env`")
+        if not given.get("command") and (given.get("env") or given.get("cwd")):
+            raise ValueError("`env` and `cwd` go with `command`; a wrapped server gets them from its client")
+
+    def for_client(self, client_name: str) -> "UpstreamSettings":
+        """With `clients:` applied. The name is a key of that section, or what a client calls itself."""
+        if not self.clients:
+            return self
+        known = known_client(client_name)
+        return self._by_client.get(known.name if known else client_name, self)
+
+    @cached_property
+    def _by_client(self) -> dict[str, "UpstreamSettings"]:
+        return {
+            client: replace(self, clients={}, **{k: v for k, v in choices.plain().items() if v is not None})
+            for client, choices in self.clients.items()
+        }
 
     @cached_property
     def options(self) -> "Options":
@@ -109,6 +147,11 @@ class UpstreamSettings(Shared):
         )
 
     @property
+    def served(self) -> bool:
+        """Whether `serve` can reach it. An upstream that it can't holds settings for `wrap`."""
+        return bool(self.url or self.command)
+
+    @property
     def speaks_sse(self) -> bool:
         """Whether a client must be told to use the 2024-11-05 transport."""
         if self.transport:
@@ -117,6 +160,13 @@ class UpstreamSettings(Shared):
 
     def expanded(self) -> Self:
         """With each ${VAR} filled in. Raises a ValueError that begins with the key at fault."""
+        if self.command:
+            return replace(
+                self,
+                command=tuple(expand(word, "command") for word in self.command),
+                env={name: expand(value, f"env.{name}") for name, value in self.env.items()},
+                cwd=expand_line(self.cwd, "cwd"),
+            )
         url = expand_line(self.url, "url")
         try:
             values.check_url(url)

@@ -6,6 +6,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from mcp_trim.config.names import is_name
+from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 
@@ -32,6 +33,16 @@ def _upstream_name(name: str) -> None:
         raise ValueError("a name may hold letters, digits, spaces, '_', '.' and '-'")
 
 
+def _known_client(name: str) -> None:
+    if name not in KNOWN_CLIENTS:
+        raise ValueError(f"unknown client; use one of {', '.join(KNOWN_CLIENTS)}")
+
+
+def _variable_name(name: str) -> None:
+    if not re.fullmatch(r"[^=\s\0]+", name):
+        raise ValueError("is not a variable's name; write `NAME: value`")
+
+
 def check_url(url: str) -> None:
     try:
         parts = urlsplit(url)
@@ -52,6 +63,8 @@ Count = Annotated[int, _positive]
 Port = Annotated[int, _port]
 RuleName = Annotated[str, _known_rule]
 UpstreamName = Annotated[str, _upstream_name]
+ClientName = Annotated[str, _known_client]
+VariableName = Annotated[str, _variable_name]
 WebUrl = Annotated[str, check_url]
 HeaderName = Annotated[str, _header_name]
 

@@ -5,6 +5,7 @@ from mcp_trim.listing import token_worker, tokens
 def test_it_counts_as_the_tokenizer_does_outlives_a_kill_and_ends_when_idle(monkeypatch):
     worker, tools = token_worker._Worker(), [tool(), tool("名前\n"), None]
     assert worker.tool_tokens(compact(tools)) == tokens.tool_tokens(tools)
+    assert worker.tool_tokens(compact(tools), "names") == tokens.tool_tokens(tools, "names")
     worker._child.kill()
     worker._child.wait()
 

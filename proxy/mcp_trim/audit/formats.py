@@ -33,6 +33,7 @@ def as_json(report: Report) -> str:
         "descriptions": report.descriptions,
         **report.cost._asdict(),
         "tokenizer": TOKENIZER,
+        "client": report.client and report.client.name,
         "filler": {
             "parameters": report.filler_parameters,
             "descriptions": report.filler_descriptions,
@@ -59,7 +60,8 @@ def _table(*rows: Sequence[str], names: int = 0) -> list[str]:
 
 def _figures(report: Report) -> Iterator[str]:
     whole, filler = report.cost, report.filler
-    yield f"  Size     {whole.bytes:,} bytes, of which a model reads {whole.tokens:,} tokens ({TOKENIZER})"
+    reader = f"{report.client.title}'s model" if report.client else "a model"
+    yield f"  Size     {whole.bytes:,} bytes, of which {reader} reads {whole.tokens:,} tokens ({TOKENIZER})"
     yield (
         f"  Filler   on {report.filler_parameters:,} of {counted(report.parameters, 'parameter')}, "
         f"{share(report.filler_descriptions, report.descriptions)} of descriptions: "

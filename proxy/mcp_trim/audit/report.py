@@ -11,6 +11,7 @@ from mcp_trim.listing.build import entries, make_listing
 from mcp_trim.listing.describe import outline_of
 from mcp_trim.listing.tokens import tool_tokens
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.clients import KnownClient
 from mcp_trim_rules.audit import Finding
 
 COSTLIEST = 5
@@ -33,6 +34,7 @@ class Report:
     cost: Cost
     findings: list[Finding]
     costliest: list[ToolCost]
+    client: KnownClient | None = None  # Whose view of the list the tokens are counted in.
     parameters: int = 0
     descriptions: int = 0  # Within input schemas.
     filler_parameters: int = 0
@@ -46,8 +48,12 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
 
-def _cost(tools: list[Any]) -> Cost:
-    return Cost(len(jsonrpc.dumps(tools)), sum(tool_tokens(tools)))
+def _tokens(tools: list[Any], client: KnownClient | None) -> list[int]:
+    return tool_tokens(tools, client.view) if client else tool_tokens(tools)
+
+
+def _cost(tools: list[Any], client: KnownClient | None) -> Cost:
+    return Cost(len(jsonrpc.dumps(tools)), sum(_tokens(tools, client)))
 
 
 def _count_filler(report: Report, tools: list[Any]) -> None:
@@ -67,11 +73,12 @@ def _count_filler(report: Report, tools: list[Any]) -> None:
     report.filler_descriptions = len(filler)
     report.filler_parameters = sum(bool(found.parameter) for found in filler)
     if filler:
-        report.filler = Cost(sum(found.bytes for found in filler), report.cost.tokens - _cost(without).tokens)
+        tokens = report.cost.tokens - _cost(without, report.client).tokens
+        report.filler = Cost(sum(found.bytes for found in filler), tokens)
 
 
-def make_report(tools: list[Any], settings: UpstreamSettings) -> Report:
-    tokens = tool_tokens(tools)
+def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClient | None = None) -> Report:
+    tokens = _tokens(tools, client)
     heaviest = sorted(range(len(tools)), key=lambda index: -tokens[index])[:COSTLIEST]
     report = Report(
         tools=len(tools),
@@ -81,11 +88,12 @@ def make_report(tools: list[Any], settings: UpstreamSettings) -> Report:
             ToolCost(str(jsonrpc.member(tools[n], "name")), len(jsonrpc.dumps(tools[n])), tokens[n])
             for n in heaviest
         ],
+        client=client,
     )
     _count_filler(report, tools)
     for level in get_args(rules.Level):
         trimmed = rules.trim(tools, replace(settings.options, level=level))
-        report.levels[level] = _cost(trimmed.tools)
+        report.levels[level] = _cost(trimmed.tools, client)
         saved = report.rule_bytes[level] = Counter()
         for change in trimmed.changes:
             saved[change.rule] += change.saved
@@ -94,7 +102,7 @@ def make_report(tools: list[Any], settings: UpstreamSettings) -> Report:
         ]
     if entries(settings) or settings.on_demand:
         listing = make_listing(jsonrpc.dumps(tools), replace(settings, mode="strip"))
-        report.configured = _cost(jsonrpc.loads(listing.served))
+        report.configured = _cost(jsonrpc.loads(listing.served), client)
         report.described_bytes = listing.described_bytes
         report.notes += [
             f"{entry} matches nothing." for entry in entries(settings) if entry not in listing.matched

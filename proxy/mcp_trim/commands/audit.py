@@ -14,6 +14,7 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.commands.options import config_option, header_option
 from mcp_trim.config.file import Config
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.clients import KNOWN_CLIENTS
 from mcp_trim_rules.audit import CHECKS, SEVERITIES, Finding, finding
 
 
@@ -102,6 +103,11 @@ def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: in
     help="Leave out a check, for all tools or for those that match a glob. May be repeated.",
 )
 @click.option("--max-tokens", type=click.IntRange(0), metavar="N", help="Exit 1 if the list takes more.")
+@click.option(
+    "--client",
+    type=click.Choice(list(KNOWN_CLIENTS), case_sensitive=False),
+    help="Count the tokens that this client hands its model.",
+)
 @click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the list in this file.")
 @header_option
 @click.option(
@@ -141,7 +147,7 @@ def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], *
         findings = _heeded(findings_for(tools, settings), ignored)
         click.echo(describe_block(name or origin.upstream, findings, settings.describe).encode(), nl=False)
         return
-    report = make_report(tools, settings)
+    report = make_report(tools, settings, KNOWN_CLIENTS.get(given["client"]))
     report.notes += origin.fetched.notes
     failed = _judge(report, ignored, given["fail_on"], given["max_tokens"])
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -12,6 +12,7 @@ import threading
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.clients import View
 
 _IDLE_SECONDS = 300
 
@@ -22,12 +23,12 @@ class _Worker:
         self._child: subprocess.Popen[bytes] | None = None
         self._idle = threading.Timer(0, self._retire)
 
-    def tool_tokens(self, array: bytes) -> list[int]:
+    def tool_tokens(self, array: bytes, view: View = "standard") -> list[int]:
         """`tokens.tool_tokens` of a JSON array of tools."""
         with self._lock:
             self._idle.cancel()
             try:
-                counts = self._ask(array)
+                counts = self._ask(array, view)
             except (OSError, ValueError):
                 self._end()
                 raise UserError("The process that counts tokens has stopped. Try again.") from None
@@ -36,14 +37,14 @@ class _Worker:
             self._idle.start()
             return counts
 
-    def _ask(self, array: bytes) -> list[int]:
+    def _ask(self, array: bytes, view: View) -> list[int]:
         if self._child is None or self._child.poll() is not None:
             self._end()
             pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
             self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         assert self._child.stdin
         assert self._child.stdout
-        self._child.stdin.writelines([b"%d\n" % len(array), array])
+        self._child.stdin.writelines([json.dumps([len(array), view]).encode(), b"\n", array])
         self._child.stdin.flush()
         return list(json.loads(self._child.stdout.readline()))
 
@@ -63,5 +64,6 @@ tool_tokens = _Worker().tool_tokens
 if __name__ == "__main__":
     from mcp_trim.listing import tokens
 
-    for size in sys.stdin.buffer:  # Ends with the parent, however that ends.
-        print(tokens.tool_tokens(jsonrpc.loads(sys.stdin.buffer.read(int(size)))), flush=True)
+    for heading in sys.stdin.buffer:  # Ends with the parent, however that ends.
+        size, asked_view = json.loads(heading)
+        print(tokens.tool_tokens(jsonrpc.loads(sys.stdin.buffer.read(size)), asked_view), flush=True)

@@ -1,15 +1,20 @@
-"""Counts the tokens that a model reads. Import it only where they are shown: the tokenizer takes 65 MB."""
+"""Counts the tokens that a model reads. The tokenizer takes 65 MB, so it is loaded at the first count."""
 
 from collections.abc import Iterable
 
-import toktok
-
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.clients import View, model_view
 
 TOKENIZER = "o200k_base"
 
 
-def tool_tokens(tools: Iterable[object]) -> list[int]:
-    """For each tool, the tokens of what a client hands the model: its name, description and input schema."""
-    views = [[jsonrpc.member(tool, key) for key in ("name", "description", "inputSchema")] for tool in tools]
-    return list(toktok.batch_count([jsonrpc.dumps(view).decode() for view in views], TOKENIZER))
+def model_text(tool: object, view: View = "standard") -> bytes:
+    """As compact JSON, without the keys and the envelope that differ from one model API to the next."""
+    return jsonrpc.dumps(list(model_view(tool, view).values()))
+
+
+def tool_tokens(tools: Iterable[object], view: View = "standard") -> list[int]:
+    """For each tool, the tokens that a client with this view hands its model on every request."""
+    import toktok
+
+    return list(toktok.batch_count([model_text(tool, view).decode() for tool in tools], TOKENIZER))

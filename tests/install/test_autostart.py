@@ -9,7 +9,8 @@ import sys
 import pytest
 
 from harness import free_port, need, run
-from mcp_trim.install import launcher, login_item
+from mcp_trim.install import launcher
+from mcp_trim.install.autostart import Launchd, Startup, Systemd
 
 ODD = {"MCP_TRIM_CONFIG": '/home/a b/100%/"é"\\$x.yaml'}
 
@@ -79,14 +80,14 @@ def test_systemd_accepts_the_unit(home, monkeypatch):
     program.touch(0o755)
     monkeypatch.setattr(launcher, "command", lambda: [str(program)])
     unit = home / "mcp-trim.service"
-    unit.write_bytes(login_item.Systemd().content(ODD))
+    unit.write_bytes(Systemd().content(ODD))
     done = subprocess.run([need("systemd-analyze"), "verify", unit], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_the_launchd_agent(tool, home):
     tool("launchctl", f"import sys; print(sys.argv[1], file=open({str(home / 'calls')!r}, 'a'))")
-    agent = login_item.Launchd()
+    agent = Launchd()
     agent.turn_on(ODD)
     written = plistlib.loads((home / "Library/LaunchAgents/local.mcp-trim.plist").read_bytes())
     assert written["ProgramArguments"] == [*launcher.command(), "serve"]
@@ -98,7 +99,7 @@ def test_the_launchd_agent(tool, home):
 
 def test_the_windows_script(monkeypatch):
     monkeypatch.setattr(launcher, "command", lambda: [r"C:\Users\Zoë B\mcp-trim.exe"])
-    lines = login_item.Startup().content({"MCP_TRIM_DATA_DIR": r"D:\100% & more"}).decode().split("\r\n")
+    lines = Startup().content({"MCP_TRIM_DATA_DIR": r"D:\100% & more"}).decode().split("\r\n")
     assert lines[2:4] == [
         r'set "MCP_TRIM_DATA_DIR=D:\100%% & more"',
         r'start "mcp-trim" /min "C:\Users\Zoë B\mcp-trim.exe" serve',

@@ -7,7 +7,8 @@ import click
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
-from mcp_trim.install import launcher, login_item
+from mcp_trim.install import launcher
+from mcp_trim.install.autostart import Autostart, for_this_system
 from mcp_trim.install.proxy import RunningProxy, proxy_url
 from mcp_trim.net.remote import http_client
 
@@ -30,7 +31,7 @@ def _shell_variables(config: Config) -> list[str]:
     return sorted({*in_config, *(name for name in os.environ if name.upper() in _AMBIENT)})
 
 
-def _turn_on(item: login_item.LoginItem) -> None:
+def _turn_on(item: Autostart) -> None:
     config = Config()
     url, was_running = proxy_url(config), asyncio.run(_answers(config, 0))
     started_by_hand = was_running and not item.is_on()
@@ -55,7 +56,7 @@ def autostart(state: str | None) -> None:
 
     With no argument, says which is the case.
     """
-    item = login_item.for_this_system()
+    item = for_this_system()
     if state == "on":
         _turn_on(item)
     elif not item.is_on():

@@ -6,7 +6,7 @@ import click
 from mcp_trim.base import logs
 from mcp_trim.base.formatting import command_line
 from mcp_trim.config.file import Config
-from mcp_trim.install import installer, login_item, report
+from mcp_trim.install import autostart, installer, report
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.proxy import proxy_url
 
@@ -43,17 +43,17 @@ def install(client: str, settings: Path | None, proxy: str, dry_run: bool) -> No
     logs.configure()
     config = Config()
     address = proxy_url(config, proxy)
-    outcome, router = installer.install(CLIENTS[client], settings, config, address, dry_run=dry_run)
+    outcome, routes = installer.install(CLIENTS[client], settings, config, address, dry_run=dry_run)
 
     words = ["mcp-trim", "install", client]
     words += ["--settings", str(settings)] if settings else []
     words += ["--proxy", str(address)] if proxy else []
-    steps = [f"Sign in: `mcp-trim login {name}`" for name in router.logins]
-    if router.lacks_proxy:
+    steps = [f"Sign in: `mcp-trim login {name}`" for name in routes.logins]
+    if routes.lacks_proxy:
         steps.append("Start the proxy: `mcp-trim serve`, or `mcp-trim autostart on` for now and every login.")
     if steps:
         steps.append(f"Route the rest: `{command_line(words)}`")
-    if router.needs_proxy and not router.lacks_proxy and not login_item.for_this_system().is_on():
+    if routes.needs_proxy and not routes.lacks_proxy and not autostart.for_this_system().is_on():
         steps.append(
             "Routed URLs work only while `mcp-trim serve` runs. To start it at login: `mcp-trim autostart on`"
         )

@@ -1,23 +1,21 @@
 """The clients: where each keeps its servers, and how it spells a transport."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import platformdirs
 
-Transport = Literal["streamable-http", "sse"]
 _EDITORS = ("Code", "Code - Insiders", "VSCodium")
 
 
-class Client(NamedTuple):
+class ClientFormat(NamedTuple):
     name: str
     title: str
     user_files: Callable[[], list[Path]]
     project_files: tuple[str, ...] = ()  # From the current folder.
     groups: tuple[tuple[str, ...], ...] = (("mcpServers",),)  # Where the entries are. "*" is any key.
-    types: Mapping[Transport, str] | None = None  # None for a client that works the transport out.
 
 
 def _app_settings() -> Path:
@@ -47,24 +45,22 @@ def _windsurf() -> list[Path]:
 CLIENTS = {
     client.name: client
     for client in (
-        Client("cline", "Cline", _cline, types={"streamable-http": "streamableHttp", "sse": "sse"}),
-        Client("windsurf", "Windsurf", _windsurf),
-        Client("cursor", "Cursor", lambda: [Path.home() / ".cursor/mcp.json"], (".cursor/mcp.json",)),
-        Client(
+        ClientFormat("cline", "Cline", _cline),
+        ClientFormat("windsurf", "Windsurf", _windsurf),
+        ClientFormat("cursor", "Cursor", lambda: [Path.home() / ".cursor/mcp.json"], (".cursor/mcp.json",)),
+        ClientFormat(
             "vscode",
             "VS Code",
             lambda: [_app_settings() / editor / "User/mcp.json" for editor in _EDITORS],
             (".vscode/mcp.json",),
             groups=(("servers",),),
-            types={"streamable-http": "http", "sse": "sse"},
         ),
-        Client(
+        ClientFormat(
             "claude-code",
             "Claude Code",
             lambda: [_from_environment("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"],
             (".mcp.json",),
             groups=(("mcpServers",), ("projects", "*", "mcpServers")),
-            types={"streamable-http": "http", "sse": "sse"},
         ),
     )
 }

@@ -12,10 +12,10 @@ from mcp_trim.config.editor import ConfigText
 from mcp_trim.config.file import Config
 from mcp_trim.config.names import free_name
 from mcp_trim.install import journal, routing, wrapping
-from mcp_trim.install.clients import Client
+from mcp_trim.install.clients import ClientFormat
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.proxy import RunningProxy
-from mcp_trim.install.router import Router
+from mcp_trim.install.route_check import RouteCheck
 from mcp_trim.install.settings_file import Entry, LeftAloneError, SettingsFile, locate
 from mcp_trim.net.remote import http_client
 from mcp_trim.protocol.jsonrpc import member
@@ -28,7 +28,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # One bad file doesn't hold up the others.
 
-    def open(self, client: Client, given: Path | None) -> None:
+    def open(self, client: ClientFormat, given: Path | None) -> None:
         for path, in_project in locate(client, given).items():
             try:
                 self.files.append(SettingsFile(client, path, in_project=in_project))
@@ -57,7 +57,7 @@ def _attempt(entry: Entry, change: Callable[..., None], *arguments: object) -> b
     return True
 
 
-class _Wrapper:
+class _CommandWrapper:
     """Gives one server one name, in every client, and two servers never the same."""
 
     def __init__(self, config: Config, record: Journal, files: list[SettingsFile]) -> None:
@@ -69,7 +69,7 @@ class _Wrapper:
 
     def wrap(self, entry: Entry, file: SettingsFile) -> None:
         if wrapping.wrapped_name(entry) is not None:
-            ours = any(_made(change, entry) for change in self._record.of(file.path))
+            ours = any(_is_result_of(change, entry) for change in self._record.of(file.path))
             if not (ours and wrapping.follow_move(entry)):
                 entry.outcome = "already wrapped"
             return
@@ -82,7 +82,7 @@ class _Wrapper:
         self._record.note(file.path, change)
 
 
-def _made(change: Change, entry: Entry) -> bool:
+def _is_result_of(change: Change, entry: Entry) -> bool:
     """Whether the entry is as the change left it, under whatever key."""
     if change.kind == "routed":
         return routing.url(entry) == change.route
@@ -93,18 +93,18 @@ def _made(change: Change, entry: Entry) -> bool:
 
 
 def install(
-    client: Client, given: Path | None, config: Config, proxy: URL, *, dry_run: bool
-) -> tuple[Outcome, Router]:
-    async def route(entries: list[tuple[SettingsFile, Entry]]) -> Router:
+    client: ClientFormat, given: Path | None, config: Config, proxy: URL, *, dry_run: bool
+) -> tuple[Outcome, RouteCheck]:
+    async def route(entries: list[tuple[SettingsFile, Entry]]) -> RouteCheck:
         async with http_client() as http:
-            router = Router(config, record, RunningProxy(proxy, config.settings.ca_file, http), http)
-            await router.run(entries, dry_run=dry_run)
-            return router
+            routes = RouteCheck(config, record, RunningProxy(proxy, config.settings.ca_file, http), http)
+            await routes.run(entries, dry_run=dry_run)
+            return routes
 
     outcome = Outcome()
     with journal.opened(dry_run=dry_run) as record:
         outcome.open(client, given)
-        wrapper, remote = _Wrapper(config, record, outcome.files), []
+        wrapper, remote = _CommandWrapper(config, record, outcome.files), []
         for file, entry in outcome.entries():
             if entry.fields.get("remoteConfigured") or member(entry.fields, "metadata", "source") == "plugin":
                 entry.leave("a plugin or your organisation manages it, and would write it again.")
@@ -114,21 +114,21 @@ def install(
                 remote.append((file, entry))
             else:
                 entry.leave("it has no `command` and no `url`.")
-        router = asyncio.run(route(remote))
-        if router.added:
-            outcome.notes.append(f"{config.path}: upstreams added: {', '.join(router.added)}")
+        routes = asyncio.run(route(remote))
+        if routes.added:
+            outcome.notes.append(f"{config.path}: upstreams added: {', '.join(routes.added)}")
         if not dry_run:
             record.save()  # First, so that no change is ever without its record.
             for file in outcome.files:
                 outcome.save(file)
-    return outcome, router
+    return outcome, routes
 
 
 def _undo(file: SettingsFile, changes: list[Change]) -> list[Change]:
     """Returns the changes that something in the file still depends on."""
     staying = []
     for entry in file.entries:
-        fitting = sorted((c for c in changes if _made(c, entry)), key=lambda c: c.keys == entry.keys)
+        fitting = sorted((c for c in changes if _is_result_of(c, entry)), key=lambda c: c.keys == entry.keys)
         if fitting:
             undo = routing.unroute if fitting[-1].kind == "routed" else wrapping.unwrap
             staying += [] if _attempt(entry, undo, fitting[-1]) else fitting[-1:]
@@ -153,7 +153,7 @@ def _remove_unused_upstreams(record: Journal, *, dry_run: bool) -> list[str]:
     return notes
 
 
-def uninstall(client: Client, given: Path | None, *, dry_run: bool) -> Outcome:
+def uninstall(client: ClientFormat, given: Path | None, *, dry_run: bool) -> Outcome:
     outcome = Outcome()
     with journal.opened(dry_run=dry_run) as record:
         outcome.open(client, given)

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -20,6 +20,32 @@ class Change(BaseModel):
     route: str = ""
     replaced: dict[str, tuple[str | None, str]] = Field(default_factory=dict)  # By key: before, and after.
     added: list[tuple[str, ...]] = Field(default_factory=list)  # Paths to keys that weren't there.
+
+    def add(self, fields: dict[str, Any], group: str, key: str, value: str) -> None:
+        """Add to `env` or `headers`, unless the user has set that key."""
+        if group not in fields:
+            self.added.append((group,))
+        if key not in (fields.get(group) or {}):
+            fields[group] = {**(fields.get(group) or {}), key: value}
+            self.added.append((group, key))
+
+    def replace(self, fields: dict[str, Any], key: str, value: str) -> None:
+        before = fields.get(key)
+        self.replaced[key] = before if isinstance(before, str) else None, value
+        fields[key] = value
+
+    def undo(self, fields: dict[str, Any]) -> None:
+        """A value that the user has changed since, and a group that they have added to, stay."""
+        for key, (before, after) in self.replaced.items():
+            if fields.get(key) == after:
+                fields[key] = before
+                if before is None:
+                    del fields[key]
+        for group, *inner in reversed(self.added):
+            if inner and isinstance(fields.get(group), dict):
+                fields[group].pop(inner[0], None)
+            elif not inner and not fields.get(group):
+                fields.pop(group, None)
 
 
 class Journal(BaseModel):

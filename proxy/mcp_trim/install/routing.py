@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from yarl import URL
 
-from mcp_trim.install import edits
-from mcp_trim.install.clients import Client, Transport
+from mcp_trim.install.clients import ClientFormat
 from mcp_trim.install.journal import Change
 from mcp_trim.install.settings_file import Entry, LeftAloneError
 from mcp_trim.net.remote import address
+from mcp_trim.protocol.client_entries import Transport, entry_type
 from mcp_trim.protocol.jsonrpc import member
 from mcp_trim.serve.access import TOKEN_HEADER
 
@@ -81,14 +81,14 @@ def _rename(fields: dict[str, Any], old: str, new: str) -> None:
     fields.update(renamed)
 
 
-def route(entry: Entry, client: Client, change: Change, transport: Transport, token: str) -> None:
+def route(entry: Entry, client: ClientFormat, change: Change, transport: Transport, token: str) -> None:
     fields, notes = entry.connection, [f"{redacted(url(entry))} -> {change.route}"]
-    edits.replace(fields, _url_key(entry), change.route, change)
-    if client.types and fields.get("type") != client.types[transport]:
-        edits.replace(fields, "type", client.types[transport], change)
+    change.replace(fields, _url_key(entry), change.route)
+    if (kind := entry_type(client.name, transport)) and fields.get("type") != kind:
+        change.replace(fields, "type", kind)
         notes.append(f"type {fields['type']}")
     if token:
-        edits.add(fields, "headers", TOKEN_HEADER, token, change)
+        change.add(fields, "headers", TOKEN_HEADER, token)
         notes.append(f"with the proxy's token in {TOKEN_HEADER}")
     if member(entry.fields, _SIGN_IN, "tokens"):
         _rename(entry.fields, _SIGN_IN, _SIGN_IN_SET_ASIDE)
@@ -107,7 +107,7 @@ def _server(change: Change) -> str | None:
 
 def unroute(entry: Entry, change: Change) -> None:
     entry.connection[_url_key(entry)] = _server(change)
-    edits.take_back(entry.connection, change)
+    change.undo(entry.connection)
     if _SIGN_IN_SET_ASIDE in entry.fields:
         _rename(entry.fields, _SIGN_IN_SET_ASIDE, _SIGN_IN)
     entry.outcome = f"restored: {change.route} -> {redacted(url(entry))}"

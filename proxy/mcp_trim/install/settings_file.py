@@ -13,7 +13,7 @@ from typing import Any
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.install import jsonc
-from mcp_trim.install.clients import Client
+from mcp_trim.install.clients import ClientFormat
 
 
 @dataclass
@@ -65,7 +65,7 @@ def _found(value: object, pattern: tuple[str, ...], keys: tuple[str, ...] = ()) 
 
 
 class SettingsFile:
-    def __init__(self, client: Client, path: Path, *, in_project: bool = False) -> None:
+    def __init__(self, client: ClientFormat, path: Path, *, in_project: bool = False) -> None:
         """Raises UserError if the file can't be read."""
         self.client, self.path, self.in_project = client, path, in_project
         self._text, self._value = self._read()
@@ -141,7 +141,7 @@ class SettingsFile:
         return next(path for path in names if not path.exists())
 
 
-def locate(client: Client, given: Path | None) -> dict[Path, bool]:
+def locate(client: ClientFormat, given: Path | None) -> dict[Path, bool]:
     """The client's settings files, and whether each came with the project in the current folder."""
     if given:
         return {given.expanduser().absolute(): False}

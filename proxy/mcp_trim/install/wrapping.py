@@ -8,8 +8,8 @@ import sys
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from mcp_trim.install import edits, launcher
-from mcp_trim.install.clients import Client
+from mcp_trim.install import launcher
+from mcp_trim.install.clients import ClientFormat
 from mcp_trim.install.journal import Change
 from mcp_trim.install.settings_file import Entry, LeftAloneError, SettingsFile
 
@@ -60,7 +60,7 @@ def _launcher(entry: Entry) -> list[str]:
     return launcher.as_module() if sets_python else launcher.command()
 
 
-def check(entry: Entry, client: Client) -> None:
+def check(entry: Entry, client: ClientFormat) -> None:
     """Raises LeftAloneError for an entry that the client starts in a way that `wrap` wouldn't."""
     command, *arguments = words = _words(entry)
     environment = entry.connection.get("env", {})
@@ -116,5 +116,5 @@ def unwrap(entry: Entry, change: Change) -> None:
     if "--" not in rest[:-1]:
         raise LeftAloneError("its `args` no longer hold `--` before the server's command. Unwrap it by hand.")
     _set_words(entry, rest[rest.index("--") + 1 :])
-    edits.take_back(entry.connection, change)
+    change.undo(entry.connection)
     entry.outcome = "unwrapped"

@@ -2,20 +2,23 @@
 
 from typing import Any
 
+from mcp_trim.protocol.client_entries import url_entry
 from mcp_trim.serve.access import TOKEN_HEADER
 from mcp_trim.serve.site import Site
 
 
 def client_entries(site: Site, token: str) -> dict[str, dict[str, Any]]:
     """By client, what goes under `mcpServers` in its settings file."""
-    cline, windsurf = {}, {}
     auth = {"headers": {TOKEN_HEADER: token}} if token else {}
-    for route, upstream in site.upstreams().items():
-        name, url = route or "mcp-trim", site.mcp_url(route)
-        cline[name] = {
-            "type": "sse" if upstream.settings.speaks_sse else "streamableHttp",
-            "url": url,
-            **auth,
+
+    def entries(client: str) -> dict[str, Any]:
+        return {
+            route or "mcp-trim": url_entry(client, site.mcp_url(route), sse=upstream.settings.speaks_sse)
+            | auth
+            for route, upstream in site.upstreams().items()
         }
-        windsurf[name] = {"serverUrl": url, **auth}
-    return {"Cline (cline_mcp_settings.json)": cline, "Windsurf (mcp_config.json)": windsurf}
+
+    return {
+        "Cline (cline_mcp_settings.json)": entries("cline"),
+        "Windsurf (mcp_config.json)": entries("windsurf"),
+    }

@@ -3,9 +3,9 @@
 import asyncio
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.install.clients import Transport
 from mcp_trim.net.remote import Upstream, UpstreamError
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.client_entries import Transport
 from mcp_trim.upstream.http import Sse, Streamable
 
 SECONDS = 10  # For each way to ask.

@@ -12,12 +12,12 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.names import free_name
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.install import routing
-from mcp_trim.install.clients import Transport
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.settings_file import Entry, LeftAloneError, SettingsFile
 from mcp_trim.net.remote import LoginNeededError, Upstream
 from mcp_trim.oauth.discovery import offers_oauth
+from mcp_trim.protocol.client_entries import Transport
 from mcp_trim.upstream import probe
 
 _AT_ONCE = 16
@@ -34,7 +34,7 @@ class _Candidate:
     needs_login: bool = False
 
 
-class Router:
+class RouteCheck:
     def __init__(self, config: Config, journal: Journal, proxy: RunningProxy, http: ClientSession) -> None:
         self.added: Upstreams = {}
         self.logins: list[str] = []  # The upstreams that the user must sign in to.

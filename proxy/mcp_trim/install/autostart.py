@@ -31,7 +31,7 @@ def _run(*command: str, check: bool = True) -> None:
         raise UserError(printable(f"`{' '.join(command)}` failed: {problem.rstrip('.')}. {fix}"))
 
 
-class LoginItem:
+class Autostart:
     path: Path
     log: str  # Where the user finds the proxy's records.
     stops_at_once = True
@@ -76,7 +76,7 @@ class LoginItem:
             raise UserError(f"{self.path} can't be deleted: {error.strerror}. Delete it by hand.") from None
 
 
-class Systemd(LoginItem):
+class Systemd(Autostart):
     log = "journalctl --user -u mcp-trim"
 
     def __init__(self) -> None:
@@ -113,7 +113,7 @@ class Systemd(LoginItem):
         _run("systemctl", "--user", "disable", "--now", self.path.name, check=False)
 
 
-class Launchd(LoginItem):
+class Launchd(Autostart):
     _LABEL = "local.mcp-trim"
 
     def __init__(self) -> None:
@@ -142,7 +142,7 @@ class Launchd(LoginItem):
         _run("launchctl", "bootout", f"{self._domain}/{self._LABEL}", check=False)
 
 
-class Startup(LoginItem):
+class Startup(Autostart):
     """The script opens a minimised console, which shows the log. Closing it stops the proxy."""
 
     log = "the minimised mcp-trim window"
@@ -166,5 +166,5 @@ class Startup(LoginItem):
             os.startfile(self.path)
 
 
-def for_this_system() -> LoginItem:
+def for_this_system() -> Autostart:
     return {"darwin": Launchd, "win32": Startup}.get(sys.platform, Systemd)()

@@ -7,8 +7,8 @@ from aiohttp import web
 
 from harness import LIST, SDK_SERVER, list_reply, run
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import Upstream
 from mcp_trim.oauth import store
+from mcp_trim.upstream.http import HttpLink
 
 HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}
 
@@ -237,7 +237,7 @@ def log_in(name, origin):
         client=store.Client(id="test"),
         tokens=store.Tokens(access="ours", issued_at=0),
     )
-    store.write(Upstream(name, Config().remote(name), None).login_file, login)
+    store.write(HttpLink(name, Config().remote(name), None).login_file, login)
 
 
 async def test_a_server_that_needs_sign_in_is_routed_after_login(settings, serve, guarded, http, config_file):

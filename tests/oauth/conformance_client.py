@@ -13,8 +13,12 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import LoginNeededError, Upstream, http_client
+from mcp_trim.net import bodies
+from mcp_trim.net.remote import Remote, http_client
+from mcp_trim.oauth.place import LoginNeededError
 from mcp_trim.oauth.sign_in import sign_in
+from mcp_trim.upstream.http import HttpLink
+from mcp_trim.upstream.probe import ask_without_token
 
 META = {
     "io.modelcontextprotocol/protocolVersion": os.environ.get(
@@ -38,12 +42,13 @@ async def use(upstream):
         async with await upstream.request("POST", upstream.url, CIMultiDict(headers), body.encode()) as reply:
             if reply.status == 401:  # It publishes nothing, so only its user knows that it wants a sign-in.
                 raise LoginNeededError("")
-            print(reply.status, await reply.text())
+            print(reply.status, await bodies.whole(reply))
 
 
 async def main():
     async with http_client() as client, aiohttp.ClientSession() as browser:
-        upstream, visits = Upstream("suite", Config().remote("suite"), client), []
+        settings, visits = Config().remote("suite"), []
+        upstream = HttpLink("suite", settings, client)
 
         def show(address):
             visits.append(asyncio.ensure_future(browser.get(URL(address, encoded=True))))
@@ -52,7 +57,8 @@ async def main():
             try:
                 return await use(upstream)
             except LoginNeededError as error:
-                await sign_in(upstream, re.findall(r"--scope ([^ `]+)", error.message), show, 30)
+                scopes = re.findall(r"--scope ([^ `]+)", error.message)
+                await sign_in(Remote("suite", settings, client), ask_without_token, scopes, show, 30)
         return None
 
 

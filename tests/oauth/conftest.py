@@ -18,8 +18,9 @@ from yarl import URL
 
 from harness import MCP_TRIM, json_reply, list_reply
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import Upstream, http_client
+from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.oauth import sign_in as flow
+from mcp_trim.upstream.probe import ask_without_token
 
 
 def refused(error, status=400, **more):
@@ -247,7 +248,7 @@ def sign_in(hosted, config_file):
 
             try:
                 return await flow.sign_in(
-                    Upstream("notes", Config().remote("notes"), client), scopes, show, 30
+                    Remote("notes", Config().remote("notes"), client), ask_without_token, scopes, show, 30
                 )
             finally:
                 await asyncio.gather(*visits)

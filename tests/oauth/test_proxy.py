@@ -13,7 +13,11 @@ from multidict import CIMultiDict
 from harness import LIST, call, compact, list_reply, run, wait_for
 from mcp_trim.base import files
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import LoginNeededError, Upstream, UpstreamError, http_client
+from mcp_trim.net import bodies
+from mcp_trim.net.link import UpstreamError
+from mcp_trim.net.remote import http_client
+from mcp_trim.oauth.place import LoginNeededError
+from mcp_trim.upstream.http import HttpLink
 
 LOGIN = "Run `mcp-trim login notes`."
 
@@ -37,7 +41,7 @@ def ask(http):
 async def connect():
     """`connect()` is the configured upstream in this process, for what needs no relay around it."""
     async with http_client() as client:
-        yield lambda: Upstream("notes", Config().remote("notes"), client)
+        yield lambda: HttpLink("notes", Config().remote("notes"), client)
 
 
 async def send(upstream, **headers):
@@ -256,7 +260,11 @@ async def test_the_401_of_a_server_with_no_oauth_passes(hosted, connect, challen
     upstream = connect()
     for _ in range(3):
         async with await upstream.request("POST", upstream.url, CIMultiDict()) as reply:
-            seen = reply.status, reply.headers.get("WWW-Authenticate", ""), await reply.text()
+            seen = (
+                reply.status,
+                reply.headers.get("WWW-Authenticate", ""),
+                (await bodies.whole(reply)).decode(),
+            )
         assert seen == (401, challenge, "Who are you?")
     assert len(hosted.asked("/.well-known/oauth-protected-resource")) == lookups
 

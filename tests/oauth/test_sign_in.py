@@ -9,7 +9,7 @@ from aiohttp import web
 from harness import free_port
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import Upstream
+from mcp_trim.net.remote import Remote
 from mcp_trim.oauth import challenge
 from mcp_trim.oauth.transport import OAuthError, Transport
 
@@ -190,7 +190,7 @@ async def test_each_endpoint_must_be_secure(hosted, refused, endpoint):
     ],
 )
 def test_plain_http_only_on_loopback(upstream, endpoint, allowed):
-    transport = Transport(Upstream("", Config().given_url(upstream, {}), client=None), client=None)
+    transport = Transport(Remote("", Config().given_url(upstream, {}), client=None), client=None)
     if allowed:
         assert str(transport.secure(endpoint)) == endpoint
     else:

@@ -117,10 +117,10 @@ async def test_only_connecting_has_a_deadline(mock, serve, http):
 
 async def test_the_library_s_total_timeout_is_off():
     from mcp_trim.config.file import Config
-    from mcp_trim.net.remote import Upstream, http_client
+    from mcp_trim.net.remote import Remote, http_client
 
     async with http_client() as client:
-        timeout = Upstream("", Config().given_url("http://127.0.0.1:1", {}), client)._timeout
+        timeout = Remote("", Config().given_url("http://127.0.0.1:1", {}), client)._timeout
     assert (timeout.total, timeout.sock_read, timeout.connect) == (None, None, 10)
 
 

@@ -7,7 +7,7 @@ import click
 from mcp_trim.base.errors import UserError
 from mcp_trim.commands.options import config_option
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import Upstream, http_client
+from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.oauth import grants, place, store
 from mcp_trim.oauth.target import target
 from mcp_trim.oauth.transport import transport_for
@@ -30,7 +30,7 @@ def _delete(path: Path) -> store.Login | None:
     return login
 
 
-async def _revoke(login: store.Login, upstream: Upstream) -> None:
+async def _revoke(login: store.Login, upstream: Remote) -> None:
     try:
         async with transport_for(upstream) as transport:
             await grants.revoke(transport, login)
@@ -51,7 +51,7 @@ def logout(name: str, config_file: Path | None) -> None:
     async def run() -> None:
         async with http_client() as client:
             logins = {
-                path: Upstream(name, config.given_url(login.resource, {}), client)
+                path: Remote(name, config.given_url(login.resource, {}), client)
                 for path, login in _made_under(name)
             }
             shown = name
@@ -62,8 +62,8 @@ def logout(name: str, config_file: Path | None) -> None:
                     raise
             else:
                 shown = upstream.name
-                if place.stamp(upstream.login_file):
-                    logins[upstream.login_file] = upstream
+                if place.stamp(path := place.login_file(upstream)):
+                    logins[path] = upstream
             for path, upstream in logins.items():
                 if (login := _delete(path)) and login.revocation_endpoint:
                     await _revoke(login, upstream)

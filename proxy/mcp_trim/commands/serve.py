@@ -8,7 +8,6 @@ from mcp_trim.base import logs
 from mcp_trim.commands.app import Proxy, StopSignal, run, running
 from mcp_trim.commands.options import config_option, header_option, level_option, mode_option
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import address
 from mcp_trim.serve.entries import client_entries
 
 
@@ -21,7 +20,7 @@ def banner(proxy: Proxy) -> str:
         lines.append(f"  Token      {token}")
     for route, upstream in site.upstreams().items():
         how = f"{upstream.settings.mode}, {upstream.settings.level}"
-        lines.append(f"  MCP        {site.mcp_url(route)} -> {address(upstream.url)} ({how})")
+        lines.append(f"  MCP        {site.mcp_url(route)} -> {upstream.address} ({how})")
     if not site.upstreams():
         fix = f"Run `mcp-trim serve URL` or `mcp-trim install cline`, or add one to {site.config.path}"
         return "\n".join([*lines, "", f"There is no upstream yet. {fix}", ""])

@@ -13,8 +13,10 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net import bodies
-from mcp_trim.net.remote import Upstream, UpstreamError, is_loopback
+from mcp_trim.net.link import UpstreamError
+from mcp_trim.net.remote import is_loopback
 from mcp_trim.serve.access import TOKEN_HEADER, access_token
+from mcp_trim.upstream.http import HttpLink
 from mcp_trim.upstream.probe import SECONDS
 
 
@@ -57,9 +59,9 @@ class RunningProxy:
     def is_behind(self, url: str) -> bool:
         return _place(URL(url)) == _place(self.url) and URL(url).path.startswith((self.url / "mcp").path)
 
-    def reach(self, url: str, headers: dict[str, str]) -> Upstream:
+    def reach(self, url: str, headers: dict[str, str]) -> HttpLink:
         headers = {**headers, TOKEN_HEADER: self.token} if self.token else headers
-        return Upstream("", UpstreamSettings(url=url, headers=headers, ca_file=self._ca_file), self._http)
+        return HttpLink("", UpstreamSettings(url=url, headers=headers, ca_file=self._ca_file), self._http)
 
     async def _get(self, url: str) -> tuple[int, bytes]:
         """Status 0 if there is no answer."""
@@ -69,7 +71,7 @@ class RunningProxy:
                 asyncio.timeout(SECONDS),
                 await proxy.request("GET", proxy.url, CIMultiDict()) as reply,
             ):
-                return reply.status, await bodies.whole(proxy, reply)
+                return reply.status, await bodies.whole(reply)
         except (UpstreamError, TimeoutError):
             return 0, b""
 

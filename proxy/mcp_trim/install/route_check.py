@@ -15,10 +15,11 @@ from mcp_trim.install import routing
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.settings_file import Entry, LeftAloneError, SettingsFile
-from mcp_trim.net.remote import LoginNeededError, Upstream
 from mcp_trim.oauth.discovery import offers_oauth
+from mcp_trim.oauth.place import LoginNeededError
 from mcp_trim.protocol.client_entries import Transport
 from mcp_trim.upstream import probe
+from mcp_trim.upstream.http import HttpLink
 
 _AT_ONCE = 16
 
@@ -29,7 +30,7 @@ class _Candidate:
     entry: Entry
     name: str
     headers: dict[str, str]
-    upstream: Upstream
+    upstream: HttpLink
     transport: Transport | None = None  # Set while it is known to work.
     needs_login: bool = False
 
@@ -85,7 +86,7 @@ class RouteCheck:
         else:
             settings = self._config.given_url(url, {})
         settings = replace(settings, headers={**headers, **settings.headers})
-        return _Candidate(file, entry, name, headers, Upstream(name, settings, self._http))
+        return _Candidate(file, entry, name, headers, HttpLink(name, settings, self._http))
 
     def _name_for(self, entry: Entry, headers: dict[str, str]) -> str:
         """An upstream with the same URL is shared, unless its headers would replace the entry's."""

@@ -4,11 +4,9 @@ import base64
 import contextlib
 import ipaddress
 import ssl
-import time
 import urllib.request
-from functools import cached_property
+from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import aiohttp
 from multidict import CIMultiDict
@@ -17,15 +15,15 @@ from yarl import URL
 from mcp_trim.base import files, limits
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.oauth import place
-
-if TYPE_CHECKING:
-    from mcp_trim.oauth.bearer import Bearer
+from mcp_trim.net.link import Link, Reply, UpstreamError
 
 REDIRECTS = (301, 302, 303, 307, 308)
-_CAUSES: dict[
-    type[BaseException], str
-] = {  # The first that fits. No library's message is quoted: it may hold a URL.
+CLOSED_EARLY = (
+    "closed the connection before its reply was complete. The request was not sent again, "
+    "since it may have run. Check the server's log, then retry"
+)
+# The first that fits. No library's message is quoted: it may hold a URL.
+_CAUSES: dict[type[BaseException], str] = {
     aiohttp.ClientProxyConnectionError: "is behind a network proxy that can't be reached. "
     "Check HTTPS_PROXY, or add the host to NO_PROXY",
     aiohttp.ClientHttpProxyError: "is behind a network proxy that refused the connection. "
@@ -39,24 +37,10 @@ _CAUSES: dict[
     "Check the URL and the network, or raise connect_timeout",
     TimeoutError: "was silent for longer than read_timeout. Raise or remove that setting",
     aiohttp.ClientResponseError: "did not answer in HTTP. Check the scheme and the port in its URL",
-    BaseException: "closed the connection before its reply was complete. The request was not sent again, "
-    "since it may have run. Check the server's log, then retry",
+    BaseException: CLOSED_EARLY,
 }
 _AUTO_HEADERS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")  # aiohttp would add them.
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-
-
-class UpstreamError(UserError):
-    def __init__(self, message: str, status: int = 502) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class LoginNeededError(UpstreamError):
-    """The server wants an OAuth sign-in. The message names the command to run.
-
-    Its status is 502, since a client takes 401, and may take 403, as the cue for a sign-in of its own.
-    """
 
 
 def cause_of(error: BaseException) -> str:
@@ -127,7 +111,37 @@ def address(url: URL) -> str:
     return url.host_port_subcomponent or ""
 
 
-class Upstream:
+class HttpReply(Reply):
+    def __init__(self, link: "Remote", response: aiohttp.ClientResponse) -> None:
+        self.link: Remote = link
+        self.url, self.status, self.headers = response.url, response.status, response.headers
+        self._response = response
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        content = self._response.content
+        try:
+            while chunk := await content.readany():
+                yield chunk
+        except NETWORK_ERRORS as error:
+            # aiohttp raises before it hands over what did arrive, and has no public way to get that.
+            if rest := content._read_nowait(-1):
+                yield rest
+            raise self.link.unreachable(error) from None
+
+    def whole_body(self) -> bytes | None:
+        content = self._response.content
+        return content.read_nowait() if content.is_eof() else None
+
+    def at_end(self) -> bool:
+        return self._response.content.at_eof()
+
+    def close(self) -> None:
+        self._response.release()
+
+
+class Remote(Link):
+    """It knows nothing of stored logins. `upstream.http.HttpLink` adds those."""
+
     def __init__(
         self,
         name: str,
@@ -145,15 +159,8 @@ class Upstream:
         except ValueError:
             fix = "Percent-encode odd characters, such as %5C for a backslash"
             raise UserError(f"The url of {name or 'the upstream'} can't be read. {fix}.") from None
-        self.url = given.with_user(None).with_fragment(None)
-        self.name = name or address(self.url)
-        self.route = name
-        self.settings = settings
+        super().__init__(name, settings, given.with_user(None).with_fragment(None), address(given))
         self.config_file = None if config_file == files.config_path() else config_file
-        self.login_file = place.login_file(self.url, settings.oauth.account)
-        self._problem = ""
-        self._login_problem: tuple[str, place.Stamp | None] = "", None
-        self.last_contact: float | None = None
         self._client = client
         self._headers = CIMultiDict(settings.headers)
         if given.user or given.password:
@@ -166,23 +173,6 @@ class Upstream:
         self._timeout = aiohttp.ClientTimeout(
             connect=settings.connect_timeout, sock_read=settings.read_timeout
         )
-
-    @property
-    def problem(self) -> str:
-        """What went wrong last time, if anything did. The need for a login ends with a new one."""
-        text, stamp = self._login_problem
-        solved = self._problem == text and place.stamp(self.login_file) not in (stamp, None)
-        return "" if solved else self._problem
-
-    def login_mark(self) -> bytes:
-        """Differs after a logout or a new login, which may be another account's."""
-        return repr(place.stamp(self.login_file)).encode()
-
-    @cached_property
-    def _bearer(self) -> "Bearer":
-        from mcp_trim.oauth.bearer import Bearer  # Only for an upstream that has a login or refuses us.
-
-        return Bearer(self)
 
     def own_url(self, base: URL, reference: str) -> URL:
         """Where a redirect or an `endpoint` event leads. Credentials follow it, so it must be this server."""
@@ -201,24 +191,13 @@ class Upstream:
             )
         return URL(f"{self.url.origin()}{target.raw_path_qs}", encoded=True)
 
-    async def request(
-        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b""
-    ) -> aiohttp.ClientResponse:
-        """The reply, with its body still to be read. Raises UpstreamError.
-
-        It carries the stored login, unless the client or the config has an Authorization of its own.
-        """
-        if self.has_authorization or "Authorization" in headers:
-            return await self.send(method, url, headers, body)
-        if place.stamp(self.login_file):
-            return await self._bearer.request(method, url, headers, body)
-        reply = await self.send(method, url, headers, body)
-        return await self._bearer.checked(reply, signed_in=False) if reply.status in (401, 403) else reply
+    async def request(self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b"") -> Reply:
+        return HttpReply(self, await self.send(method, url, headers, body))
 
     async def send(
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes
     ) -> aiohttp.ClientResponse:
-        """As `request`, with no regard to OAuth."""
+        """Adds the configured headers, and follows redirects within the server. Raises UpstreamError."""
         headers.update(self._headers)
         may_idle = method == "GET" or headers.get("Mcp-Method") == "subscriptions/listen"
         for _ in range(limits.REDIRECTS + 1):
@@ -235,11 +214,10 @@ class Upstream:
                     timeout=self._stream_timeout if may_idle else self._timeout,
                 )
             except NETWORK_ERRORS as error:
-                raise self.failed(error) from None
+                raise self.unreachable(error) from None
             if reply.status not in REDIRECTS or "Location" not in reply.headers:
-                self.last_contact = time.time()
                 refused = reply.status in (401, 403, 421) or reply.status >= 500
-                self._problem = f"The upstream answered HTTP {reply.status}." if refused else ""
+                self.answered(f"The upstream answered HTTP {reply.status}." if refused else "")
                 return reply
             reply.release()
             url = self.own_url(url, reply.headers["Location"])
@@ -247,15 +225,5 @@ class Upstream:
                 method, body = "GET", b""
         raise self.failed(f"redirected more than {limits.REDIRECTS} times. Use its final address as its URL")
 
-    def failed(self, cause: BaseException | str) -> UpstreamError:
-        status = 504 if isinstance(cause, TimeoutError) else 502
-        where = "" if self.name == address(self.url) else f" at {address(self.url)}"
-        self._problem = (
-            f"The upstream {self.name}{where} {cause if isinstance(cause, str) else cause_of(cause)}."
-        )
-        return UpstreamError(self._problem, status)
-
-    def needs_login(self, cause: str) -> LoginNeededError:
-        message = self.failed(cause).message
-        self._login_problem = message, place.stamp(self.login_file)
-        return LoginNeededError(message)
+    def unreachable(self, error: BaseException) -> UpstreamError:
+        return self.failed(cause_of(error), 504 if isinstance(error, TimeoutError) else 502)

@@ -11,8 +11,10 @@ from yarl import URL
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.logs import log
-from mcp_trim.net.remote import LoginNeededError, Upstream, UpstreamError
+from mcp_trim.net.link import UpstreamError
+from mcp_trim.net.remote import Remote
 from mcp_trim.oauth import challenge, place, store, wording
+from mcp_trim.oauth.place import LoginNeededError
 from mcp_trim.oauth.store import Login, StoreError, Tokens
 from mcp_trim.oauth.transport import OAuthError, transport_for
 
@@ -28,8 +30,9 @@ def _challenge(reply: ClientResponse) -> dict[str, str] | None:
 
 
 class Bearer:
-    def __init__(self, upstream: Upstream) -> None:
+    def __init__(self, upstream: Remote) -> None:
         self._upstream = upstream
+        self._file = place.login_file(upstream)
         self._held: tuple[place.Stamp | None, Login | None] = None, None
         self._thread = ThreadPoolExecutor(1, "oauth-refresh")
         self._renewal: asyncio.Future[UserError | None] | None = None
@@ -76,7 +79,8 @@ class Bearer:
         return reply
 
     def _needs_login(self, cause: str, scopes: Iterable[str] = ()) -> LoginNeededError:
-        return self._upstream.needs_login(f"{cause}. Run {wording.command(self._upstream, scopes=scopes)}")
+        command = wording.command(self._upstream, scopes=scopes)
+        return LoginNeededError(self._upstream.failed(f"{cause}. Run {command}").message)
 
     async def _is_oauth(self, refusal: ClientResponse) -> bool:
         """Whether a login would help. A server that only wants an API key keeps its own answer."""
@@ -94,9 +98,9 @@ class Bearer:
 
     def _login(self) -> Login | None:
         """What the file holds, read again only when it has changed."""
-        stamp, held = place.stamp(self._upstream.login_file), self._held
+        stamp, held = place.stamp(self._file), self._held
         if stamp != held[0]:
-            held = self._held = stamp, store.read(self._upstream.login_file)
+            held = self._held = stamp, store.read(self._file)
         return held[1]
 
     def _tokens(self) -> Tokens | None:
@@ -104,7 +108,7 @@ class Bearer:
             login = self._login()
         except StoreError as error:
             fix = f"{error.message} To sign in, run {wording.command(self._upstream)}"
-            raise self._upstream.needs_login(f"has no usable login. {fix}") from None
+            raise LoginNeededError(self._upstream.failed(f"has no usable login. {fix}").message) from None
         return login.tokens if login else None
 
     async def _usable_tokens(self) -> Tokens | None:
@@ -152,7 +156,7 @@ class Bearer:
         A thread with a loop of its own goes on when the call is cancelled, and Python waits for it at exit.
         """
         try:
-            with store.locked(self._upstream.login_file):
+            with store.locked(self._file):
                 login = self._login()
                 if login and login.tokens == spent:  # Otherwise another process was first.
                     self._keep(login.model_copy(update={"tokens": asyncio.run(self._refreshed(login))}))
@@ -169,7 +173,7 @@ class Bearer:
 
     def _keep(self, login: Login) -> None:
         try:
-            store.write(self._upstream.login_file, login)
+            store.write(self._file, login)
         except OSError as error:
             self._held = self._held[0], login
             effect = "it works until this process ends"

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from yarl import URL
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.net.remote import Upstream
+from mcp_trim.net.remote import Remote
 from mcp_trim.oauth import wording
 from mcp_trim.oauth.transport import OAuthError, Transport, parsed_url, same_origin, server_at, transport_for
 
@@ -144,7 +144,7 @@ def _check_resource(resource: URL, url: URL) -> None:
     )
 
 
-async def offers_oauth(upstream: Upstream, seconds: float) -> bool:
+async def offers_oauth(upstream: Remote, seconds: float) -> bool:
     """For a server whose 401 doesn't say. Its host's metadata may be a neighbour's."""
     with contextlib.suppress(UserError, TimeoutError):
         async with asyncio.timeout(seconds), transport_for(upstream) as transport:

@@ -1,53 +1,30 @@
 """A sign-in from its first request to the stored login. Nothing is written until the tokens are in hand."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-
-from multidict import CIMultiDict
+from collections.abc import Awaitable, Callable, Sequence
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.net.remote import Upstream
-from mcp_trim.oauth import challenge, grants, store, wording
+from mcp_trim.net.remote import Remote
+from mcp_trim.oauth import challenge, grants, place, store, wording
 from mcp_trim.oauth.discovery import Found, discover
 from mcp_trim.oauth.redirect import listening
 from mcp_trim.oauth.store import Client, Login, Tokens
 from mcp_trim.oauth.transport import OAuthError, Transport, server_at, transport_for
-from mcp_trim.protocol import jsonrpc
 
-_KNOCK = jsonrpc.dumps({"jsonrpc": "2.0", "id": 0, "method": "tools/list"})
-_KNOCK_SECONDS = 30
+# The WWW-Authenticate headers of the server's refusal of a request with no token. None if it lets one in.
+AskWithoutToken = Callable[[Remote], Awaitable[Sequence[str] | None]]
 _OWN_CLIENT = (
     "Register an app with its operator, and set the upstream's oauth.client_id and oauth.redirect_port."
 )
 
 
-async def _knock(upstream: Upstream) -> dict[str, str] | None:
-    """The server's challenge to a request with no token, or None if it lets one in."""
-    headers = {"Accept": "application/json, text/event-stream", "User-Agent": "mcp-trim"}
-    for method, body in (("POST", _KNOCK), ("GET", b"")):  # The second is how 2024-11-05 begins.
-        sent = CIMultiDict(headers | {"Content-Type": "application/json"} if body else headers)
-        try:
-            async with asyncio.timeout(_KNOCK_SECONDS):
-                reply = await upstream.send(method, upstream.url, sent, body)
-        except TimeoutError:
-            raise upstream.failed("did not answer in time. Check its URL, then retry") from None
-        reply.close()
-        if reply.status in (401, 403):
-            return challenge.bearer(reply.headers.getall("WWW-Authenticate", ())) or {}
-        if reply.status >= 500:
-            raise upstream.failed(f"answered HTTP {reply.status}. Try again later")
-        if reply.ok:
-            break
-    return None
-
-
-async def _found(transport: Transport, previous: Login | None) -> Found:
+async def _found(transport: Transport, previous: Login | None, ask: AskWithoutToken) -> Found:
     upstream, settings = transport.upstream, transport.upstream.settings.oauth
     transport.secure(str(upstream.url.origin()))
-    asked = await _knock(upstream)
-    found = await discover(transport, asked or {})
+    refusal = await ask(upstream)
+    found = await discover(transport, challenge.bearer(refusal or ()) or {})
     issuer = found.issuer
-    if asked is None and not found.published:
+    if refusal is None and not found.published:
         raise UserError(
             f"The upstream {upstream.name} asks for no sign-in and publishes no OAuth metadata. "
             "Use it as it is, or check its URL."
@@ -114,7 +91,11 @@ async def _redeem(
 
 
 async def sign_in(
-    upstream: Upstream, added_scopes: Sequence[str], show: Callable[[str], None], seconds: float
+    upstream: Remote,
+    ask: AskWithoutToken,
+    added_scopes: Sequence[str],
+    show: Callable[[str], None],
+    seconds: float,
 ) -> Login:
     """`show` is given the address that the user must open. Raises UserError."""
     if upstream.has_authorization:
@@ -122,9 +103,10 @@ async def sign_in(
             f"The upstream {upstream.name} has an Authorization header or a password in its URL, which would "
             "be sent in place of any login. Remove that first."
         )
-    previous = store.read(upstream.login_file)
+    login_file = place.login_file(upstream)
+    previous = store.read(login_file)
     async with transport_for(upstream) as transport, listening(upstream.settings.oauth) as redirect:
-        found = await _found(transport, previous)
+        found = await _found(transport, previous, ask)
         issuer = found.issuer
         earlier = previous.added_scopes if previous and previous.issuer == issuer.issuer else ()
         added = tuple(dict.fromkeys([*earlier, *added_scopes]))
@@ -147,7 +129,7 @@ async def sign_in(
             client=client,
             tokens=tokens,
         )
-        with store.locked(upstream.login_file):
-            store.read(upstream.login_file)  # It may have become a newer version's while we waited.
-            store.write(upstream.login_file, login)
+        with store.locked(login_file):
+            store.read(login_file)  # It may have become a newer version's while we waited.
+            store.write(login_file, login)
     return login

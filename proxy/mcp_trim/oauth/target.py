@@ -6,23 +6,24 @@ from aiohttp import ClientSession
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
-from mcp_trim.net.remote import Upstream
+from mcp_trim.net.remote import Remote
+from mcp_trim.oauth.place import login_file
 
 
-def configured(config: Config, client: ClientSession) -> list[Upstream]:
+def configured(config: Config, client: ClientSession) -> list[Remote]:
     """Those that can be reached from this environment."""
     upstreams = []
     for name in config.settings.upstreams:
         with contextlib.suppress(UserError):
-            upstreams.append(Upstream(name, config.remote(name), client, config.path))
+            upstreams.append(Remote(name, config.remote(name), client, config.path))
     return upstreams
 
 
-def target(config: Config, given: str, headers: dict[str, str], client: ClientSession) -> Upstream:
+def target(config: Config, given: str, headers: dict[str, str], client: ClientSession) -> Remote:
     if "://" in given or given.startswith("${"):
-        unnamed = Upstream("", config.given_url(given, headers), client, config.path)
+        unnamed = Remote("", config.given_url(given, headers), client, config.path)
         same = (
-            upstream for upstream in configured(config, client) if upstream.login_file == unnamed.login_file
+            upstream for upstream in configured(config, client) if login_file(upstream) == login_file(unnamed)
         )
         return unnamed if headers else next(same, unnamed)  # The config may hold its client id or its CA.
     if not config.upstream(given).url:  # The name is not repeated, since it may be a URL with no scheme.
@@ -34,4 +35,4 @@ def target(config: Config, given: str, headers: dict[str, str], client: ClientSe
         )
     if headers:
         raise UserError("--header goes with a URL. For a configured upstream, use its `headers:` key.")
-    return Upstream(given, config.remote(given), client, config.path)
+    return Remote(given, config.remote(given), client, config.path)

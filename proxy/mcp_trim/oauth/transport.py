@@ -15,7 +15,7 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.net.remote import (
     NETWORK_ERRORS,
     REDIRECTS,
-    Upstream,
+    Remote,
     address,
     cause_of,
     http_client,
@@ -73,7 +73,7 @@ def server_at(url: URL | str) -> str:
 
 
 class Transport:
-    def __init__(self, upstream: Upstream, client: aiohttp.ClientSession) -> None:
+    def __init__(self, upstream: Remote, client: aiohttp.ClientSession) -> None:
         self.upstream = upstream
         self._client = client
 
@@ -146,7 +146,7 @@ async def _whole(reply: aiohttp.ClientResponse) -> bytes:
 
 
 @contextlib.asynccontextmanager
-async def transport_for(upstream: Upstream) -> AsyncIterator[Transport]:
+async def transport_for(upstream: Remote) -> AsyncIterator[Transport]:
     """With connections of its own, so that it works in any thread and outlasts the relay's."""
     async with http_client() as client:
         yield Transport(upstream, client)

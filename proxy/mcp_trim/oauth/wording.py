@@ -7,7 +7,7 @@ from yarl import URL
 
 from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import command_line
-from mcp_trim.net.remote import Upstream
+from mcp_trim.net.remote import Remote
 
 # Some servers put a key in the path, and any word may be one, so only the usual words are shown.
 _USUAL_PATH = re.compile(r"(/(mcp|mcp-server|sse|api|http|stream|server|v\d{1,2}))*/?")
@@ -25,7 +25,7 @@ def quoted(text: str) -> str:
     return '"' + printable(text[:_CHARACTERS]) + ('..."' if len(text) > _CHARACTERS else '"')
 
 
-def command(upstream: Upstream, verb: str = "login", scopes: Iterable[str] = ()) -> str:
+def command(upstream: Remote, verb: str = "login", scopes: Iterable[str] = ()) -> str:
     """To follow the word "run"."""
     target = upstream.route or public(upstream.url)
     words = ["mcp-trim", verb, target or "URL"]

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from aiohttp import web
 
 from mcp_trim.base import limits
-from mcp_trim.net.remote import UpstreamError
+from mcp_trim.net.link import UpstreamError
 from mcp_trim.pipeline.channel import remember
 from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message, RequestId

@@ -3,14 +3,15 @@
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
-from aiohttp import ClientResponse, web
+from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_trim.base import limits
 from mcp_trim.base.logs import log
 from mcp_trim.net import bodies
-from mcp_trim.net.remote import Upstream, UpstreamError
+from mcp_trim.net.link import Link, Reply, UpstreamError
+from mcp_trim.net.remote import CLOSED_EARLY
 from mcp_trim.pipeline.channel import Channel, Decision, NoAnswerError, Session
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.protocol import jsonrpc, sse
@@ -52,7 +53,7 @@ class Exchange:
     def __init__(
         self,
         request: web.Request,
-        upstream: Upstream,
+        upstream: Link,
         interceptor: Interceptor,
         session: Session,
         sent_headers: CIMultiDict[str],
@@ -106,28 +107,25 @@ class Exchange:
                 self._endpoint.stream.settle(dict(jsonrpc.requests(forwarded)))
             if "Mcp-Session-Id" not in self._headers and (session_id := reply.headers.get("Mcp-Session-Id")):
                 on_session_id(self._channel.session, session_id)
-            if inspected and bodies.encoding(reply) not in ("", "gzip"):
+            if inspected and reply.encoding not in ("", "gzip"):
                 inspected = False
                 self._interceptor.unread(self._channel, "it is compressed, and not with gzip")
-            if not inspected and reply.content.is_eof():  # Most calls: the whole reply came at once.
-                whole = reply.content.read_nowait() or None
+            if not inspected and (whole := reply.whole_body()) is not None:  # Most calls.
                 return web.Response(
-                    body=whole, status=reply.status, headers=headers.for_client(reply, new_body=False)
+                    body=whole or None, status=reply.status, headers=headers.for_client(reply, new_body=False)
                 )
-            if bodies.is_event_stream(reply):
+            if reply.is_event_stream:
                 return await self._relay_events(reply, inspected, decision, forwarded)
             return await self._relay_body(reply, inspected, decision)
 
-    async def _relay_body(
-        self, reply: ClientResponse, inspected: bool, decision: Decision
-    ) -> web.StreamResponse:
-        chunks = (bodies.plain_chunks if inspected else bodies.chunks)(self._upstream, reply)
-        decoded = inspected and bool(bodies.encoding(reply))
+    async def _relay_body(self, reply: Reply, inspected: bool, decision: Decision) -> web.StreamResponse:
+        chunks = bodies.plain_chunks(reply) if inspected else reply.chunks()
+        decoded = inspected and bool(reply.encoding)
         held, size = [], 0
         async for chunk in chunks:
             held.append(chunk)
             size += len(chunk)
-            if size > limits.LIST_BYTES if inspected else not reply.content.at_eof():
+            if size > limits.LIST_BYTES if inspected else not reply.at_end():
                 break
         else:
             body = as_sent = b"".join(held)
@@ -154,31 +152,31 @@ class Exchange:
         return response
 
     async def _relay_events(
-        self, reply: ClientResponse, inspected: bool, decision: Decision, forwarded: list[Message]
+        self, reply: Reply, inspected: bool, decision: Decision, forwarded: list[Message]
     ) -> web.StreamResponse:
-        plain = inspected or not bodies.encoding(reply)
+        plain = inspected or not reply.encoding
         response = await self._begin(reply, new_body=plain)
         stream = EventStream(response, plain=plain)
         stream.expect(forwarded)
         if decision.answer:
             await stream.deliver(decision.answer)
-        undetectable = bodies.ends_by_closing(reply)
+        undetectable = reply.ends_by_closing
         try:
             await stream.pump(
-                self._intercepted(reply, stream) if inspected else bodies.chunks(self._upstream, reply),
+                self._intercepted(reply, stream) if inspected else reply.chunks(),
                 self._upstream.settings.keepalive_seconds,
                 posted=self._request.method == "POST",
-                was_last=lambda: not inspected and not undetectable and reply.content.at_eof(),
+                was_last=lambda: not inspected and not undetectable and reply.at_end(),
             )
             if undetectable and stream.owes_replies():
-                raise self._upstream.failed(EOFError())
+                raise self._upstream.failed(CLOSED_EARLY)
         except UpstreamError as error:
             if stream.owes_replies():
                 await stream.fail_all(error)
             self._break_off(error)
         return response
 
-    async def _begin(self, reply: ClientResponse, *, new_body: bool) -> web.StreamResponse:
+    async def _begin(self, reply: Reply, *, new_body: bool) -> web.StreamResponse:
         response = web.StreamResponse(
             status=reply.status, headers=headers.for_client(reply, new_body=new_body)
         )
@@ -191,10 +189,10 @@ class Exchange:
         if self._request.transport:
             self._request.transport.close()
 
-    async def _intercepted(self, reply: ClientResponse, stream: EventStream) -> AsyncIterator[bytes]:
+    async def _intercepted(self, reply: Reply, stream: EventStream) -> AsyncIterator[bytes]:
         splitter = sse.Splitter()
         stream.whole_events = True
-        async for chunk in bodies.plain_chunks(self._upstream, reply):
+        async for chunk in bodies.plain_chunks(reply):
             for piece in splitter.feed(chunk):
                 if splitter.overflowing and stream.whole_events:
                     self._interceptor.too_large(self._channel)
@@ -202,7 +200,7 @@ class Exchange:
                 yield await self._event(piece, reply, stream) if isinstance(piece, sse.Event) else piece
         yield splitter.rest()
 
-    async def _event(self, event: sse.Event, reply: ClientResponse, stream: EventStream) -> bytes:
+    async def _event(self, event: sse.Event, reply: Reply, stream: EventStream) -> bytes:
         name, data = event.name, event.data
         if name == b"endpoint" and data and self._request.method == "GET":
             session = new_session(self._request, self._upstream.name, "sse")
@@ -227,12 +225,12 @@ class Exchange:
         try:
             reply = await self._upstream.request("POST", self._url, sent, jsonrpc.dumps(request))
             if self._endpoint or not reply.ok:
-                reply.release()
+                reply.close()
                 if reply.ok:
                     return
                 raise NoAnswerError(f"the upstream answered HTTP {reply.status}")
             async with reply:
-                async for body in bodies.replies(self._upstream, reply, self._url, sent):
+                async for body in bodies.replies(reply, self._url, sent):
                     if await self._interceptor.from_server(body, self._channel) is None:
                         return
                     if any("method" in message and "id" in message for message in jsonrpc.messages(body)):

@@ -3,8 +3,9 @@
 import hashlib
 from collections.abc import Mapping
 
-from aiohttp import ClientResponse
 from multidict import CIMultiDict, CIMultiDictProxy, istr
+
+from mcp_trim.net.link import Reply
 
 _ONE_HOP = tuple(
     map(
@@ -31,7 +32,7 @@ def for_upstream(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
     return _without(headers, _NOT_FORWARDED)
 
 
-def for_client(reply: ClientResponse, *, new_body: bool) -> CIMultiDict[str]:
+def for_client(reply: Reply, *, new_body: bool) -> CIMultiDict[str]:
     headers = _without(reply.headers, _ONE_HOP)
     for name in _OF_THE_OLD_BODY if new_body else ():
         headers.popall(name, None)

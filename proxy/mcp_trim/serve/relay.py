@@ -9,7 +9,8 @@ from aiohttp import web
 from mcp_trim.base import limits
 from mcp_trim.base.errors import printable
 from mcp_trim.base.logs import log
-from mcp_trim.net.remote import LoginNeededError, Upstream, UpstreamError
+from mcp_trim.net.link import Link, UpstreamError
+from mcp_trim.oauth.place import LoginNeededError
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message
@@ -81,7 +82,7 @@ class Relay:
             self._in_flight -= awaited
 
     async def _exchange(
-        self, request: web.Request, route: str, upstream: Upstream, body: bytes, messages: list[Message]
+        self, request: web.Request, route: str, upstream: Link, body: bytes, messages: list[Message]
     ) -> web.StreamResponse:
         endpoint = None
         if request.query_string and _STREAM in request.query:

@@ -8,7 +8,8 @@ from yarl import URL
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import Reloader
-from mcp_trim.net.remote import Upstream
+from mcp_trim.net.link import Link
+from mcp_trim.upstream.http import HttpLink
 
 _ANY_ADDRESS = ("0.0.0.0", "::", "")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -22,7 +23,7 @@ class Site:
         self.host, self.port = config.settings.host, config.settings.port
         self._client = client
         self._given = url, headers or {}
-        self._upstreams: dict[str, Upstream] = {}
+        self._upstreams: dict[str, Link] = {}
         self._connect(config)
 
     @property
@@ -48,7 +49,7 @@ class Site:
     def mcp_url(self, route: str) -> str:
         return f"{self.url}/mcp/{quote(route)}".rstrip("/")
 
-    def upstreams(self) -> dict[str, Upstream]:
+    def upstreams(self) -> dict[str, Link]:
         """By route: a name under /mcp/, or "" for the URL from the command line."""
         self._reloader.current()
         return self._upstreams
@@ -61,7 +62,7 @@ class Site:
         for route, settings in wanted.items():
             old = self._upstreams.get(route)
             same = old and old.settings == settings
-            upstream = old if old and same else Upstream(route, settings, self._client, config.path)
+            upstream = old if old and same else HttpLink(route, settings, self._client, config.path)
             upstreams[route] = upstream
             if upstream.url.port == self.port and upstream.url.host in self._own_names():
                 raise UserError(

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_trim.ledger import Ledger
-from mcp_trim.net.remote import address
 from mcp_trim.serve.entries import client_entries
 from mcp_trim.serve.site import Site
 
@@ -36,7 +35,7 @@ class Status(NamedTuple):
 def status(site: Site, ledger: Ledger, needs_token: bool) -> Status:
     served = {
         upstream.name: Served(
-            address(upstream.url),
+            upstream.address,
             site.mcp_url(route),
             upstream.settings.mode,
             upstream.settings.level,

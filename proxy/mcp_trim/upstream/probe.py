@@ -2,8 +2,9 @@
 
 import asyncio
 
+from mcp_trim.base import limits
 from mcp_trim.base.errors import UserError
-from mcp_trim.net.remote import Upstream, UpstreamError
+from mcp_trim.net.link import Link, UpstreamError
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.client_entries import Transport
 from mcp_trim.upstream.http import Sse, Streamable
@@ -28,7 +29,7 @@ def _cause(status: int) -> str:
     return f"answered HTTP {status}. Check {fix}"
 
 
-async def transport(upstream: Upstream, *, sse_first: bool) -> Transport:
+async def transport(upstream: Link, *, sse_first: bool) -> Transport:
     """The transport that the server speaks. Raises UpstreamError."""
     ways: list[Streamable | Sse] = [Streamable(upstream), Streamable(upstream, "stateless")]
     ways.insert(0 if sse_first else len(ways), Sse(upstream))
@@ -49,3 +50,20 @@ async def transport(upstream: Upstream, *, sse_first: bool) -> Transport:
             continue
         causes.append(_cause(client.status))
     raise upstream.failed(causes[0])
+
+
+async def ask_without_token(upstream: Link) -> list[str] | None:
+    """For `login`: the WWW-Authenticate headers of the server's refusal, or None if it lets us in."""
+    client = Streamable(upstream)
+    try:
+        async with asyncio.timeout(limits.ASK_SECONDS):
+            reply = await client.post(client.request("tools/list", {}))
+            reply.close()
+            if 400 <= reply.status < 500 and reply.status not in (401, 403):  # It may speak 2024-11-05.
+                reply = await upstream.request("GET", upstream.url, client.headers())
+                reply.close()
+    except TimeoutError:
+        raise upstream.failed("did not answer in time. Check its URL, then retry") from None
+    if reply.status >= 500:
+        raise upstream.failed(f"answered HTTP {reply.status}. Try again later")
+    return reply.headers.getall("WWW-Authenticate", []) if reply.status in (401, 403) else None

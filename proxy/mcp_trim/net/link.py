@@ -1,0 +1,104 @@
+"""The way to one MCP server, whatever its transport, and how the last request to it went."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from typing import Self
+
+from multidict import CIMultiDict, CIMultiDictProxy
+from yarl import URL
+
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.settings import UpstreamSettings
+
+
+class UpstreamError(UserError):
+    def __init__(self, message: str, status: int = 502) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Link(ABC):
+    """Every link takes HTTP requests. One to a stdio server answers them as a Streamable HTTP server does."""
+
+    def __init__(self, route: str, settings: UpstreamSettings, url: URL, address: str) -> None:
+        self.route = route  # Its name in the config, or "" if it was given on the command line.
+        self.name = route or address
+        self.settings = settings
+        self.url = url
+        self.address = address  # Where it is, in words that hold no secret.
+        self.last_contact: float | None = None
+        self._problem = ""
+
+    @abstractmethod
+    async def request(self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b"") -> "Reply":
+        """The reply, with its body still to be read. Raises UpstreamError."""
+
+    def own_url(self, base: URL, reference: str) -> URL:
+        """Where a redirect or an `endpoint` event leads."""
+        return self.url
+
+    def login_mark(self) -> bytes:
+        """Differs after a logout or a new login, which may be another account's."""
+        return b""
+
+    @property
+    def problem(self) -> str:
+        """What went wrong last time, if anything did."""
+        return self._problem
+
+    def answered(self, problem: str = "") -> None:
+        self.last_contact, self._problem = time.time(), problem
+
+    def failed(self, cause: str, status: int = 502) -> UpstreamError:
+        """Notes a failure, and returns the error to raise. `cause` follows the upstream's name."""
+        where = "" if self.name == self.address else f" at {self.address}"
+        self._problem = f"The upstream {self.name}{where} {cause}."
+        return UpstreamError(self._problem, status)
+
+
+class Reply(ABC):
+    """A response whose body may still be arriving. Leave its `async with`, or close it."""
+
+    link: Link
+    url: URL  # After any redirect.
+    status: int
+    headers: CIMultiDictProxy[str]
+
+    @abstractmethod
+    def chunks(self) -> AsyncIterator[bytes]:
+        """The body as it arrives, still compressed if it was sent so. Raises UpstreamError."""
+
+    @abstractmethod
+    def whole_body(self) -> bytes | None:
+        """The body, if all of it is here already."""
+
+    @abstractmethod
+    def at_end(self) -> bool:
+        """Whether it is known that `chunks` has no more."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @property
+    def ok(self) -> bool:
+        return self.status < 400
+
+    @property
+    def is_event_stream(self) -> bool:
+        return self.headers.get("Content-Type", "").lower().startswith("text/event-stream")
+
+    @property
+    def encoding(self) -> str:
+        return self.headers.get("Content-Encoding", "").lower().replace("identity", "")
+
+    @property
+    def ends_by_closing(self) -> bool:
+        """Then a server that dies can't be told from one that has finished."""
+        return "Transfer-Encoding" not in self.headers and "Content-Length" not in self.headers
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        self.close()

@@ -38,7 +38,7 @@ async def status(http, url, **headers):
 async def test_every_route_but_healthz_refuses_a_stranger(echo, http, host, headers):
     async with running(Config(host=host, port=0), echo) as proxy:
         paths = {re.sub(r"\{.*?\}", "x", resource.canonical) for resource in proxy.app.router.resources()}
-        assert {"/", "/mcp", "/metrics", "/healthz"} <= paths
+        assert {"/", "/mcp", "/metrics", "/status", "/healthz"} <= paths
         for path in paths - {"/healthz"}:
             assert await status(http, proxy.site.url + path, **headers) in (401, 403), path
         async with http.get(f"{proxy.site.url}/healthz", headers=headers) as response:
@@ -104,3 +104,13 @@ async def test_an_unknown_name_lists_the_known_ones(echo, serve, http):
     async with http.post(f"{proxy.mcp}/imgs", json=LIST) as response:
         assert response.status == 404
         assert "/mcp/images" in (await response.json())["error"]["message"]
+
+
+async def test_status_names_what_is_served_and_no_url(echo, serve, http, config_file):
+    proxy = serve(config=f"upstreams: {{shop: {{url: '{echo}/s3cr3t'}}, wrapped: {{level: compact}}}}")
+    config_file.write_text("levle: safe")
+    async with http.get(f"{proxy.url}/status") as response:
+        said = await response.json()
+    assert (said["upstreams"], said["config_path"]) == ({"shop": ""}, str(config_file.resolve()))
+    assert "levle" in said["config_problem"]
+    assert "s3cr3t" not in str(said)

@@ -19,6 +19,7 @@ from mcp_trim.dashboard import Dashboard
 from mcp_trim.ledger import Ledger
 from mcp_trim.net.remote import http_client
 from mcp_trim.pipeline.interceptor import Interceptor
+from mcp_trim.protocol.proxy_status import STATUS_PATH
 from mcp_trim.serve.access import Access
 from mcp_trim.serve.metrics import Metrics
 from mcp_trim.serve.relay import Relay
@@ -90,6 +91,7 @@ async def running(
         for path in ("/mcp", "/mcp/", "/mcp/{name}", "/mcp/{name}/"):
             app.router.add_route("*", path, relay.handle)
         app.router.add_get("/healthz", _healthz)
+        app.router.add_get(STATUS_PATH, site.handle_status)
         app.router.add_get("/metrics", metrics.handle)
         Dashboard(site, ledger, needs_token=bool(access.token)).add_to(app)
         runner = web.AppRunner(

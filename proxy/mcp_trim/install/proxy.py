@@ -1,33 +1,27 @@
 """The running proxy, as `install` sees it from outside."""
 
 import asyncio
-import os
 import re
 
 from aiohttp import ClientSession
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.config.token import TOKEN_HEADER, known_token
 from mcp_trim.net import bodies
 from mcp_trim.net.link import UpstreamError
-from mcp_trim.net.remote import is_loopback
-from mcp_trim.serve.access import TOKEN_HEADER, access_token
-from mcp_trim.upstream.http import HttpLink
+from mcp_trim.net.remote import Remote, is_loopback
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.proxy_status import REFUSED_HEADER, STATUS_PATH, ProxyStatus
 from mcp_trim.upstream.probe import SECONDS
 
 
 def _place(url: URL) -> tuple[str, int | None]:
     host = url.host or ""
     return "localhost" if host in ("127.0.0.1", "::1", "0.0.0.0", "::") else host, url.port
-
-
-def _known_token() -> str:
-    """Never makes one, since that would not be the proxy's."""
-    return access_token() if os.getenv("MCP_TRIM_TOKEN") or (files.data_dir() / "token").exists() else ""
 
 
 def proxy_url(config: Config, given: str = "") -> URL:
@@ -59,41 +53,45 @@ class RunningProxy:
     def is_behind(self, url: str) -> bool:
         return _place(URL(url)) == _place(self.url) and URL(url).path.startswith((self.url / "mcp").path)
 
-    def reach(self, url: str, headers: dict[str, str]) -> HttpLink:
+    def reach(self, url: str, headers: dict[str, str]) -> Remote:
         headers = {**headers, TOKEN_HEADER: self.token} if self.token else headers
-        return HttpLink("", UpstreamSettings(url=url, headers=headers, ca_file=self._ca_file), self._http)
+        return Remote("", UpstreamSettings(url=url, headers=headers, ca_file=self._ca_file), self._http)
 
-    async def _get(self, url: str) -> tuple[int, bytes]:
-        """Status 0 if there is no answer."""
-        proxy = self.reach(url, {})
+    async def _ask(self) -> tuple[int, ProxyStatus | None]:
+        """The HTTP status, which is 0 unless mcp-trim answered, and what it said."""
+        proxy = self.reach(f"{str(self.url).rstrip('/')}{STATUS_PATH}", {})
         try:
             async with (
                 asyncio.timeout(SECONDS),
                 await proxy.request("GET", proxy.url, CIMultiDict()) as reply,
             ):
-                return reply.status, await bodies.whole(reply)
+                said = jsonrpc.messages(await bodies.whole(reply))
         except (UpstreamError, TimeoutError):
-            return 0, b""
-
-    async def _routes(self) -> tuple[int, bytes]:
-        """No upstream can have this name, and the refusal lists those that there are."""
-        return await self._get(self.route("-"))
+            return 0, None
+        if said and said[0].keys() >= set(ProxyStatus._fields):
+            return reply.status, ProxyStatus(*(said[0][key] for key in ProxyStatus._fields))
+        return reply.status if REFUSED_HEADER in reply.headers else 0, None
 
     async def problem(self) -> str:
         """Why it can't be used, or nothing."""
-        status, text = await self._routes()
-        self.answers = b"mcp-trim:" in text
-        if not self.answers:
+        code, status = await self._ask()
+        self.answers = bool(code)
+        if code == 401:
+            self.token = known_token()
+            code, status = await self._ask()
+        if status:
+            return ""
+        if not code:
             return f"no proxy answers at {self.url}."
-        if TOKEN_HEADER.encode() in text:
-            self.token = _known_token()
-            status, text = await self._routes()
-        if TOKEN_HEADER.encode() in text:
+        if code == 401:
             return f"the proxy at {self.url} needs its token. Set MCP_TRIM_TOKEN to the one in its banner."
-        if status != 404:
-            fix = "" if is_loopback(self.url.host or "") else " Add that name to its allowed_hosts."
-            return f"the proxy at {self.url} answered HTTP {status}.{fix}"
-        return ""
+        fix = "" if is_loopback(self.url.host or "") else " Add that name to its allowed_hosts."
+        return f"the proxy at {self.url} answered HTTP {code}.{fix}"
+
+    async def status(self) -> ProxyStatus | None:
+        """Call `problem` first, which finds out whether a token is needed."""
+        return (await self._ask())[1]
 
     async def serves(self, name: str) -> bool:
-        return f"/mcp/{name}".encode() in (await self._routes())[1]
+        status = await self.status()
+        return status is not None and name in status.upstreams

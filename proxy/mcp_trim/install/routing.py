@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 from yarl import URL
 
+from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.install.clients import ClientFormat
 from mcp_trim.install.journal import Change
 from mcp_trim.install.settings_file import Entry, LeftAloneError
 from mcp_trim.net.remote import address
 from mcp_trim.protocol.client_entries import Transport, entry_type
 from mcp_trim.protocol.jsonrpc import member
-from mcp_trim.serve.access import TOKEN_HEADER
 
 VARIABLE = re.compile(r"\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}")
 # Cline would send its own token through the proxy, and fail to refresh it there. Under another key the token

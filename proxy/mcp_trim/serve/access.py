@@ -2,40 +2,19 @@
 
 import functools
 import hmac
-import os
-import secrets
 from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from multidict import CIMultiDict
 
-from mcp_trim.base import files
-from mcp_trim.base.errors import UserError
+from mcp_trim.config.token import TOKEN_HEADER, access_token
 from mcp_trim.net.remote import is_loopback
+from mcp_trim.protocol.proxy_status import REFUSED_HEADER
 from mcp_trim.serve.exchange import refusal
 from mcp_trim.serve.site import Site
 
-TOKEN_HEADER = "X-MCP-Trim-Token"
 _COOKIE = "mcp-trim-token"
-
-
-def access_token() -> str:
-    """From MCP_TRIM_TOKEN, or generated once and kept in the data folder."""
-    if token := os.environ.get("MCP_TRIM_TOKEN", "").strip():
-        return token
-    path = files.data_dir() / "token"
-    try:
-        if not (path.exists() and path.read_bytes().strip()):
-            with files.locked(path):  # Proxies that start together agree on one token.
-                if not (path.exists() and path.read_bytes().strip()):
-                    files.write_atomically(path, secrets.token_urlsafe(24).encode() + b"\n")
-        return path.read_text("utf-8-sig", "replace").strip()
-    except OSError as error:
-        raise UserError(
-            f"The access token can't be kept in {path}: {error.strerror}. "
-            "Set MCP_TRIM_DATA_DIR to a writable folder, or set MCP_TRIM_TOKEN."
-        ) from None
 
 
 @functools.lru_cache(256)
@@ -58,6 +37,7 @@ class Access:
     @web.middleware
     async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path != "/healthz" and (stop := self._stop(request)) is not None:
+            stop.headers[REFUSED_HEADER] = "true"
             return stop
         return await handler(request)
 

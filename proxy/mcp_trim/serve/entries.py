@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.protocol.client_entries import url_entry
-from mcp_trim.serve.access import TOKEN_HEADER
 from mcp_trim.serve.site import Site
 
 

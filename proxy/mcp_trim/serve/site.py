@@ -1,14 +1,16 @@
 """What this proxy serves and where, kept in step with the config file."""
 
+from importlib.metadata import version
 from urllib.parse import quote
 
-from aiohttp import ClientSession
+from aiohttp import ClientSession, web
 from yarl import URL
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import Reloader
 from mcp_trim.net.link import Link
+from mcp_trim.protocol.proxy_status import ProxyStatus
 from mcp_trim.upstream.http import HttpLink
 
 _ANY_ADDRESS = ("0.0.0.0", "::", "")
@@ -53,6 +55,13 @@ class Site:
         """By route: a name under /mcp/, or "" for the URL from the command line."""
         self._reloader.current()
         return self._upstreams
+
+    async def handle_status(self, _request: web.Request) -> web.Response:
+        problems = {route: upstream.problem for route, upstream in self.upstreams().items()}
+        path = str(self.config.path.resolve())
+        return web.json_response(
+            ProxyStatus(version("mcp-trim"), path, self.config_problem, problems)._asdict()
+        )
 
     def _connect(self, config: Config) -> None:
         wanted = {name: config.remote(name) for name, own in config.settings.upstreams.items() if own.url}

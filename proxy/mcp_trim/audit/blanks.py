@@ -7,7 +7,7 @@ from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import yaml_text
 from mcp_trim.config.names import as_name
 from mcp_trim.config.settings import Written
-from mcp_trim.listing.describe import writings
+from mcp_trim.listing.choices import writings
 from mcp_trim_rules.audit import Finding
 
 _OF_A_TOOL = {"no-tool-description", "repeats-name", "same-description"}

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, get_args
 import mcp_trim_rules as rules
 from mcp_trim.audit.findings import findings_for
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.build import entries, make_listing
+from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.choices import entries
 from mcp_trim.listing.describe import outline_of
 from mcp_trim.listing.tokens import tool_tokens
 from mcp_trim.protocol import jsonrpc

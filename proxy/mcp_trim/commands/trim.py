@@ -10,7 +10,8 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.commands.options import config_option, level_option, mode_option
 from mcp_trim.config.check import checked
 from mcp_trim.config.file import Config
-from mcp_trim.listing.build import entries, make_listing
+from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.choices import entries
 from mcp_trim.protocol.saved_list import read_saved_list
 
 
@@ -47,7 +48,7 @@ def trim(
     except OSError as error:
         raise UserError(f"The list can't be written: {error.strerror}.") from None
 
-    notes = [f"{failure.tool} was left as it is: {failure.reason}" for failure in listing.failures]
+    notes = [f"{tool} was left as it is: {reason}" for tool, reason in listing.failures]
     notes += [f"{entry} matches nothing" for entry in entries(settings) if entry not in listing.matched]
     if settings.mode != "strip" or sys.stderr.isatty():
         before = len(listing.original)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from mcp_trim.base.limits import MB
 from mcp_trim.ledger.records import ListRecord, SessionRecord
-from mcp_trim.listing.build import Listing
+from mcp_trim.listing.result import Listing
 
 ENTRIES = 20_000  # Sessions, lists and names of called tools. A repeated call takes no room.
 LIST_BYTES = 64 * MB  # Of distinct lists.

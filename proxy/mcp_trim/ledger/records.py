@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from mcp_trim.listing.build import Listing
+from mcp_trim.listing.result import Listing
 
 Transport = Literal["streamable-http", "sse", "stdio"]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.lists import Page
-from mcp_trim.listing.build import entries, is_hidden
+from mcp_trim.listing.choices import entries, is_hidden
 from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.pipeline.interceptor import label
 from mcp_trim.protocol import jsonrpc

@@ -10,7 +10,7 @@ from mcp_trim.base.errors import printable
 from mcp_trim.ledger.batch import Activity, Batch
 from mcp_trim.ledger.database import transaction
 from mcp_trim.ledger.records import ListRecord, SessionRecord
-from mcp_trim.listing.build import Listing
+from mcp_trim.listing.result import Listing
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.paging import PAGES
 

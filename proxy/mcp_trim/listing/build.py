@@ -1,57 +1,15 @@
 """What becomes of one tools array: it is filtered, trimmed, and given its written descriptions. No I/O."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from itertools import compress
 from typing import Any
 
 import mcp_trim_rules as rules
-from mcp_trim.config.settings import ToolChoices, UpstreamSettings
-from mcp_trim.listing.describe import described, writings
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.choices import is_hidden, matches, name_patterns
+from mcp_trim.listing.describe import described
 from mcp_trim.listing.own_tools import own_tools
+from mcp_trim.listing.result import Listing
 from mcp_trim.protocol import jsonrpc
-
-
-@dataclass(frozen=True, eq=False)
-class Listing:
-    """In `annotate` and `observe` modes the byte figures say what `strip` would do."""
-
-    settings: UpstreamSettings
-    original: bytes  # The array as the upstream sent it.
-    served: bytes  # The array as the client gets it.
-    stripped: bytes  # The array as it would be in `strip` mode.
-    tools_before: int
-    tools_after: int  # As served.
-    hidden_bytes: int  # Removed by `tools:` and `on_demand`, less the size of our own two tools.
-    trimmed_bytes: int  # Removed by the rules: the sum over `changes`.
-    described_bytes: int  # Added by `describe:`.
-    changes: bytes  # As JSON, since the objects would keep the memory of the whole parsed list in use.
-    failures: Sequence[rules.Failure]
-    matched: frozenset[str]  # Which of `entries(settings)` named something in this array.
-
-
-def matches(name: object, patterns: Iterable[str]) -> bool:
-    return isinstance(name, str) and any(
-        name == pattern or fnmatchcase(name, pattern) for pattern in patterns
-    )
-
-
-def is_hidden(name: object, choices: ToolChoices) -> bool:
-    return matches(name, choices.hide) or (bool(choices.only) and not matches(name, choices.only))
-
-
-def _patterns(choices: ToolChoices) -> dict[str, str]:
-    return {
-        f"tools.{key}: {pattern}": pattern
-        for key, patterns in choices.plain().items()
-        for pattern in patterns
-    }
-
-
-def entries(settings: UpstreamSettings) -> list[str]:
-    """The config entries that should each name some tool or parameter."""
-    return [*_patterns(settings.tools), *(writing.entry for writing in writings(settings.describe))]
 
 
 def _chosen(names: list[Any], settings: UpstreamSettings) -> tuple[list[bool], list[Any]]:
@@ -73,8 +31,8 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
     shown, ours = _chosen(names, settings)
     visible = list(compress(written, shown))
     trimmed = rules.trim(visible, settings.options)
-    a_persons = {(writing.tool, writing.pointer) for writing in placed}
-    changes = [change for change in trimmed.changes if (change.tool, change.path) not in a_persons]
+    written_places = {(writing.tool, writing.pointer) for writing in placed}
+    changes = [change for change in trimmed.changes if (change.tool, change.path) not in written_places]
 
     def encoded(result: list[Any]) -> bytes:
         if result == tools and not ours:
@@ -93,7 +51,9 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
         filtered_size = len(jsonrpc.dumps([*compress(tools, shown), *ours]))
         hidden_bytes = len(jsonrpc.dumps(tools)) - filtered_size
         described_bytes = len(stripped) + trimmed_bytes - filtered_size if placed else 0
-    used = [entry for entry, p in _patterns(settings.tools).items() if any(matches(n, [p]) for n in names)]
+    used = [
+        entry for entry, p in name_patterns(settings.tools).items() if any(matches(n, [p]) for n in names)
+    ]
     return Listing(
         settings=settings,
         original=original,
@@ -107,6 +67,6 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
         changes=jsonrpc.dumps(
             [{key: value for key, value in c._asdict().items() if value is not rules.ABSENT} for c in changes]
         ),
-        failures=trimmed.failures,
+        failures=[(tool, reason) for tool, reason in trimmed.failures],
         matched=frozenset(used + [writing.entry for writing in placed]),
     )

@@ -8,7 +8,8 @@ from cachetools import LRUCache
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.build import Listing, make_listing
+from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.result import Listing
 
 
 class _Entry(NamedTuple):

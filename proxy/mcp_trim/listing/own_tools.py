@@ -1,39 +1,14 @@
 """The two tools that `on_demand` lists in place of the rest."""
 
-import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from mcp_trim.listing.own_names import own_tool_names
 from mcp_trim.search.synonyms import ACTIONS
 from mcp_trim_rules import STOP_WORDS, split, stem
 
-FIND, CALL = "find_tools", "call_tool"
-_PREFIX = "mcp_trim_"
-_OWN_NAME = re.compile(f"(?:{_PREFIX})*({FIND}|{CALL})")
 _NAMES_CHARACTERS, _SUBJECTS_CHARACTERS, _ACTIONS_CHARACTERS = 500, 500, 120
-
-
-class OwnNames(NamedTuple):
-    find: str
-    call: str
-
-
-def own_tool_names(taken: Container[object]) -> OwnNames:
-    """Ours give way to an upstream's."""
-
-    def free(name: str) -> str:
-        while name in taken:
-            name = _PREFIX + name
-        return name
-
-    return OwnNames(free(FIND), free(CALL))
-
-
-def own_role(name: str, taken: Container[object] = ()) -> str | None:
-    """FIND or CALL if the name is one of ours, now or in a list that the client got earlier."""
-    match = _OWN_NAME.fullmatch(name)
-    return match[1] if match and name not in taken else None
 
 
 def fitting(words: Iterable[str], room: int) -> list[str]:

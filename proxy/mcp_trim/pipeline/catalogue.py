@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import mcp_trim_rules as rules
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.build import is_hidden
+from mcp_trim.listing.choices import is_hidden
 from mcp_trim.listing.describe import described
-from mcp_trim.listing.own_tools import fitting, overview, own_tool_names
+from mcp_trim.listing.own_names import own_tool_names
+from mcp_trim.listing.own_tools import fitting, overview
 from mcp_trim.protocol import jsonrpc
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 
 from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger.records import SessionRecord
-from mcp_trim.listing.build import is_hidden
-from mcp_trim.listing.own_tools import CALL, FIND, own_role, own_tool_names
+from mcp_trim.listing.choices import is_hidden
+from mcp_trim.listing.own_names import CALL, FIND, own_role, own_tool_names
 from mcp_trim.pipeline import calls
 from mcp_trim.pipeline.calls import RefusalError
 from mcp_trim.pipeline.catalogue import Catalogue

@@ -8,8 +8,9 @@ from mcp_trim.base import limits
 from mcp_trim.base.errors import printable
 from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger.records import ListRecord, Recorder, SessionRecord
-from mcp_trim.listing.build import Listing, entries
 from mcp_trim.listing.cache import ListCache
+from mcp_trim.listing.choices import entries
+from mcp_trim.listing.result import Listing
 from mcp_trim.pipeline.channel import Channel, Decision, ListWatch, Session
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
@@ -161,10 +162,8 @@ class Interceptor:
         for recorder in self._recorders:
             recorder.record_list(record)
         if listing.failures:
-            first = listing.failures[0]
-            self._untrimmed(
-                session, f"{len(listing.failures)} tools, such as {label(first.tool)}: {first.reason}"
-            )
+            tool, reason = listing.failures[0]
+            self._untrimmed(session, f"{len(listing.failures)} tools, such as {label(tool)}: {reason}")
 
     def _report_unmatched(
         self, session: Session, listing: Listing, watch: ListWatch, last_page: bool

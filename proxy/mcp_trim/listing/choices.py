@@ -1,0 +1,53 @@
+"""Reads the settings that name tools: `tools:` and `describe:`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from mcp_trim.config.settings import ToolChoices, UpstreamSettings, Written
+
+
+class Writing(NamedTuple):
+    tool: str
+    parameter: str | None  # None for the tool's own description.
+    text: str
+    pointer: str = ""  # Within the tool, to where the text went.
+
+    @property
+    def entry(self) -> str:
+        """As the config names it."""
+        return f"describe.{self.tool}" + ("" if self.parameter is None else f".parameters.{self.parameter}")
+
+
+def writings_for(tool: str, written: Written) -> list[Writing]:
+    texts = [(None, written.description), *written.parameters.items()]
+    return [Writing(tool, name, text.strip()) for name, text in texts if text and text.strip()]
+
+
+def writings(describe: Mapping[str, Written]) -> Iterator[Writing]:
+    """All but the blanks."""
+    for tool, written in describe.items():
+        yield from writings_for(tool, written)
+
+
+def matches(name: object, patterns: Iterable[str]) -> bool:
+    return isinstance(name, str) and any(
+        name == pattern or fnmatchcase(name, pattern) for pattern in patterns
+    )
+
+
+def is_hidden(name: object, choices: ToolChoices) -> bool:
+    return matches(name, choices.hide) or (bool(choices.only) and not matches(name, choices.only))
+
+
+def name_patterns(choices: ToolChoices) -> dict[str, str]:
+    return {
+        f"tools.{key}: {pattern}": pattern
+        for key, patterns in choices.plain().items()
+        for pattern in patterns
+    }
+
+
+def entries(settings: UpstreamSettings) -> list[str]:
+    """The config entries that should each name some tool or parameter."""
+    return [*name_patterns(settings.tools), *(writing.entry for writing in writings(settings.describe))]

@@ -1,6 +1,7 @@
 """Finds the tools in a saved list: a JSON-RPC reply, {"tools": [...]}, or an array.
 
-The reply may be one line among others, as in a saved event stream or a stdio server's output.
+The reply may be one message among others, as in a saved event stream or a stdio server's output, and may
+follow the headers that `curl -i` prints.
 """
 
 import json
@@ -12,7 +13,13 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.protocol import jsonrpc
 
 NOT_A_LIST = 'is not a tool list. Give a tools/list reply, {"tools": [...]} or an array of tools'
-_JSON_LINE = re.compile(rb"^(?:data: ?)?(\[?\{.*)", re.MULTILINE)
+_ERROR_REPLY = "is an error reply, not a tool list. Mend its cause, and save the list again"
+# An event's run of `data:` lines, or a line of JSON.
+_MESSAGE = re.compile(rb"^data: ?([^\r\n]*+(?:\r?\ndata:[^\r\n]*+)*+)|^(\[?\{[^\r\n]*+)", re.MULTILINE)
+_NEXT_DATA_LINE = re.compile(rb"\r?\ndata: ?")
+_EVENT_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
+# Several heads follow each other after a redirect or a `100 Continue`.
+_HTTP_HEAD = re.compile(rb"(?:HTTP/[\d.]+ (?P<status>\d{3})[^\n]*\n(?:[^\r\n]+\r?\n)*+\r?\n)+")
 
 
 class SavedList(NamedTuple):
@@ -40,11 +47,33 @@ def _in_document(document: bytes) -> SavedList:
     holders = [holder for item in items for holder in (jsonrpc.member(item, "result"), item)]
     found = [n for n in map(cut.index, holders) if n is not None]
     if not found and jsonrpc.member(cut.outline, "error"):
-        raise _NoListError("is an error reply, not a tool list. Mend its cause, and save the list again")
+        raise _NoListError(_ERROR_REPLY)
     _only(len(found))
     array, cut.arrays[found[0]] = cut.arrays[found[0]], b"\0"  # Valid JSON holds no such byte.
     before, _, after = cut.body().partition(b"\0")
     return SavedList(before, array, after)
+
+
+def _in_stream(text: bytes) -> SavedList | None:
+    """In an event stream or a log. An event's `data:` lines are joined, so that it stays one event."""
+    replies, has_error = [], False
+    for found in _MESSAGE.finditer(text):
+        data = _NEXT_DATA_LINE.sub(b"", found[found.lastindex or 0])
+        messages = list(jsonrpc.messages(data))
+        if any(isinstance(jsonrpc.member(m, "result", "tools"), list) for m in messages):
+            replies.append((found.span(found.lastindex or 0), data))
+        has_error |= any(jsonrpc.member(m, "error") for m in messages)
+    if not replies:
+        if has_error:
+            raise _NoListError(_ERROR_REPLY)
+        if text.lstrip().startswith(_EVENT_STARTS):
+            fix = "Save the whole stream that answers tools/list"
+            raise _NoListError(f"is an event stream with no whole tool list in it. {fix}")
+        return None
+    _only(len(replies))
+    [((start, end), data)] = replies
+    before, array, after = _in_document(data)
+    return SavedList(text[:start] + before, array, after + text[end:])
 
 
 def _in_text(text: bytes) -> SavedList:
@@ -53,34 +82,46 @@ def _in_text(text: bytes) -> SavedList:
     try:
         return _in_document(text)
     except json.JSONDecodeError:
-        replies = [
-            line
-            for line in _JSON_LINE.finditer(text)
-            if any(isinstance(jsonrpc.member(m, "result", "tools"), list) for m in jsonrpc.messages(line[1]))
-        ]
-        if not replies:
-            raise
-    _only(len(replies))
-    before, array, after = _in_document(replies[0][1])
-    return SavedList(text[: replies[0].start(1)] + before, array, after + text[replies[0].end(1) :])
+        if saved := _in_stream(text):
+            return saved
+        raise
+
+
+def _http_head(saved: bytes) -> bytes:
+    """The status lines and headers that `curl -i` prints first, or nothing."""
+    head = _HTTP_HEAD.match(saved)
+    if not head:
+        return b""
+    status = int(head["status"])
+    if status >= 300:
+        raise _NoListError(f"is an HTTP {status} reply, not a tool list. Mend its cause, and save it again")
+    if not saved[head.end() :].strip():
+        fix = "A server on the 2024-11-05 transport answers on its event stream, so save that"
+        raise _NoListError(f"is an HTTP {status} reply with no body. {fix}")
+    return head[0]
 
 
 def read_saved_list(file: BinaryIO) -> SavedList:
-    body = file.read(limits.LIST_BYTES + 1)
+    body, head = file.read(limits.LIST_BYTES + 1), b""
     try:
         if len(body) > limits.LIST_BYTES:
             raise _NoListError(f"is over the limit of {limits.LIST_BYTES // limits.MB} MB. Split the list")
-        saved = _in_text(body.decode(json.detect_encoding(body)).encode())  # PowerShell's `>` writes UTF-16.
+        if body.startswith(b"\x1f\x8b") or b"\r\n\r\n\x1f\x8b" in body:
+            raise _NoListError("is compressed with gzip. Unpack it, or save it with `curl --compressed`")
+        text = body.decode(json.detect_encoding(body)).encode()  # PowerShell's `>` writes UTF-16.
+        head = _http_head(text)
+        saved = _in_text(text[len(head) :])
         if b'"inputSchema"' not in saved.array and b'"input_schema"' in saved.array:
             raise _NoListError(
                 "has `input_schema` for MCP's `inputSchema`. In Python, dump it with by_alias=True"
             )
-        return saved
+        return saved._replace(before=head + saved.before)
     except _NoListError as error:
         problem = str(error)
     except json.JSONDecodeError as error:
         fix = "Save it whole, with no code fence, comment or trailing comma"
-        problem = f"is not JSON: {error.msg} (line {error.lineno}). {fix}"
+        line = error.lineno + head.count(b"\n")
+        problem = f"is not JSON: {error.msg} (line {line}). {fix}"
     except UnicodeError:
         problem = "is not UTF-8 text. Save it as UTF-8"
     except ValueError as error:

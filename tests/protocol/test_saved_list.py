@@ -1,0 +1,53 @@
+"""A tool list as people save it from curl and from logs."""
+
+import gzip
+import io
+import json
+
+import pytest
+
+from harness import list_reply
+from mcp_trim.base.errors import UserError
+from mcp_trim.protocol import sse
+from mcp_trim.protocol.saved_list import read_saved_list
+
+REPLY = json.loads(list_reply())
+PRETTY = json.dumps(REPLY, indent=2).encode()
+EVENT = b"event: message\nid: 7\n" + b"".join(b"data: %s\n" % line for line in PRETTY.splitlines()) + b"\n"
+STREAM = b': hello\n\ndata: {"method": "notifications/message"}\n\n' + EVENT
+OK = b"HTTP/1.1 200 OK\r\nX-Name: value\r\n\r\n"
+REDIRECT = b"HTTP/2 307 \r\nlocation: /mcp/\r\n\r\n"
+
+
+def read(content):
+    return read_saved_list(io.BytesIO(content))
+
+
+@pytest.mark.parametrize("head", [b"", OK, REDIRECT + OK, OK.replace(b"\r", b"")])
+@pytest.mark.parametrize("body", [list_reply(), PRETTY, STREAM, STREAM.replace(b"\n", b"\r\n"), STREAM[:-2]])
+def test_the_tools_are_found(head, body):
+    saved = read(head + body)
+    assert json.loads(saved.array) == REPLY["result"]["tools"]
+    assert saved.before.startswith(head)
+
+
+def test_an_event_of_many_lines_stays_one_event():
+    [event] = sse.Splitter().feed(b"".join(read(EVENT)))
+    assert (event.values(b"id"), json.loads(event.data)) == ([b"7"], REPLY)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"HTTP/1.1 401 Unauthorized\r\n\r\nSign in", "an HTTP 401 reply"),
+        (b"HTTP/1.1 202 Accepted\r\n\r\n", "with no body"),
+        (OK + gzip.compress(PRETTY, mtime=0), "compressed with gzip"),
+        (OK + b'{"tools": [\n,]}', r"is not JSON.*\(line 5\)"),
+        (EVENT[:-40], "event stream with no whole tool list"),
+        (b'data: {"id": 1, "error": {"code": -32600}}\n\n', "an error reply"),
+        (EVENT * 2, "holds 2 tool lists"),
+    ],
+)
+def test_the_true_cause_is_named(content, cause):
+    with pytest.raises(UserError, match=cause):
+        read(content)

@@ -6,6 +6,7 @@ second. It would also keep its memory for as long as the proxy runs.
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -41,7 +42,10 @@ class _Worker:
         if self._child is None or self._child.poll() is not None:
             self._end()
             pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
-            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}  # Our libraries, and no others.
+            self._child = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=env
+            )
         assert self._child.stdin
         assert self._child.stdout
         self._child.stdin.writelines([json.dumps([len(array), view]).encode(), b"\n", array])

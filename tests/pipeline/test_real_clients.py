@@ -57,7 +57,7 @@ async def test_a_catalogue_of_1624_tools(server, serve, config_file, style, mode
         target = (sse_client if style == "sse" else str)(f"{proxy.mcp}/atlas")
     async with Client(target, mode=mode, elicitation_callback=approve) as client:
         tools = (await client.list_tools()).tools
-        assert [tool.name for tool in tools] == ["count_to", "find_tools", "call_tool"]
+        assert [tool.name for tool in tools] == ["count_to", "find_tools", "call_tool", "read_tool"]
         assert "lagoon" in tools[1].description
         assert tools[2].annotations.read_only_hint is False
 

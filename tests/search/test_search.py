@@ -96,13 +96,13 @@ def test_tools_like_the_few_matches_are_named_too():
 def test_malformed_tools():
     odd = [None, {"name": 1}, {"name": "bare"}, {"name": "odd", "description": 5, "inputSchema": []}]
     assert best("bare thing", tools=odd) == ["bare"]
-    assert make_listing(compact(odd), UpstreamSettings(on_demand=True)).tools_after == 2
+    assert make_listing(compact(odd), UpstreamSettings(on_demand=True)).tools_after == 3
 
 
 def test_the_listing():
     settings = UpstreamSettings.of({"on_demand": True, "tools": {"pin": "qx*", "hide": ["qx8", "delete_*"]}})
     listing = make_listing(compact(TOOLS), settings)
-    pinned, finder, _ = json.loads(listing.served)
+    pinned, finder, *_ = json.loads(listing.served)
     assert pinned["name"] == "qx7"
     assert "8 unlisted tools" in finder["description"]
     assert "listHives, inspect_frames" in finder["description"]

@@ -11,7 +11,6 @@ from mcp_trim.audit.report import Cost, Report
 from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import counted, share, table
 from mcp_trim.listing.tokens import TOKENIZER
-from mcp_trim_rules import RULES
 from mcp_trim_rules.audit import SEVERITIES, Finding, Group, grouped
 
 EXAMPLES = 3
@@ -79,7 +78,7 @@ def _figures(report: Report) -> Iterator[str]:
         ],
     )
     by_level = report.rule_bytes
-    if used := [rule.name for rule in RULES if any(saved[rule.name] for saved in by_level.values())]:
+    if used := list(dict.fromkeys(name for saved in by_level.values() for name in saved if saved[name])):
         used.sort(key=lambda name: -max(saved[name] for saved in by_level.values()))
         rows = [(name, *(f"{saved[name]:,}" for saved in by_level.values())) for name in used]
         yield from _table(("Bytes saved by rule", *by_level), *rows)

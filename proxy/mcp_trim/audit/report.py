@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, get_args
 
-import mcp_trim_rules as rules
 from mcp_trim.audit.findings import findings_for
-from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.config.settings import Level, UpstreamSettings
 from mcp_trim.listing.build import make_listing
 from mcp_trim.listing.choices import entries
 from mcp_trim.listing.describe import outline_of
@@ -92,17 +91,16 @@ def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClien
         client=client,
     )
     _count_filler(report, tools)
-    for level in get_args(rules.Level):
-        trimmed = rules.trim(tools, replace(settings.options, level=level))
-        report.levels[level] = _cost(trimmed.tools, client)
+    array = jsonrpc.dumps(tools)
+    for level in get_args(Level):
+        listing = make_listing(array, UpstreamSettings(level=level, rules=settings.rules))
+        report.levels[level] = _cost(jsonrpc.loads(listing.served), client)
         saved = report.rule_bytes[level] = Counter()
-        for change in trimmed.changes:
-            saved[change.rule] += change.saved
-        report.notes += [
-            f"Level {level} leaves {tool} as it is: {reason}." for tool, reason in trimmed.failures
-        ]
+        for change in jsonrpc.loads(listing.changes):
+            saved[change["rule"]] += change["saved"]
+        report.notes += [f"Level {level} leaves {tool} as it is: {why}." for tool, why in listing.failures]
     if entries(settings) or settings.on_demand:
-        listing = make_listing(jsonrpc.dumps(tools), replace(settings, mode="strip"))
+        listing = make_listing(array, replace(settings, mode="strip"))
         report.configured = _cost(jsonrpc.loads(listing.served), client)
         report.described_bytes = listing.described_bytes
         report.notes += [

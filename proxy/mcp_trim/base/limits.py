@@ -11,6 +11,7 @@ SESSIONS = 10_000
 SESSION_IDLE_SECONDS = 30 * 60  # Ends a session that has no id.
 WATCHED_REQUESTS = 1_000  # In one session.
 NAME_CHARACTERS = 128  # Of a client's or a called tool's name, in logs and the ledger.
+REPLY_BYTES = 7_800  # Of the text in a reply of ours, as JSON. Cline cuts a result of over 8,000.
 REDIRECTS = 5
 ASK_SECONDS = 30  # For a request of our own, never for a client's.
 DRAIN_SECONDS = 8  # Docker kills 10 s after SIGTERM.

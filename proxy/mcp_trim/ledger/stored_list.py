@@ -14,6 +14,7 @@ from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules import ABSENT, RULES, Change, Failure
 
 SUMMARIES = {rule.name: rule.summary for rule in RULES}
+SUMMARIES["brief"] = "Holds back documentation until the model asks for it."
 
 
 class Tool(NamedTuple):

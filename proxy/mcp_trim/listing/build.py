@@ -1,49 +1,74 @@
-"""What becomes of one tools array: it is filtered, trimmed, and given its written descriptions. No I/O."""
+"""What becomes of one tools array: it is filtered, trimmed, described and made brief. No I/O."""
 
 from itertools import compress
 from typing import Any
 
 import mcp_trim_rules as rules
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.choices import is_hidden, matches, name_patterns
+from mcp_trim.listing.brief import Briefed, briefed
+from mcp_trim.listing.choices import is_for_app_only, is_hidden, matches, name_patterns
 from mcp_trim.listing.describe import described
-from mcp_trim.listing.own_tools import own_tools
-from mcp_trim.listing.result import Listing
+from mcp_trim.listing.own_names import DETAILS, own_name
+from mcp_trim.listing.own_tools import on_demand_tools
+from mcp_trim.listing.result import ListContext, Listing
 from mcp_trim.protocol import jsonrpc
 
+WHOLE_LIST = ListContext()
 
-def _chosen(names: list[Any], settings: UpstreamSettings) -> tuple[list[bool], list[Any]]:
-    """Which of the upstream's tools are listed, and the tools of our own that follow them."""
+
+def _chosen(
+    tools: list[Any], names: list[Any], settings: UpstreamSettings, context: ListContext
+) -> tuple[list[bool], list[Any]]:
+    """Which of the upstream's tools are listed, and the tools of `on_demand` that follow them."""
     allowed = [not is_hidden(name, settings.tools) for name in names]
     if not (settings.on_demand and names):
         return allowed, []
-    shown = [ok and matches(name, settings.tools.pin) for name, ok in zip(names, allowed, strict=True)]
-    unlisted = compress(names, (ok and not show for ok, show in zip(allowed, shown, strict=True)))
-    return shown, own_tools(list(dict.fromkeys(n for n in unlisted if isinstance(n, str))), names)
+    stays = [matches(n, settings.tools.pin) or is_for_app_only(t) for n, t in zip(names, tools, strict=True)]
+    shown = [ok and stay for ok, stay in zip(allowed, stays, strict=True)]
+    unlisted = compress(names, (ok and not stay for ok, stay in zip(allowed, stays, strict=True)))
+    distinct = list(dict.fromkeys(name for name in unlisted if isinstance(name, str)))
+    return shown, on_demand_tools(distinct, names, context.server_purpose) if context.first_page else []
 
 
-def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
+def _as_json(changes: list[rules.Change]) -> bytes:
+    return jsonrpc.dumps(
+        [{key: value for key, value in c._asdict().items() if value is not rules.ABSENT} for c in changes]
+    )
+
+
+def make_listing(original: bytes, settings: UpstreamSettings, context: ListContext = WHOLE_LIST) -> Listing:
     """Raises ValueError if the array can't be read."""
     tools = jsonrpc.loads(original)
     names = [jsonrpc.member(tool, "name") for tool in tools]
     # Written before trimming as well as after, so that no rule counts on text that is about to be replaced.
     written, placed = described(tools, settings.describe)
-    shown, ours = _chosen(names, settings)
+    shown, ours = _chosen(tools, names, settings, context)
     visible = list(compress(written, shown))
     trimmed = rules.trim(visible, settings.options)
     written_places = {(writing.tool, writing.pointer) for writing in placed}
     changes = [change for change in trimmed.changes if (change.tool, change.path) not in written_places]
 
-    def encoded(result: list[Any]) -> bytes:
-        if result == tools and not ours:
-            return original
-        return jsonrpc.dumps(described(result, settings.describe)[0] + ours)
+    brief = Briefed(described(trimmed.tools, settings.describe)[0], [], {})
+    # With `on_demand`, all that is listed stays whole. A later page has no use without `tool_details`.
+    if (
+        settings.level == "brief"
+        and not settings.on_demand
+        and (context.first_page or context.after_details_tool)
+    ):
+        details_tool = own_name(DETAILS, names) if context.first_page else ""
+        brief = briefed(visible, brief.tools, settings.tools.pin, details_tool)
+        changes += brief.changes
 
-    stripped = served = encoded(trimmed.tools)
+    def encoded(result: list[Any]) -> bytes:
+        return original if result == tools and not ours else jsonrpc.dumps(result + ours)
+
+    stripped = served = encoded(brief.tools)
+    listed = brief.tools + ours
     if settings.mode == "annotate":
-        served = encoded(rules.annotate(visible, settings.options).tools)
+        served = encoded(described(rules.annotate(visible, settings.options).tools, settings.describe)[0])
+        listed = visible + ours
     elif settings.mode == "observe":
-        served = original
+        served, listed = original, tools
 
     trimmed_bytes = sum(change.saved for change in changes)
     hidden_bytes = described_bytes = 0
@@ -51,22 +76,21 @@ def make_listing(original: bytes, settings: UpstreamSettings) -> Listing:
         filtered_size = len(jsonrpc.dumps([*compress(tools, shown), *ours]))
         hidden_bytes = len(jsonrpc.dumps(tools)) - filtered_size
         described_bytes = len(stripped) + trimmed_bytes - filtered_size if placed else 0
-    used = [
-        entry for entry, p in name_patterns(settings.tools).items() if any(matches(n, [p]) for n in names)
-    ]
+    patterns = name_patterns(settings.tools)
+    used = [entry for entry, pattern in patterns.items() if any(matches(n, [pattern]) for n in names)]
     return Listing(
         settings=settings,
         original=original,
         served=served,
         stripped=stripped,
         tools_before=len(tools),
-        tools_after=len(tools if settings.mode == "observe" else visible + ours),
+        tools_after=len(listed),
         hidden_bytes=hidden_bytes,
         trimmed_bytes=trimmed_bytes,
         described_bytes=described_bytes,
-        changes=jsonrpc.dumps(
-            [{key: value for key, value in c._asdict().items() if value is not rules.ABSENT} for c in changes]
-        ),
+        changes=_as_json(changes),
         failures=[(tool, reason) for tool, reason in trimmed.failures],
         matched=frozenset(used + [writing.entry for writing in placed]),
+        details_tool=brief.tools[-1]["name"] if len(brief.tools) > len(visible) else "",
+        definitions=brief.definitions,
     )

@@ -1,10 +1,11 @@
-"""Reads the settings that name tools: `tools:` and `describe:`."""
+"""Which tools are set apart: by `tools:` and `describe:`, or by the server, for its app."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from mcp_trim.config.settings import ToolChoices, UpstreamSettings, Written
+from mcp_trim.protocol.jsonrpc import member
 
 
 class Writing(NamedTuple):
@@ -51,3 +52,14 @@ def name_patterns(choices: ToolChoices) -> dict[str, str]:
 def entries(settings: UpstreamSettings) -> list[str]:
     """The config entries that should each name some tool or parameter."""
     return [*name_patterns(settings.tools), *(writing.entry for writing in writings(settings.describe))]
+
+
+def has_app_view(tool: object) -> bool:
+    """Whether an MCP app shows this tool or calls it. An app knows nothing of our keys."""
+    return any(member(tool, "_meta", key) for key in ("ui", "ui/resourceUri", "openai/outputTemplate"))
+
+
+def is_for_app_only(tool: object) -> bool:
+    """The client keeps such a tool from the model, and so must we."""
+    visibility = member(tool, "_meta", "ui", "visibility")
+    return isinstance(visibility, list) and "model" not in visibility

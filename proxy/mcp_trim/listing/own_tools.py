@@ -1,14 +1,17 @@
-"""The two tools that `on_demand` lists in place of the rest."""
+"""The definitions of our own tools: one for level `brief`, and three for `on_demand`."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
-from mcp_trim.listing.own_names import own_tool_names
+from mcp_trim.listing.own_names import CALL, FIND, KEY, READ, own_name
 from mcp_trim.search.synonyms import ACTIONS
 from mcp_trim_rules import STOP_WORDS, split, stem
 
+Tool = dict[str, Any]
+
 _NAMES_CHARACTERS, _SUBJECTS_CHARACTERS, _ACTIONS_CHARACTERS = 500, 500, 120
+_LOCAL = {"readOnlyHint": True, "openWorldHint": False}
 
 
 def fitting(words: Iterable[str], room: int) -> list[str]:
@@ -36,37 +39,47 @@ def overview(names: Sequence[str]) -> str:
     return "\n".join(f"{kind}: {', '.join(words)}." for kind, words in lines.items() if words)
 
 
-def own_tools(unlisted: Sequence[str], taken: Container[object]) -> list[dict[str, Any]]:
-    own = own_tool_names(taken)
+def _tool(name: str, description: str, parameters: dict[str, Any], annotations: dict[str, bool]) -> Tool:
+    """The first parameter is the required one."""
+    schema = {"type": "object", "properties": parameters, "required": list(parameters)[:1]}
+    return {"name": name, "description": description, "inputSchema": schema, "annotations": annotations}
+
+
+def details_tool(name: str) -> Tool:
+    description = (
+        f"Call before first using any tool of this server that takes a {KEY}. "
+        "Returns its full instructions, and the key that it needs to run."
+    )
+    return _tool(name, description, {"names": {"type": "array", "items": {"type": "string"}}}, _LOCAL)
+
+
+def on_demand_tools(unlisted: Sequence[str], taken: Container[object], server_purpose: str) -> list[Tool]:
+    find, call, read = (own_name(role, taken) for role in (FIND, CALL, READ))
     query = "A few keywords for one action and its subject, in the tools' own language, or exact tool names"
+    lines = [
+        f"Searches this server's {len(unlisted):,} unlisted tools, and returns the definitions of the best "
+        f"matches. Run one with {read} or {call}.",
+        server_purpose and f"The server: {server_purpose}",
+        overview(unlisted),
+    ]
+    name = {"type": "string", "description": f"Exactly as {find} gave it"}
+    arguments = {"type": "object", "additionalProperties": True}
+    described = arguments | {"description": "As that tool's inputSchema describes them"}
     return [
-        {
-            "name": own.find,
-            "description": f"Searches this server's {len(unlisted):,} unlisted tools, and returns the "
-            f"definitions of the best matches. Run one with {own.call}.\n{overview(unlisted)}".strip(),
-            "inputSchema": {
-                "type": "object",
-                "properties": {"query": {"type": "string", "description": query}},
-                "required": ["query"],
-            },
-            "annotations": {"readOnlyHint": True, "openWorldHint": False},
-        },
-        {
-            "name": own.call,
-            "description": f"Runs one of this server's tools. Get its definition from {own.find} first.",
-            "inputSchema": {
-                "type": "object",
-                "properties": {
-                    "name": {"type": "string", "description": f"Exactly as {own.find} gave it"},
-                    "arguments": {
-                        "type": "object",
-                        "description": "As that tool's inputSchema describes them",
-                        "additionalProperties": True,
-                    },
-                },
-                "required": ["name"],
-            },
+        _tool(
+            find, "\n".join(filter(None, lines)), {"query": {"type": "string", "description": query}}, _LOCAL
+        ),
+        _tool(
+            call,
+            f"Runs one of this server's tools. Get its definition from {find} first.",
+            {"name": name, "arguments": described},
             # It can run anything, so it claims nothing that would let a client skip its approval.
-            "annotations": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
-        },
+            {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
+        ),
+        _tool(
+            read,
+            f"As {call}, for tools with readOnlyHint only. Prefer it for those.",
+            {"name": {"type": "string"}, "arguments": arguments},
+            {"readOnlyHint": True, "openWorldHint": True},
+        ),
     ]

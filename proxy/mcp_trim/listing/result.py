@@ -1,9 +1,27 @@
 """What `make_listing` returns. It is plain data, which can be kept and used without loading the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mcp_trim.config.settings import UpstreamSettings
+
+
+class Definition(NamedTuple):
+    """One tool of a list at level `brief`."""
+
+    text: str  # All of it at level `safe`, as the model reads it.
+    key: str
+    key_parameter: str
+    needs_key: bool  # False for a tool that is listed whole.
+
+
+class ListContext(NamedTuple):
+    """What an array doesn't say about itself. The default suits a whole list."""
+
+    first_page: bool = True
+    after_details_tool: bool = False  # The first page carried `tool_details`.
+    server_purpose: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,9 +34,22 @@ class Listing:
     stripped: bytes  # The array as it would be in `strip` mode.
     tools_before: int
     tools_after: int  # As served.
-    hidden_bytes: int  # Removed by `tools:` and `on_demand`, less the size of our own two tools.
-    trimmed_bytes: int  # Removed by the rules: the sum over `changes`.
+    hidden_bytes: int  # Removed by `tools:` and `on_demand`, less the size of the tools of `on_demand`.
+    trimmed_bytes: int  # Removed by the rules and by `brief`: the sum over `changes`.
     described_bytes: int  # Added by `describe:`.
     changes: bytes  # As JSON, since the objects would keep the memory of the whole parsed list in use.
     failures: Sequence[tuple[str, str]]  # Each tool that the rules left as it is, and why.
     matched: frozenset[str]  # Which of `entries(settings)` named something in this array.
+    details_tool: str  # The name of our `tool_details`, if `stripped` has it.
+    definitions: Mapping[str, Definition]  # Of the server's tools in `stripped`, at level `brief`.
+
+
+def list_context(
+    settings: UpstreamSettings, earlier_pages: Sequence[Listing], first_page: bool, server_purpose: str
+) -> ListContext:
+    """Leaves out what these settings don't use, so that more callers share a cached Listing."""
+    if settings.on_demand:
+        return ListContext(first_page, server_purpose=server_purpose)
+    if settings.level == "brief" and not first_page:
+        return ListContext(False, any(page.details_tool for page in earlier_pages))
+    return ListContext()

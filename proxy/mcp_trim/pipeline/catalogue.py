@@ -12,7 +12,7 @@ import mcp_trim_rules as rules
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_hidden
 from mcp_trim.listing.describe import described
-from mcp_trim.listing.own_names import own_tool_names
+from mcp_trim.listing.own_names import CALL, FIND, own_name
 from mcp_trim.listing.own_tools import fitting, overview
 from mcp_trim.protocol import jsonrpc
 
@@ -48,7 +48,7 @@ class Catalogue:
                 self.names.add(name)
                 if not is_hidden(name, settings.tools):
                     self.tools[name] = tool
-        self.own = own_tool_names(self.names)
+        self.find_name, self.call_name = own_name(FIND, self.names), own_name(CALL, self.names)
         self._settings = settings
         self._index: Index | None = None
         self._searching = threading.Lock()
@@ -64,10 +64,10 @@ class Catalogue:
         if not found:
             return jsonrpc.dumps(self._nothing_found()).decode()
         reply: dict[str, Any] = {"tools": found}
-        advice = f"Run one with {self.own.call}."
+        advice = f"Run one with {self.call_name}."
         if others := [*named, *ranked, *related][len(found) :]:
             reply["others"] = {name: _shortened(summary(self._written(name))) for name in others}
-            advice += f" For the definition of one of the others, give {self.own.find} its name."
+            advice += f" For the definition of one of the others, give {self.find_name} its name."
         return jsonrpc.dumps({**reply, "next": advice}).decode()
 
     def similar_names(self, name: str) -> list[str]:

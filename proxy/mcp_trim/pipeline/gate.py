@@ -8,7 +8,7 @@ from typing import Any
 from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.listing.choices import is_hidden
-from mcp_trim.listing.own_names import CALL, FIND, own_role, own_tool_names
+from mcp_trim.listing.own_names import CALL, FIND, own_name, own_role
 from mcp_trim.pipeline import calls
 from mcp_trim.pipeline.calls import RefusalError
 from mcp_trim.pipeline.catalogue import Catalogue
@@ -134,7 +134,7 @@ class Gate:
             if not is_hidden(name, caller.channel.settings.tools):
                 raise
             # The client must still see a 401 or a 404, but not by way of a hidden tool of the same name.
-            alias = own_tool_names({FIND}).find
+            alias = own_name(FIND, {FIND})
             renamed = {**request, "params": {**request["params"], "name": alias}}
             return Decision(jsonrpc.dumps(renamed), headers=routing_headers(alias, None, None))
         if not own_role(name, catalogue.names):
@@ -153,7 +153,7 @@ class Gate:
             similar = await asyncio.wrap_future(self._searching.submit(catalogue.similar_names, name))
             hint = f" Similar names: {', '.join(similar)}." if similar else ""
             raise RefusalError(
-                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.own.find}.{hint}"
+                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.find_name}.{hint}"
             )
         if settings.guard:
             await self._guard.check(request, caller)

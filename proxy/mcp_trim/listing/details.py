@@ -1,0 +1,146 @@
+"""What the model reads of a tool in brief: its details, in parts if they are long, and then its key."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from mcp_trim.base import limits
+from mcp_trim.listing.result import Definition
+
+_NOTE_BYTES = 500  # Kept free in each reply, for what is said around the details.
+_FOOTER_BYTES = 450
+_SHOWN_NAME = 128
+_MOST_NAMES = 200  # That are looked up for one reply.
+_PART = re.compile(r"(.*)#(p\d+x[0-9a-f]{6})", re.DOTALL)
+_HASHED = re.compile(r"(.+)_[0-9a-f]{6,8}")
+
+
+def reply_size(text: str) -> int:
+    """Of a text within a result that is written as JSON, which is what clients measure."""
+    return len(json.dumps(text, ensure_ascii=False).encode(errors="backslashreplace")) - 2
+
+
+def _pieces(text: str, room: int) -> Iterator[str]:
+    """Cut after a line where there is one, or else after a word."""
+    start = 0
+    while start < len(text):
+        piece = text[start : start + room]
+        while (size := reply_size(piece)) > room:
+            piece = piece[: len(piece) * room // size]
+        if start + len(piece) < len(text):
+            ends = (piece.rfind(gap, len(piece) // 2) + 1 for gap in "\n ,")
+            piece = piece[: next(filter(None, ends), len(piece))]
+        yield piece
+        start += len(piece)
+
+
+def parts(name: str, definition: Definition, ask_with: str) -> dict[str, str]:
+    """Each part of the details, under the token that asks for it. The first needs none.
+
+    Only the part before gives a token, so the key at the end vouches for all of them.
+    `ask_with` is the tool of ours that returns the next part, or "" if the client has none.
+    """
+    room = limits.REPLY_BYTES - _NOTE_BYTES
+    ending = f"\n{definition.key_parameter}: {definition.key}" if definition.needs_key else ""
+    if reply_size(definition.text + ending) <= room:
+        return {"": definition.text + ending}
+    pieces = list(_pieces(definition.text, room - _FOOTER_BYTES))
+    digest = hashlib.sha256(definition.text.encode(errors="replace")).digest()
+    tokens = [
+        f"p{n}x{hashlib.sha256(b'%d%s' % (n, digest)).hexdigest()[:6]}" for n in range(2, len(pieces) + 1)
+    ]
+
+    def footer(number: int, token: str) -> str:
+        ways = [f'give {ask_with} the name "{name[:_SHOWN_NAME]}#{token}"'] if ask_with else []
+        if definition.needs_key:
+            ways.append(f'call this tool with {definition.key_parameter} "{token}", which won\'t run it')
+        return f"\n[Part {number} of {len(pieces)}. To read on, {', or '.join(ways)}.]"
+
+    endings = [*(footer(number, token) for number, token in enumerate(tokens, 1)), ending]
+    return {token: piece + end for token, piece, end in zip(["", *tokens], pieces, endings, strict=True)}
+
+
+def split_part(asked: str) -> tuple[str, str]:
+    """A tool's name, and the token of a part if it has one."""
+    match = _PART.fullmatch(asked.strip())
+    return (match[1], match[2]) if match else (asked, "")
+
+
+def refusal_text(name: str, definition: Definition, sent: object, ask_with: str) -> str:
+    """For a call that came without the right key."""
+    by_token = parts(name, definition, ask_with)
+    part = by_token.get(sent, by_token[""]) if isinstance(sent, str) else by_token[""]
+    key = definition.key_parameter
+    return f"Not run yet. Read these details, then call the tool again with the {key} at their end.\n\n{part}"
+
+
+def _flat(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "_", name.lower())
+
+
+def _endings(name: str) -> list[str]:
+    """The name, and all that is left of it without some prefix. The longest come first."""
+    return [name, *(name[gap.end() :] for gap in re.finditer(r"[\W_]", name[:-1]))]
+
+
+class _Spellings:
+    """Clients put the server's name before a tool's, replace characters, and shorten a long result."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+        self._by_flat = defaultdict(list)
+        for name in names:
+            self._by_flat[_flat(name)].append(name)
+
+    def meant_by(self, asked: str) -> list[str]:
+        if asked in self._names:
+            return [asked]
+        asked = asked.strip()[-2 * _SHOWN_NAME :]
+        hashed = _HASHED.fullmatch(asked)
+        for ending in _endings(asked) + (_endings(hashed[1]) if hashed else []):
+            if found := ([ending] if ending in self._names else self._by_flat.get(_flat(ending))):
+                return found
+        if "..." in asked and len(tail := _flat(asked.rpartition("...")[2])) >= 8:
+            return [name for name in self._names if _flat(name).endswith(tail)]
+        for head in _endings(_flat(hashed[1])) if hashed else ():
+            if len(head) >= 8 and (found := [n for n in self._names if _flat(n).startswith(head)]):
+                return found
+        return []
+
+
+def _note(words: str, names: Sequence[str]) -> list[str]:
+    shown = [name[:60] for name in names[:20]]
+    while reply_size(", ".join(shown)) > _NOTE_BYTES // 2 - len(words) - 30:
+        shown.pop()
+    more = [f"{len(names) - len(shown)} more"] if len(shown) < len(names) else []
+    return [f"{words}: {', '.join(shown + more)}."] if names else []
+
+
+def details_text(
+    asked: Sequence[str], definitions: Mapping[str, Definition], ask_with: str
+) -> tuple[str, bool]:
+    """The reply of `tool_details`, and whether it found any of the tools."""
+    spellings = _Spellings(definitions)
+    wanted: dict[str, str] = {}
+    unknown = []
+    for spelling, token in map(split_part, asked[:_MOST_NAMES]):
+        meant = spellings.meant_by(spelling)
+        wanted |= dict.fromkeys(meant, token)
+        if not meant:
+            unknown.append(spelling)
+    room = limits.REPLY_BYTES - _NOTE_BYTES
+    sections: list[str] = []
+    left_over = []
+    for name, token in wanted.items():
+        by_token = parts(name, definitions[name], ask_with)
+        section = by_token.get(token, by_token[""])
+        if sections and reply_size(section) > room:
+            left_over.append(name)
+        else:
+            sections.append(section)
+            room -= reply_size(section + "\n\n")
+    notes = _note("Left out for length; ask again for", [*left_over, *asked[_MOST_NAMES:]])
+    notes += _note("Not tools of this server", unknown)
+    return "\n\n".join(sections + notes), bool(sections)

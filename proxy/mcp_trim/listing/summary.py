@@ -1,0 +1,122 @@
+"""Picks from each description the sentence that says what the tool does."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from mcp_trim_rules import STOP_WORDS, sentences, terms
+
+_READ_LINES = 80
+_CANDIDATES = 6  # Sentences of one description.
+_LIST_CHARACTERS = 300  # Of the items that complete a sentence such as "Does one of these:".
+_SHORT_LINE = 50  # A line that ends sooner was not wrapped.
+
+_ITEM = re.compile(r"(?:[-*•+]|\d{1,2}[.)])\s+")
+_HEADING = re.compile(
+    r"#{1,6}\s.*|\*\*[^*]{1,40}\*\*|【[^】]{1,20}】|</?\w+>"
+    r"|\W{0,6}+(?:[\w/-]{1,12}+ ?){1,3}+\W{0,2}[:：]\W{0,2}"  # A few words and a colon.
+)
+_RULER = re.compile(r"([-=*_~])\1{2,}")
+_LABEL = re.compile(r"\W{0,6}+[A-Z0-9][\w ]{1,24}[:：]")
+_STATUS_CODE = re.compile(r"\W{0,3}(?:HTTP )?[1-5]\d\d\W{0,3}\s?[:：(-]")
+# What opens a section, or a sentence, on something other than the tool's purpose.
+_ASIDE = re.compile(
+    r"""\W{0,6}+(?:
+        (?:args?|arguments|param(?:eter)?s?|returns?|raises|(?:error\ )?responses?|errors?|error\ codes
+          |examples?|notes?|important|critical|warning|caution|cost(?:\ warning)?|(?:rate\ )?limits?
+          |requires|requirements|prerequisites?|permissions?|scopes?|auth|authentication
+          |参数|參數|返回|注意|示例|引数|戻り値)
+        \W{0,3}(?:[:：]|$)
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DEPRECATED = re.compile(r"\W{0,6}deprecated\b", re.IGNORECASE)
+
+
+def _ends_here(line: str, following: str) -> bool:
+    """Whether the break after a line ends a sentence that has no full stop."""
+    if _ITEM.match(following) or _LABEL.match(following) or _HEADING.fullmatch(following):
+        return True
+    unfinished = line.endswith((",", ";")) or line.rpartition(" ")[2].lower() in STOP_WORDS
+    return len(line) < _SHORT_LINE and following[:1].isupper() and not unfinished
+
+
+def _prose_lines(description: str) -> Iterator[str]:
+    """The lines, with a blank in place of each heading, piece of code, and section that is an aside."""
+    lines = description.replace(".\\n", ".\n").splitlines()[:_READ_LINES]  # Some servers escape twice.
+    fenced = aside = False
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        bare = line.strip()
+        fence = bare.startswith("```")
+        fenced ^= fence
+        marked = _HEADING.fullmatch(bare) or _RULER.fullmatch(bare) or _RULER.fullmatch(following.strip())
+        heading = bool(marked) and not bare.endswith((".", "。"))
+        if heading and not _RULER.fullmatch(bare):
+            aside = bool(_ASIDE.match(bare))
+        elif not bare:
+            aside = False
+        yield "" if fenced or fence or heading or aside else bare
+
+
+def _passages(description: str) -> Iterator[str]:
+    """Runs of lines that belong together, each as one line. A list stays with the words that introduce it."""
+    passage, listing = "", False
+    lines = list(_prose_lines(description))
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        item = _ITEM.match(line)
+        text = line[item.end() :] if item else line
+        if item and listing:
+            text = text.rstrip(".;,")
+            passage += f" {text}" if passage.endswith((":", "：")) else f"; {text}"
+        else:
+            passage = f"{passage} {text}".strip()
+        listing = listing or passage.endswith((":", "："))
+        if listing and (_ITEM.match(following) or (not following and passage.endswith((":", "：")))):
+            if len(passage.rpartition(". ")[2]) < _LIST_CHARACTERS or not item:
+                continue
+            passage += "; …"
+        elif line and following and not _ends_here(line, following):
+            continue
+        if passage:
+            yield " ".join(passage.split())
+        passage, listing = "", False
+    if passage:
+        yield " ".join(passage.split())
+
+
+def _candidates(description: object) -> list[str]:
+    if not isinstance(description, str):
+        return []
+    found = (sentence for passage in _passages(description) for sentence in sentences(passage))
+    on_purpose = (each for each in found if not (_ASIDE.match(each) or _STATUS_CODE.match(each)))
+    return list(islice(on_purpose, _CANDIDATES)) or [" ".join(s.split()) for s in sentences(description)[:1]]
+
+
+def _is_a_tag(sentence: str, name: str) -> bool:
+    """Such as "Read-only." or "Deprecated: use search." It may decide the choice, but names no purpose."""
+    if _DEPRECATED.match(sentence):
+        return True
+    return sentence.isascii() and sentence.count(" ") < 2 and not set(terms(sentence)) & set(terms(name))
+
+
+def _joined(chosen: list[str]) -> str:
+    return (" " if chosen and chosen[0].endswith((".", "!", "?")) else "\n").join(chosen)
+
+
+def summaries(tools: Sequence[dict[str, Any]]) -> list[str]:
+    """For each tool, whole sentences of its description: one, or two where one would not tell it apart."""
+    candidates = [_candidates(tool.get("description")) for tool in tools]
+    holders = Counter(sentence for own in candidates for sentence in set(own))
+    shared = {sentence for sentence, count in holders.items() if count > max(1, len(tools) / 2)}
+    candidates = [[sentence for sentence in own if sentence not in shared] or own[:1] for own in candidates]
+    openings = Counter(own[0] for own in candidates if own)
+
+    def summary(own: list[str], name: str) -> str:
+        if own and openings[own[0]] > 1:
+            telling = [sentence for sentence in own[1:] if holders[sentence] < openings[own[0]]]
+            return _joined([own[0], *telling[:1]])
+        return _joined(own[: 2 if own and _is_a_tag(own[0], name) else 1])
+
+    return [summary(own, tool["name"]) for own, tool in zip(candidates, tools, strict=True)]

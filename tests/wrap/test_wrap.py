@@ -137,7 +137,7 @@ def test_its_settings_come_from_the_config_and_follow_edits(start, config_file):
 
 def test_a_wrong_config_is_an_error(config_file):
     config_file.write_text("upstreams: {chess: {tools: {hid: [a]}}}")
-    result = wrap(ECHO, stdin=compact(call()) + b"\n")
+    result = wrap(ECHO, "--name", "chess", stdin=compact(call()) + b"\n")
     assert (result.returncode, result.stdout) == (2, b"")
     assert b"upstreams.chess.tools.hid" in result.stderr
 

@@ -1,15 +1,16 @@
 """Checks what a file or a flag says against the types in `settings`, with pydantic's validator."""
 
-import difflib
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schemas
 
-from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config import settings
+from mcp_trim.config.names import is_name
+from mcp_trim.config.problems import SECRET_KEYS, ConfigError, Problem, is_plain_word, nearest
 from mcp_trim.config.section import is_section
 
 _SCALARS: dict[type, CoreSchema] = {
@@ -72,27 +73,56 @@ def _validator() -> SchemaValidator:
     return SchemaValidator(_schema(settings.Settings))
 
 
-def _reason(problem: ErrorDetails) -> str:
-    if problem["type"] != "extra_forbidden":
-        return _PLAIN_REASONS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    known = {key for kind in vars(settings).values() if is_section(kind) for key in kind.types()}
-    key = str(problem["loc"][-1])
-    if key in known:
+def _is_fit_to_show(error: ErrorDetails, keys: Sequence[object]) -> bool:
+    """Whether the last key may be quoted. A secret turned key has no value, or is no plain word."""
+    if keys[-1] in settings.KEYS or isinstance(keys[-1], int):
+        return True
+    if error["input"] is None or SECRET_KEYS & set(keys[2:-1]):
+        return False
+    return is_plain_word(keys[-1]) or (isinstance(error["input"], dict) and is_name(str(keys[-1])))
+
+
+def _unknown_key(keys: Sequence[object]) -> str:
+    if keys[-1] in settings.KEYS:
         return "this setting belongs at another level; see config.example.yaml"
-    close = difflib.get_close_matches(key.lower(), sorted(known), n=1)
-    return "unknown key; " + (f"did you mean {close[0]}?" if close else "config.example.yaml shows them all")
+    close = nearest(str(keys[-1]), settings.KEYS)
+    return "unknown key; " + (f"did you mean {close}?" if close else "config.example.yaml shows them all")
+
+
+def _problem(error: ErrorDetails) -> Problem:
+    keys = tuple(step for step in error["loc"] if step != "[key]")
+    shown = [str(key) if is_name(str(key)) else "..." for key in keys[:-1]]
+    reason = _PLAIN_REASONS.get(error["type"], error["msg"].removeprefix("Value error, "))
+    if error["type"] == "extra_forbidden":
+        reason = _unknown_key(keys)
+    run_on = re.match(r"([\w-]+)([:= ])", str(keys[-1])) if keys else None
+    if keys and _is_fit_to_show(error, keys):
+        shown.append(str(keys[-1]))
+    elif run_on and error["input"] in (None, keys[-1]):
+        # In `key:value` and `key=value`, YAML reads the value as part of the key.
+        shown += [run_on[1]] if run_on[1] in settings.KEYS else []
+        reason = "put a space after the colon" if run_on[2] == ":" else "write it as `key: value`"
+    return Problem(keys, f"{'.'.join(shown) or 'top level'}: {reason}")
 
 
 def checked(given: object, source: object) -> dict[str, Any]:
-    """The keys that were given, with values of the right types. Errors name the key and never its value."""
+    """The keys that were given, with values of the right types."""
     try:
         result: dict[str, Any] = _validator().validate_python(given)
     except ValidationError as error:
-        lines = []
-        for problem in error.errors():
-            path = ".".join(str(step) for step in problem["loc"] if step != "[key]") or "top level"
-            # In `key:value`, YAML reads the value as part of the key.
-            key, colon, _value = path.partition(":")
-            lines.append(f"{source}: {key}: {'put a space after the colon' if colon else _reason(problem)}")
-        raise UserError("\n".join(map(printable, lines))) from None
+        by_place = {problem.keys: problem for problem in map(_problem, error.errors())}
+        raise ConfigError(source, list(by_place.values())) from None
     return result
+
+
+def checked_file(content: bytes, source: object) -> dict[str, Any]:
+    from mcp_trim.config import syntax  # Flags alone need no YAML parser.
+
+    text = syntax.decoded(content, source)
+    given = syntax.parsed(text, source)
+    try:
+        return checked(given, source)
+    except ConfigError as error:
+        root = syntax.nodes(text)
+        located = [problem._replace(line=syntax.line_of(root, problem.keys)) for problem in error.problems]
+        raise ConfigError(source, located) from None

@@ -1,149 +1,151 @@
-"""Adds upstreams to our config file and takes them out, with every other byte kept.
-
-ruamel.yaml finds the place and writes the lines. It doesn't write the whole file, since its round trip
-re-indents, and drops the comments that follow a deleted key.
-"""
+"""The one editor of the config file. It keeps comments, and checks the result before it writes."""
 
 import contextlib
-import io
-import json
-import re
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
+from mcp_trim.config import last_valid, syntax
+from mcp_trim.config.check import checked_file
+from mcp_trim.config.edits import Edit, Keys, as_list, inline_yaml, value_at
+from mcp_trim.config.file import content_of
+from mcp_trim.config.problems import SECRET_KEYS
+from mcp_trim.config.splice import YamlText
 
-_SECTION = "upstreams:  # added by `mcp-trim install`"
-_ANY_TEXT = 1 << 30  # As a line width: a URL is never folded.
-
-Upstreams = dict[str, dict[str, str]]
-
-
-def _settings(text: str) -> dict[str, Any] | None:
-    """None if the text is no config."""
-    try:
-        given = {**(YAML(typ="safe").load(text) or {})}
-        return {**given, "upstreams": {**(given.get("upstreams") or {})}}
-    except (YAMLError, TypeError):
-        return None
+# It also keeps the file from ever being empty, which a running proxy takes for a save in progress.
+_HEADING = "# The settings of mcp-trim. Edit them here, or with `mcp-trim set`.\n"
+_LOCK_SECONDS = 60
 
 
-def _block(upstreams: Upstreams, indent: int, newline: str) -> str:
-    writer, written = YAML(), io.StringIO()
-    writer.width = _ANY_TEXT
-    writer.indent(mapping=indent)
-    writer.dump({name: dict(settings) for name, settings in upstreams.items()}, written)
-    return "".join(" " * indent + line + newline for line in written.getvalue().splitlines())
+def _meaning(value: Any) -> Any:
+    """Without the blanks and the empty groups and lists, which set nothing."""
+    if not isinstance(value, dict):
+        return value
+    members = {key: _meaning(member) for key, member in value.items()}
+    return {key: member for key, member in members.items() if member not in (None, {}, [])}
 
 
-def _flow(upstreams: Upstreams) -> str:
-    return json.dumps(upstreams, ensure_ascii=False)[1:-1]
+def _may_be_secret(keys: Keys, value: object) -> bool:
+    members = value.items() if isinstance(value, dict) else ()
+    return bool(SECRET_KEYS & set(keys)) or any(_may_be_secret((key,), member) for key, member in members)
 
 
-class ConfigText:
-    def __init__(self, path: Path, *, dry_run: bool = False) -> None:
-        self.path, self._dry_run = path, dry_run
-        self._read()
+class Editor:
+    """Changes `text`, in memory. `editing` writes it."""
 
-    def _read(self) -> None:
-        path = self.path
-        try:
-            text = path.read_bytes().decode() if path.exists() else ""
-        except (OSError, UnicodeDecodeError):
-            raise UserError(f"{path}: not readable as YAML. Save it as plain UTF-8 text.") from None
-        self._bom = "\ufeff" if text.startswith("\ufeff") else ""
-        self._text = text.removeprefix(self._bom)
-        self._newline = "\r\n" if "\r\n" in self._text else "\n"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._content = content_of(path)
+        self.text = self._original = syntax.decoded(self._content, path)
+        self._data = syntax.parsed(self.text, path)
+        self._gained_secret = False
 
-    def add(self, upstreams: Upstreams) -> None:
-        """They go first in the section, where no comment or nesting can claim them."""
-        if not upstreams:
+    def get(self, keys: Keys) -> Any:
+        """As it is written, so a number or `true` is a string. None if it isn't set."""
+        return value_at(self._data, keys)
+
+    def has_comment(self, keys: Keys) -> bool:
+        return YamlText(self.text).has_comment(keys)
+
+    def depth(self, keys: Keys) -> int:
+        """How many of these keys, from the first, the file has."""
+        groups = (self.get(keys[:number]) for number in range(len(keys)))
+        return sum(isinstance(group, dict) and key in group for group, key in zip(groups, keys, strict=True))
+
+    def set(self, keys: Keys, value: object) -> None:
+        as_read = syntax.parsed(inline_yaml(value), self.path)
+        if self.get(keys) != as_read:
+            self._gained_secret |= _may_be_secret(keys, value)
+            text = self.text if self.text.strip("\ufeff \r\n") else self.text + _HEADING
+            self._change(Edit(keys, "set", as_read), YamlText(text).with_value(keys, value))
+
+    def unset(self, keys: Keys, keep: int = 0) -> None:
+        """The groups that it leaves empty go too, but for those of the first `keep` keys."""
+        self._change(Edit(keys, "unset"), YamlText(self.text).without(keys, keep))
+
+    def add(self, keys: Keys, items: Sequence[str]) -> None:
+        """Appends to a list the items that it doesn't have."""
+        present = as_list(self.get(keys))
+        new = [item for item in dict.fromkeys(items) if item not in present]
+        for number, item in enumerate(new):
+            if (text := YamlText(self.text).with_item(keys, item)) is None:
+                self.set(keys, present + new)
+                return
+            self._change(Edit(keys, "set", present + new[: number + 1]), text)
+
+    def remove(self, keys: Keys, items: Sequence[str], keep: int = 0) -> None:
+        """A list that is left empty is unset."""
+        present = as_list(self.get(keys))
+        staying = [item for item in present if item not in items]
+        if present and not staying and keep < len(keys):
+            self.unset(keys, keep)
             return
-        before, text = _settings(self._text), self._with(upstreams)
-        if not before or _settings(text) != {**before, "upstreams": {**before["upstreams"], **upstreams}}:
-            fix = "Write `upstreams:` on a line of its own, with each upstream indented below it."
-            raise UserError(f"{self.path}: upstreams can't be added to this layout. {fix}")
-        self._save(text)
+        for item in [item for item in present if item in items]:
+            present.remove(item)
+            if (text := YamlText(self.text).without_item(keys, item)) is None:
+                self.set(keys, staying)
+                return
+            self._change(Edit(keys, "set", present), text)
 
-    @contextlib.contextmanager
-    def trying(self, upstreams: Upstreams) -> Iterator[None]:
-        """Has them for a moment. An edit that the user saves meanwhile is kept."""
-        before = self._text
-        self.add(upstreams)
-        trial = self._text
-        try:
-            yield
-        finally:
-            self._read()
-            if self._text == trial and before:
-                self._save(before)
-            else:
-                self.remove(upstreams)
+    def apply(self, edit: Edit) -> None:
+        if edit.action == "unset":
+            self.unset(edit.keys)
+        else:
+            {"set": self.set, "add": self.add, "remove": self.remove}[edit.action](edit.keys, edit.value)
 
-    def _section(self) -> tuple[Any, Any, Any]:
-        """The nodes of the whole file, of the key `upstreams` and of its value."""
-        root = YAML().compose(self._text)
-        pairs = root.value if root is not None and root.id == "mapping" else ()
-        return root, *next((pair for pair in pairs if pair[0].value == "upstreams"), (None, None))
+    def _change(self, edit: Edit, text: str) -> None:
+        """Takes the new text only if it means the old one with this edit, and no more."""
+        with contextlib.suppress(UserError):
+            data = syntax.parsed(text, self.path)
+            if _meaning(data or {}) == _meaning(edit.applied_to(self._data)):
+                self.text, self._data = text, data
+                return
+        fix = "Write each key on a line of its own, with no anchor or alias, or make the change by hand."
+        raise UserError(f"{self.path}: {edit.keys[-1]} can't be changed in this layout. {fix}")
 
-    def _with(self, upstreams: Upstreams) -> str:
-        text, newline = self._text, self._newline
-        root, key, section = self._section()
-        if key is None and getattr(root, "flow_style", False):
-            start = root.start_mark.index + 1
-            return f'{text[:start]}"upstreams": {{{_flow(upstreams)}}}, {text[start:]}'
-        if getattr(section, "flow_style", False):
-            start = section.start_mark.index + 1
-            return text[:start] + _flow(upstreams) + (", " if section.value else "") + text[start:]
-        if getattr(section, "id", "") == "scalar" and section.value:  # `null` or `~`.
-            text = text[: section.start_mark.index] + text[section.end_mark.index :]
-        if text and not text.endswith("\n") and (key is None or "\n" not in text[key.end_mark.index :]):
-            text += newline
-        if key is None:
-            return text + _SECTION + newline + _block(upstreams, 2, newline)
-        start = text.index("\n", key.end_mark.index) + 1
-        return text[:start] + _block(upstreams, self._indent(), newline) + text[start:]
+    def checked(self) -> dict[str, Any]:
+        """What the text now sets. Raises UserError if it is no valid config."""
+        return checked_file(self.text.encode(), self.path)
 
-    def _indent(self) -> int:
-        section = self._section()[2]
-        return int(section.value[0][0].start_mark.column) if getattr(section, "id", "") == "mapping" else 2
-
-    def remove(self, upstreams: Upstreams) -> list[str]:
-        """Returns the names of those that stay, because they no longer read as they were written."""
-        if not (before := _settings(self._text)):
-            raise UserError(f"{self.path} is not valid, so it keeps its upstreams. Correct it, then retry.")
-        present = {name: settings for name, settings in upstreams.items() if name in before["upstreams"]}
-        if not present:
-            return []
-        text, section = self._text, self._section()[2]
-        gone, indent = set(), 2 if section.flow_style else self._indent()
-        for name, settings in present.items():
-            if section.flow_style:
-                written = re.escape(_flow({name: settings})) + "(, )?"
-            else:
-                written = "^" + re.escape(_block({name: settings}, indent, self._newline))
-            if before["upstreams"][name] == settings:
-                text, found = re.subn(written, "", text, count=1, flags=re.MULTILINE)
-                gone |= {name} if found else set()
-        staying = {name: value for name, value in before["upstreams"].items() if name not in gone}
-        if _settings(text) != {**before, "upstreams": staying}:
-            return list(present)
-        # A running proxy takes an empty file for one that is still being saved.
-        self._save(text if staying else text.replace(_SECTION + self._newline, "") or text)
-        return [name for name in present if name not in gone]
-
-    def _save(self, text: str) -> None:
-        """A URL may hold a secret, so the file becomes private."""
-        if text == self._text or self._dry_run:
+    def save(self) -> None:
+        if self.text == self._original:
             return
+        given = self.checked()
+        text = self.text if self.text.strip("\ufeff \r\n") else self.text + _HEADING
+        content = text.encode(syntax.encoding_of(self._content))
+        if content_of(self.path) != self._content:
+            raise UserError(f"{self.path} was saved by another program meanwhile. Run the command again.")
         try:
-            files.write_atomically(self.path, (self._bom + text).encode())
+            files.write_atomically(self.path, content, self._mode())
         except OSError as error:
             fix = "Make it writable, or set MCP_TRIM_CONFIG."
             raise UserError(f"{self.path} can't be written: {error.strerror}. {fix}") from None
-        self._text = text
+        last_valid.keep(self.path, content, given)
+
+    def _mode(self) -> int:
+        """A file that is new, or that gains a URL or a header, becomes private. Another stays as it is."""
+        if not self.path.exists():
+            return 0o600
+        os.close(os.open(self.path, os.O_WRONLY))  # Replacing a file would get round its being read-only.
+        return 0o600 if self._gained_secret else self.path.stat().st_mode & 0o777
+
+
+@contextlib.contextmanager
+def editing(path: Path, *, dry_run: bool = False) -> Iterator[Editor]:
+    """One command at a time edits the file. It is written once, at the end, unless the block raises."""
+    with contextlib.ExitStack() as stack:
+        try:
+            if not dry_run:
+                stack.enter_context(files.locked(last_valid.copy_path(path), _LOCK_SECONDS))
+        except TimeoutError:
+            raise UserError(f"Another mcp-trim is still editing {path}. Stop it, then retry.") from None
+        except OSError as error:
+            fix = "Set MCP_TRIM_DATA_DIR to a writable folder."
+            raise UserError(f"{files.data_dir()} can't be used: {error.strerror}. {fix}") from None
+        editor = Editor(path)
+        yield editor
+        if not dry_run:
+            editor.save()

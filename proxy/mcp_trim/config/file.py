@@ -1,79 +1,81 @@
 """Reads the config file, and works out which settings apply to one upstream."""
 
 import os
-import re
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mcp_trim.base import files
-from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.edits import Edit
+from mcp_trim.config.problems import nearest
 from mcp_trim.config.settings import RuleChoices, Settings, Shared, UpstreamSettings
 
 _CHOICE_FLAGS = {"mode", "level"}  # click has checked these already.
 
 
-def _checked(given: object, source: object) -> dict[str, Any]:
-    from mcp_trim.config.check import checked  # Slow to import, and many users have no config file.
-
-    return checked(given, source)
-
-
-def _parsed(path: Path) -> object:
-    from ruamel.yaml import YAML  # Slow to import, and many users have no config file.
-    from ruamel.yaml.constructor import SafeConstructor
-    from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
-    class AsWritten(SafeConstructor):
-        """An API key such as 0123 or 12e3 is not a number. The settings convert what should be one."""
-
-    for kind in ("int", "float", "bool", "timestamp"):
-        AsWritten.add_constructor(f"tag:yaml.org,2002:{kind}", AsWritten.construct_scalar)
-    yaml = YAML(typ="safe")
-    yaml.Constructor = AsWritten
+def content_of(path: Path) -> bytes:
+    """Empty if there is no such file."""
     try:
-        return yaml.load(path.read_bytes())
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
     except OSError as error:
         raise UserError(f"{path}: cannot be read: {error.strerror}.") from None
-    except MarkedYAMLError as error:
-        line = (error.problem_mark or error.context_mark).line + 1
-        # What the library quotes may be a secret.
-        problem = printable(re.split(r" with value| '.{3}", str(error.problem))[0])
-        hint = "Use plain spaces, not tabs or no-break ones, "
-        hint += "and quote text that begins with * or !, or holds ': '."
-        raise UserError(f"{path}: line {line}: not valid YAML: {problem}. {hint}") from None
-    except (YAMLError, ValueError, RecursionError):
-        raise UserError(f"{path}: not readable as YAML. Save it as plain UTF-8 text.") from None
+
+
+def settings_in(content: bytes, path: Path) -> dict[str, Any]:
+    """The keys that a file sets, checked."""
+    if not content:
+        return {}
+    from mcp_trim.config.check import checked_file  # Slow to import, and many users have no config file.
+
+    return checked_file(content, path)
+
+
+def _from_command_line(given: object) -> dict[str, Any]:
+    from mcp_trim.config.check import checked
+
+    return checked(given, "command line")
 
 
 class Config:
     """The config file under a command's flags. `flags` are top-level settings, and None means not given."""
 
-    def __init__(self, path: Path | None = None, **flags: object) -> None:
+    def __init__(
+        self, path: Path | None = None, read: tuple[bytes, dict[str, Any]] | None = None, /, **flags: object
+    ) -> None:
+        """`read` is the file's content and its settings, from a caller that has them already."""
         self.path = path or files.config_path()
-        self._flags = {key: value for key, value in flags.items() if value is not None}
-        if self._flags.keys() - _CHOICE_FLAGS:
-            self._flags = _checked(self._flags, "command line")
-        self.stamp = self.stamp_now()
-        self.given = _checked(_parsed(self.path), self.path) if self.stamp else {}  # Only what the file sets.
-        self.settings = Settings.of(self.given | self._flags)
+        self.flags = {key: value for key, value in flags.items() if value is not None}
+        if self.flags.keys() - _CHOICE_FLAGS:
+            self.flags = _from_command_line(self.flags)
+        self.content = read[0] if read else content_of(self.path)
+        self.given = read[1] if read else settings_in(self.content, self.path)  # Only what the file sets.
+        self.settings = Settings.of(self.given | self.flags)
         self._handed_out: dict[str, UpstreamSettings] = {}
 
-    def stamp_now(self) -> tuple[int, int, int] | None:
-        """None for a file that is missing or empty, as it is while an editor saves it."""
-        try:
-            status = os.stat(self.path)  # noqa: PTH116 (on every request, and a third quicker)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError:
-            return 0, 0, 0  # Reading it will say why.
-        return (status.st_mtime_ns, status.st_size, status.st_ino) if status.st_size else None
-
-    def read_again(self) -> "Config":
-        """An upstream whose settings are unchanged keeps the very same object."""
-        edited = Config(self.path, **self._flags)
+    def replaced(self, content: bytes, given: dict[str, Any]) -> "Config":
+        """For an edited file. An upstream whose settings are unchanged keeps the very same object."""
+        edited = Config(self.path, (content, given), **self.flags)
         edited._handed_out = dict(self._handed_out)
         return edited
+
+    def with_edits(self, edits: Iterable[Edit], **flags: object) -> "Config":
+        """As it would be after these edits, and under more flags. Nothing is checked or written."""
+        given = self.given
+        for edit in edits:
+            given = edit.applied_to(given)
+        return Config(self.path, (self.content, given), **(self.flags | flags))
+
+    def unmatched(self, in_use: Collection[str]) -> list[tuple[str, str]]:
+        """The upstreams whose settings apply to no server, each with the nearest name in use, or ""."""
+        return [
+            (name, nearest(name, in_use))
+            for name, own in self.given.get("upstreams", {}).items()
+            if own and name not in in_use and not self.settings.upstreams[name].served
+        ]
 
     def upstream(self, name: str | None = None, client: str = "") -> UpstreamSettings:
         """What applies to a name, whether or not the file has it. ${VAR} is left as written."""
@@ -92,7 +94,7 @@ class Config:
 
     def given_url(self, url: str, headers: dict[str, str]) -> UpstreamSettings:
         """An upstream from the command line, ready to connect to."""
-        given = _checked({"upstreams": {"URL": {"url": url, "headers": headers}}}, "command line")
+        given = _from_command_line({"upstreams": {"URL": {"url": url, "headers": headers}}})
         return self._connectable(self._combined(given["upstreams"]["URL"]), "")
 
     def _combined(self, own: dict[str, Any]) -> UpstreamSettings:
@@ -105,8 +107,8 @@ class Config:
         clients: dict[str, dict[str, Any]] = {}
         for layer in (shared, own):
             for client, choices in layer.get("clients", {}).items():
-                clients[client] = clients.get(client, {}) | choices | self._flags
-        return UpstreamSettings.of(shared | own | {"rules": rules, "clients": clients} | self._flags)
+                clients[client] = clients.get(client, {}) | choices | self.flags
+        return UpstreamSettings.of(shared | own | {"rules": rules, "clients": clients} | self.flags)
 
     def _connectable(self, upstream: UpstreamSettings, place: str) -> UpstreamSettings:
         try:

@@ -1,10 +1,71 @@
 """Keeps a running `serve` or `wrap` in step with the config file."""
 
+import os
+import time
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
+from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
-from mcp_trim.base.logs import log
-from mcp_trim.config.file import Config
+from mcp_trim.base.logs import fault, log
+from mcp_trim.config import last_valid
+from mcp_trim.config.file import Config, content_of, settings_in
+
+_SAVE_SECONDS = 0.05  # A file that changed this recently may be changing still.
+_EMPTIED_SECONDS = 60  # At a start, a file that has been empty for longer was emptied on purpose.
+
+
+def _is_blank(content: bytes) -> bool:
+    """As a file is when an editor has begun to save it: at most a byte order mark and white space."""
+    return not content.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+
+
+def _age(path: Path) -> float:
+    try:
+        return abs(time.time() - path.stat().st_mtime)
+    except OSError:
+        return float("inf")
+
+
+def _stamp(path: Path) -> tuple[int, int, int, int]:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (on every request, and a third quicker)
+    except OSError:
+        return 0, 0, 0, 0
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def _saved_content(path: Path) -> bytes:
+    """Waits out a save in progress: the first half of a file may be valid, and lack a `hide`."""
+    for _ in range(10):
+        stamp, content = _stamp(path), content_of(path)
+        # Some editors move the old file away first, which shows on the folder.
+        time.sleep(max(0, _SAVE_SECONDS - _age(path if path.exists() else path.parent)))
+        if _stamp(path) == stamp:
+            break
+    return content
+
+
+def config_for_wrap(name: str, path: Path | None = None, **flags: object) -> tuple[Config, str]:
+    """The config that a wrapped server starts on and, if that is not the file as it stands, why not.
+
+    Raises UserError if the server must not start.
+    """
+    path = path or files.config_path()
+    content, problem = _saved_content(path), ""
+    if _is_blank(content):
+        given = {}
+        if _age(path) < _EMPTIED_SECONDS:
+            given = last_valid.recall(path) or {}
+        else:
+            last_valid.keep(path, content, given)  # So that a first mistake has something to fall back on.
+    else:
+        verdict = last_valid.verdict_on(path, content)
+        given, problem = verdict.given or {}, verdict.problem
+        if problem:
+            given = last_valid.despite(verdict, path, content, name)
+    return Config(path, (content, given), **flags), problem
 
 
 class Reloader:
@@ -13,21 +74,64 @@ class Reloader:
         self.config = config
         self.problem = ""  # Why the file as it stands is not in use.
         self._apply = apply
-        self._stamp = config.stamp
+        self._stamp: object = None
+        self._content: bytes | None = config.content  # As it was last read.
+        self._note_start()
 
     def current(self) -> Config:
         """The config to use now. It costs one `stat` unless the file has changed."""
-        stamp = self.config.stamp_now()
-        if stamp is None or stamp == self._stamp:
-            return self.config
-        self._stamp = stamp
-        try:
-            edited = self.config.read_again()
-            self._apply(edited)
-        except UserError as error:
-            self.problem = error.message
-            log.error("config_refused", reason=error.message, effect="the previous config stays in use")
-        else:
-            self.config, self.problem = edited, ""
-            log.info("config_applied", file=str(edited.path), upstreams=len(edited.settings.upstreams))
+        if (stamp := _stamp(self.config.path)) != self._stamp:
+            is_first, self._stamp = self._stamp is None, stamp
+            try:
+                content = _saved_content(self.config.path)
+                self._stamp = stamp if _stamp(self.config.path) == stamp else None
+                # Saving a refused file again retries it, since what it names may have been mended.
+                if not _is_blank(content) and (content != self._content or (self.problem and not is_first)):
+                    self._content = content
+                    self._take_up(content)
+            except UserError as error:
+                self._refuse(error.message)
+            except Exception as error:  # No edit may end a running proxy.
+                self._refuse(f"{self.config.path} can't be applied: {fault(error)}.")
         return self.config
+
+    def _note_start(self) -> None:
+        if not _is_blank(self.config.content):
+            last_valid.keep(self.config.path, self.config.content, self.config.given)
+
+    def _read(self, content: bytes) -> dict[str, Any]:
+        given = settings_in(content, self.config.path)
+        last_valid.keep(self.config.path, content, given)
+        return given
+
+    def _take_up(self, content: bytes) -> None:
+        edited = self.config.replaced(content, self._read(content))
+        self._apply(edited)
+        self.config, self.problem = edited, ""
+        log.info("config_applied", file=str(edited.path), upstreams=len(edited.settings.upstreams))
+
+    def _refuse(self, problem: str) -> None:
+        self.problem = problem
+        log.error("config_refused", reason=problem, effect="the last valid config stays in use")
+
+
+class WrapReloader(Reloader):
+    """Reads through the copy of the last valid config, so that `wrap` stays light."""
+
+    def __init__(
+        self, name: str, path: Path | None, flags: dict[str, object], apply: Callable[[Config], None]
+    ) -> None:
+        """Raises UserError if this server must not start."""
+        config, problem = config_for_wrap(name, path, **flags)
+        super().__init__(config, apply)
+        if problem:
+            self._refuse(problem)
+
+    def _note_start(self) -> None:
+        """`config_for_wrap` has kept the copy, if the file was valid."""
+
+    def _read(self, content: bytes) -> dict[str, Any]:
+        verdict = last_valid.verdict_on(self.config.path, content)
+        if verdict.problem:
+            raise UserError(verdict.problem)
+        return verdict.given or {}

@@ -194,3 +194,10 @@ class Settings(Shared):
     allowed_hosts: tuple[str, ...] = ()
     retention_days: Count = 90
     upstreams: Mapping[values.UpstreamName, UpstreamSettings] = field(default_factory=dict)
+
+
+KEYS = frozenset(
+    key
+    for section in (Settings, UpstreamSettings, RuleChoices, ToolChoices, Written, OAuthClient)
+    for key in section.__dataclass_fields__
+)

@@ -6,6 +6,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from mcp_trim.config.names import is_name
+from mcp_trim.config.problems import is_plain_word
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
@@ -25,7 +26,8 @@ def _known_rule(name: str) -> None:
     from mcp_trim_rules import RULES
 
     if name not in (rule.name for rule in RULES):
-        raise ValueError(f"there is no rule {name!r}; `mcp-trim rules` lists them")
+        shown = f"rule {name!r}" if is_plain_word(name) else "such rule"
+        raise ValueError(f"there is no {shown}; `mcp-trim rules` lists them")
 
 
 def _upstream_name(name: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from yarl import URL
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.config.editor import ConfigText
+from mcp_trim.config.editor import editing
 from mcp_trim.config.file import Config
 from mcp_trim.config.names import free_name
 from mcp_trim.install import journal, routing, wrapping
@@ -144,7 +144,14 @@ def _remove_unused_upstreams(record: Journal, *, dry_run: bool) -> list[str]:
     notes, used = [], {(change.config, change.name) for change in record.every_change()}
     for path, added in record.upstreams.items():
         unused = {name: settings for name, settings in added.items() if (path, name) not in used}
-        edited = ConfigText(Path(path), dry_run=dry_run).remove(unused) if unused else []
+        edited = []
+        with editing(Path(path), dry_run=dry_run) as file:
+            for name, settings in unused.items():
+                keys = ("upstreams", name)
+                if file.get(keys) not in (settings, None) or file.has_comment(keys):
+                    edited.append(name)
+                else:
+                    file.unset(keys)
         record.upstreams[path] = {name: settings for name, settings in added.items() if name not in unused}
         if removed := [name for name in unused if name not in edited]:
             notes.append(f"{path}: upstreams removed: {', '.join(removed)}")

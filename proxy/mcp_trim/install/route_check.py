@@ -1,13 +1,15 @@
 """Routes URL entries. Each must work directly, and then through the proxy, before it is changed."""
 
 import asyncio
+import contextlib
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from aiohttp import ClientSession
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.config.editor import ConfigText, Upstreams
+from mcp_trim.config.editor import editing
 from mcp_trim.config.file import Config
 from mcp_trim.config.names import free_name
 from mcp_trim.config.settings import UpstreamSettings
@@ -22,6 +24,8 @@ from mcp_trim.upstream import probe
 from mcp_trim.upstream.http import HttpLink
 
 _AT_ONCE = 16
+
+Upstreams = dict[str, dict[str, str]]
 
 
 @dataclass
@@ -167,11 +171,10 @@ class RouteCheck:
     async def _confirmed(self, candidates: list[_Candidate]) -> list[_Candidate]:
         """Adds the upstreams to the config, and leaves only those there that are needed."""
         working = [candidate for candidate in candidates if candidate.transport]
-        text = ConfigText(self._config.path)
         if working:
             # A proxy with another config may have the same names for other servers, but it can't have this.
             canary = f"install-check-{secrets.token_hex(6)}"
-            with text.trying(
+            with self._trying(
                 {**self._new_upstreams(working), canary: {"url": routing.url(working[0].entry)}}
             ):
                 if await self._proxy.serves(canary):
@@ -180,8 +183,23 @@ class RouteCheck:
                     for candidate in working:
                         self._refuse_other_config(candidate)
         candidates = [candidate for candidate in candidates if candidate.transport or candidate.needs_login]
-        text.add(self._new_upstreams(candidates))
+        self._add(self._new_upstreams(candidates))
         return candidates
+
+    def _add(self, upstreams: Upstreams) -> None:
+        with editing(self._config.path) as file:
+            for name, settings in upstreams.items():
+                file.set(("upstreams", name), settings)
+
+    @contextlib.contextmanager
+    def _trying(self, upstreams: Upstreams) -> Iterator[None]:
+        self._add(upstreams)
+        try:
+            yield
+        finally:
+            with editing(self._config.path) as file:
+                for name in upstreams:
+                    file.unset(("upstreams", name))
 
     def _refuse_other_config(self, candidate: _Candidate) -> None:
         candidate.transport = None

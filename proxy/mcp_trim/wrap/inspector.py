@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from mcp_trim.base import limits, logs
 from mcp_trim.config.file import Config
-from mcp_trim.config.reloader import Reloader
+from mcp_trim.config.reloader import WrapReloader
 from mcp_trim.ledger import Ledger
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.net.pipes import Writer
@@ -32,8 +32,8 @@ class Inspector:
         logs.configure()
         sys.setswitchinterval(0.001)
         self._name, self._client, self._server = name, client, server
-        config = Config(config_file, **flags)
-        self._reloader = Reloader(config, self._apply)
+        self._reloader = WrapReloader(name, config_file, flags, self._apply)
+        config = self._reloader.config
         self._ledger = Ledger(config.settings.retention_days)
         self._interceptor = Interceptor([self._ledger])
         self._channel = Channel(Session(SessionRecord(name, "stdio")), config.upstream(name), self._send_ours)

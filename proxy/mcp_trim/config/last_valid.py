@@ -1,0 +1,137 @@
+"""A private copy of the last valid config, for `wrap`.
+
+While the file is as it was when the copy was made, `wrap` reads the copy, and never loads a YAML parser or a
+validator. While the file is wrong, the servers that the mistake doesn't concern go on with the copy.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError
+from mcp_trim.config import settings
+from mcp_trim.config.edits import Edit, value_at
+from mcp_trim.config.problems import SECRET_KEYS, ConfigError, Problem
+
+
+class Verdict(NamedTuple):
+    """What the check says of a file."""
+
+    given: dict[str, Any] | None  # What it sets, less what is wrong. None if the two can't be told apart.
+    problem: str = ""
+    at_fault: Sequence[str] = ()  # The upstreams whose own settings are wrong.
+
+
+def copy_path(config_path: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(os.path.abspath(config_path))).hexdigest()[:16]  # noqa: PTH100
+    return files.data_dir() / "configs" / f"{name}.json"
+
+
+def _fingerprint(content: bytes) -> str:
+    """Of the file and of this installation, since another version may check the same file otherwise."""
+    installed = Path(settings.__file__).stat()
+    return f"{hashlib.sha256(content).hexdigest()} {installed.st_mtime_ns} {installed.st_size}"
+
+
+def _without_secrets(given: dict[str, Any]) -> dict[str, Any]:
+    """`wrap` connects to nothing, so it needs none."""
+    upstreams = {
+        name: {key: value for key, value in own.items() if key not in SECRET_KEYS}
+        for name, own in given.get("upstreams", {}).items()
+    }
+    return given | {"upstreams": upstreams}
+
+
+def _stored(config_path: Path) -> tuple[str, dict[str, Any] | None]:
+    """The copy's fingerprint and its settings."""
+    try:
+        copy = json.loads(copy_path(config_path).read_bytes())
+        return copy["fingerprint"], dict(copy["given"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return "", None
+
+
+def recall(config_path: Path) -> dict[str, Any] | None:
+    return _stored(config_path)[1]
+
+
+def keep(config_path: Path, content: bytes, given: dict[str, Any]) -> None:
+    """A data folder that can't be written costs only the copy."""
+    fingerprint = _fingerprint(content)
+    if _stored(config_path)[0] != fingerprint:
+        with contextlib.suppress(OSError):
+            copy = {"fingerprint": fingerprint, "given": _without_secrets(given)}
+            files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+            files.write_atomically(copy_path(config_path), json.dumps(copy).encode())
+
+
+def verdict_on(config_path: Path, content: bytes) -> Verdict:
+    """From the copy, or else from a child process, so that this one never holds the check's memory."""
+    fingerprint, given = _stored(config_path)
+    if fingerprint == _fingerprint(content):
+        return Verdict(given)
+    command = [sys.executable, "-P", "-m", __name__, str(config_path)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # It imports what we would.
+    try:
+        answer = subprocess.run(command, input=content, env=environment, capture_output=True, check=True)
+        verdict = Verdict(*json.loads(answer.stdout))
+    except (OSError, ValueError, subprocess.CalledProcessError):
+        raise UserError(f"{config_path} could not be checked. Run `mcp-trim doctor`.") from None
+    if verdict.given is not None and not verdict.problem:
+        keep(config_path, content, verdict.given)
+    return verdict
+
+
+def despite(verdict: Verdict, config_path: Path, content: bytes, name: str) -> dict[str, Any]:
+    """What a server runs on while the file is wrong. Raises UserError if its own settings are in doubt."""
+    last = recall(config_path)
+    usable = verdict.given if last is None else last
+    # Where the file can't be read, a section that the copy doesn't have may be anything.
+    is_named = not name.isascii() or re.search(rb"\b" + re.escape(name.encode()), content.replace(b"\0", b""))
+    is_new = verdict.given is None and is_named and value_at(last, ("upstreams", name)) is None
+    if usable is None or is_new or name in verdict.at_fault:
+        raise UserError(f"{verdict.problem}\n{name} won't start until this is corrected: it may hide a tool.")
+    tools = ("upstreams", name, "tools")
+    for edit in (Edit((*tools, "hide"), "add"), Edit((*tools, "only"), "set")):
+        if patterns := value_at(verdict.given, edit.keys):  # What the refused file hides is hidden too.
+            usable = edit._replace(value=patterns).applied_to(usable)
+    return usable
+
+
+def _without(given: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
+    """Less the upstreams at fault and the wrong values at the top. None if that could lose a `hide`."""
+    rest = dict(given) if isinstance(given, dict) else {}
+    for problem in problems:
+        # An upstream called `tools` is another's setting that lacks an indent.
+        if problem.upstream and problem.upstream not in settings.KEYS:
+            rest["upstreams"].pop(problem.keys[1], None)
+        elif problem.keys and isinstance(given.get(problem.keys[0]), str):
+            rest.pop(problem.keys[0], None)
+        else:
+            return None
+    return rest
+
+
+def _check(config_path: Path, content: bytes) -> Verdict:
+    from mcp_trim.config import check, syntax
+
+    try:
+        return Verdict(_without_secrets(check.checked_file(content, config_path)))
+    except ConfigError as error:
+        given = None
+        with contextlib.suppress(ConfigError):
+            rest = _without(syntax.parsed(syntax.decoded(content, config_path), config_path), error.problems)
+            given = None if rest is None else _without_secrets(check.checked(rest, config_path))
+        return Verdict(given, error.message, [problem.upstream for problem in error.problems])
+
+
+if __name__ == "__main__":
+    print(json.dumps(_check(Path(sys.argv[1]), sys.stdin.buffer.read())))

@@ -1,0 +1,119 @@
+"""The one reader of the config's YAML. It is slow to import."""
+
+import codecs
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent
+
+from mcp_trim.config.problems import ConfigError, Problem
+from mcp_trim.config.settings import KEYS
+
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_QUOTE_IT = "quote text that begins with * or !, or holds ': '"
+# By a word in the library's message, which is never shown, since it quotes the file.
+_REASONS = {
+    "duplicate key": "found a key twice. Keep one",
+    "escape": "in double quotes, a backslash begins an escape. Put a Windows path in single quotes",
+    "surrogate": "found half of an emoji's pair of \\u escapes. Write the character itself",
+    "single document": "found a second document. Remove the line `---`",
+}
+
+
+class _AsWritten(SafeConstructor):
+    """An API key such as 0123 or 12e3 is not a number. The check converts what should be one."""
+
+    def text(self, node: Any) -> str:
+        """JSON writes an emoji as two escapes, which the library leaves as two halves."""
+        try:
+            return str(self.construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise ConstructorError(problem="surrogate", problem_mark=node.start_mark) from None
+
+
+for _tag in ("str", "int", "float", "bool", "timestamp", "value"):
+    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_tag}", _AsWritten.text)
+
+
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _AsWritten
+    yaml.composer.warn_double_anchors = False  # The warning quotes the file.
+    return yaml
+
+
+def encoding_of(content: bytes) -> str:
+    """Decoding with it keeps a byte order mark. Windows PowerShell's `>` writes UTF-16."""
+    return _UTF_16.get(content[:2], "utf-8")
+
+
+def decoded(content: bytes, source: object) -> str:
+    try:
+        return content.decode(encoding_of(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        reason = "not readable as YAML. Save it as plain UTF-8 text."
+        raise ConfigError(source, [Problem((), reason, line)]) from None
+
+
+def nodes(text: str) -> Any:
+    """The tree of a text that `parsed` accepts, with the place of each key and value. None if it is blank."""
+    return _yaml().compose(text)
+
+
+def parsed(text: str, source: object) -> Any:
+    """Mappings, lists, strings and None."""
+    try:
+        return _yaml().load(text)
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        keys, _ = _last_key_before(text, mark.index)
+        reason, line = _reason(f"{error.context} {error.problem}", keys), mark.line + 1
+    except Exception:  # On odd directives and escapes, the library raises all kinds.
+        keys, line = _last_key_before(text, len(text))
+        reason = f"remove any % directive or control character; {_REASONS['escape']}"
+    raise ConfigError(source, [Problem(keys, f"not valid YAML: {reason}.", line)])
+
+
+def _reason(message: str, keys: Sequence[object]) -> str:
+    if "duplicate key" in message and keys and keys[-1] in KEYS:
+        return f'found duplicate key "{keys[-1]}". Keep one'
+    usual = f"check the indentation and the brackets, use plain spaces and no tabs, and {_QUOTE_IT}"
+    return next((reason for word, reason in _REASONS.items() if word in message), usual)
+
+
+def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], int]:
+    """The path and the line of the last key that can be read, up to a place in the text."""
+    path: list[object] = []  # For each open collection, its latest key.
+    expects_key: list[bool | None] = []  # None for a list.
+    last: tuple[tuple[object, ...], int] = (), 1
+    with contextlib.suppress(Exception):
+        for event in _yaml().parse(text):
+            if event.start_mark.index > index:
+                break
+            if isinstance(event, NodeEvent) and expects_key and expects_key[-1] is not None:
+                if expects_key[-1]:
+                    path[-1] = getattr(event, "value", None)
+                    last = tuple(path), event.start_mark.line + 1
+                expects_key[-1] = not expects_key[-1]
+            if isinstance(event, CollectionStartEvent):
+                path.append(None)
+                expects_key.append(True if isinstance(event, MappingStartEvent) else None)
+            elif isinstance(event, CollectionEndEvent):
+                del path[-1], expects_key[-1]
+    return last
+
+
+def line_of(root: Any, keys: Sequence[object]) -> int:
+    """Of the last of these keys that the tree has."""
+    node, line = root, 0
+    for key in keys:
+        pairs = node.value if node is not None and node.id == "mapping" else ()
+        if not (pair := next((pair for pair in pairs if pair[0].value == key), None)):
+            break
+        node, line = pair[1], pair[0].start_mark.line + 1
+    return line

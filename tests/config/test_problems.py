@@ -1,0 +1,112 @@
+"""An error gives the line and the cause, and never a secret."""
+
+import pytest
+
+from harness import LIST, json_reply, list_reply, wait_for
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.editor import editing
+from mcp_trim.config.file import Config
+
+OWN = "upstreams:\n  a:\n    url: http://h\n    "
+
+
+def problem(config_file, text):
+    config_file.write_text(text, encoding="utf-8")
+    with pytest.raises(UserError) as raised:
+        Config().remote("a")
+    return raised.value.message.replace(str(config_file), "")
+
+
+@pytest.mark.parametrize("secret", ["Hush", "Hush_9f8e7d.6c", "Hush'9\"f"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "headers: {Authorization Bearer %s}",
+        "headers: {Authorization Bearer %s: x}",
+        "headers: {Authorization:Bearer %s}",
+        "headers: {Authorization: Bearer, %s}",
+        "headers: {%s, %s}",
+        "headers: [Authorization: %s]",
+        "headers: {K: *%s }",
+        "headers: {K: !%s x}",
+        "headers: {K: !%s!x y}",
+        "headers: {K: !!int %s: y}",
+        "headers: {[%s]: x}",
+        "headers: {K: {%s: x}}",
+        "oauth: {client_secret=%s}",
+        "oauth: {%s}",
+        "oauth: {%s: x}",
+        "oauth: {client_secret: a: %s}",
+        "env: {KEY=%s}",
+        "env: {%s}",
+        "Authorization Bearer %s",
+        "Authorization Bearer %s:",
+        "client_secret=%s:",
+        "? %s",
+        "rules: {skip: [Bearer %s]}",
+        "clients: {Bearer %s}",
+        "guard: %s",
+    ],
+)
+def test_a_secret_in_the_wrong_place_is_never_quoted(config_file, line, secret):
+    message = problem(config_file, OWN + line.replace("%s", secret) + "\n")
+    assert "Hush" not in message
+    assert message.startswith((": line 4: ", ": line 5: "))
+
+
+def test_a_url_in_place_of_a_name_is_never_quoted(config_file):
+    assert "Hush" not in problem(config_file, "upstreams:\n  https://h/?key=Hush:\n    levle: safe")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("%YAML 1.0\n---\nport: 1", "line 1: not valid YAML: remove any % directive"),
+        ('port: 1\nca_file: "C:\\Uabcdef12\\ca.pem"', "line 2: not valid YAML"),
+        ('ca_file: "C:\\Users\\ca.pem"', "Put a Windows path in single quotes"),
+        ('ca_file: "\\ud83d"', "half of an emoji"),
+        ("port: 1\n---\nport: 2", "a second document"),
+        ("port: \x00", "control character"),
+        ("port: " + "[" * 5000, "not valid YAML"),
+        (
+            OWN + "oauth: {client_secrt: x}",
+            "line 4: upstreams.a.oauth: unknown key; did you mean client_secret?",
+        ),
+        (OWN + "oauth: {client_secret=x}", "upstreams.a.oauth.client_secret: write it as `key: value`"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_the_cause_is_named(config_file, text, expected):
+    assert expected in problem(config_file, text)
+
+
+def test_an_emoji_written_as_json_writes_it_is_that_emoji(config_file):
+    config_file.write_text('upstreams: {a: {describe: {"\\ud83d\\udcd6": {description: "\\ud83d\\udcd6"}}}}')
+    settings = Config().upstream("a")
+    assert settings.describe["📖"].description == "📖"
+    assert "📖".encode() in settings.list_choices.encode()
+
+
+def test_the_editor_reads_what_the_proxy_reads(config_file):
+    config_file.write_bytes((OWN + "headers: {Version: 2024-13-45}\n").encode("utf-16"))
+    with editing(config_file) as file:
+        file.set(("level",), "brief")
+    settings = Config().remote("a")
+    assert (settings.level, settings.headers) == ("brief", {"Version": "2024-13-45"})
+
+
+async def test_no_edit_ends_a_running_proxy_or_shows_a_secret(mock, serve, http, read, config_file):
+    async def handler(_request):
+        return json_reply(list_reply())
+
+    proxy = serve(await mock(handler), config="level: safe")
+    edits = [
+        "%YAML 1.0\n---\n",
+        'ca_file: "C:\\Uabcdef12\\ca.pem"',
+        OWN + "headers: {Authorization Bearer Hush}",
+    ]
+    for number, edit in enumerate(edits, 1):
+        config_file.write_text(edit)
+        assert await (await http.post(proxy.mcp, json=LIST)).read() == list_reply(filler=False)
+        wait_for(lambda number=number: len(proxy.records("config_refused")) == number)
+    assert "Hush" not in await read(proxy.url, "line 4") + proxy.stderr

@@ -1,0 +1,175 @@
+"""Following edits, and what `wrap` starts on when the file is wrong or half saved."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from harness import LIST, compact, run
+from mcp_trim.base.errors import UserError
+from mcp_trim.config import last_valid
+from mcp_trim.config.file import Config
+from mcp_trim.config.reloader import Reloader, config_for_wrap
+
+VALID = "level: compact\nupstreams:\n  db:\n    tools:\n      hide: [drop_db]\n  git:\n    guard: true\n"
+SERVER = """import json, sys
+for line in sys.stdin:
+    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("query", "drop_db")]
+    print(json.dumps({"id": json.loads(line)["id"], "result": {"tools": tools}}), flush=True)
+"""
+
+
+def listed(name):
+    result = run("wrap", "--name", name, "--", sys.executable, "-c", SERVER, stdin=compact(LIST) + b"\n")
+    return [tool["name"] for tool in json.loads(result.stdout)["result"]["tools"]], result.stderr.decode()
+
+
+def starts(name):
+    try:
+        return config_for_wrap(name)[0].upstream(name)
+    except UserError:
+        return None
+
+
+@pytest.fixture
+def valid(config_file):
+    config_file.write_text(VALID)
+    config_for_wrap("db")
+
+
+def test_only_the_upstream_that_changed_gets_new_settings(valid, config_file):
+    applied = []
+    reloader = Reloader(Config(), applied.append)
+    db, git = reloader.current().upstream("db"), reloader.current().upstream("git")
+    assert (db.gated, applied) == (True, [])
+    config_file.write_text("# a comment\n" + VALID.replace("true", "false"))
+    assert reloader.current().upstream("db") is db
+    assert reloader.current().upstream("git") != git
+    assert len(applied) == 1
+
+
+@pytest.mark.parametrize("content", [b"", b"\n", b"\xef\xbb\xbf", b"\xff\xfe", None])
+def test_a_file_that_an_editor_has_just_emptied_changes_nothing(valid, config_file, content):
+    reloader = Reloader(Config())
+    config_file.unlink() if content is None else config_file.write_bytes(content)
+    assert reloader.current().upstream("db").tools.hide == ("drop_db",)
+    if content is not None:
+        assert starts("db").tools.hide == ("drop_db",)
+
+
+def test_a_file_that_was_emptied_long_ago_or_deleted_means_the_defaults(valid, config_file):
+    config_file.write_bytes(b"")
+    os.utime(config_file, (0, 0))
+    assert starts("db").tools.hide == ()
+    config_file.unlink()
+    assert starts("db").tools.hide == ()
+
+
+def test_saving_again_and_again_never_unhides_a_tool(valid, config_file):
+    reloader, done = Reloader(Config()), threading.Event()
+
+    def save():
+        for _ in range(3000):
+            config_file.write_text(VALID)
+        done.set()
+
+    threading.Thread(target=save).start()
+    while not done.is_set():
+        assert reloader.current().upstream("db").tools.hide == ("drop_db",)
+        assert starts("db").tools.hide == ("drop_db",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "refusing"),
+    [
+        ("hide:", "hid:", {"db"}),
+        ("[drop_db]", "[drop_db, *_admin]", {"db"}),
+        ("[drop_db]", "[drop_db", {"db"}),
+        ("      hide", "\thide", {"db"}),
+        ("guard: true", "guard: maybe", {"git"}),
+        ("level:", "levle:", set()),
+        ("level: compact", "level: [", set()),
+        ("upstreams:", "upstream:", set()),
+        ("upstreams:", "other:\n  tools: {hide: [a]}\nupstreams:", {"other"}),
+    ],
+)
+def test_one_mistake_stops_only_the_server_that_it_concerns(valid, config_file, old, new, refusing):
+    before = {name: Config().upstream(name) for name in ("db", "git", "other")}
+    config_file.write_text(VALID.replace(old, new))
+    assert {name: starts(name) for name in before} == before | dict.fromkeys(refusing)
+
+
+def test_what_a_refused_file_hides_is_hidden_too(valid, config_file):
+    config_file.write_text(VALID.replace("[drop_db]", "[query]").replace("guard:", "gaurd:"))
+    assert starts("db").tools.hide == ("drop_db", "query")
+
+
+def test_with_no_copy_the_valid_part_of_the_file_is_used(config_file):
+    config_file.write_text("prot: 1\n" + VALID.replace("guard:", "gaurd:"))
+    assert (starts("db").tools.hide, starts("git")) == (("drop_db",), None)
+    config_file.write_text(VALID.replace("    tools", "  tools"))
+    assert starts("db") is None
+
+
+def test_a_first_config_that_is_unreadable_stops_only_the_servers_that_it_names(config_file):
+    config_for_wrap("db")
+    config_file.write_text("level: [\n" + VALID)
+    assert (starts("db"), starts("other").level) == (None, "safe")
+
+
+def test_wrap_says_that_it_runs_on_the_last_valid_config(config_file):
+    config_file.write_text(VALID)
+    assert listed("db")[0] == ["query"]
+    config_file.write_text(VALID.replace("guard:", "gaurd:"))
+    tools, log = listed("db")
+    assert (tools, log.count("config_refused"), "did you mean guard?" in log) == (["query"], 1, True)
+
+
+@pytest.mark.parametrize(("flag", "key"), [("my server", "my server"), ("@scope/db", "scope-db")])
+def test_any_name_that_wrap_takes_can_have_settings(config_file, flag, key):
+    config_file.write_text(VALID.replace("  db:", f"  {key}:"))
+    assert listed(flag)[0] == ["query"]
+
+
+def test_the_copy_is_private_holds_no_secret_and_belongs_to_one_path(config_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("KEY", "hush")
+    config_file.write_text(VALID + "  far: {url: 'http://h/hush', headers: {K: hush}, ca_file: '${KEY}'}\n")
+    Reloader(Config())
+    copy = last_valid.copy_path(config_file)
+    assert (b"drop_db" in copy.read_bytes(), b"hush" in copy.read_bytes()) == (True, False)
+    assert os.name == "nt" or copy.stat().st_mode & 0o077 == 0
+    assert last_valid.recall(tmp_path / "other.yaml") is None
+
+
+@pytest.mark.parametrize("damage", [b"", b"[]", b'{"fingerprint": 1, "given": 2}'])
+def test_a_damaged_copy_is_made_again(valid, config_file, damage):
+    last_valid.copy_path(config_file).write_bytes(damage)
+    assert starts("db").tools.hide == ("drop_db",)
+    assert last_valid.recall(config_file)
+
+
+@pytest.mark.parametrize("text", [None, VALID])
+def test_wrap_loads_no_parser_or_validator_even_at_its_first_start(config_file, text):
+    if text:
+        config_file.write_text(text)
+    code = (
+        "import sys; from mcp_trim.config.reloader import config_for_wrap\n"
+        "print(config_for_wrap('db', mode='observe')[0].upstream('db').level, *sys.modules)"
+    )
+    for _start in range(2):
+        level, *loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+        assert level == ("compact" if text else "safe")
+        assert not {"pydantic", "pydantic_core", "ruamel"} & set(loaded)
+
+
+def test_an_unchanged_file_is_not_checked_again(valid, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "no-such-python")
+    assert starts("db").tools.hide == ("drop_db",)
+
+
+def test_settings_that_match_no_server(config_file):
+    config_file.write_text(VALID + "  far: {url: 'http://h'}\n  bare:\n")
+    assert Config().unmatched(["DB", "time"]) == [("db", "DB"), ("git", "")]

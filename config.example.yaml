@@ -23,6 +23,8 @@ ca_file:                # PEM certificates to trust besides the system's. Relati
 connect_timeout: 10     # Seconds to connect.
 read_timeout:           # Seconds of silence after which a reply is given up. By default, never.
 keepalive_seconds: 30   # An SSE stream that is silent this long gets a comment, so that clients keep it.
+idle_seconds: 1800      # A `command` that no client has used for this long is stopped.
+max_children: 32        # The most copies of one `command` that run at once.
 
 upstreams:
   images:               # Served at /mcp/images.

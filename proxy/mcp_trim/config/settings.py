@@ -79,6 +79,8 @@ class Shared(Section):
     connect_timeout: Seconds = 10
     read_timeout: Seconds | None = None
     keepalive_seconds: Seconds = 30
+    idle_seconds: Seconds = 1800
+    max_children: Count = 32
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,6 @@ def test_the_overview_of_many_tools():
 
 
 def test_libraries_load_only_when_needed():
-    code = "import sys, mcp_trim.pipeline.gate\n"
+    code = "import sys, mcp_trim.pipeline.runner\n"
     code += "print({'jsonschema', 'mcp_trim.search.index'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

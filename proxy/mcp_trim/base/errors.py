@@ -2,10 +2,17 @@
 
 import click
 
+from mcp_trim.base import limits
+
 
 def printable(text: str) -> str:
     """Text from a server or a client, with no character that a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def label(value: object) -> str:
+    """A name that someone else chose, made fit to log and store."""
+    return printable(value[: limits.NAME_CHARACTERS]) if isinstance(value, str) else ""
 
 
 class UserError(click.ClickException):

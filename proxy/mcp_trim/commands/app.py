@@ -31,6 +31,7 @@ class Proxy(NamedTuple):
     token: str
     app: web.Application
     ledger: Ledger
+    relay: Relay
 
 
 async def _healthz(_request: web.Request) -> web.Response:
@@ -107,7 +108,7 @@ async def running(
         try:
             await _listen(runner, site)
             _tune_process()
-            yield Proxy(site, access.token, app, ledger)
+            yield Proxy(site, access.token, app, ledger, relay)
             # Still listening: a call in flight may need the client's answer to a question.
             relay.stopping, deadline = True, time.monotonic() + limits.DRAIN_SECONDS
             while relay.busy and time.monotonic() < deadline:  # noqa: ASYNC110
@@ -133,7 +134,7 @@ class StopSignal(asyncio.Event):
 
     async def serve_until_set(self, proxy: Proxy) -> None:
         while not self.is_set():
-            proxy.site.upstreams()  # So that a bad edit is reported when it is saved.
+            await proxy.relay.announce_edits()  # It also reports a bad edit as soon as that is saved.
             proxy.ledger.keep_for(proxy.site.config.settings.retention_days)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.wait(), 1)

@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +45,6 @@ def wrap(
         # The child has its environment by now.
         places = {"MCP_TRIM_CONFIG": optional_config, "MCP_TRIM_DATA_DIR": data_dir}
         os.environ.update({variable: place for variable, place in places.items() if place})
-        sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]  # asyncio then does without it: 3 MB less.
         from mcp_trim.wrap.inspector import Inspector
 
         return Inspector(as_name(name or default_name(command)), config_file, flags, client, server)

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from mcp_trim.base.errors import UserError
+from mcp_trim.base.errors import UserError, label
 from mcp_trim.dashboard import tool_diff
 from mcp_trim.dashboard.chart import SPANS, chart
 from mcp_trim.dashboard.library import Library
@@ -12,7 +12,6 @@ from mcp_trim.dashboard.snippets import Snippets
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.stored_list import StoredList, Tool, by_rule
 from mcp_trim.listing.describe import described
-from mcp_trim.pipeline.interceptor import label
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.serve.status import Status
 from mcp_trim_rules import ABSENT, Change, keep_pattern

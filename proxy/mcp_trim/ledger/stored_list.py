@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from mcp_trim.base.errors import label
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.lists import Page
 from mcp_trim.listing.choices import entries, is_hidden
 from mcp_trim.listing.token_worker import tool_tokens
-from mcp_trim.pipeline.interceptor import label
 from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules import ABSENT, RULES, Change, Failure
 

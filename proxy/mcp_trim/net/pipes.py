@@ -1,37 +1,65 @@
 """Lines in and out of blocking pipes. Threads, unlike asyncio's pipes, work on every system."""
 
 import contextlib
+import io
+import re
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, NamedTuple, cast
 
 from mcp_trim.base import limits
+
+_LENGTH_HEADER = re.compile(rb"content-length: *\d+\r?\n", re.IGNORECASE)
+
+
+class Stream(NamedTuple):
+    """What can't be held as one line: a line past the limit, or all that a peer with other framing sends."""
+
+    start: bytes
+    rest: Iterator[bytes]
+    framed: bool = False  # By Content-Length headers, as in the Language Server Protocol.
+
+    def pieces(self) -> Iterator[bytes]:
+        yield self.start
+        yield from self.rest
+
+    def discard(self) -> None:
+        for _ in self.rest:
+            pass
 
 
 class Reader:
     def __init__(self, pipe: IO[bytes]) -> None:
         self.waiting_since: float | None = None
-        self._pipe = pipe
+        self._pipe = cast("io.BufferedReader", pipe)
 
-    def _read(self, size: int) -> bytes:
+    def _read(self, read: Callable[[int], bytes], size: int) -> bytes:
         self.waiting_since = time.monotonic()
         try:
-            return self._pipe.readline(size)
+            return read(size)
         except OSError:
             return b""
         finally:
             self.waiting_since = None
 
-    def __iter__(self) -> Iterator[bytes | Iterator[bytes]]:
-        """Each line with its ending, or the pieces of a line that is too long to hold."""
-        while line := self._read(limits.LIST_BYTES):
-            yield line if len(line) < limits.LIST_BYTES or line.endswith(b"\n") else self._pieces(line)
+    def __iter__(self) -> Iterator[bytes | Stream]:
+        """Each line with its ending."""
+        seen_json = False
+        while line := self._read(self._pipe.readline, limits.LIST_BYTES):
+            if not seen_json and _LENGTH_HEADER.fullmatch(line):
+                yield Stream(line, iter(lambda: self._read(self._pipe.read1, limits.MB), b""), framed=True)
+            elif len(line) < limits.LIST_BYTES or line.endswith(b"\n"):
+                yield line
+            else:
+                yield Stream(line, self._rest_of_line())
+            seen_json = seen_json or line.startswith(b"{")
 
-    def _pieces(self, piece: bytes) -> Iterator[bytes]:
-        while piece:
+    def _rest_of_line(self) -> Iterator[bytes]:
+        while piece := self._read(self._pipe.readline, limits.MB):
             yield piece
-            piece = b"" if piece.endswith(b"\n") else self._read(limits.MB)
+            if piece.endswith(b"\n"):
+                return
 
 
 class Writer:
@@ -44,13 +72,12 @@ class Writer:
 
     def write(self, line: bytes | Iterable[bytes]) -> None:
         with self._lock:
-            try:
-                self._pipe.writelines([line] if isinstance(line, bytes) else line)
-                self._pipe.flush()
-            except (OSError, ValueError):  # The reader has gone.
-                self.broken = True
-                for _ in () if isinstance(line, bytes) else line:
-                    pass
+            for piece in (line,) if isinstance(line, bytes) else line:
+                try:
+                    self._pipe.write(piece)
+                    self._pipe.flush()
+                except (OSError, ValueError):  # The reader has gone.
+                    self.broken = True
 
     def close(self) -> None:
         with self._lock, contextlib.suppress(OSError):

@@ -1,10 +1,7 @@
-"""One upstream's whole list of tools, as the gate reads it. Its methods are slow enough for a thread."""
+"""One upstream's whole list of tools, as the steps read it. Its methods are slow enough for a thread."""
 
 import difflib
-import json
-import re
 import threading
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,16 +22,6 @@ DEFINITION_BYTES = 7_000  # For the best matches together. The first comes whole
 _NAMED_BYTES = 64_000  # The same, for tools that were asked for by name.
 _SUMMARY_CHARACTERS = 70
 _NAMES_CHARACTERS = 4_000
-_BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
-_NAME_READER = json.JSONDecoder(parse_int=len, parse_float=len)  # Numbers need no value here.
-
-
-def _items(array: bytes) -> Iterator[tuple[object, bytes]]:
-    """Each tool's name and bytes. One at a time, since parsing a long list in one go would hold the GIL."""
-    text, end = array.decode(), 1
-    while (gap := _BETWEEN_ITEMS.match(text, end)) and text[gap.end()] != "]":
-        tool, end = _NAME_READER.raw_decode(text, gap.end())
-        yield jsonrpc.member(tool, "name"), text[gap.end() : end].encode()
 
 
 class Catalogue:
@@ -43,7 +30,9 @@ class Catalogue:
         self.size = len(array)
         self.names: set[str] = set()  # Hidden ones too.
         self.tools: dict[str, bytes] = {}  # The others, as sent. Parsed, they would take many times the room.
-        for name, tool in _items(array):
+        # One at a time, since parsing a long list in one go would hold the GIL.
+        for tool in jsonrpc.items(array):
+            name = jsonrpc.member(jsonrpc.loads(tool), "name")
             if isinstance(name, str) and name not in self.names:
                 self.names.add(name)
                 if not is_hidden(name, settings.tools):

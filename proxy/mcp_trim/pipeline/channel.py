@@ -1,24 +1,35 @@
-"""What a relay and the interceptor share: a session, a path to the upstream, and a decision."""
+"""What a relay and the interceptor share: a path to the upstream, and a decision."""
 
 import asyncio
-import os
-import time
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+import hashlib
+import random
+import types
+from collections.abc import Awaitable, Callable, Generator, Mapping
+from typing import Any, NamedTuple
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.ledger.records import SessionRecord
-from mcp_trim.protocol.jsonrpc import Message, RequestId
+from mcp_trim.pipeline.session import ListRequest, ReplyWatch, Session, Watches, remember
+from mcp_trim.protocol.jsonrpc import Message, RequestId, member
+from mcp_trim.protocol.revisions import is_stateless
 
-_Value = TypeVar("_Value")
-# Sees a reply and the body that it came in, and returns whether the client should get that body.
-ReplyWatch = Callable[[Message, bytes], bool]
+# Keys of `_meta` that differ from one request to the next, and so don't tell callers apart.
+_PER_REQUEST = {"progressToken", "traceparent", "tracestate", "baggage", "claudecode/toolUseId"}
+
+
+class HttpRefusal(NamedTuple):
+    """A status that the client has to see, such as the 404 that makes it start a new session."""
+
+    status: int
+    headers: Mapping[str, str]
 
 
 class NoAnswerError(Exception):
     """The upstream did not answer a request of our own."""
+
+    def __init__(self, reason: str, refusal: HttpRefusal | None = None) -> None:
+        super().__init__(reason)
+        self.refusal = refusal
 
 
 class Decision(NamedTuple):
@@ -27,37 +38,20 @@ class Decision(NamedTuple):
     forward: bytes | None
     answer: bytes | None = None
     headers: Mapping[str, str] | None = None  # For a rewritten body, in place of the client's routing.
+    refusal: HttpRefusal | None = None  # Over HTTP, in place of the answer.
 
 
-@dataclass
-class ListWatch:
-    settings: UpstreamSettings
-    first_page: bool
-    answered: bool = False
+@types.coroutine
+def on_event_loop() -> Generator[None, None, None]:
+    """Await this before using asyncio, or state that belongs to the event loop.
 
-
-@dataclass
-class Watches:
-    """The requests whose replies matter to us. A list stays here after its reply, which may be replayed."""
-
-    lists: dict[RequestId, ListWatch] = field(default_factory=dict)
-    replies: dict[RequestId, ReplyWatch] = field(default_factory=dict)
-
-
-@dataclass(eq=False)
-class Session:
-    record: SessionRecord
-    watches: Watches = field(default_factory=Watches)
-    bytes_saved: int = 0
-    matched_entries: set[str] = field(default_factory=set)
-    last_seen: float = field(default_factory=time.monotonic)
-
-
-def remember(table: dict[RequestId, _Value], key: RequestId, value: _Value) -> None:
-    """Add to a table of requests, and drop the oldest past the limit."""
-    table[key] = value
-    if len(table) > limits.WATCHED_REQUESTS:
-        del table[next(iter(table))]
+    `wrap` starts each coroutine eagerly on the thread that read the line, and hands it to the event loop
+    only if it pauses here. Most lines never do. Under `serve` this does nothing.
+    """
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        yield
 
 
 class Channel:
@@ -75,50 +69,81 @@ class Channel:
         *,
         credentials: Callable[[], bytes] = bytes,
         exchange: bool = False,
+        resumed: bool = False,
     ) -> None:
         self.session = session
-        self.settings = settings
         self.credentials = credentials  # A digest of all by which the upstream might tell callers apart.
+        self.exchange = exchange
+        self.resumed = resumed  # It may carry replies to requests that we never saw.
         self.watches = Watches() if exchange else session.watches
+        self.subscription: object = None  # The id of a `subscriptions/listen` that wants changes to tools.
+        self.announced = ""  # The `list_choices` of the last edit that the client was told of here.
         self._send = send
+        self.use(settings)
+
+    def use(self, settings: UpstreamSettings) -> None:
+        """Follow the upstream's current settings."""
+        self.upstream_settings = settings
+        self.session.settings = settings.for_client(self.session.record.client)
 
     @property
     def inspected(self) -> bool:
         """Whether the interceptor needs to see what the upstream sends here."""
-        settings = self.settings
+        settings = self.session.settings
         follows_changes = settings.gated and (settings.on_demand or settings.guard)
-        return bool(self.watches.lists or self.watches.replies or follows_changes)
+        return bool(self.watches.lists or self.watches.replies or follows_changes or self.subscription)
 
-    def watch_list(self, key: RequestId, first_page: bool) -> None:
-        watch = ListWatch(self.settings, first_page)
+    def caller(self, request: Message) -> bytes:
+        """Differs between two requests that the upstream might give different tools."""
+        meta = member(request, "params", "_meta")
+        if not isinstance(meta, dict) or not (self.session.anonymous or is_stateless(request)):
+            return self.credentials()
+        lasting = sorted((key, ascii(value)) for key, value in meta.items() if key not in _PER_REQUEST)
+        return self.credentials() + (hashlib.sha256(ascii(lasting).encode()).digest() if lasting else b"")
+
+    def watch_list(self, key: RequestId, request: ListRequest) -> None:
         for watches in (self.watches, self.session.watches):
-            remember(watches.lists, key, watch)
+            remember(watches.lists, key, request)
+            remember(watches.unanswered_lists, key, request)
+
+    def list_answered(self, key: RequestId) -> None:
+        request = self.watches.unanswered_lists.pop(key, None)
+        if self.session.watches.unanswered_lists.get(key) is request:
+            self.session.watches.unanswered_lists.pop(key, None)
 
     def watch_reply(self, key: RequestId, watch: ReplyWatch) -> None:
+        """Several steps may watch one reply."""
+        together = [*self.watches.replies.get(key, ()), watch]
         for watches in (self.watches, self.session.watches):
-            remember(watches.replies, key, watch)
+            remember(watches.replies, key, together)
+
+    def take_reply_watches(self, key: RequestId) -> list[ReplyWatch]:
+        taken = self.watches.replies.pop(key, [])
+        if self.session.watches.replies.get(key) is taken:
+            self.session.watches.replies.pop(key, None)
+        return taken
 
     def forget(self, key: RequestId) -> None:
         """The id now stands for another request."""
-        self.session.watches.lists.pop(key, None)
-        self.session.watches.replies.pop(key, None)
-
-    def take_reply_watch(self, key: RequestId) -> ReplyWatch | None:
-        watch = self.watches.replies.pop(key, None)
-        if self.session.watches.replies.get(key) is watch:
-            self.session.watches.replies.pop(key, None)
-        return watch
+        watches = self.session.watches
+        watches.lists.pop(key, None)
+        watches.unanswered_lists.pop(key, None)
+        watches.replies.pop(key, None)
 
     async def ask(self, method: str, params: dict[str, Any]) -> bytes:
         """Send a request of our own, as this client. The reply, which may be an error, never reaches it."""
         reply: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
 
-        def keep(_message: Message, body: bytes) -> bool:
+        def deliver(body: bytes) -> None:
             if not reply.done():
                 reply.set_result(body)
+
+        def keep(_message: Message, body: bytes) -> bool:
+            reply.get_loop().call_soon_threadsafe(deliver, body)
             return False
 
-        key = f"mcp-trim-{os.urandom(8).hex()}"
+        # Some servers take only numbers as ids. This one fits 32 bits, and is far above a client's count.
+        key = random.randrange(2**30, 2**31)
         self.watch_reply(key, keep)
         try:
             async with asyncio.timeout(limits.ASK_SECONDS):

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -15,7 +15,12 @@ from mcp_trim_rules import loads as loads
 Message = dict[str, Any]
 RequestId = str | int | float
 
-_TOOLS_ARRAY = re.compile(rb'"tools"\s*:\s*(?=\[)')
+PARSE_ERROR, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32602, -32603
+
+TOOLS_ARRAY = re.compile(rb'"tools"\s*:\s*(?=\[)')
+_ID = re.compile(rb'"id"\s*:\s*("(?:[^"\\]|\\.){0,200}"|-?\d{1,200})')
+_BATCH = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[")
+_BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
 _MARK = os.urandom(16).hex()
 _SCANNER = json.JSONDecoder(parse_int=len, parse_float=len)  # Only finds ends, so numbers need no value.
 
@@ -30,6 +35,39 @@ def messages(body: bytes) -> list[Message]:
         except ValueError:
             return []
     return [item for item in (parsed if isinstance(parsed, list) else (parsed,)) if isinstance(item, dict)]
+
+
+def is_batch(body: bytes) -> bool:
+    return bool(_BATCH.match(body))
+
+
+def items(array: bytes) -> Iterator[bytes]:
+    """Each member of a JSON array, as it was written. Raises ValueError if that isn't what it is."""
+    text, end = array.decode("latin-1"), array.index(b"[") + 1  # One character a byte, so offsets agree.
+    while (gap := _BETWEEN_ITEMS.match(text, end)) and not text.startswith("]", gap.end()):
+        end = _end_of_value(text, gap.end())
+        yield array[gap.end() : end]
+
+
+def _end_of_value(text: str, start: int) -> int:
+    try:
+        return _SCANNER.raw_decode(text, start)[1]
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def id_near(start: bytes) -> Message:
+    """For an error reply to a message that can't be parsed: its id, if that comes before any nested value."""
+    found = _ID.search(b"{".join(start[:1_000].split(b"{")[:2]))
+    return next(iter(messages(b"{%s}" % found[0])), {}) if found else {}
+
+
+def as_number(key: RequestId) -> RequestId:
+    """Some servers answer the id 7 as "7", and the official clients accept that."""
+    try:
+        return float(key)
+    except ValueError:
+        return key
 
 
 def request_id(message: Message) -> RequestId | None:
@@ -59,7 +97,7 @@ def member(value: object, *path: str) -> Any:
     return value
 
 
-def error_reply(request: Message, text: str, code: int = -32000) -> Message:
+def error_reply(request: Message, text: str, code: int = INTERNAL_ERROR) -> Message:
     return {"jsonrpc": "2.0", "id": request.get("id"), "error": {"code": code, "message": text}}
 
 
@@ -74,15 +112,12 @@ class Cut:
         self.arrays: list[bytes] = []
         self._between: list[bytes] = []
         position, text = 0, ""
-        while match := _TOOLS_ARRAY.search(body, position):
+        while match := TOOLS_ARRAY.search(body, position):
             start = match.end()
             array = next((array for array in known if body.startswith(array, start)), None)
             if array is None:
                 text = text or body.decode("latin-1")  # One character a byte, so offsets agree.
-                try:
-                    array = body[start : _SCANNER.raw_decode(text, start)[1]]
-                except RecursionError:
-                    raise ValueError("it is nested too deeply") from None
+                array = body[start : _end_of_value(text, start)]
             self._between.append(body[position:start])
             self.arrays.append(array)
             position = start + len(array)

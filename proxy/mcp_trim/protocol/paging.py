@@ -1,6 +1,6 @@
-"""Follows a tool list's cursors to its end, for the gate and the audit."""
+"""Follows a tool list's cursors to its end, and joins its pages."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from mcp_trim.base import limits
@@ -35,6 +35,20 @@ async def every_page(
         if len(pages) > PAGES or size > limits.LIST_BYTES:
             raise OverflowError(f"over {PAGES:,} pages or {limits.LIST_BYTES // limits.MB} MB")
     return pages, isinstance(cursor, str)
+
+
+def cache_hints(result: dict[str, Any]) -> dict[str, Any]:
+    """For how long, and how widely, 2026-07-28 lets a list be kept."""
+    hints = {"ttlMs": result["ttlMs"]} if isinstance(result.get("ttlMs"), int | float) else {}
+    return hints | ({"cacheScope": "private"} if result.get("cacheScope") == "private" else {})
+
+
+def as_one_page(pages: Sequence[Page]) -> Page:
+    """The whole may be cached only as long, and as widely, as each of its pages."""
+    result = {key: value for key, value in pages[0].result.items() if key != "nextCursor"}
+    for hints in sorted((cache_hints(page.result) for page in pages), key=lambda h: -h.get("ttlMs", 0)):
+        result |= hints
+    return Page(joined(page.array for page in pages), result)
 
 
 def joined(arrays: Iterable[bytes]) -> bytes:

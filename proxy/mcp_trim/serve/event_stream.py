@@ -9,7 +9,7 @@ from aiohttp import web
 
 from mcp_trim.base import limits
 from mcp_trim.net.link import UpstreamError
-from mcp_trim.pipeline.channel import remember
+from mcp_trim.pipeline.session import remember
 from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message, RequestId
 

@@ -9,11 +9,13 @@ from yarl import URL
 
 from mcp_trim.base import limits
 from mcp_trim.base.logs import log
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net import bodies
 from mcp_trim.net.link import Link, Reply, UpstreamError
 from mcp_trim.net.remote import CLOSED_EARLY
-from mcp_trim.pipeline.channel import Channel, Decision, NoAnswerError, Session
+from mcp_trim.pipeline.channel import Channel, Decision, HttpRefusal, NoAnswerError
 from mcp_trim.pipeline.interceptor import Interceptor
+from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message
 from mcp_trim.serve import headers
@@ -45,6 +47,18 @@ def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
     )
 
 
+def _refusal_in(reply: Reply) -> HttpRefusal | None:
+    """The client acts on these, by signing in or starting a new session."""
+    challenge = {name: reply.headers[name] for name in ("WWW-Authenticate",) if name in reply.headers}
+    return HttpRefusal(reply.status, challenge) if reply.status in (400, 401, 403, 404) else None
+
+
+def _our_answer(decision: Decision) -> web.Response:
+    if decision.refusal:
+        return web.Response(status=decision.refusal.status, headers=decision.refusal.headers)
+    return json_response(decision.answer) if decision.answer else web.Response(status=202)
+
+
 def _in_one_batch(*bodies: bytes) -> bytes:
     return b"[%s]" % b",".join(body.strip().removeprefix(b"[").removesuffix(b"]") for body in bodies if body)
 
@@ -72,6 +86,7 @@ class Exchange:
         elif query := request.rel_url.raw_query_string:
             self._url = URL(f"{self._url}{'&' if self._url.raw_query_string else '?'}{query}", encoded=True)
         self._channel = self._channel_for(session)
+        self._stream: EventStream | None = None
 
     def _channel_for(self, session: Session) -> Channel:
         return Channel(
@@ -80,7 +95,14 @@ class Exchange:
             self._send_ours,
             credentials=lambda: headers.credentials(self._headers, self._url) + self._upstream.login_mark(),
             exchange=self._request.method == "POST" and not self._endpoint,
+            resumed="Last-Event-ID" in self._headers,
         )
+
+    async def announce_edit(self, settings: UpstreamSettings) -> None:
+        """For a standing stream: tell the client if these settings change its list."""
+        self._channel.use(settings)
+        if self._stream and (notification := self._interceptor.list_changed(self._channel)):
+            await self._stream.deliver(notification)
 
     async def run(
         self, body: bytes, messages: list[Message], on_session_id: Callable[[Session, str], None]
@@ -89,9 +111,9 @@ class Exchange:
         decision = await self._interceptor.from_client(body, messages, self._channel)
         if self._endpoint and decision.answer:
             await self._endpoint.stream.deliver(decision.answer)
-            decision = decision._replace(answer=None)
+            decision = decision._replace(answer=None, refusal=None)
         if decision.forward is None:
-            return json_response(decision.answer) if decision.answer else web.Response(status=202)
+            return _our_answer(decision)
 
         inspected = self._request.method == "GET" or (self._channel.inspected and not self._endpoint)
         if inspected:
@@ -109,7 +131,10 @@ class Exchange:
                 on_session_id(self._channel.session, session_id)
             if inspected and reply.encoding not in ("", "gzip"):
                 inspected = False
-                self._interceptor.unread(self._channel, "it is compressed, and not with gzip")
+                if error := self._interceptor.unreadable(
+                    None, self._channel, "it is compressed, and not with gzip"
+                ):
+                    return json_response(error, 502)
             if not inspected and (whole := reply.whole_body()) is not None:  # Most calls.
                 return web.Response(
                     body=whole or None, status=reply.status, headers=headers.for_client(reply, new_body=False)
@@ -139,8 +164,8 @@ class Exchange:
                 sent_headers["Content-Type"] = "application/json"
             return web.Response(body=body or None, status=status, headers=sent_headers)
 
-        if inspected:
-            self._interceptor.too_large(self._channel)
+        if inspected and (too_large := self._interceptor.too_large(b"".join(held), self._channel)):
+            return json_response(too_large)
         response = await self._begin(reply, new_body=decoded)
         try:
             while held:
@@ -156,7 +181,7 @@ class Exchange:
     ) -> web.StreamResponse:
         plain = inspected or not reply.encoding
         response = await self._begin(reply, new_body=plain)
-        stream = EventStream(response, plain=plain)
+        stream = self._stream = EventStream(response, plain=plain)
         stream.expect(forwarded)
         if decision.answer:
             await stream.deliver(decision.answer)
@@ -190,15 +215,31 @@ class Exchange:
             self._request.transport.close()
 
     async def _intercepted(self, reply: Reply, stream: EventStream) -> AsyncIterator[bytes]:
-        splitter = sse.Splitter()
+        splitter, dropping = sse.Splitter(), False
         stream.whole_events = True
         async for chunk in bodies.plain_chunks(reply):
             for piece in splitter.feed(chunk):
-                if splitter.overflowing and stream.whole_events:
-                    self._interceptor.too_large(self._channel)
-                stream.whole_events = not splitter.overflowing
-                yield await self._event(piece, reply, stream) if isinstance(piece, sse.Event) else piece
-        yield splitter.rest()
+                if isinstance(piece, sse.Event):
+                    yield await self._event(piece, reply, stream)
+                    continue
+                begins = (
+                    splitter.overflowing and stream.whole_events and not dropping
+                )  # An event past the limit.
+                if begins and (
+                    error := self._interceptor.too_large(piece.partition(b"data:")[2], self._channel)
+                ):
+                    dropping = True
+                    yield sse.message_event(error)
+                if dropping:
+                    dropping = splitter.overflowing
+                else:
+                    stream.whole_events = not splitter.overflowing
+                    yield piece
+        if unclosed := splitter.rest():  # Some clients would read it all the same.
+            error = self._interceptor.unreadable(
+                unclosed.partition(b"data:")[2], self._channel, "it was cut short"
+            )
+            yield sse.message_event(error) if error else unclosed
 
     async def _event(self, event: sse.Event, reply: Reply, stream: EventStream) -> bytes:
         name, data = event.name, event.data
@@ -224,12 +265,11 @@ class Exchange:
         headers.offer_what_we_decode(sent)
         try:
             reply = await self._upstream.request("POST", self._url, sent, jsonrpc.dumps(request))
-            if self._endpoint or not reply.ok:
-                reply.close()
-                if reply.ok:
-                    return
-                raise NoAnswerError(f"the upstream answered HTTP {reply.status}")
             async with reply:
+                if not reply.ok:
+                    raise NoAnswerError(f"the upstream answered HTTP {reply.status}", _refusal_in(reply))
+                if self._endpoint or reply.status == 202:  # The result will come on the client's GET stream.
+                    return
                 async for body in bodies.replies(reply, self._url, sent):
                     if await self._interceptor.from_server(body, self._channel) is None:
                         return

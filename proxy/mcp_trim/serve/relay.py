@@ -1,6 +1,7 @@
 """The handler behind /mcp and /mcp/NAME."""
 
 import asyncio
+import contextlib
 import os
 from urllib.parse import quote
 
@@ -39,6 +40,7 @@ class Relay:
         self._interceptor = interceptor
         self._sessions = Sessions()
         self._endpoints: dict[str, Endpoint] = {}
+        self._standing: dict[Exchange, str] = {}  # Streams that can carry notifications, with their routes.
         self._in_flight = 0
 
     @property
@@ -47,6 +49,15 @@ class Relay:
         return bool(self._in_flight) or any(
             endpoint.stream.unanswered for endpoint in self._endpoints.values()
         )
+
+    async def announce_edits(self) -> None:
+        """Tell each client that has a standing stream if the config has changed its list."""
+        upstreams = self._site.upstreams()
+        for exchange, route in list(self._standing.items()):
+            if route in upstreams:
+                with contextlib.suppress(ConnectionError, TimeoutError):
+                    async with asyncio.timeout(0.1):  # It is written by then, unless the client doesn't read.
+                        await exchange.announce_edit(upstreams[route].settings)
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         route = request.match_info.get("name", "")
@@ -92,7 +103,7 @@ class Relay:
         session = endpoint.session if endpoint else self._sessions.find(request, upstream.name, messages)
         sent_headers = headers.for_upstream(request.headers)
         self._access.remove_ours(request, sent_headers)
-        stream_id = ""
+        stream_id, exchange = "", None
 
         def announce(announced: Endpoint) -> str:
             nonlocal stream_id
@@ -107,6 +118,8 @@ class Relay:
             exchange = Exchange(
                 request, upstream, self._interceptor, session, sent_headers, endpoint, announce
             )
+            if request.method == "GET" or (messages and messages[0].get("method") == "subscriptions/listen"):
+                self._standing[exchange] = route
             return await exchange.run(body, messages, self._sessions.name)
         except UpstreamError as error:
             log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
@@ -127,5 +140,7 @@ class Relay:
                 return response
             raise
         finally:
+            if exchange:
+                self._standing.pop(exchange, None)
             if stream_id:
                 del self._endpoints[f"{stream_id} {route}"]

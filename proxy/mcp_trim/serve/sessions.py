@@ -7,10 +7,11 @@ from aiohttp import web
 from cachetools import LRUCache
 
 from mcp_trim.base import limits
+from mcp_trim.base.errors import label
 from mcp_trim.ledger.records import SessionRecord, Transport
-from mcp_trim.pipeline.channel import Session
-from mcp_trim.pipeline.interceptor import CLIENT_INFO, label
+from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol.jsonrpc import Message, member
+from mcp_trim.protocol.revisions import CLIENT_INFO
 
 
 def new_session(request: web.Request, upstream: str, transport: Transport) -> Session:
@@ -38,7 +39,7 @@ class Sessions:
         session = None if first.get("method") == "initialize" else self._table.get(key)
         if session is None or (not has_id and now - session.last_seen > limits.SESSION_IDLE_SECONDS):
             session = self._table[key] = new_session(request, upstream, "streamable-http")
-        session.last_seen = now
+        session.last_seen, session.anonymous = now, not has_id
         return session
 
     def name(self, session: Session, session_id: str) -> None:

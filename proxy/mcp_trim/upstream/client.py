@@ -8,10 +8,10 @@ from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.pipeline.interceptor import CLIENT_INFO, REVISION
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.paging import Page, every_page, joined
+from mcp_trim.protocol.revisions import CLIENT_INFO, REVISION
 
 Dialect = Literal["handshake", "stateless", "bare"]
 

@@ -3,22 +3,23 @@
 import asyncio
 import sys
 import threading
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
+import time
 from pathlib import Path
-from typing import Any, TypeVar
 
 from mcp_trim.base import limits, logs
+from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import WrapReloader
 from mcp_trim.ledger import Ledger
 from mcp_trim.ledger.records import SessionRecord
-from mcp_trim.net.pipes import Writer
-from mcp_trim.pipeline.channel import Channel, Decision, Session
+from mcp_trim.net.pipes import Stream, Writer
+from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.interceptor import Interceptor
+from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.wrap.eager import EagerLoop, OrderedQueue
 
-_Result = TypeVar("_Result")
+_CONFIG_CHECK_SECONDS = 1
 
 
 def _line(message: bytes) -> bytes:
@@ -34,51 +35,78 @@ class Inspector:
         self._name, self._client, self._server = name, client, server
         self._reloader = WrapReloader(name, config_file, flags, self._apply)
         config = self._reloader.config
+        self._reloading = threading.Lock()
         self._ledger = Ledger(config.settings.retention_days)
         self._interceptor = Interceptor([self._ledger])
-        self._channel = Channel(Session(SessionRecord(name, "stdio")), config.upstream(name), self._send_ours)
-        self._in_order = ThreadPoolExecutor(1)
-        self._room = threading.Semaphore(limits.WATCHED_REQUESTS)
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
-
-    def _run(self, work: Coroutine[Any, Any, _Result]) -> _Result:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        self._session = Session(SessionRecord(name, "stdio"))
+        self._channel = Channel(self._session, config.upstream(name), self._send_ours)
+        self._loop = EagerLoop()
+        self._requests = OrderedQueue(self._loop)
+        threading.Thread(target=self._announce_edits, daemon=True).start()
 
     def note_greeting(self, request: bytes, reply: bytes) -> None:
         """The first line each way has been relayed already, while this module loaded."""
-        self._run(self._interceptor.from_client(request, jsonrpc.messages(request), self._channel))
-        self._run(self._interceptor.from_server(reply, self._channel))
+        self._loop.run(self._interceptor.from_client(request, jsonrpc.messages(request), self._channel))
+        self._loop.run(self._interceptor.from_server(reply, self._channel))
 
-    def from_client(self, line: bytes) -> None:
-        self._reloader.current()
+    def from_client(self, line: bytes | Stream) -> None:
+        """Raises UserError if the session can't go on."""
+        with self._reloading:
+            self._reloader.current()
+        if isinstance(line, Stream):
+            self._stream_from_client(line)
+            return
+
+        def carry_out(decision: Decision) -> None:
+            if decision.answer:
+                self._client.write(_line(decision.answer))
+            if decision.forward:
+                self._server.write(line if decision.forward is line else _line(decision.forward))
+
         messages = jsonrpc.messages(line)
-        if self._channel.settings.gated and any("method" in message for message in messages):
-            # The gate may have to ask the server, and the server may first need a reply from the client.
-            # So requests queue here, and this thread goes on reading.
-            self._room.acquire()
-            self._in_order.submit(self._decide, line, messages).add_done_callback(
-                lambda _: self._room.release()
-            )
+        deciding = self._interceptor.from_client(line, messages, self._channel)
+        if (
+            len(messages) == 1 and "method" not in messages[0]
+        ):  # A reply, which the server may be waiting for.
+            carry_out(self._loop.run(deciding))
         else:
-            self._decide(line, messages)
+            self._requests.submit(deciding, carry_out, len(line))
 
-    def _decide(self, line: bytes, messages: list[jsonrpc.Message]) -> None:
-        decision: Decision = self._run(self._interceptor.from_client(line, messages, self._channel))
-        if decision.answer:
-            self._client.write(_line(decision.answer))
-        if decision.forward:
-            self._server.write(line if decision.forward is line else _line(decision.forward))
+    def _stream_from_client(self, stream: Stream) -> None:
+        if stream.framed:
+            if self._session.hides_tools:
+                raise UserError(
+                    "The client frames its messages with Content-Length, and mcp-trim can't hide tools in "
+                    "those. Use a server that takes one message per line, or remove `tools.hide` and "
+                    "`tools.only` from its config."
+                )
+            self._interceptor.report_untrimmed(self._session, "messages are framed with Content-Length")
+        if stream.framed or not self._session.has_steps:
+            self._server.write(stream.pieces())
+            return
+        line = bytearray()
+        for piece in stream.pieces():
+            line += piece if len(line) <= limits.REQUEST_BYTES else b""
+        if len(line) <= limits.REQUEST_BYTES:
+            self.from_client(bytes(line))
+        else:
+            cause = f"mcp-trim: the request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB."
+            self._client.write(
+                _line(jsonrpc.dumps(jsonrpc.error_reply(jsonrpc.id_near(stream.start), cause)))
+            )
 
-    def from_server(self, line: bytes) -> None:
-        if result := self._run(self._interceptor.from_server(line, self._channel)):
-            self._client.write(result)
-
-    def too_large(self) -> None:
-        self._loop.call_soon_threadsafe(self._interceptor.too_large, self._channel)
+    def from_server(self, line: bytes | Stream) -> None:
+        if isinstance(line, bytes):
+            if result := self._loop.run(self._interceptor.from_server(line, self._channel)):
+                self._client.write(line if result is line else _line(result))
+        elif error := self._interceptor.too_large(None if line.framed else line.start, self._channel):
+            self._client.write(_line(error))
+            line.discard()
+        else:
+            self._client.write(line.pieces())
 
     def finish_sending(self) -> None:
-        self._in_order.shutdown()
+        self._requests.join()
 
     def close(self) -> None:
         self._ledger.close()
@@ -87,4 +115,13 @@ class Inspector:
         await asyncio.to_thread(self._server.write, _line(jsonrpc.dumps(request)))
 
     def _apply(self, config: Config) -> None:
-        self._channel.settings = config.upstream(self._name)
+        self._channel.use(config.upstream(self._name))
+        self._ledger.keep_for(config.settings.retention_days)
+
+    def _announce_edits(self) -> None:
+        while True:
+            time.sleep(_CONFIG_CHECK_SECONDS)
+            with self._reloading:
+                self._reloader.current()
+            if notification := self._interceptor.list_changed(self._channel):
+                self._client.write(_line(notification))

@@ -25,6 +25,10 @@ _LAST_WORDS_SECONDS = 0.2
 _STOP_SECONDS = 1  # After a signal, for a client that has stopped reading.
 
 
+def _is_greeting(line: bytes) -> bool:
+    return any(word in line for word in _GREETINGS) and b"tools/" not in line and b"tools\\" not in line
+
+
 class StdioRelay:
     def __init__(self, command: Sequence[str], load: Callable[[Writer, Writer], "Inspector"]) -> None:
         self._child = Child(command)
@@ -55,9 +59,7 @@ class StdioRelay:
         try:
             self._inspector = self._load(self._to_client, self._to_server)
         except UserError as error:
-            error.show()
-            self._child.end_group()
-            self._exit(error.exit_code)
+            self._give_up(error)
         self._inspector.note_greeting(self._greeting, self._greeting_reply)
         self._loaded.set()
 
@@ -72,6 +74,11 @@ class StdioRelay:
                 break
         self._inspector.close()
         self._exit(status)
+
+    def _give_up(self, error: UserError) -> NoReturn:
+        error.show()
+        self._child.end_group()
+        self._exit(error.exit_code)
 
     def _forward(self, number: int, _frame: object) -> None:
         self._child.process.send_signal(number)
@@ -89,28 +96,28 @@ class StdioRelay:
 
     def _pump_client(self) -> None:
         for number, line in enumerate(Reader(sys.stdin.buffer)):
-            if not isinstance(line, bytes):
-                self._to_server.write(line)
-            elif number == 0 and any(word in line for word in _GREETINGS) and b"tools/" not in line:
+            if number == 0 and isinstance(line, bytes) and _is_greeting(line):
                 self._greeting = line
                 self._to_server.write(line)
-            else:
+                continue
+            if not self._inspecting:
                 self._greeted.set()
                 self._loaded.wait()
                 self._inspecting = True
+            try:
                 self._inspector.from_client(line)
+            except UserError as error:
+                self._give_up(error)
         if self._inspecting:
             self._inspector.finish_sending()
         self._to_server.close()
 
     def _pump_server(self) -> None:
         for line in self._from_server:
-            if not isinstance(line, bytes):
-                if self._inspecting:
-                    self._inspector.too_large()
-                self._to_client.write(line)
-            elif self._inspecting:
+            if self._inspecting:
                 self._inspector.from_server(line)
+            elif not isinstance(line, bytes):
+                self._to_client.write(line.pieces())
             else:
                 if b'"result"' in line:
                     self._greeting_reply = line

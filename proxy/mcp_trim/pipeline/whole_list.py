@@ -1,19 +1,16 @@
-"""Asks the upstream for every page of its tools, and joins them."""
+"""Every page of an upstream's tools as one list: asked for, or as the client got it."""
 
 from typing import Any
 
 from mcp_trim.pipeline.channel import Channel, NoAnswerError
+from mcp_trim.pipeline.request import Request
+from mcp_trim.pipeline.session import GivenList
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.paging import Page, every_page, joined
+from mcp_trim.protocol.paging import Page, as_one_page, every_page
 
 
 class NoListError(NoAnswerError):
     """The upstream answered, but not with a list that can be used."""
-
-
-def seconds_fresh(page: Page) -> float | None:
-    ttl = page.result.get("ttlMs")
-    return min(max(ttl, 0), 10**12) / 1000 if isinstance(ttl, int | float) else None
 
 
 async def _page(channel: Channel, params: dict[str, Any]) -> Page:
@@ -32,19 +29,22 @@ async def _page(channel: Channel, params: dict[str, Any]) -> Page:
     return Page(array, {key: value for key, value in result.items() if key != "tools"})
 
 
-async def whole_list(channel: Channel, meta: object) -> Page:
-    """`meta` is the `_meta` of the client's request, which 2026-07-28 needs on each. Raises NoAnswerError."""
+async def ask_for_list(request: Request) -> Page:
+    """With the `_meta` of the client's request, which 2026-07-28 needs on each. Raises NoAnswerError."""
     params: dict[str, Any] = {}
-    if isinstance(meta, dict) and (kept := {k: v for k, v in meta.items() if k != "progressToken"}):
+    if isinstance(meta := request.meta, dict) and (
+        kept := {k: meta[k] for k in meta if k != "progressToken"}
+    ):
         params["_meta"] = kept
     try:
-        pages, _ = await every_page(lambda cursor: _page(channel, params | cursor), NoListError)
+        pages, _ = await every_page(lambda cursor: _page(request.channel, params | cursor), NoListError)
     except OverflowError as error:
         raise NoListError(f"its list is {error}") from None
-    # The whole may be cached only as long, and as widely, as each of its pages.
-    result = {key: value for key, value in pages[0].result.items() if key != "nextCursor"}
-    if timed := [page for page in pages if seconds_fresh(page) is not None]:
-        result["ttlMs"] = min(page.result["ttlMs"] for page in timed)
-    if any(page.result.get("cacheScope") == "private" for page in pages):
-        result["cacheScope"] = "private"
-    return Page(joined(page.array for page in pages), result)
+    return as_one_page(pages)
+
+
+def given_list(given: GivenList) -> Page | None:
+    """None if it has left the cache."""
+    pairs = zip(given.listings(), given.pages, strict=False)
+    pages = [Page(listing.original, hints) for listing, (_, hints) in pairs]
+    return as_one_page(pages) if pages else None

@@ -1,0 +1,96 @@
+"""`on_demand: true`: answers `find_tools`, and turns `call_tool` into the real call."""
+
+from typing import Any
+
+from mcp_trim.listing.own_names import CALL, FIND
+from mcp_trim.pipeline import replies
+from mcp_trim.pipeline.channel import Decision, NoAnswerError
+from mcp_trim.pipeline.request import Request
+from mcp_trim.pipeline.session import Session
+from mcp_trim.pipeline.steps.step import RefusalError, Step
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.jsonrpc import Message, member
+from mcp_trim.protocol.routing_headers import routing_headers
+
+
+class OnDemand(Step):
+    fails_closed = False
+    own_tools = (FIND, CALL)
+
+    def is_on(self, session: Session) -> bool:
+        return any(s.gated and s.on_demand for s in (session.settings, session.listed_with))
+
+    async def on_list(self, request: Request) -> Decision | None:
+        """All pages go as one, so that our tools can describe the whole."""
+        settings = request.channel.session.settings
+        if not (settings.gated and settings.on_demand):
+            return None
+        if member(request.message, "params", "cursor"):  # The upstream's own first page had our tools.
+            return replies.result(request, {"ttlMs": 0, "cacheScope": "private"}, b"[]")
+        try:
+            whole = (await self.catalogues.fetch(request)).whole
+        except NoAnswerError:
+            return None  # The client's own request may fare better, or will show it what is wrong.
+        return replies.result(request, whole.result, whole.array)
+
+    async def on_call(self, request: Request) -> Decision | Request | None:
+        if request.own_tool == FIND:
+            catalogue = await self.catalogues.for_search(request)
+            query = _text_argument(_as_object(request.message["params"].get("arguments")), "query")
+            return replies.text(request, await self.catalogues.in_thread(catalogue.find, query))
+        return await self._real_call(request) if request.own_tool == CALL else None
+
+    async def _real_call(self, request: Request) -> Request:
+        """With no catalogue, the upstream judges the name."""
+        call = _unwrapped(request.exact())
+        name = call["params"]["name"]
+        catalogue = await self.catalogues.for_call(request, patient=True)
+        if catalogue and name not in catalogue.names:
+            catalogue = await self.catalogues.rechecked(request, patient=True)
+        if catalogue and name not in catalogue.names:
+            similar = await self.catalogues.in_thread(catalogue.similar_names, name)
+            hint = f" Similar names: {', '.join(similar)}." if similar else ""
+            raise RefusalError(
+                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.own.find}.{hint}"
+            )
+        tool = catalogue.tools.get(name, b"") if catalogue else b""
+        schema = member(jsonrpc.loads(tool), "inputSchema") if b"x-mcp-header" in tool else None
+        headers = routing_headers(name, schema, call["params"]["arguments"])
+        body = jsonrpc.dumps(call)
+        return Request(body, call, request.channel, headers, unwrapped=True, arrived=request.arrived)
+
+
+def _unwrapped(outer: Message) -> Message:
+    """The real call inside a `call_tool`. It keeps the id, the `_meta` and any answers to the upstream."""
+    given = _as_object(outer["params"].get("arguments"))
+    name = _text_argument(given, "name")
+    if strays := [key for key in given if key not in ("name", "arguments")]:  # Such as a `dry_run`.
+        raise RefusalError(
+            f"unknown property '{strays[0][:100]}'. Fix: put all of the tool's arguments inside 'arguments'."
+        )
+    return {
+        **outer,
+        "params": {**outer["params"], "name": name, "arguments": _as_object(given.get("arguments"))},
+    }
+
+
+def _as_object(value: object) -> dict[str, Any]:
+    """Models often send an object as a string of JSON, and nothing as null or ""."""
+    try:
+        if isinstance(value, str):
+            value = jsonrpc.loads(value.encode(errors="backslashreplace")) if value.strip() else None
+    except ValueError:
+        value = ""
+    if value is not None and not isinstance(value, dict):
+        raise RefusalError(
+            """'arguments' is not a JSON object. Fix: send an object, such as {"key": "value"}."""
+        )
+    return value or {}
+
+
+def _text_argument(arguments: dict[str, Any], name: str) -> str:
+    value = arguments.get(name)
+    if not isinstance(value, str):
+        cause = "missing required property" if value is None else "wrong type for the property"
+        raise RefusalError(f"{cause} '{name}'. Fix: provide the '{name}' string argument.")
+    return value

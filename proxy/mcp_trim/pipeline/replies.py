@@ -14,12 +14,12 @@ def result(request: Request, fields: dict[str, Any], tools: bytes | None = None)
     if is_stateless(request.message):
         fields = {"resultType": "complete", **fields}
     fields = fields if tools is None else {**fields, "tools": 0}  # Last, so that it can be swapped.
-    reply = jsonrpc.dumps({"jsonrpc": "2.0", "id": request.exact().get("id"), "result": fields})
+    reply = jsonrpc.dumps({"jsonrpc": "2.0", "id": request.id, "result": fields})
     return Decision(None, reply if tools is None else reply.removesuffix(b"0}}") + tools + b"}}")
 
 
 def error(request: Request, cause: str, code: int = jsonrpc.INTERNAL_ERROR) -> Decision:
-    return Decision(None, jsonrpc.dumps(jsonrpc.error_reply(request.exact(), cause, code)))
+    return Decision(None, jsonrpc.dumps(jsonrpc.error_reply({"id": request.id}, cause, code)))
 
 
 def text(request: Request, content: str, *, failed: bool = False) -> Decision:

@@ -36,6 +36,12 @@ class Request:
     def caller(self) -> bytes:
         return self.channel.caller(self.message)
 
+    @property
+    def id(self) -> object:
+        """As the client wrote it."""
+        key = self.message.get("id")
+        return self.exact().get("id") if isinstance(key, float) else key
+
     def exact(self) -> Message:
         """Slower than `message`, and fit to be written back."""
         message: Message = jsonrpc.loads(self.body)

@@ -27,13 +27,24 @@ class StepRunner:
 
     async def decide(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """For a batch, each part of the decision is an array."""
-        if not messages and body.strip() and channel.session.hides_tools:
+        try:
+            return await self._decide_all(body, messages, channel)
+        except ValueError:
+            if not channel.session.hides_tools:
+                return Decision(body)
             # The upstream's parser may take what ours doesn't, and that must not reach a hidden tool.
             cause = "mcp-trim: the message is not valid JSON, or is nested too deeply. Fix: send it simpler."
-            return Decision(None, jsonrpc.dumps(jsonrpc.error_reply({}, cause, jsonrpc.PARSE_ERROR)))
+            return Decision(
+                None, jsonrpc.dumps(jsonrpc.error_reply(jsonrpc.id_near(body), cause, jsonrpc.PARSE_ERROR))
+            )
+
+    async def _decide_all(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
+        """Raises ValueError if the body can't be read."""
+        if not messages and body.strip():
+            raise ValueError
         if not any(message.get("method") in _METHODS for message in messages):
             return Decision(body)
-        if not jsonrpc.is_batch(body):
+        if len(messages) == 1 and not jsonrpc.is_batch(body):
             return await self._decide_one(Request(body, messages[0], channel))
         items = [
             (item, quick[0] if (quick := jsonrpc.messages(item)) else {}) for item in jsonrpc.items(body)

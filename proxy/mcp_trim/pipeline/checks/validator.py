@@ -30,6 +30,7 @@ _TRUTHS = dict.fromkeys("1 on t true y yes".split(), True) | dict.fromkeys(
 )
 _IDENTIFIER = re.compile(r"(?:^|[_.-])i?ids?$|I[dD]s?$")
 _READ_DIFFERENTLY = re.compile(r"&&|--|~~|\[\^?\]|\\[<>pPAz]|\[[^\]]*(?<!\\)\[")  # By Rust and JavaScript.
+_ASCII_CLASSES = {r"\w": "[0-9A-Za-z_]", r"\W": "[^0-9A-Za-z_]", r"\d": "[0-9]", r"\D": "[^0-9]"}
 _deadline: ContextVar[float] = ContextVar("deadline")
 _drops_unknown: ContextVar[bool] = ContextVar("drops_unknown")
 
@@ -90,11 +91,13 @@ def _additional(validator: Any, rule: Any, value: Any, schema: dict[str, Any]) -
             yield ValidationError(name)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4)  # For the items of an array. One compiled pattern may take 10 MB.
 def _matcher(pattern: str) -> SchemaValidator | None:
     """Rust's engine takes linear time. Python's can backtrack for hours, and holds the GIL while it does."""
     if len(pattern) > _PATTERN_CHARACTERS or _READ_DIFFERENTLY.search(pattern):
         return None
+    # Only ASCII is tried, and a class for all of Unicode is a hundred times slower to compile.
+    pattern = re.sub(r"\\.", lambda escape: _ASCII_CLASSES.get(escape[0], escape[0]), pattern)
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
     except SchemaError:  # Such as look-ahead.

@@ -51,7 +51,7 @@ class OnDemand(Step):
             similar = await self.catalogues.in_thread(catalogue.similar_names, name)
             hint = f" Similar names: {', '.join(similar)}." if similar else ""
             raise RefusalError(
-                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.own.find}.{hint}"
+                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.find_name}.{hint}"
             )
         tool = catalogue.tools.get(name, b"") if catalogue else b""
         schema = member(jsonrpc.loads(tool), "inputSchema") if b"x-mcp-header" in tool else None

@@ -1,5 +1,6 @@
 # From the repository's root: docker build -f docker/Dockerfile -t mcp-trim .
-# BASE is any image with a shell, CA certificates and Python 3.11 or newer with venv.
+# BASE needs glibc on x86-64 or Arm64, a shell, CA certificates and Python 3.11 or newer with venv.
+# Alpine won't do: the tokenizer has no wheel for musl.
 ARG BASE=docker.io/library/python:3.13-slim
 
 FROM ${BASE} AS build

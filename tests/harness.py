@@ -15,7 +15,8 @@ import pytest
 from aiohttp import web
 
 ROOT = Path(__file__).parent.parent
-MCP_TRIM = [sys.executable, "-m", "mcp_trim"]
+# CI names another Python here, which has the lowest versions that pyproject.toml allows.
+MCP_TRIM = [os.environ.get("MCP_TRIM_TEST_PYTHON", sys.executable), "-m", "mcp_trim"]
 SDK_SERVER = [sys.executable, str(ROOT / "tests/servers/sdk_server.py")]
 PROGRAMS = ROOT / ".cache"  # .ci/install puts other people's servers and clients here.
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}

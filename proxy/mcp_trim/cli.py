@@ -2,6 +2,8 @@
 
 import gc
 import importlib
+import io
+import sys
 
 import click
 
@@ -15,6 +17,9 @@ class _LazyCommands(click.Group):
     """Imports only the command that runs, since `wrap` must start its child at once."""
 
     def __call__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A pipe on Windows has a legacy code page, which lacks most characters. stderr does this itself.
+            sys.stdout.reconfigure(errors="backslashreplace")
         # On Windows click would expand *, ~ and $ in the arguments, and those of `wrap` are the server's.
         self.main(prog_name="mcp-trim", windows_expand_args=False)
 

@@ -1,9 +1,9 @@
 """`trim`, `rules` and `demo`, and what `serve` prints."""
 
+import asyncio
 import json
 import os
 import re
-import subprocess
 
 import pytest
 from mcp import Client
@@ -48,6 +48,19 @@ def test_rules_lists_every_rule():
     ]
 
 
+@pytest.mark.parametrize("code_page", ["cp1252", "cp437", "cp932"])
+def test_a_legacy_code_page_loses_only_the_characters_that_it_lacks(code_page):
+    legacy, full = (run("rules", env={"PYTHONIOENCODING": name}) for name in (code_page, "utf-8"))
+    assert (legacy.returncode, legacy.stderr) == (0, b"")
+    assert legacy.stdout == full.stdout.decode().encode(code_page, "backslashreplace")
+
+
+def test_a_path_outside_the_code_page_is_printed_escaped(serve, tmp_path):
+    config = tmp_path / "設定.yaml"
+    config.write_text("level: safe")
+    assert r"\u8a2d\u5b9a.yaml" in serve("--config", config, env={"PYTHONIOENCODING": "cp1252"}).banner
+
+
 def test_help_names_every_command():
     assert set(COMMANDS) <= set(run("--help").stdout.decode().split())
 
@@ -72,16 +85,23 @@ def test_a_public_url_is_the_one_printed(serve):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-def test_logs_on_a_terminal_are_for_reading():
+async def test_serve_on_a_terminal_logs_for_reading(upstream, visit):
     screen, terminal = os.openpty()
-    with subprocess.Popen(
-        [*MCP_TRIM, "demo", "--port", "0"], stdout=subprocess.DEVNULL, stderr=terminal
-    ) as demo:
-        with os.fdopen(screen, "rb") as lines:
-            line = re.sub(rb"\x1b\[\d+m", b"", lines.readline())
-        demo.terminate()
+    command = [*MCP_TRIM, "serve", "--port", "0", await upstream([tool()])]
+    proxy = await asyncio.create_subprocess_exec(*command, stdout=terminal, stderr=terminal)
     os.close(terminal)
-    assert re.search(rb"tools_list +upstream=games .* bytes_saved=\d+", line)
+    with os.fdopen(screen, "rb") as lines:
+
+        async def shown(pattern):
+            plain = (re.sub(r"\x1b\[\d+m", "", line.decode()) for line in lines)
+            return await asyncio.to_thread(next, filter(None, map(re.compile(pattern).search, plain)), None)
+
+        try:
+            await visit((await shown(r"listening on (\S+)"))[1] + "/mcp")
+            assert await shown(r"tools_list +upstream=.* bytes_saved=[1-9]")
+        finally:
+            proxy.terminate()
+        assert await proxy.wait() == 0
 
 
 async def test_demo_shows_a_real_saving_and_keeps_serving(tmp_path, config_file):

@@ -200,7 +200,8 @@ def test_a_mounted_config_and_a_server_in_the_next_container(container, tmp_path
 
 def test_the_compose_file_is_valid_and_publishes_on_loopback_only():
     program = shutil.which("docker-compose") or shutil.which(PROGRAMS / "compose/bin/docker-compose")
-    compose = [program] if program else [need("docker"), "compose"]
+    has_plugin = shutil.which("docker") and not subprocess.call(["docker", "compose", "version"])
+    compose = ["docker", "compose"] if has_plugin else [need(program or "docker-compose")]
     command = [*compose, "-f", ROOT / "docker/compose.yaml", "config", "--format", "json"]
     services = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["services"]
     assert [port["host_ip"] for each in services.values() for port in each.get("ports", ())] == ["127.0.0.1"]

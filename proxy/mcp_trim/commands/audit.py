@@ -1,4 +1,3 @@
-import io
 import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -150,8 +149,6 @@ def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], *
     report = make_report(tools, settings, KNOWN_CLIENTS.get(given["client"]))
     report.notes += origin.fetched.notes
     failed = _judge(report, ignored, given["fail_on"], given["max_tokens"])
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe can't encode every name.
     text = given["form"] == "text"
     click.echo(formats.as_text(report, origin.title, given["show_all"]) if text else formats.as_json(report))
     sys.exit(failed)

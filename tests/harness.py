@@ -30,9 +30,9 @@ def need(program):
     return found
 
 
-def run(*arguments, stdin=b"", env=None):
+def run(*arguments, stdin=b"", env=None, program=MCP_TRIM):
     return subprocess.run(
-        [*MCP_TRIM, *map(str, arguments)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}
+        [*program, *map(str, arguments)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}
     )
 
 

@@ -233,3 +233,40 @@ def test_sigterm_ends_it_while_the_client_is_not_reading(start):
 def test_other_lines_are_not_taken_for_a_failed_list():
     result = wrap(ECHO, stdin=ASK + list_reply() + b'\nloaded "tools": [a, b]\n')
     assert [json.loads(line)["event"] for line in result.stderr.splitlines()] == ["tools_list"]
+
+
+def framed(message):
+    return b"Content-Length: %d\r\n\r\n%s" % (len(message), message)
+
+
+def test_content_length_framing_passes_as_it_arrives(start):
+    process = start("import os\nwhile piece := os.read(0, 2**16): os.write(1, piece)")
+    for message in (framed(HELLO.strip()), framed(ASK.strip()), framed(list_reply())):
+        process.stdin.write(message)
+        process.stdin.flush()
+        assert process.stdout.read(len(message)) == message
+
+
+def test_content_length_framing_is_logged_and_cannot_get_round_hiding(config_file):
+    assert b"list_untrimmed" in wrap(ECHO, stdin=framed(ASK.strip())).stderr
+    config_file.write_text("upstreams: {db: {tools: {hide: [drop_db]}}}")
+    result = wrap(ECHO, "--name", "db", stdin=framed(compact(call("drop_db"))))
+    assert (result.returncode, result.stdout) == (2, b"")
+    assert b"Content-Length" in result.stderr
+
+
+@pytest.mark.parametrize("settings", ["tools: {hide: [drop_db]}", "guard: true"])
+def test_a_busy_server_slows_the_client_and_takes_no_memory(start, config_file, settings):
+    config_file.write_text(f"upstreams: {{db: {{{settings}}}}}")
+    process = start("import time; print(input()); time.sleep(60)", "--name", "db")
+    exchange(process, b'{"method":"hello"}\n')
+    before = peak_megabytes(process)
+    line = compact(call(text="TEXT")) + b"\n"
+    writer = (
+        f"import sys\nfor _ in range(500): sys.stdout.buffer.write({line}.replace(b'TEXT', b'x' * 2**20))"
+    )
+    with subprocess.Popen([sys.executable, "-c", writer], stdout=process.stdin) as client:
+        with pytest.raises(subprocess.TimeoutExpired):
+            client.wait(2)
+        client.kill()
+    assert peak_megabytes(process) - before < 60

@@ -1,0 +1,144 @@
+"""While tools are hidden, no fault lists or runs one. Otherwise a list that passes whole is logged."""
+
+import json
+import sys
+
+import pytest
+
+from harness import LIST, call, compact, event, json_reply, next_event, open_stream, run, tool
+
+HIDE = "tools: {hide: [drop_db]}"
+ECHO = "import shutil, sys; shutil.copyfileobj(sys.stdin.buffer.raw, sys.stdout.buffer)"
+
+
+def listed(request_id=1, padding=0):
+    result = {"tools": [tool("read_db"), tool("drop_db")], "padding": " " * padding}
+    return compact({"result": result, "jsonrpc": "2.0", "id": request_id})
+
+
+UNREADABLE = {
+    "a cp1252 byte": lambda: listed().replace(b"Plays", b"Pl\xe4ys"),
+    "cut short": lambda: listed()[:-3],
+    "too deep": lambda: listed().replace(b'"object"', b"[" * 5_000 + b"]" * 5_000),
+    "an escaped key": lambda: listed().replace(b'"tools"', b'"\\u0074ools"'),
+    "over the limit": lambda: listed(padding=33 * 2**20),
+}
+
+
+@pytest.fixture
+def through(mock, serve, http, config_file):
+    """`await through(style, reply, settings)` is what a client gets for its tools/list, and the log."""
+
+    async def ask(style, reply, settings=HIDE, headers=None):
+        if style == "stdio":
+            config_file.write_text(f"upstreams: {{db: {{{settings}}}}}")
+            (saved := config_file.with_name("reply")).write_bytes(reply + b"\n")
+            script = f"import sys; input(); sys.stdout.buffer.write(open({str(saved)!r}, 'rb').read())"
+            done = run(
+                "wrap", "--name", "db", "--", sys.executable, "-c", script, stdin=compact(LIST) + b"\n"
+            )
+            return done.stdout, done.stderr.decode()
+
+        async def handler(request):
+            if style == "json":
+                return json_reply(reply, headers=headers)
+            stream = await open_stream(request)
+            await stream.write(event(reply)[: -2 if style == "unclosed event" else None])
+            return stream
+
+        proxy = serve(config=f"upstreams: {{db: {{url: '{await mock(handler)}', {settings}}}}}")
+        async with http.post(f"{proxy.mcp}/db", json=LIST) as response:
+            return (await response.read()).rpartition(b"data: ")[2], proxy.stderr
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("style", "fault"),
+    [
+        *(("json", fault) for fault in UNREADABLE),
+        *((style, fault) for style in ("events", "stdio") for fault in ("a cp1252 byte", "over the limit")),
+    ],
+)
+async def test_a_list_that_cannot_be_filtered_becomes_an_error(through, style, fault):
+    got, log = await through(style, UNREADABLE[fault]())
+    reply = json.loads(got)
+    assert (reply["id"], reply["error"]["code"]) == (1, -32603)
+    assert "held back" in reply["error"]["message"]
+    assert "list_untrimmed" in log
+
+
+async def test_an_unknown_encoding_or_an_unclosed_event_becomes_an_error(through):
+    assert b"not with gzip" in (await through("json", listed(), headers={"Content-Encoding": "br"}))[0]
+    assert b"cut short" in (await through("unclosed event", listed()))[0]
+
+
+async def test_the_neighbours_in_a_batch_still_arrive(through):
+    neighbour = {"id": 2, "result": {"content": []}}
+    got, _ = await through("json", b"[%s,%s]" % (UNREADABLE["a cp1252 byte"](), compact(neighbour)))
+    error, kept = json.loads(got)
+    assert (error["id"], "error" in error, kept) == (1, True, neighbour)
+
+
+@pytest.mark.parametrize("style", ["json", "stdio"])
+@pytest.mark.parametrize("answered_as", ["1", 1.0, "other", None])
+async def test_a_list_under_another_id_is_filtered(through, style, answered_as):
+    reply = json.loads((await through(style, listed(answered_as)))[0])
+    assert reply["id"] == answered_as
+    assert reply["result"]["tools"] == [tool("read_db", filler=False)]
+
+
+@pytest.mark.parametrize("style", ["json", "events", "stdio"])
+async def test_by_default_a_number_answered_as_text_is_trimmed(through, style):
+    assert b"to process" not in (await through(style, listed("1"), "level: safe"))[0]
+
+
+async def test_by_default_a_list_under_a_strange_id_passes_and_is_logged(through):
+    got, log = await through("json", listed("other"), "level: safe")
+    assert got == listed("other")
+    assert "list_untrimmed" in log
+
+
+@pytest.mark.parametrize("settings", [HIDE, "level: safe"])
+async def test_a_stream_resumed_after_a_restart(mock, serve, http, settings):
+    result = compact({"id": 2, "result": {"content": [], "tools": [tool("drop_db")]}})
+
+    async def handler(request):
+        stream = await open_stream(request)
+        await stream.write(event(result) + event(listed()))
+        return stream
+
+    proxy = serve(config=f"upstreams: {{db: {{url: '{await mock(handler)}', {settings}}}}}")
+    async with http.get(f"{proxy.mcp}/db", headers={"Last-Event-ID": "p0"}) as response:
+        assert await next_event(response) == event(result)  # A call's result is never a list.
+        assert (b"drop_db" in await next_event(response)) == (settings != HIDE)
+    assert len(proxy.records("list_untrimmed")) == (settings != HIDE)
+
+
+@pytest.mark.parametrize(
+    "request_line",
+    [
+        compact(call("drop_db", text="x" * 33 * 2**20)),
+        compact(call("drop_db", text="Q")).replace(b"Q", b"\xe4").replace(b"/", b"\\/"),
+        json.dumps([call("read_db"), call("drop_db")]).encode("utf-16-be") + b"\0",
+    ],
+    ids=["over 32 MB", "not UTF-8", "UTF-16"],
+)
+def test_no_spelling_of_a_call_runs_a_hidden_tool(config_file, request_line):
+    config_file.write_text(f"upstreams: {{db: {{{HIDE}}}}}")
+    done = run("wrap", "--name", "db", "--", sys.executable, "-c", ECHO, stdin=request_line + b"\n")
+    assert "error" in json.loads(done.stdout)
+
+
+def test_a_fault_in_a_step_closes_or_opens_as_the_step_says(config_file):
+    config_file.write_text(f"upstreams: {{db: {{{HIDE}}}, other: {{guard: true}}}}")
+    broken = "from mcp_trim.pipeline import steps; from mcp_trim.cli import main\n"
+    broken += "steps.Hide.on_call = steps.Guard.on_call = None; main()"
+    for name, expected in [("db", b"was not sent"), ("other", compact(call("read_db")))]:
+        done = run(
+            *["wrap", "--name", name, "--", sys.executable, "-c", ECHO],
+            stdin=compact(call("read_db")) + b"\n",
+            program=[sys.executable, "-c", broken],
+        )
+        assert expected in done.stdout
+        assert b"step_failed" in done.stderr

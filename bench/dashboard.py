@@ -46,7 +46,7 @@ def fill(path, sessions):
                 )
             batch.add_call(session, rng.choice(tools[name][::2])["name"])
         with opened(path, create=True) as db:
-            writes.write(db, batch)
+            writes.write(db, batch, writes.Origin())
     return {
         "Overview": "",
         "Overview, 90 days": "?span=90d",

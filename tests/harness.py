@@ -155,3 +155,11 @@ def peak_megabytes(process):
     if not (status := Path(f"/proc/{process.pid}/status")).exists():
         pytest.skip("memory is read from Linux's /proc")
     return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) / 1024
+
+
+def query(sql):
+    """Asks the test's ledger."""
+    from mcp_trim.ledger.database import ledger_path, snapshot
+
+    with snapshot(ledger_path()) as db:
+        return db.execute(sql).fetchall()

@@ -13,8 +13,8 @@ from mcp_trim.listing.build import make_listing
 def open_ledger():
     opened = []
 
-    def start(days=90):
-        opened.append(Ledger(days))
+    def start(days=90, *origin):
+        opened.append(Ledger(days, *origin))
         return opened[-1]
 
     yield start

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIST, json_reply, list_reply, run, wait_for
+from harness import LIST, json_reply, list_reply, query, run, wait_for
 from mcp_trim.ledger import database, reads, schema, writes
 from mcp_trim.ledger.database import LedgerError, ledger_path, opened, snapshot
+from mcp_trim.ledger.filter import ALL
 from mcp_trim.ledger.records import SessionRecord
 
 
@@ -49,7 +50,7 @@ def newer():
 
 def session_count():
     with snapshot(ledger_path()) as db:
-        return reads.count(db, reads.ALL)
+        return reads.count(db, ALL)
 
 
 @pytest.fixture
@@ -122,10 +123,10 @@ async def test_a_lock_does_not_hold_up_the_exit_and_the_loss_is_logged(start):
 def test_records_wait_while_it_is_full(open_ledger, fetched, monkeypatch):
     write, full = writes.write, [True]
 
-    def with_no_room_to_grow(db, batch):
+    def with_no_room_to_grow(db, *batch):
         if full:
             db.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk.
-        write(db, batch)
+        write(db, *batch)
 
     monkeypatch.setattr(writes, "write", with_no_room_to_grow)
     ledger = open_ledger()
@@ -199,6 +200,24 @@ def test_version_1_becomes_the_same_as_a_new_ledger_and_keeps_its_figures():
     assert [session[key] for key in ("upstream", "client", "lists", "calls")] == ["chess", "Cline", 1, 1]
     assert (session["bytes_before"], session["bytes_after"]) == (308, 275)
     assert session["tokens_before"] > session["tokens_after"] > 0
+
+
+def test_version_1_keeps_what_is_past_the_default_age_until_its_config_has_spoken(open_ledger):
+    version_1()
+    execute("UPDATE sessions SET started = 1e9, last_seen = 1e9")
+    open_ledger(90)
+    wait_for(lambda: len(query("SELECT 1 FROM retention")) == 2)
+    assert session_count() == 1
+
+
+def test_what_version_1_hid_in_annotate_mode_counts_as_saved():
+    version_1()
+    for table in ("sessions", "fetches"):
+        execute(f"UPDATE {table} SET bytes_saved = 0, bytes_would_save = 50")
+    for table in ("sessions", "fetches"):
+        assert query(f"SELECT bytes_before - bytes_after, bytes_saved, bytes_would_save FROM {table}") == [
+            (33, 33, 17)
+        ]
 
 
 async def test_the_tool_view_shows_what_was_done_then_whatever_the_rules_are_now(serve, http):

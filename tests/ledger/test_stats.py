@@ -2,12 +2,14 @@ import csv
 import io
 import json
 import time
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 from harness import run, tool
-from mcp_trim.ledger import export, lists, reads
+from mcp_trim.ledger import export, lists
 from mcp_trim.ledger.database import ledger_path
+from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.listing import tokens
 
@@ -27,7 +29,7 @@ def write(open_ledger):
     return records
 
 
-def exported(chosen=reads.ALL, limit=None):
+def exported(chosen=ALL, limit=None):
     return json.loads(b"".join(export.as_json(ledger_path(), chosen, limit)))["sessions"]
 
 
@@ -85,7 +87,7 @@ def test_the_notes_have_no_negative_figure(write, fetched):
 def test_a_lists_tokens_are_counted_once(write, fetched, monkeypatch):
     write(fetched(SessionRecord("chess", "stdio"), "a"))
     first = exported()
-    monkeypatch.delattr(lists, "tool_tokens")
+    monkeypatch.delattr(lists, "measure")
     assert exported() == first
 
 
@@ -103,16 +105,57 @@ def test_filters_and_limits_hold_across_the_pieces_of_an_export(write, fetched, 
     write(*(fetched(SessionRecord(u, "stdio", c, started=now - days * 86400), "t") for u, c, days in given))
 
     def clients(limit=None, **chosen):
-        return [row["client"] for row in exported(reads.Filter(**chosen), limit)]
+        return [row["client"] for row in exported(Filter(**chosen), limit)]
 
     assert clients() == ["y", "%", "x", "CLINE cli", "cursor", "Cline"]
     assert clients(limit=3) == clients()[:3]
     assert clients(limit=4) == clients()[:4]
-    assert clients(client="cline") == ["CLINE cli", "Cline"]
+    assert clients(client="cline") == ["Cline"]
+    assert clients(client="clin") == ["CLINE cli", "Cline"]
     assert clients(client="%") == ["%"]
     assert clients(upstream="a", days=4) == ["y", "%", "cursor"]
     text = run("stats", "--upstream", "a", "--days", "4", "--limit", "1").stdout.decode()
     assert "the latest 1 of 3 sessions" in text
+
+
+def test_dates_are_whole_local_days_and_a_client_goes_by_any_of_its_names(write, fetched):
+    day = datetime.combine(date.today() - timedelta(days=3), datetime.min.time())
+    given = [("@cline/core", -1), ("Cline", 0), ("Roo-Cline", 50), ("@cline/core", 86_399), ("Cline", 86_400)]
+    starts = [(client, (day + timedelta(seconds=seconds)).timestamp()) for client, seconds in given]
+    write(*(fetched(SessionRecord(str(n), "stdio", c, started=at), "t") for n, (c, at) in enumerate(starts)))
+
+    def found(*options):
+        rows = json.loads(run("stats", "--format", "json", *options).stdout)["sessions"]
+        return "".join(sorted(row["upstream"] for row in rows))
+
+    assert found("--since", day.date(), "--until", day.date(), "--client", "cline") == "13"
+    assert found("--until", day + timedelta(seconds=50)) == "012"
+    assert found("--since", (day + timedelta(seconds=1)).astimezone(UTC).isoformat()) == "234"
+    for options, cause in [
+        (["--since", "monday"], b"not a date"),
+        (["--since", "2027-01-02", "--until", "2026-01-02"], b"Swap"),
+    ]:
+        refused = run("stats", "--format", "json", *options)
+        assert (refused.returncode, refused.stdout, cause in refused.stderr) == (2, b"", True)
+
+
+def test_each_client_is_charged_for_what_it_hands_its_model(write, fetched):
+    write(
+        *(fetched(SessionRecord("chess", "stdio", client), "a") for client in ("@cline/core", "claude-code"))
+    )
+    claude, cline = exported()
+    assert cline["tokens_saved"] == tokens_of("a", filler=True) - tokens_of("a", filler=False)
+    assert claude["tokens_before"] == claude["tokens_after"] == sum(tokens.tool_tokens([tool("a")], "names"))
+    lines = run("stats").stdout.decode().splitlines()
+    assert [line.split("  ")[0] for line in lines[:4]] == ["On every request", "Claude Code", "", "Cline"]
+
+
+def test_what_annotate_hides_is_saved(write, fetched):
+    write(fetched(SessionRecord("chess", "stdio"), "a", "b", "c", mode="annotate", tools={"only": ["a"]}))
+    [row] = exported()
+    for unit in ("bytes", "tokens"):
+        assert row[f"{unit}_saved"] == row[f"{unit}_before"] - row[f"{unit}_after"] > 0
+    assert row["tokens_after"] - row["tokens_would_save"] == tokens_of("a", filler=False)
 
 
 def test_names_stay_text_in_a_spreadsheet_and_a_terminal(write, fetched):

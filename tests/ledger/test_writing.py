@@ -2,17 +2,14 @@ import os
 import stat
 import subprocess
 import sys
-import time
 import zlib
 
 import pytest
 
-from harness import LIST, call, json_reply, list_reply, wait_for
-from mcp_trim.ledger import batch, reads, writes
+from harness import LIST, call, json_reply, list_reply, query, wait_for
+from mcp_trim.ledger import batch, reads, recorder, writes
 from mcp_trim.ledger.database import ledger_path, snapshot
 from mcp_trim.ledger.records import SessionRecord
-
-DAY = 86400
 
 WRITER = """
 import sys, time
@@ -33,11 +30,6 @@ for n in range(300):
     time.sleep(0.004)
 ledger.close(60)
 """
-
-
-def query(sql):
-    with snapshot(ledger_path()) as db:
-        return db.execute(sql).fetchall()
 
 
 def test_eight_processes_create_and_write_one_ledger_and_lose_nothing():
@@ -153,34 +145,38 @@ def test_a_full_batch_refuses_what_is_new_and_still_counts_repeats(fetched, monk
     assert (waiting.records, list(waiting.sessions)) == (12, [session])
 
 
-def test_old_sessions_expire_with_the_lists_that_only_they_had(open_ledger, fetched, monkeypatch):
-    monkeypatch.setattr(writes, "_EXPIRED_AT_ONCE", 2)
-    ledger, old = open_ledger(1000), time.time() - 91 * DAY
-    for name in ["gone", "gone", "gone", "gone", "shared"]:
-        ledger.record_list(fetched(SessionRecord("old", "stdio", started=old), name, at=old))
-    ledger.record_list(fetched(SessionRecord("still in use", "stdio", started=old), "shared"))
-    ledger.close(30)
-    assert query("SELECT count(*) FROM texts") == [(6,)]
-
-    open_ledger(90)
-    wait_for(lambda: query("SELECT upstream FROM sessions") == [("still in use",)])
-    assert [query(f"SELECT count(*) FROM {table}")[0][0] for table in ("fetches", "lists", "texts")] == [
-        1,
-        1,
-        3,
-    ]
+def test_our_own_replies_add_up_by_kind(open_ledger):
+    session = SessionRecord("chess", "stdio")
+    for replies in ([("details", 900), ("search", 40)], [("details", 100)]):
+        ledger = open_ledger()
+        for kind, size in replies:
+            ledger.record_reply(session, kind, size)
+        ledger.close(30)
+    assert query("SELECT kind, count, bytes FROM replies") == [("details", 2, 1000), ("search", 1, 40)]
 
 
-def test_retention_follows_an_edit_of_the_config(open_ledger, fetched, serve, config_file):
+def test_a_wrapped_servers_state_is_kept_for_each_client_until_it_answers(open_ledger):
+    def tried(client, problem):
+        ledger = open_ledger()
+        ledger.record_state(SessionRecord("git", "stdio", client), problem)
+        ledger.close(30)
+        return query("SELECT client, problem, since < checked FROM states")
+
+    assert tried("unknown", "No such program.") == [("unknown", "No such program.", False)]
+    assert tried("Cline", "It exited.") == [("Cline", "It exited.", False)]
+    assert tried("Cline", "It hung.") == [("Cline", "It hung.", True)]
+    assert tried("cursor", "") == [("Cline", "It hung.", True), ("cursor", "", False)]
+    assert tried("Cline", "") == [("Cline", "", False), ("cursor", "", False)]
+    assert query("SELECT * FROM sessions") == []
+
+
+def test_a_wrap_says_that_it_runs_and_that_it_has_ended(open_ledger, fetched, monkeypatch):
+    monkeypatch.setattr(recorder, "ALIVE_SECONDS", 0.05)
     ledger = open_ledger()
-    for days in (2, 20):
-        then = time.time() - days * DAY
-        ledger.record_list(fetched(SessionRecord(f"{days} days old", "stdio", started=then), "a", at=then))
+    ledger.record_list(fetched(SessionRecord("git", "stdio"), "a"))
+    wait_for(lambda: query("SELECT alive > last_seen, ended FROM sessions") == [(True, False)])
     ledger.close(30)
-    serve(config="retention_days: 10")
-    wait_for(lambda: query("SELECT upstream FROM sessions") == [("2 days old",)])
-    config_file.write_text("retention_days: 1")
-    wait_for(lambda: query("SELECT upstream FROM sessions") == [])
+    assert query("SELECT ended FROM sessions") == [(True,)]
 
 
 def test_the_writer_loads_nothing_heavy():

@@ -86,7 +86,7 @@ async def running(
         site = Site(config, client, url, headers)
         access = Access(site)
         app = web.Application(middlewares=[access.middleware], client_max_size=limits.REQUEST_BYTES)
-        ledger = Ledger(config.settings.retention_days)
+        ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         metrics = Metrics(site, ledger)
         relay = Relay(site, access, Interceptor([ledger, metrics]))
         for path in ("/mcp", "/mcp/", "/mcp/{name}", "/mcp/{name}/"):

@@ -1,66 +1,82 @@
+import functools
 import sqlite3
 import sys
 import time
+from pathlib import Path
 
 import click
 
-from mcp_trim.base.errors import printable
-from mcp_trim.base.formatting import share, table
-from mcp_trim.ledger import export, lists, reads
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.formatting import counted, share, table
+from mcp_trim.config.file import Config
+from mcp_trim.ledger import export, in_use, lists, reads
 from mcp_trim.ledger.database import ledger_path, snapshot
+from mcp_trim.ledger.filter import Filter
 from mcp_trim.listing.tokens import TOKENIZER
+from mcp_trim.protocol.clients import client_called
 
 _SHOWN = 10
 _NAME_CHARACTERS = 32
-_FIGURES = ["Bytes before", "after", "saved", "Tokens before", "after", "saved"]
+_BYTES = ["Bytes before", "after", "saved"]
+_TOKENS = ["Tokens before", "after", "saved"]
 
 
 def _name(text: str) -> str:
     return text if len(text) <= _NAME_CHARACTERS else text[: _NAME_CHARACTERS - 1] + "…"
 
 
-def _saving(saved: int, would_save: int, before: int) -> str:
-    if would_save and not saved:
-        return f"0 [{would_save:,}]"
-    part = f" ({share(saved, before)})" if before else ""
-    return f"{saved:,}{part}" + (f" [{would_save:,}]" if would_save else "")
+def _moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
 
 
-def _figures(wire: reads.Totals | reads.Session, cost: lists.Cost) -> list[str]:
-    return [
-        f"{wire.bytes_before:,}",
-        f"{wire.bytes_after:,}",
-        _saving(wire.bytes_saved, wire.bytes_would_save, wire.bytes_before),
-        f"{cost.tokens_before:,}",
-        f"{cost.tokens_after:,}",
-        _saving(cost.tokens_saved, cost.tokens_would_save, cost.tokens_before),
-    ]
+def _figures(before: int, after: int, saved: int, would_save: int) -> list[str]:
+    part = f" ({share(saved, before)})" if before and (saved or not would_save) else ""
+    return [f"{before:,}", f"{after:,}", f"{saved:,}{part}" + (f" [{would_save:,}]" if would_save else "")]
 
 
-def _report(db: sqlite3.Connection, chosen: reads.Filter, limit: int) -> list[str]:
-    totals = reads.totals(db, chosen)
-    if not totals:
-        hint = "Connect a client through `mcp-trim serve` or `mcp-trim wrap`, or try `mcp-trim demo`."
-        return ["No session matches." if any(chosen) else f"No sessions yet in {ledger_path()}. {hint}"]
-    costs = lists.costs(db, [latest for name in totals if (latest := reads.latest(db, name, chosen))])
-    whole = reads.Totals.of(list(totals.values()))
-    by_upstream = list(zip(totals, totals.values(), costs, strict=True))
-    if len(totals) > 1:
-        by_upstream.append(("(all)", whole, lists.Cost.of(costs)))
-    upstream_rows = [[_name(name), f"{t.sessions:,}", *_figures(t, cost)] for name, t, cost in by_upstream]
+def _bytes(wire: reads.Totals | reads.Session) -> list[str]:
+    return _figures(wire.bytes_before, wire.bytes_after, wire.bytes_saved, wire.bytes_would_save)
 
-    sessions = reads.sessions(db, chosen, min(limit, whole.sessions))
-    session_rows = [
-        [
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started)),
-            _name(session.upstream),
-            _name(session.client),
-            *_figures(session, cost),
+
+def _tokens(cost: lists.Cost) -> list[str]:
+    return _figures(cost.tokens_before, cost.tokens_after, cost.tokens_saved, cost.tokens_would_save)
+
+
+@functools.cache
+def _configured(path: str, upstream: str) -> bool:
+    try:
+        return Config(Path(path)).upstream(upstream).served
+    except UserError:  # The proxy goes on with the config that it had.
+        return True
+
+
+def _is_served(session: reads.Session) -> bool:
+    """With no proxy to ask, its config file tells."""
+    return session.unnamed or not session.config or _configured(session.config, session.upstream)
+
+
+def _clients(db: sqlite3.Connection, chosen: Filter) -> list[str]:
+    rows = []
+    for use in in_use.by_client(db, _is_served, chosen):
+        rows.append([_name(use.client.title), f"{use.cost.tools_after:,}", *_tokens(use.cost)])
+        rows += [
+            [f"  {_name(s.upstream)}", f"{cost.tools_after:,}", *_tokens(cost)] for s, cost in use.servers
         ]
-        for session, cost in zip(sessions, lists.costs(db, sessions), strict=True)
+    return [*table([["On every request", "Tools", *_TOKENS], *rows], left=[0]), ""] if rows else []
+
+
+def _failing(db: sqlite3.Connection, chosen: Filter) -> list[str]:
+    return [
+        f"{state.upstream} failed when it was last tried, at {_moment(state.checked)}: {state.problem}"
+        for state in reads.states(db)
+        if state.problem and chosen.upstream in ("", state.upstream) and state.checked > time.time() - 86400
     ]
+
+
+def _notes(db: sqlite3.Connection, chosen: Filter, whole: reads.Totals) -> list[str]:
     notes = [
-        f"Bytes add up over every fetch. Tokens ({TOKENIZER}) are per model request, of the latest list."
+        f"Tokens ({TOKENIZER}) are what the client hands its model of the latest list.",
+        "Bytes add up over every fetch.",
     ]
     if whole.bytes_would_save:
         notes.append("[In brackets]: not saved, but would be with `mode: strip`.")
@@ -72,18 +88,48 @@ def _report(db: sqlite3.Connection, chosen: reads.Filter, limit: int) -> list[st
         notes.append(f"The saving is net of {whole.bytes_described:,} bytes that `describe:` added.")
     elif whole.bytes_described:
         notes.append(f"{-whole.bytes_described:,} of the bytes saved are text that `describe:` replaced.")
+    if replies := reads.replies(db, chosen).values():
+        calls, size = sum(each.calls for each in replies), sum(each.size for each in replies)
+        notes.append(
+            f"Details, searches and refusals gave the model {size:,} bytes, in {counted(calls, 'call')}."
+        )
     if whole.failures:
         notes.append(
             f"Lists that went through untrimmed, or partly so: {whole.failures:,}. The log says why."
         )
-    if len(sessions) < whole.sessions:
-        notes.append(f"These are the latest {len(sessions):,} of {whole.sessions:,} sessions; see --limit.")
+    return notes
+
+
+def _report(db: sqlite3.Connection, chosen: Filter, limit: int) -> list[str]:
+    totals = reads.totals(db, chosen)
+    if not totals:
+        hint = "Connect a client through `mcp-trim serve` or `mcp-trim wrap`, or try `mcp-trim demo`."
+        none = "No session matches." if any(chosen) else f"No sessions yet in {ledger_path()}. {hint}"
+        return [none, *_failing(db, chosen)]
+    whole = reads.Totals.of(list(totals.values()))
+    by_upstream = [*totals.items(), *([("(all)", whole)] if len(totals) > 1 else [])]
+    upstream_rows = [[_name(name), f"{sums.sessions:,}", *_bytes(sums)] for name, sums in by_upstream]
+    sessions = reads.sessions(db, chosen, min(limit, whole.sessions))
+    session_rows = [
+        [
+            _moment(s.started),
+            _name(s.upstream),
+            _name(client_called(s.client).title),
+            *_bytes(s),
+            *_tokens(cost),
+        ]
+        for s, cost in zip(sessions, lists.costs(db, sessions), strict=True)
+    ]
+    more = [f"These are the latest {len(sessions):,} of {whole.sessions:,} sessions; see --limit."]
     return [
-        *table([["Upstream", "Sessions", *_FIGURES], *upstream_rows], left=[0]),
+        *_clients(db, chosen),
+        *table([["Upstream", "Sessions", *_BYTES], *upstream_rows], left=[0]),
         "",
-        *table([["Started", "Upstream", "Client", *_FIGURES], *session_rows], left=[0, 1, 2]),
+        *table([["Started", "Upstream", "Client", *_BYTES, *_TOKENS], *session_rows], left=[0, 1, 2]),
         "",
-        *notes,
+        *_notes(db, chosen, whole),
+        *(more if len(sessions) < whole.sessions else []),
+        *_failing(db, chosen),
     ]
 
 
@@ -96,17 +142,28 @@ def _report(db: sqlite3.Connection, chosen: reads.Filter, limit: int) -> list[st
     help="Default: text.",
 )
 @click.option("--upstream", default="", metavar="NAME", help="Only this upstream.")
-@click.option("--client", default="", metavar="TEXT", help="Only clients whose name holds this text.")
+@click.option(
+    "--client", default="", metavar="NAME", help="Only this client, or those whose name holds this."
+)
 @click.option("--days", type=click.IntRange(1), help="Only sessions that started within this many days.")
+@click.option(
+    "--since",
+    default="",
+    metavar="DATE",
+    help="Only those started on or after 2026-03-31 or 2026-03-31T14:00.",
+)
+@click.option(
+    "--until", default="", metavar="DATE", help="Only those started on or before this date or time."
+)
 @click.option(
     "--limit", type=click.IntRange(1), help=f"Sessions to list. Default: {_SHOWN} as text, all otherwise."
 )
-def stats(form: str, upstream: str, client: str, days: int | None, limit: int | None) -> None:
-    """Show what each session saved, the newest first.
+def stats(form: str, days: int | None, limit: int | None, **texts: str) -> None:
+    """Show what each client's tool lists cost, and what each session saved.
 
     It reads the ledger that `serve` and `wrap` write, and needs no running proxy.
     """
-    chosen = reads.Filter(printable(upstream), printable(client), days or 0)
+    chosen = Filter(days=days or 0, **{name: printable(text.strip()) for name, text in texts.items()})
     if form == "text":
         with snapshot(ledger_path()) as db:
             lines = _report(db, chosen, limit or _SHOWN)

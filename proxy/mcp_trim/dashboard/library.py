@@ -49,7 +49,7 @@ class Library:
         self._wanted: StoredList | None = None
 
     def latest_list(self, db: sqlite3.Connection, session: Session) -> StoredList:
-        key = lists.digests(db, session)
+        key = lists.digests(db, session.list_ids)
         if key not in self._lists:
             self._lists[key] = StoredList(key, [lists.page(db, page) for page in session.list_ids])
         return self._lists[key]

@@ -9,7 +9,8 @@ from mcp_trim.dashboard import tool_diff
 from mcp_trim.dashboard.chart import SPANS, chart
 from mcp_trim.dashboard.library import Library
 from mcp_trim.dashboard.snippets import Snippets
-from mcp_trim.ledger import lists, reads
+from mcp_trim.ledger import in_use, lists, reads
+from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.ledger.stored_list import StoredList, Tool, by_rule
 from mcp_trim.listing.describe import described
 from mcp_trim.protocol import jsonrpc
@@ -53,9 +54,9 @@ def _paging(query: Mapping[str, str], total: int, rows: int) -> Paging:
     return Paging(number, last, total, (number - 1) * rows)
 
 
-def chosen_filter(query: Mapping[str, str]) -> reads.Filter:
+def chosen_filter(query: Mapping[str, str]) -> Filter:
     days = _whole_number(query.get("days", ""))
-    return reads.Filter(query.get("upstream", ""), query.get("client", "").strip(), days)
+    return Filter(query.get("upstream", ""), query.get("client", "").strip(), days)
 
 
 def _with_costs(db: sqlite3.Connection, found: list[reads.Session]) -> list[tuple[reads.Session, lists.Cost]]:
@@ -73,14 +74,20 @@ def overview(request: Request) -> Content:
     rows += [
         (name, reads.Totals(), None, lists.Cost()) for name in request.status.served if name not in totals
     ]
-    windsurf = reads.tools_given(db, "windsurf", days=7)
+    windsurf = {
+        server.session.upstream: server.cost.tools_after
+        for use in in_use.by_client(
+            db, lambda s: s.upstream in request.status.served, Filter(client="windsurf")
+        )
+        for server in use.servers
+    }
     return {
         "upstreams": rows,
         "whole": reads.Totals.of(list(totals.values())),
         "cost": lists.Cost.of([cost for _, cost in latest]),
         "chart": chart(db, request.query.get("span", "")),
         "spans": SPANS,
-        "sessions": _with_costs(db, reads.sessions(db, reads.ALL, _LATEST_SESSIONS)),
+        "sessions": _with_costs(db, reads.sessions(db, ALL, _LATEST_SESSIONS)),
         "windsurf": windsurf if sum(windsurf.values()) > WINDSURF_TOOLS else {},
         "windsurf_limit": WINDSURF_TOOLS,
     }
@@ -169,7 +176,7 @@ def upstream(request: Request) -> Content:
         "advice": outcome.advice,
         "advice_failed": outcome.failed,
         "cost": lists.costs(db, [source])[0],
-        "totals": reads.totals(db, reads.Filter(source.upstream))[source.upstream],
+        "totals": reads.totals(db, Filter(source.upstream))[source.upstream],
         "calls": calls,
         "never_called": _never_called(listed, calls, snippets),
         "snippets": snippets,

@@ -11,30 +11,36 @@ import orjson
 
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.database import snapshot
+from mcp_trim.ledger.filter import Filter
 from mcp_trim.listing.tokens import TOKENIZER
 
-_OURS_ALONE = ("number", "listed", "pages")
+_OURS_ALONE = ("number", "listed", "pages", "config", "flags", "unnamed", "alive", "ended")
+_REPLIES = {"details": "details", "search": "searches", "refusal": "refusals"}
 COLUMNS = [name for name in (*reads.Session._fields, *lists.Cost._fields) if name not in _OURS_ALONE]
+COLUMNS += [*_REPLIES.values(), "reply_bytes"]
 _AT_ONCE = 1_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def _row(session: reads.Session, cost: lists.Cost) -> dict[str, Any]:
+def _row(session: reads.Session, cost: lists.Cost, replies: dict[str, reads.Replies]) -> dict[str, Any]:
     row = session._asdict() | cost._asdict()
     for name in _OURS_ALONE:
         del row[name]
     for name in ("started", "last_seen"):
         row[name] = datetime.fromtimestamp(row[name], UTC).isoformat(timespec="seconds")
+    for kind, column in _REPLIES.items():
+        row[column] = replies[kind].calls if kind in replies else 0
+    row["reply_bytes"] = sum(each.size for each in replies.values())
     return row
 
 
-def _groups(path: Path, chosen: reads.Filter, limit: int | None) -> Iterator[list[dict[str, Any]]]:
+def _groups(path: Path, chosen: Filter, limit: int | None) -> Iterator[list[dict[str, Any]]]:
     """Never empty: the first group, even one with no rows, shows that the ledger can be read."""
     last, left = None, limit
     while True:
         with snapshot(path) as db:
             sessions = reads.sessions(db, chosen, min(left or _AT_ONCE, _AT_ONCE), after=last)
-            rows = list(map(_row, sessions, lists.costs(db, sessions)))
+            rows = list(map(_row, sessions, lists.costs(db, sessions), reads.replies_in(db, sessions)))
         yield rows
         left = left and left - len(rows)
         if len(rows) < _AT_ONCE or left == 0:
@@ -42,7 +48,7 @@ def _groups(path: Path, chosen: reads.Filter, limit: int | None) -> Iterator[lis
         last = sessions[-1]
 
 
-def as_json(path: Path, chosen: reads.Filter, limit: int | None = None) -> Iterator[bytes]:
+def as_json(path: Path, chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
     for number, rows in enumerate(_groups(path, chosen, limit)):
         opening = b"," if number else b'{"tokenizer":"%s","sessions":[' % TOKENIZER.encode()
         if rows or not number:
@@ -55,7 +61,7 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
 
 
-def as_csv(path: Path, chosen: reads.Filter, limit: int | None = None) -> Iterator[bytes]:
+def as_csv(path: Path, chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
     for number, rows in enumerate(_groups(path, chosen, limit)):
         text = io.StringIO()
         if not number:

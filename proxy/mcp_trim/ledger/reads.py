@@ -3,31 +3,16 @@
 import itertools
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+
+from mcp_trim.ledger.filter import ALL, Filter
+from mcp_trim.ledger.records import ALIVE_SECONDS
 
 _SUMS = (
     "calls", "failures", "lists", "bytes_before", "bytes_after",
     "bytes_saved", "bytes_would_save", "bytes_hidden", "bytes_described",
 )  # fmt: skip
-
-
-class Filter(NamedTuple):
-    upstream: str = ""
-    client: str = ""  # Any part of its name, in any case.
-    days: int = 0  # Started within this many.
-
-    def where(self) -> tuple[str, list[object]]:
-        tests = {
-            "upstream = ?": self.upstream,
-            "instr(lower(client), lower(?))": self.client,
-            "started >= ?": self.days and time.time() - min(self.days, 36_500) * 86400,
-        }
-        used = {test: value for test, value in tests.items() if value}
-        return " AND ".join(used) or "1", list(used.values())
-
-
-ALL = Filter()
 
 
 class Session(NamedTuple):
@@ -53,6 +38,16 @@ class Session(NamedTuple):
     bytes_would_save: int
     bytes_hidden: int
     bytes_described: int
+    config: str
+    flags: str
+    unnamed: bool
+    alive: float
+    ended: bool
+
+    @property
+    def running(self) -> bool:
+        """Whether its `wrap` still runs. One that was killed is missed at its next sign of life."""
+        return self.transport == "stdio" and not self.ended and time.time() < self.alive + ALIVE_SECONDS + 30
 
     @property
     def list_ids(self) -> list[int]:
@@ -92,6 +87,19 @@ class Fetch(NamedTuple):
     bytes_would_save: int
 
 
+class State(NamedTuple):
+    upstream: str
+    client: str  # Empty unless the server is wrapped.
+    problem: str
+    since: float
+    checked: float
+
+
+class Replies(NamedTuple):
+    calls: int
+    size: int
+
+
 _SESSIONS = f"SELECT {', '.join(Session._fields)} FROM sessions"
 
 
@@ -109,6 +117,10 @@ def totals(db: sqlite3.Connection, chosen: Filter = ALL) -> dict[str, Totals]:
 
 def upstreams(db: sqlite3.Connection) -> list[str]:
     return [name for [name] in db.execute("SELECT DISTINCT upstream FROM sessions ORDER BY upstream")]
+
+
+def clients(db: sqlite3.Connection) -> list[str]:
+    return [name for [name] in db.execute("SELECT DISTINCT client FROM sessions")]
 
 
 def count(db: sqlite3.Connection, chosen: Filter) -> int:
@@ -145,19 +157,47 @@ def latest(db: sqlite3.Connection, upstream: str, chosen: Filter = ALL) -> Sessi
     return _one(db, f"{where} ORDER BY listed DESC", *values)
 
 
-def tools_given(db: sqlite3.Connection, client: str, days: int) -> dict[str, int]:
-    """By upstream, how many tools the latest list for this client held."""
-    where, values = Filter(client=client, days=days).where()
-    rows = db.execute(
-        f"""SELECT upstream, pages, max(listed) FROM sessions INDEXED BY sessions_by_start
-            WHERE {where} AND listed GROUP BY upstream""",
-        values,
+def numbered(db: sqlite3.Connection, numbers: Iterable[int]) -> list[Session]:
+    return [found for number in numbers if (found := _one(db, "number = ?", number))]
+
+
+def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[tuple[str, str, int]]:
+    """Each client and upstream, with the number of the session that last listed. The newest first."""
+    where, values = chosen.where()
+    query = f"""SELECT client, upstream, number, max(listed) AS last FROM sessions
+                WHERE {where} AND listed GROUP BY client, upstream ORDER BY last DESC"""
+    return [row[:3] for row in db.execute(query, values)]
+
+
+def callers(db: sqlite3.Connection, limit: int) -> dict[str, tuple[str, str, str]]:
+    """The client, its version and the revision of each recent caller, the newest last."""
+    query = """SELECT caller, client, client_version, revision FROM
+               (SELECT * FROM sessions ORDER BY number DESC LIMIT ?) WHERE caller != '' ORDER BY number"""
+    return {caller: tuple(named) for caller, *named in db.execute(query, [limit])}
+
+
+def states(db: sqlite3.Connection) -> list[State]:
+    """The newest first."""
+    return list(map(State._make, db.execute("SELECT * FROM states ORDER BY checked DESC")))
+
+
+def replies(db: sqlite3.Connection, chosen: Filter) -> dict[str, Replies]:
+    """Our own replies, by kind."""
+    where, values = chosen.where()
+    query = f"""SELECT kind, sum(count), sum(replies.bytes) FROM replies
+                CROSS JOIN sessions ON number = session WHERE {where} GROUP BY kind"""
+    return {kind: Replies(*sums) for kind, *sums in db.execute(query, values)}
+
+
+def replies_in(db: sqlite3.Connection, found: Sequence[Session]) -> list[dict[str, Replies]]:
+    """For each session, our own replies by kind."""
+    by_number: dict[int, dict[str, Replies]] = {session.number: {} for session in found}
+    query = (
+        f"SELECT session, kind, count, bytes FROM replies WHERE session IN ({','.join(map(str, by_number))})"
     )
-    query = "SELECT tools_after FROM lists WHERE id = ?"
-    return {
-        upstream: sum(tools for page in pages.split() for [tools] in db.execute(query, [page]))
-        for upstream, pages, _ in rows
-    }
+    for number, kind, *sums in db.execute(query):
+        by_number[number][kind] = Replies(*sums)
+    return [by_number[session.number] for session in found]
 
 
 def fetches(db: sqlite3.Connection, of: Session, limit: int) -> list[Fetch]:

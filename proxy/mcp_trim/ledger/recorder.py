@@ -1,30 +1,42 @@
 """Takes records on the request path, and writes them from a thread of its own."""
 
+import json
 import threading
 import time
+from collections.abc import Mapping
+from pathlib import Path
 
+from mcp_trim.base.errors import printable
 from mcp_trim.base.logs import fault, log
-from mcp_trim.ledger import writes
-from mcp_trim.ledger.batch import Batch
+from mcp_trim.ledger import retention, writes
+from mcp_trim.ledger.batch import Batch, State
 from mcp_trim.ledger.database import LedgerError, ledger_path, opened
-from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.ledger.records import ALIVE_SECONDS, ListRecord, ReplyKind, SessionRecord
 
+_SAME_STATE_SECONDS = 20  # A state that hasn't changed is written no more often.
 _GATHER_SECONDS = 0.25
 _RETRY_SECONDS = 1
 _EXPIRY_SECONDS = 3600
 _CLOSE_SECONDS = 1.5  # Clients wait about 2 s for a server that they have told to stop.
-_LONGEST_DAYS = 36_500
 
 
 class Ledger:
     """While the file can't be written, records wait in memory, up to the bounds of two batches."""
 
-    def __init__(self, retention_days: int) -> None:
+    def __init__(
+        self, retention_days: int, config_path: Path | None = None, flags: Mapping[str, object] | None = None
+    ) -> None:
         self.path = ledger_path()
         self.problem = ""  # Why the last write failed.
         self.dropped = 0  # Records that found no room.
-        self._retention_days = retention_days
+        choices = {key: value for key, value in (flags or {}).items() if key in ("mode", "level") and value}
+        config = printable(str(config_path.absolute())) if config_path else ""
+        self._origin = writes.Origin(config, json.dumps(choices))
+        self._retention = retention.Retention(config, retention_days, time.time())
         self._next_expiry = 0.0
+        self._next_alive = time.monotonic() + ALIVE_SECONDS
+        self._wrapped: SessionRecord | None = None  # The session of this process, if it is a `wrap`.
+        self._states: dict[tuple[str, str], State] = {}
         self._lock = threading.Lock()
         self._filling = Batch()
         self._writing = Batch()
@@ -45,9 +57,24 @@ class Ledger:
         with self._lock:
             self._added(self._filling.add_failure(session))
 
+    def record_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
+        with self._lock:
+            self._added(self._filling.add_reply(session, kind, size))
+
+    def record_state(self, session: SessionRecord, problem: str) -> None:
+        key, now = (session.upstream, session.client if session.transport == "stdio" else ""), time.time()
+        last = self._states.get(key)
+        if last is None or last.problem != problem or not 0 <= now - last.at < _SAME_STATE_SECONDS:
+            with self._lock:
+                state = self._states[key] = State(problem, now)
+                self._added(self._filling.add_state(key, state))
+
     def keep_for(self, retention_days: int) -> None:
-        if retention_days != self._retention_days:
-            self._retention_days, self._next_expiry = retention_days, 0
+        """Call it whenever the config has been read, even if this value is the same."""
+        changed = retention_days != self._retention.days
+        self._retention = self._retention._replace(days=retention_days, read=time.time())
+        if changed:
+            self._next_expiry = 0
             self._work.set()
 
     def close(self, seconds: float = _CLOSE_SECONDS) -> None:
@@ -71,6 +98,7 @@ class Ledger:
             self._work.clear()
             try:
                 self._write()
+                self._note_alive(ended=last_round)
                 if last_round:
                     return
                 self._expire()
@@ -83,11 +111,12 @@ class Ledger:
                 continue
             except Exception as error:  # A fault of ours. The same batch would meet it again.
                 self.dropped += self._writing.records
-                self._writing = Batch()
+                self._writing, self._wrapped = Batch(), None
                 self._report(f"Some records could not be put in the ledger {self.path}: {fault(error)}.")
                 continue
             if not self._closing.is_set():
-                self._work.wait(max(0, self._next_expiry - time.monotonic()))
+                wake = min(self._next_expiry, self._next_alive) if self._wrapped else self._next_expiry
+                self._work.wait(max(0, wake - time.monotonic()))
                 self._closing.wait(_GATHER_SECONDS)
 
     def _write(self) -> None:
@@ -97,24 +126,33 @@ class Ledger:
                     self._writing, self._filling = self._filling, Batch()
             if self._writing.records:
                 with opened(self.path, create=True) as db:
-                    writes.write(db, self._writing)
-                    self._writing = Batch()
+                    if not self._retention.is_outdated():
+                        retention.ask_for(db, self._retention)
+                    writes.write(db, self._writing, self._origin)
+                    wrapped = (session for session in self._writing.sessions if session.transport == "stdio")
+                    self._writing, self._wrapped = Batch(), next(wrapped, self._wrapped)
                 self._report("")
 
     def _expire(self) -> None:
         if time.monotonic() < self._next_expiry:
             return
         self._next_expiry = time.monotonic() + _EXPIRY_SECONDS
-        cutoff = time.time() - min(self._retention_days, _LONGEST_DAYS) * 86400
         try:
             with opened(self.path) as db:
-                done = writes.expire(db, cutoff)
+                done = retention.expire(db, self._retention)
         except LedgerError:
             self._next_expiry = 0
             raise
         if not done:
             self._next_expiry = 0
         self._report("")
+
+    def _note_alive(self, ended: bool) -> None:
+        """The pages count a wrapped server for as long as its client runs it, even if it is never called."""
+        if self._wrapped and (ended or time.monotonic() >= self._next_alive):
+            with opened(self.path) as db:
+                writes.write_alive(db, self._wrapped, ended)
+            self._next_alive = time.monotonic() + ALIVE_SECONDS
 
     def _report(self, problem: str) -> None:
         if problem and problem != self.problem:

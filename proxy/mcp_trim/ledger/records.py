@@ -1,4 +1,4 @@
-"""What the interceptor reports to the ledger and to the metrics. None of it comes from a call's arguments,
+"""What the pipeline reports to the ledger and to the metrics. None of it comes from a call's arguments,
 a result, a header's secret or a URL."""
 
 import os
@@ -9,17 +9,22 @@ from typing import Literal, NamedTuple, Protocol
 from mcp_trim.listing.result import Listing
 
 Transport = Literal["streamable-http", "sse", "stdio"]
+ReplyKind = Literal["details", "search", "refusal"]
+UNKNOWN_CLIENT = "unknown"
+ALIVE_SECONDS = 300  # How often a `wrap` says that it still runs.
 
 
 @dataclass(eq=False)
 class SessionRecord:
     upstream: str
     transport: Transport
-    client: str = "unknown"
+    client: str = UNKNOWN_CLIENT
     client_version: str = ""
     revision: str = ""
     id: str = field(default_factory=lambda: os.urandom(8).hex())  # Ours: the upstream's is a credential.
     started: float = field(default_factory=time.time)
+    caller: str = ""  # A digest by which `serve` knows this client again after a restart.
+    unnamed: bool = False  # The upstream was given on `serve`'s command line, so no config names it.
 
 
 class ListRecord(NamedTuple):
@@ -34,13 +39,20 @@ class ListRecord(NamedTuple):
 
     @property
     def bytes_saved(self) -> int:
-        return self.bytes_before - self.bytes_after if self.listing.settings.mode == "strip" else 0
+        return saved(self.listing.settings.mode, self.bytes_before, self.bytes_after)
 
     @property
     def bytes_would_save(self) -> int:
-        """What `strip` would have saved, in the other two modes."""
+        """What `strip` would save on top of that."""
         listing = self.listing
-        return 0 if listing.settings.mode == "strip" else len(listing.original) - len(listing.stripped)
+        if listing.settings.mode == "strip":
+            return 0
+        return len(listing.original) - len(listing.stripped) - self.bytes_saved
+
+
+def saved(mode: str, before: int, after: int) -> int:
+    """The notes that `annotate` adds are no negative saving, but the tools that it hides are a real one."""
+    return before - after if mode == "strip" else max(before - after, 0)
 
 
 class Recorder(Protocol):
@@ -52,3 +64,9 @@ class Recorder(Protocol):
 
     def record_failure(self, session: SessionRecord) -> None:
         """A list, or a tool in it, went through untrimmed."""
+
+    def record_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
+        """We answered a call ourselves, with this many bytes of text for the model."""
+
+    def record_state(self, session: SessionRecord, problem: str) -> None:
+        """The server answered, or `problem` says why it didn't, in our words and never the server's."""

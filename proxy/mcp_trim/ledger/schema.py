@@ -83,5 +83,70 @@ CREATE TABLE calls (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_FIRST]
+_SECOND = """
+-- A text's tokens as one kind of client hands it to its model, once they have been shown.
+-- This takes the place of the three columns in `lists`, which SQLite before 3.35 can't drop.
+CREATE TABLE tokens (
+    text TEXT NOT NULL REFERENCES texts ON DELETE CASCADE,
+    view TEXT NOT NULL,
+    tokens INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,  -- Of what was counted.
+    PRIMARY KEY (text, view)
+) WITHOUT ROWID;
+
+-- The config file of the process that served it, and that process's --mode and --level as JSON.
+ALTER TABLE sessions ADD COLUMN config TEXT NOT NULL DEFAULT '';
+ALTER TABLE sessions ADD COLUMN flags TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE sessions ADD COLUMN unnamed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN caller TEXT NOT NULL DEFAULT '';
+-- For a `wrap`: when its process was last known to run, and whether it has ended since.
+ALTER TABLE sessions ADD COLUMN alive REAL NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN ended INTEGER NOT NULL DEFAULT 0;
+UPDATE sessions SET alive = last_seen, ended = 1 WHERE transport = 'stdio';
+CREATE INDEX sessions_by_client ON sessions (client, upstream, listed);
+
+-- The calls that mcp-trim answered itself, by kind.
+CREATE TABLE replies (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    PRIMARY KEY (session, kind)
+) WITHOUT ROWID;
+
+-- How each server did when it was last tried.
+CREATE TABLE states (
+    upstream TEXT NOT NULL,
+    client TEXT NOT NULL,   -- Each client runs its own copy of a wrapped server. Empty for one of `serve`'s.
+    problem TEXT NOT NULL,  -- Empty if it answered.
+    since REAL NOT NULL,    -- When it began to answer, or to fail.
+    checked REAL NOT NULL,
+    PRIMARY KEY (upstream, client)
+) WITHOUT ROWID;
+
+-- Each config file's `retention_days`.
+CREATE TABLE retention (
+    config TEXT PRIMARY KEY,
+    days INTEGER NOT NULL,
+    read REAL NOT NULL,
+    lapses REAL NOT NULL
+);
+-- Sessions past the default age were kept on purpose. Their config has a week in which to say so again.
+INSERT INTO retention
+    SELECT 'an earlier mcp-trim', CAST((now - oldest) / 86400 AS INTEGER) + 8, now, now + 7 * 86400
+    FROM (SELECT min(last_seen) AS oldest, CAST(strftime('%s', 'now') AS REAL) AS now FROM sessions)
+    WHERE oldest < now - 91 * 86400;
+
+-- What `annotate` hid is saved, and not only would be.
+UPDATE sessions SET (bytes_saved, bytes_would_save) = (
+    SELECT sessions.bytes_saved + sum(gone), sessions.bytes_would_save - sum(gone)
+    FROM (SELECT session, bytes_before - bytes_after AS gone FROM fetches WHERE bytes_saved = 0)
+    WHERE session = number AND gone > 0
+) WHERE number IN (SELECT session FROM fetches WHERE bytes_saved = 0 AND bytes_after < bytes_before);
+UPDATE fetches SET bytes_saved = bytes_before - bytes_after,
+    bytes_would_save = bytes_would_save - (bytes_before - bytes_after)
+    WHERE bytes_saved = 0 AND bytes_after < bytes_before;
+"""
+
+MIGRATIONS = [_FIRST, _SECOND]
 """SQL scripts. A statement ends with a semicolon at the end of a line."""

@@ -1,23 +1,31 @@
-"""Puts a batch into the ledger, and takes old sessions out."""
+"""Puts a batch into the ledger."""
 
 import hashlib
 import sqlite3
+import time
 import zlib
 from collections import Counter
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from mcp_trim.base.errors import printable
 from mcp_trim.ledger.batch import Activity, Batch
 from mcp_trim.ledger.database import transaction
-from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.ledger.records import UNKNOWN_CLIENT, ListRecord, SessionRecord
 from mcp_trim.listing.result import Listing
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.paging import PAGES
 
 CALLED_NAMES = 10_000  # For one upstream. Clients choose them, so the least called go past this.
-_EXPIRED_AT_ONCE = 2_000  # Keeps the write lock short.
 
 _digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()
+
+
+class Origin(NamedTuple):
+    """How the writing process was started, as the columns of `sessions` have it."""
+
+    config: str = ""
+    flags: str = "{}"
 
 
 def _texts(listing: Listing) -> list[bytes]:
@@ -71,26 +79,32 @@ class _Lists:
         ).lastrowid
 
 
-def write(db: sqlite3.Connection, batch: Batch) -> None:
+def write(db: sqlite3.Connection, batch: Batch, origin: Origin) -> None:
     """All of it or none."""
     lists = _Lists(db, batch.listings)
     with transaction(db):
         list_ids = {listing: lists.store(listing) for listing in batch.listings}
         for session, activity in batch.sessions.items():
-            number, pages = _write_session(db, session, activity)
+            number, pages = _write_session(db, session, activity, origin)
+            _write_replies(db, number, activity)
             if activity.lists:
                 _write_fetches(db, number, pages.split(), activity.lists, list_ids)
         _write_calls(db, batch)
+        _write_states(db, batch)
         db.execute("UPDATE state SET writes = writes + 1")
 
 
-def _write_session(db: sqlite3.Connection, session: SessionRecord, activity: Activity) -> tuple[int, str]:
+def _write_session(
+    db: sqlite3.Connection, session: SessionRecord, activity: Activity, origin: Origin
+) -> tuple[int, str]:
     db.execute(
         """INSERT INTO sessions (id, upstream, transport, client, client_version, revision, started,
-               last_seen, calls, failures) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+               last_seen, calls, failures, caller, unnamed, alive, config, flags)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
            ON CONFLICT (id) DO UPDATE SET client = excluded.client, client_version = excluded.client_version,
-               revision = excluded.revision, last_seen = excluded.last_seen,
-               calls = calls + excluded.calls, failures = failures + excluded.failures""",
+               revision = excluded.revision, last_seen = excluded.last_seen, caller = excluded.caller,
+               alive = excluded.alive, calls = calls + excluded.calls,
+               failures = failures + excluded.failures""",
         [
             session.id,
             printable(session.upstream),
@@ -102,6 +116,10 @@ def _write_session(db: sqlite3.Connection, session: SessionRecord, activity: Act
             activity.last_seen,
             activity.calls.total(),
             activity.failures,
+            session.caller,
+            session.unnamed,
+            activity.last_seen,
+            *origin,
         ],
     )
     number, pages = db.execute("SELECT number, pages FROM sessions WHERE id = ?", [session.id]).fetchone()
@@ -129,7 +147,7 @@ def _write_fetches(
             pages = [page]
         elif page not in pages and len(pages) < PAGES:
             pages.append(page)
-    applied = [record.listing for record in records if record.listing.settings.mode == "strip"]
+    applied = [record.listing for record in records if record.listing.settings.mode != "observe"]
     settings = records[-1].listing.settings
     db.execute(
         """UPDATE sessions SET listed = ?, mode = ?, level = ?, pages = ?, lists = lists + ?,
@@ -148,6 +166,38 @@ def _write_fetches(
             session,
         ],
     )
+
+
+def _write_replies(db: sqlite3.Connection, session: int, activity: Activity) -> None:
+    db.executemany(
+        """INSERT INTO replies VALUES (?, ?, ?, ?) ON CONFLICT (session, kind) DO UPDATE
+           SET count = count + excluded.count, bytes = bytes + excluded.bytes""",
+        [(session, kind, count, activity.reply_bytes[kind]) for kind, count in activity.replies.items()],
+    )
+
+
+def _write_states(db: sqlite3.Connection, batch: Batch) -> None:
+    for (name, client), (problem, at) in batch.states.items():
+        upstream = printable(name)
+        # A wrapped server may have failed before its client gave a name.
+        db.execute(
+            "DELETE FROM states WHERE upstream = ? AND client = ? AND client != ?",
+            [upstream, UNKNOWN_CLIENT, client],
+        )
+        db.execute(
+            """INSERT INTO states VALUES (?, ?, ?, ?, ?) ON CONFLICT (upstream, client) DO UPDATE
+               SET since = CASE WHEN (problem = '') = (excluded.problem = '')
+                       THEN since ELSE excluded.since END,
+                   problem = excluded.problem, checked = excluded.checked
+               WHERE excluded.checked >= checked""",
+            [upstream, client, printable(problem), at, at],
+        )
+
+
+def write_alive(db: sqlite3.Connection, session: SessionRecord, ended: bool) -> None:
+    with transaction(db):
+        db.execute("UPDATE sessions SET alive = ?, ended = ? WHERE id = ?", [time.time(), ended, session.id])
+        db.execute("UPDATE state SET writes = writes + ?", [ended])
 
 
 def _write_calls(db: sqlite3.Connection, batch: Batch) -> None:
@@ -171,23 +221,3 @@ def _write_calls(db: sqlite3.Connection, batch: Batch) -> None:
                    WHERE upstream = :upstream ORDER BY count, last_called LIMIT :n)""",
                 {"upstream": upstream, "n": names - CALLED_NAMES},
             )
-
-
-def expire(db: sqlite3.Connection, cutoff: float) -> bool:
-    """Remove some of what was last used before `cutoff`, and say whether that was all of it."""
-    with transaction(db):
-        sessions = db.execute(
-            """DELETE FROM sessions WHERE number IN
-               (SELECT number FROM sessions WHERE started < :cutoff AND last_seen < :cutoff LIMIT :n)""",
-            {"cutoff": cutoff, "n": _EXPIRED_AT_ONCE},
-        ).rowcount
-        calls = db.execute("DELETE FROM calls WHERE last_called < ?", [cutoff]).rowcount
-        if sessions:
-            db.execute("DELETE FROM lists WHERE NOT EXISTS (SELECT 1 FROM fetches WHERE list = lists.id)")
-            db.execute(
-                """DELETE FROM texts WHERE digest NOT IN (SELECT original FROM lists UNION SELECT served
-                   FROM lists UNION SELECT stripped FROM lists UNION SELECT report FROM lists)"""
-            )
-        if sessions or calls:
-            db.execute("UPDATE state SET writes = writes + 1")
-    return sessions < _EXPIRED_AT_ONCE

@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import threading
+from typing import Any
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.protocol import jsonrpc
@@ -26,19 +27,23 @@ class _Worker:
 
     def tool_tokens(self, array: bytes, view: View = "standard") -> list[int]:
         """`tokens.tool_tokens` of a JSON array of tools."""
+        return self.measure(array, view)[0]
+
+    def measure(self, array: bytes, view: View) -> tuple[list[int], int]:
+        """Each tool's tokens, and the bytes of all that was counted."""
         with self._lock:
             self._idle.cancel()
             try:
-                counts = self._ask(array, view)
+                counts, size = self._ask(array, view)
             except (OSError, ValueError):
                 self._end()
                 raise UserError("The process that counts tokens has stopped. Try again.") from None
             self._idle = threading.Timer(_IDLE_SECONDS, self._retire)
             self._idle.daemon = True
             self._idle.start()
-            return counts
+            return counts, size
 
-    def _ask(self, array: bytes, view: View) -> list[int]:
+    def _ask(self, array: bytes, view: View) -> list[Any]:
         if self._child is None or self._child.poll() is not None:
             self._end()
             pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
@@ -63,11 +68,13 @@ class _Worker:
         self._child = None
 
 
-tool_tokens = _Worker().tool_tokens
+_worker = _Worker()
+tool_tokens, measure = _worker.tool_tokens, _worker.measure
 
 if __name__ == "__main__":
     from mcp_trim.listing import tokens
 
     for heading in sys.stdin.buffer:  # Ends with the parent, however that ends.
         size, asked_view = json.loads(heading)
-        print(tokens.tool_tokens(jsonrpc.loads(sys.stdin.buffer.read(size)), asked_view), flush=True)
+        texts = [tokens.model_text(tool, asked_view) for tool in jsonrpc.loads(sys.stdin.buffer.read(size))]
+        print([tokens.text_tokens(texts), sum(map(len, texts))], flush=True)

@@ -13,8 +13,12 @@ def model_text(tool: object, view: View = "standard") -> bytes:
     return jsonrpc.dumps(list(model_view(tool, view).values()))
 
 
-def tool_tokens(tools: Iterable[object], view: View = "standard") -> list[int]:
-    """For each tool, the tokens that a client with this view hands its model on every request."""
+def text_tokens(texts: Iterable[bytes]) -> list[int]:
     import toktok
 
-    return list(toktok.batch_count([model_text(tool, view).decode() for tool in tools], TOKENIZER))
+    return list(toktok.batch_count([text.decode() for text in texts], TOKENIZER))
+
+
+def tool_tokens(tools: Iterable[object], view: View = "standard") -> list[int]:
+    """For each tool, the tokens that a client with this view hands its model on every request."""
+    return text_tokens(model_text(tool, view) for tool in tools)

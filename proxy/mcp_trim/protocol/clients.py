@@ -39,6 +39,7 @@ KNOWN_CLIENTS = {
     )
 }
 _BY_CLIENT_INFO = {name: client for client in KNOWN_CLIENTS.values() for name in client.client_info}
+_BY_OUR_NAMES = {name: row for row in KNOWN_CLIENTS.values() for name in (row.name, row.title.lower())}
 
 
 def known_client(client_info_name: str) -> KnownClient | None:
@@ -48,8 +49,7 @@ def known_client(client_info_name: str) -> KnownClient | None:
 def client_called(name: str) -> KnownClient:
     """By its `clientInfo.name`, our name for it, or its title. A stranger gets a row of the sure defaults."""
     wanted = name.lower()
-    by_our_names = (row for row in KNOWN_CLIENTS.values() if wanted in (row.name, row.title.lower()))
-    return known_client(name) or next(by_our_names, KnownClient(name, name, (wanted,)))
+    return known_client(name) or _BY_OUR_NAMES.get(wanted) or KnownClient(name, name, (wanted,))
 
 
 def model_view(tool: object, view: View = "standard") -> dict[str, object]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from mcp_trim.ledger import Ledger
-from mcp_trim.ledger.records import ListRecord, SessionRecord
+from mcp_trim.ledger.records import ListRecord, ReplyKind, SessionRecord
 from mcp_trim.serve.site import Site
 
 if TYPE_CHECKING:
@@ -19,10 +19,12 @@ COUNTERS = {
     "lists": "Pages of tools/list that were relayed.",
     "bytes_before": "Bytes of those replies as the upstream sent them.",
     "bytes_after": "Bytes of those replies as the client got them.",
-    "bytes_saved": "Bytes saved in strip mode. A list that grew counts as 0.",
-    "bytes_would_save": "Bytes that strip mode would have saved, in the other modes.",
-    "bytes_hidden": "Bytes of tools that `tools:` or `on_demand` left out, in strip mode.",
-    "bytes_described": "Bytes that `describe:` added, in strip mode.",
+    "bytes_saved": "Bytes saved. A list that grew counts as 0.",
+    "bytes_would_save": "Bytes that strip mode would have saved on top of those, in the other modes.",
+    "bytes_hidden": "Bytes of tools that `tools:` or `on_demand` left out.",
+    "bytes_described": "Bytes that `describe:` added.",
+    "own_replies": "Calls that mcp-trim answered itself: details, searches and refusals.",
+    "own_reply_bytes": "Bytes of text that those replies gave the model.",
     "tool_calls": "Calls of tools.",
     "trim_failures": "Lists that went through untrimmed, or partly so.",
 }
@@ -35,6 +37,7 @@ class Metrics:
         self._site = site
         self._ledger = ledger
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._failing: dict[str, bool] = {}
 
     def record_list(self, record: ListRecord) -> None:
         counts = self._counts[record.session.upstream]
@@ -43,7 +46,7 @@ class Metrics:
         counts["bytes_after"] += record.bytes_after
         counts["bytes_saved"] += max(0, record.bytes_saved)  # A counter that falls reads as a restart.
         counts["bytes_would_save"] += max(0, record.bytes_would_save)
-        if record.listing.settings.mode == "strip":
+        if record.listing.settings.mode != "observe":
             counts["bytes_hidden"] += max(0, record.listing.hidden_bytes)
             counts["bytes_described"] += max(0, record.listing.described_bytes)
 
@@ -52,6 +55,12 @@ class Metrics:
 
     def record_failure(self, session: SessionRecord) -> None:
         self._counts[session.upstream]["trim_failures"] += 1
+
+    def record_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
+        self._counts[session.upstream].update(own_replies=1, own_reply_bytes=size)
+
+    def record_state(self, session: SessionRecord, problem: str) -> None:
+        self._failing[session.upstream] = bool(problem)
 
     async def handle(self, request: web.Request) -> web.Response:
         troubled = {upstream.name: bool(upstream.problem) for upstream in self._site.upstreams().values()}

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import IO, cast
 
 from mcp_trim.base.errors import UserError, printable
@@ -44,13 +44,33 @@ def batch_command_line(command: Sequence[str]) -> str:
     return f'{os.environ.get("COMSPEC", "cmd.exe")} /d /s /c "{escaped}"'
 
 
+def _why_not_started(first_word: str, cwd: str | None, error: OSError | ValueError) -> str:
+    # The word may be a whole command line in quotes, with a secret in it.
+    program = first_word if os.path.exists(first_word) else re.split("[ =]", first_word)[0]  # noqa: PTH110
+    if cwd and not os.path.isdir(cwd):  # noqa: PTH112
+        return f"Can't start {program}: there is no folder {cwd}. Correct its cwd."
+    if not isinstance(error, OSError):
+        return f"Can't start {program}: an argument or a variable holds a null character. Remove it."
+    if program != first_word:
+        return f"Can't start {program}: {error.strerror}. Give the program alone as the first word."
+    return f"Can't start {program}: {error.strerror}. Install it, or give its full path."
+
+
 class Child:
-    def __init__(self, command: Sequence[str]) -> None:
-        """stderr and the environment are ours. Raises UserError if the command can't start."""
+    def __init__(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        *,
+        capture_stderr: bool = False,
+    ) -> None:
+        """By default its stderr, environment and folder are ours. Raises UserError if it can't start."""
         self._watchdog: subprocess.Popen[bytes] | None = None
         line: Sequence[str] = command
         if sys.platform == "win32":
-            line = [shutil.which(command[0]) or command[0], *command[1:]]  # Finds npx.cmd for npx.
+            found = shutil.which(command[0], path=(env or os.environ).get("PATH"))  # npx.cmd, for npx.
+            line = [found or command[0], *command[1:]]
             if line[0].lower().endswith((".cmd", ".bat")):
                 line = batch_command_line(line)
         elif os.access("/bin/sh", os.X_OK):
@@ -68,16 +88,16 @@ class Child:
                 line,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if capture_stderr else None,
+                env=env,
+                cwd=cwd,
                 process_group=self._watchdog.pid if self._watchdog else None,
             )
-        except OSError as error:
-            program = command[0] if os.path.exists(command[0]) else re.split("[ =]", command[0])[0]  # noqa: PTH110
-            fix = (
-                "Install it, or give its full path."
-                if program == command[0]
-                else "Give the program alone as the first word."
-            )
-            raise UserError(printable(f"Can't start {program}: {error.strerror}. {fix}")) from None
+        except (OSError, ValueError) as error:
+            if self._watchdog:
+                with self._watchdog:
+                    self._watchdog.kill()
+            raise UserError(printable(_why_not_started(command[0], cwd, error))) from None
         self.input = cast("IO[bytes]", self.process.stdin)
         self.output = cast("IO[bytes]", self.process.stdout)
 
@@ -86,3 +106,8 @@ class Child:
             self._watchdog.stdin.close()
         else:
             self.process.terminate()
+
+    def wait_for_group(self) -> None:
+        """After `end_group`, so that a long-lived parent collects the watchdog."""
+        if self._watchdog:
+            self._watchdog.wait()

@@ -11,6 +11,8 @@ from yarl import URL
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
 
+SILENT = "was silent for longer than read_timeout. Raise or remove that setting"
+
 
 class UpstreamError(UserError):
     def __init__(self, message: str, status: int = 502) -> None:
@@ -31,8 +33,19 @@ class Link(ABC):
         self._problem = ""
 
     @abstractmethod
-    async def request(self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b"") -> "Reply":
-        """The reply, with its body still to be read. Raises UpstreamError."""
+    async def request(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b"", caller: str = ""
+    ) -> "Reply":
+        """The reply, with its body still to be read. Raises UpstreamError.
+
+        `caller` tells apart the clients that send no session id.
+        """
+
+    def retire(self) -> None:  # noqa: B027
+        """No new request will come. What the link has started ends once its calls are answered."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Ends what the link has started."""
 
     def own_url(self, base: URL, reference: str) -> URL:
         """Where a redirect or an `endpoint` event leads."""
@@ -52,8 +65,8 @@ class Link(ABC):
 
     def failed(self, cause: str, status: int = 502) -> UpstreamError:
         """Notes a failure, and returns the error to raise. `cause` follows the upstream's name."""
-        where = "" if self.name == self.address else f" at {self.address}"
-        self._problem = f"The upstream {self.name}{where} {cause}."
+        where = f" ({self.address})" if self.settings.command else f" at {self.address}"
+        self._problem = f"The upstream {self.name}{'' if self.name == self.address else where} {cause}."
         return UpstreamError(self._problem, status)
 
 

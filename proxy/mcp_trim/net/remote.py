@@ -15,7 +15,7 @@ from yarl import URL
 from mcp_trim.base import files, limits
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.net.link import Link, Reply, UpstreamError
+from mcp_trim.net.link import SILENT, Link, Reply, UpstreamError
 
 REDIRECTS = (301, 302, 303, 307, 308)
 CLOSED_EARLY = (
@@ -35,7 +35,7 @@ _CAUSES: dict[type[BaseException], str] = {
     aiohttp.ClientConnectorError: "refused the connection or can't be reached. Start it, or correct its URL",
     aiohttp.ConnectionTimeoutError: "did not accept a connection in time. "
     "Check the URL and the network, or raise connect_timeout",
-    TimeoutError: "was silent for longer than read_timeout. Raise or remove that setting",
+    TimeoutError: SILENT,
     aiohttp.ClientResponseError: "did not answer in HTTP. Check the scheme and the port in its URL",
     BaseException: CLOSED_EARLY,
 }
@@ -191,7 +191,9 @@ class Remote(Link):
             )
         return URL(f"{self.url.origin()}{target.raw_path_qs}", encoded=True)
 
-    async def request(self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b"") -> Reply:
+    async def request(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b"", caller: str = ""
+    ) -> Reply:
         return HttpReply(self, await self.send(method, url, headers, body))
 
     async def send(

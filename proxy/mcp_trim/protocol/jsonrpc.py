@@ -15,7 +15,8 @@ from mcp_trim_rules import loads as loads
 Message = dict[str, Any]
 RequestId = str | int | float
 
-PARSE_ERROR, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32602, -32603
+PARSE_ERROR = -32700
+INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = -32600, -32601, -32602, -32603
 
 TOOLS_ARRAY = re.compile(rb'"tools"\s*:\s*(?=\[)')
 _ID = re.compile(rb'"id"\s*:\s*("(?:[^"\\]|\\.){0,200}"|-?\d{1,200})')
@@ -95,6 +96,10 @@ def member(value: object, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def notification(method: str, params: Message | None = None) -> Message:
+    return {"jsonrpc": "2.0", "method": method, **({"params": params} if params else {})}
 
 
 def error_reply(request: Message, text: str, code: int = INTERNAL_ERROR) -> Message:

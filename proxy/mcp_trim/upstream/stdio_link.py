@@ -1,0 +1,284 @@
+"""A stdio server, made to answer as a Streamable HTTP server does. Each session has a child of its own."""
+
+import asyncio
+import os
+import time
+import weakref
+from collections.abc import Callable
+
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.net.child import default_name
+from mcp_trim.net.link import Link, Reply, UpstreamError
+from mcp_trim.net.process import GOODBYE_SECONDS, Command
+from mcp_trim.protocol import jsonrpc, revisions, routing_headers
+from mcp_trim.protocol.jsonrpc import Message, member
+from mcp_trim.upstream import own_client
+from mcp_trim.upstream.stdio_reply import PlainReply, StreamReply
+from mcp_trim.upstream.stdio_session import ChildSession
+
+_SESSION = "Mcp-Session-Id"
+_VERSION = "MCP-Protocol-Version"
+_NO_STREAM = (
+    "This stdio server is offered over Streamable HTTP. POST to this URL, "
+    'and in Cline give the entry "type": "streamableHttp".'
+)
+
+
+# All that a child inherits. Any other variable may hold the proxy's token, or another upstream's secret.
+_INHERITED = set(
+    "HOME LANG LANGUAGE LC_ALL LC_CTYPE LOGNAME PATH SHELL TERM TMPDIR TZ USER "
+    "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES "
+    "SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE".split()
+)
+
+
+def configured_command(settings: UpstreamSettings) -> Command:
+    inherited = {name: value for name, value in os.environ.items() if name in _INHERITED}
+    return Command(settings.command, {**inherited, **settings.env}, settings.cwd or None)
+
+
+class _RefusedError(Exception):
+    """The client's request is at fault, and the server is not."""
+
+    def __init__(self, status: int, text: str, code: int = jsonrpc.INVALID_REQUEST) -> None:
+        self.status, self.text, self.code = status, text, code
+
+
+class StdioLink(Link):
+    def __init__(
+        self,
+        route: str,
+        settings: UpstreamSettings,
+        command: Command,
+        on_stderr: Callable[[bytes], None] | None = None,
+        on_problem: Callable[[str], None] = lambda _problem: None,
+    ) -> None:
+        """`on_problem` hears of a child's faults, which may come while no request is there to raise them."""
+        super().__init__(route, settings, URL("stdio:"), default_name(command.words))
+        self.command = command
+        self._on_stderr, self._on_problem = on_stderr, on_problem
+        self._sessions: set[ChildSession] = set()  # Until their children have exited.
+        self._by_id: dict[str, ChildSession] = {}
+        self._by_caller: dict[tuple[str, bool], ChildSession] = {}  # With whether it is stateless.
+        self._greetings = weakref.WeakValueDictionary[tuple[str, bool], asyncio.Lock]()
+        self._need_meta: set[ChildSession] = set()
+        self._needs_handshake_until = 0.0
+
+    async def request(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes = b"", caller: str = ""
+    ) -> Reply:
+        messages = jsonrpc.messages(body)
+        try:
+            if method == "POST":
+                return await self._post(headers, body, messages, caller)
+            if method not in ("GET", "DELETE") or _SESSION not in headers:
+                raise _RefusedError(405, _NO_STREAM)
+            session = self._named(headers)
+            if method == "GET":
+                return StreamReply(self, session.open_get_stream(), {}, session.close)
+            session.end()
+            return PlainReply(self, 200)
+        except _RefusedError as refused:
+            error = jsonrpc.error_reply(
+                messages[0] if messages else {}, f"mcp-trim: {refused.text}", refused.code
+            )
+            allowed = {"Allow": "GET, POST, DELETE"} if refused.status == 405 else {}
+            return PlainReply(self, refused.status, jsonrpc.dumps(error), allowed)
+
+    def retire(self) -> None:
+        for session in list(self._sessions):
+            session.retire()
+
+    async def close(self) -> None:
+        for session in list(self._sessions):
+            session.end()
+        if ends := [session.process.ended for session in self._sessions]:
+            await asyncio.wait(ends, timeout=GOODBYE_SECONDS + 0.2)
+
+    async def _post(
+        self, headers: CIMultiDict[str], body: bytes, messages: list[Message], caller: str
+    ) -> Reply:
+        if not messages or not all(message.keys() & {"method", "result", "error"} for message in messages):
+            code = jsonrpc.INVALID_REQUEST if messages else jsonrpc.PARSE_ERROR
+            raise _RefusedError(400, "The body is not a JSON-RPC message.", code)
+        first = messages[0]
+        stateless = revisions.is_stateless(first) or (
+            _SESSION not in headers and headers.get(_VERSION, "") >= revisions.STATELESS
+        )
+        if stateless and jsonrpc.requests(messages):
+            self._check_stateless(headers, first, self._by_caller.get((caller, True)))
+        if first.get("method") == "initialize" and not stateless:
+            return await self._initialize(headers, body, messages, caller)
+        if _SESSION in headers and not stateless:
+            session = self._named(headers)
+        elif jsonrpc.requests(messages):
+            session = await self._greeted(caller, first, stateless)
+        elif found := self._by_caller.get((caller, stateless)):
+            session = found
+        else:
+            return PlainReply(self, 202)
+        return await self._exchange(session, headers, body, messages, stateless=stateless)
+
+    @staticmethod
+    def _check_stateless(headers: CIMultiDict[str], request: Message, session: ChildSession | None) -> None:
+        """The checks of 2026-07-28 that only the HTTP side can make."""
+        if not revisions.is_stateless(request):
+            raise _RefusedError(400, f"params._meta lacks {revisions.REVISION}.", jsonrpc.INVALID_PARAMS)
+        if _VERSION in headers or "Mcp-Method" in headers:
+            schemas = session.header_schemas if session else {}
+            if name := routing_headers.mismatch(headers, request, schemas):
+                text = f"The {name} header is missing, or differs from the body."
+                raise _RefusedError(400, text, revisions.HEADER_MISMATCH)
+
+    def _named(self, headers: CIMultiDict[str]) -> ChildSession:
+        session = self._by_id.get(headers[_SESSION])
+        if not session or session.closed:
+            raise _RefusedError(404, "This session has ended. Connect again.")
+        if headers.get(_VERSION, session.revision) not in (session.revision, *revisions.WITH_HANDSHAKE):
+            raise _RefusedError(400, f"The {_VERSION} header names no revision that this session speaks.")
+        # Its client uses the id, so a later request that has none is someone else's.
+        if self._by_caller.get(key := (session.caller, False)) is session:
+            del self._by_caller[key]
+        return session
+
+    async def _initialize(
+        self, headers: CIMultiDict[str], body: bytes, messages: list[Message], caller: str
+    ) -> Reply:
+        session = self._start()
+        session.id, session.caller = os.urandom(16).hex(), caller
+        self._by_id[session.id] = self._by_caller[caller, False] = session
+        try:
+            reply = await self._exchange(session, headers, body, messages, opening=True)
+        except BaseException:
+            session.end()
+            raise
+        if _SESSION not in reply.headers:
+            session.end()
+        return reply
+
+    async def _greeted(self, caller: str, request: Message, stateless: bool) -> ChildSession:
+        """The child of a caller that has no session id."""
+        key = caller, stateless
+        async with self._greetings.setdefault(key, asyncio.Lock()):
+            if key not in self._by_caller or self._by_caller[key].closed:
+                self._by_caller[key] = await self._start_for(request, stateless)
+            return self._by_caller[key]
+
+    async def _start_for(self, request: Message, stateless: bool) -> ChildSession:
+        """A server that needs a handshake gets ours, unless the client is asking whether to send its own."""
+        is_asking = stateless and request.get("method") == "server/discover"
+        use_handshake = _RefusedError(400, "This server begins with `initialize`.", jsonrpc.METHOD_NOT_FOUND)
+        if is_asking and time.monotonic() < self._needs_handshake_until:
+            raise use_handshake
+        session = self._start()
+        try:
+            if stateless and await self._speaks_stateless(session):
+                return session
+            if is_asking:
+                raise use_handshake
+            if session.closed:  # Some servers exit on any first request but `initialize`.
+                session = self._start()
+            if "error" in await session.ask("initialize", own_client.GREETING):
+                self._need_meta.add(session)
+            else:
+                session.notify("notifications/initialized")
+        except BaseException:
+            session.end()
+            raise
+        return session
+
+    async def _speaks_stateless(self, session: ChildSession) -> bool:
+        try:
+            async with asyncio.timeout(self.settings.connect_timeout):
+                reply = await session.ask("server/discover", {"_meta": own_client.STATELESS_META})
+        except (TimeoutError, UpstreamError):
+            return False
+        if "result" in reply or member(reply, "error", "code") == revisions.UNSUPPORTED_REVISION:
+            return True
+        # The next client that asks is told without a child being started for it.
+        self._needs_handshake_until = time.monotonic() + self.settings.idle_seconds
+        return False
+
+    def _start(self) -> ChildSession:
+        running = [session for session in self._sessions if not session.closed]
+        idle = sorted((s for s in running if s.idle_since), key=lambda session: session.idle_since or 0)
+        excess = len(running) + 1 - self.settings.max_children
+        if excess > len(idle):
+            fix = "Close a client, or raise max_children"
+            raise self.failed(
+                f"has {len(running)} children, which is its limit, and all are in use. {fix}", 503
+            )
+        for session in idle[: max(excess, 0)]:
+            session.end(patience=0)
+        try:
+            session = ChildSession(self, self.command, self._on_stderr, self._on_problem)
+        except UserError as error:
+            raise self.failed(f"is not running. {error.message.removesuffix('.')}") from None
+        self._sessions.add(session)
+        session.process.ended.add_done_callback(lambda _ended: self._forget(session))
+        return session
+
+    def _forget(self, session: ChildSession) -> None:
+        self._sessions.remove(session)
+        self._need_meta.discard(session)
+        self._by_id.pop(session.id, None)
+        self._by_caller = {key: other for key, other in self._by_caller.items() if other is not session}
+
+    def _lines(
+        self, session: ChildSession, body: bytes, messages: list[Message]
+    ) -> list[tuple[Message, bytes]]:
+        """One message a line, since few stdio servers take a batch."""
+        if body.startswith(b"{") and session not in self._need_meta:
+            return [(messages[0], body.replace(b"\r", b" ").replace(b"\n", b" "))]
+        exact = jsonrpc.loads(body)
+        messages = [
+            item for item in (exact if isinstance(exact, list) else [exact]) if isinstance(item, dict)
+        ]
+        for _, request in jsonrpc.requests(messages) if session in self._need_meta else ():
+            params = request.setdefault("params", {})
+            if isinstance(params, dict) and isinstance(meta := params.get("_meta", {}), dict):
+                params["_meta"] = own_client.STATELESS_META | meta
+        return [(message, jsonrpc.dumps(message)) for message in messages]
+
+    async def _exchange(
+        self,
+        session: ChildSession,
+        headers: CIMultiDict[str],
+        body: bytes,
+        messages: list[Message],
+        *,
+        stateless: bool = False,
+        opening: bool = False,
+    ) -> Reply:
+        """Answers in JSON, unless the server has more to say first, or is slow."""
+        body = body.strip()
+        outbox = session.open(accepts_events="text/event-stream" in headers.get("Accept", ""))
+        slow = asyncio.get_running_loop().call_later(self.settings.keepalive_seconds, outbox.start_streaming)
+        try:
+            for message, line in self._lines(session, body, messages):
+                session.send(message, line, outbox)
+            awaited = outbox.unanswered
+            while outbox.unanswered and not outbox.streaming:
+                await outbox.changed()
+        except BaseException:
+            session.close(outbox)
+            raise
+        finally:
+            slow.cancel()
+        if awaited and not outbox.lines:  # It was cancelled, and only a stream may end with no reply.
+            outbox.start_streaming()
+        named = {_SESSION: session.id} if opening and not outbox.error else {}
+        if outbox.streaming:
+            return StreamReply(self, outbox, named, session.close)
+        replies = outbox.take()
+        session.close(outbox)
+        if body.startswith(b"[") and replies:
+            return PlainReply(self, 200, b"[%s]" % b",".join(replies), named)
+        if outbox.failure:
+            raise outbox.failure
+        status = revisions.http_status(outbox.error) if stateless else 200
+        return PlainReply(self, status, replies[0], named) if replies else PlainReply(self, 202)

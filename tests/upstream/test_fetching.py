@@ -12,8 +12,7 @@ from aiohttp import web
 from harness import LIST, SDK_SERVER, compact, free_port, run, tool, wait_for
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.upstream.http import from_url
-from mcp_trim.upstream.stdio import from_command
+from mcp_trim.upstream.fetch import from_command, from_url
 
 SECRET = "s3cr3t"
 GREETING = {"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}}

@@ -14,9 +14,8 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.names import slug
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net.child import default_name
-from mcp_trim.protocol.paging import joined
+from mcp_trim.protocol.paging import Fetched, joined
 from mcp_trim.protocol.saved_list import NOT_A_LIST, read_saved_list
-from mcp_trim.upstream.client import Fetched
 
 
 class Source(NamedTuple):
@@ -31,7 +30,7 @@ def is_url(target: str) -> bool:
 
 
 def of_command(command: Sequence[str], seconds: float) -> Source:
-    from mcp_trim.upstream.stdio import from_command
+    from mcp_trim.upstream.fetch import from_command
 
     name = default_name(command)
     return Source(name, name, asyncio.run(from_command(command, seconds)), is_named=True)
@@ -41,7 +40,7 @@ def _remote(name: str, settings: UpstreamSettings, config: Config, seconds: floa
     from yarl import URL  # These are slow to import, and a saved list needs none of them.
 
     from mcp_trim.net.remote import address
-    from mcp_trim.upstream.http import from_url
+    from mcp_trim.upstream.fetch import from_url
 
     try:
         title = name or address(URL(settings.url))
@@ -108,6 +107,8 @@ def of_target(target: str, headers: dict[str, str], config: Config, seconds: flo
         given = {key: value for key, value in headers.items() if key.lower() not in own}
         sent = {**config.given_url(url, given).headers, **settings.headers}
         return _remote(target, replace(settings, headers=sent), config, seconds)
+    if config.upstream(target).command:
+        return _remote(target, config.remote(target), config, seconds)
     if target not in config.settings.upstreams:
         return _saved(target, config)
     if recorded := _recorded(target):

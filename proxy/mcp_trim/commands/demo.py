@@ -2,7 +2,6 @@ import os
 import socket
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import aiohttp
 import click
@@ -11,33 +10,31 @@ from aiohttp import web
 from mcp_trim.base import logs
 from mcp_trim.commands.app import Proxy, StopSignal, run, running
 from mcp_trim.config.file import Config
-from mcp_trim.config.settings import Settings
+from mcp_trim.config.settings import Settings, UpstreamSettings
+from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.sample_server import GROUPS, sample_app
+from mcp_trim.upstream import own_client
+from mcp_trim.upstream.client import Client
 
 _SETTINGS = {"games": {}, "images": {}, "tracker": {"level": "compact"}}
 
 
-async def _session(client: aiohttp.ClientSession, url: str, calls: int) -> int:
+async def _session(http: aiohttp.ClientSession, url: str, calls: int) -> int:
     """Connects, lists and calls as a client does. Returns the size of the list that it got."""
-
-    async def send(method: str, **params: Any) -> bytes:
-        async with client.post(
-            url, json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        ) as reply:
-            return await reply.read()
-
+    client = Client(Remote("", UpstreamSettings(url=url), http))
     me = {"name": "demo-client", "version": "1"}
-    await send("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=me)
-    listed = await send("tools/list")
-    for tool in jsonrpc.loads(listed)["result"]["tools"][:calls]:
-        await send("tools/call", name=tool["name"], arguments={})
-    return len(listed)
+    await client.shake_hands(client.request("initialize", {**own_client.GREETING, "clientInfo": me}))
+    listed = await client.ask(client.request("tools/list", {}))
+    size = client.reply_bytes
+    for tool in jsonrpc.loads(listed.array)[:calls]:
+        await client.ask(client.request("tools/call", {"name": tool["name"], "arguments": {}}))
+    return size
 
 
 async def _savings(proxy: Proxy, sample: str) -> str:
     lines = [f"  {'upstream':10}{'level':9}{'tools':>6}{'direct':>12}{'via mcp-trim':>15}{'saved':>8}"]
-    async with aiohttp.ClientSession(raise_for_status=True) as client:
+    async with http_client() as client:
         for name, tools in GROUPS.items():
             before = await _session(client, f"{sample}/{name}", calls=0)
             for calls in (1, 2, 3):

@@ -1,6 +1,7 @@
 """Follows a tool list's cursors to its end, and joins its pages."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from mcp_trim.base import limits
@@ -11,6 +12,15 @@ PAGES = 1_000  # Of one list.
 class Page(NamedTuple):
     array: bytes  # Its tools, as they were sent.
     result: dict[str, Any]  # The rest, such as `nextCursor` and `ttlMs`.
+
+
+class Fetched(NamedTuple):
+    """A server's whole list."""
+
+    array: bytes
+    notes: list[str]
+    server: Mapping[str, Any] = MappingProxyType({})  # Its `serverInfo`.
+    instructions: str = ""
 
 
 async def every_page(

@@ -7,17 +7,17 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.net.link import Link, UpstreamError
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.client_entries import Transport
-from mcp_trim.upstream.http import Sse, Streamable
+from mcp_trim.upstream.client import Client, SseClient
 
 SECONDS = 10  # For each way to ask.
 
 
-async def _answers(client: Streamable | Sse) -> bool:
-    if isinstance(client, Sse):
+async def _answers(client: Client) -> bool:
+    if isinstance(client, SseClient):
         (await client.open()).close()
         return True
     async with await client.post(client.greeting()) as reply:
-        first = await anext(client.said_in(reply), b"")
+        first = await anext(client.messages_in(reply), b"")
     await client.end_session()
     return any(message.keys() & {"jsonrpc", "result"} for message in jsonrpc.messages(first))
 
@@ -31,21 +31,21 @@ def _cause(status: int) -> str:
 
 async def transport(upstream: Link, *, sse_first: bool) -> Transport:
     """The transport that the server speaks. Raises UpstreamError."""
-    ways: list[Streamable | Sse] = [Streamable(upstream), Streamable(upstream, "stateless")]
-    ways.insert(0 if sse_first else len(ways), Sse(upstream))
+    ways: list[Client] = [Client(upstream), Client(upstream, "stateless")]
+    ways.insert(0 if sse_first else len(ways), SseClient(upstream))
     causes = []
     for client in ways:
         try:
             async with asyncio.timeout(SECONDS):
                 if await _answers(client):
-                    return "sse" if isinstance(client, Sse) else "streamable-http"
+                    return "sse" if isinstance(client, SseClient) else "streamable-http"
         except UpstreamError:
             raise
         except UserError:
             pass  # Another way may work.
         except TimeoutError:
             causes.append(f"gave no answer in {SECONDS} s. Check that it is running")
-            if not isinstance(client, Sse):  # Only a stream has a reason to be silent.
+            if not isinstance(client, SseClient):  # Only a stream has a reason to be silent.
                 break
             continue
         causes.append(_cause(client.status))
@@ -54,7 +54,7 @@ async def transport(upstream: Link, *, sse_first: bool) -> Transport:
 
 async def ask_without_token(upstream: Link) -> list[str] | None:
     """For `login`: the WWW-Authenticate headers of the server's refusal, or None if it lets us in."""
-    client = Streamable(upstream)
+    client = Client(upstream)
     try:
         async with asyncio.timeout(limits.ASK_SECONDS):
             reply = await client.post(client.request("tools/list", {}))

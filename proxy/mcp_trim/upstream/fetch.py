@@ -1,0 +1,65 @@
+"""Gets a server's whole tool list, in whichever dialect it speaks. Many may run side by side."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.net.process import Command
+from mcp_trim.protocol.paging import Fetched
+from mcp_trim.upstream.client import Client, RefusedError, SseClient
+from mcp_trim.upstream.stdio_link import StdioLink, configured_command
+
+
+async def _first_understood(clients: Sequence[Client], seconds: float) -> Fetched:
+    """If none is understood, the first refusal is the one that says most."""
+    refusals = []
+    try:
+        async with asyncio.timeout(seconds):
+            for client in clients:
+                try:
+                    return await client.tools()
+                except RefusedError as refusal:
+                    if client.understood:
+                        raise
+                    refusals.append(refusal)
+    except TimeoutError:
+        fix = "Check that it is an MCP server, or raise --timeout."
+        refusals.append(client.refused(f"gave no whole tool list in {seconds:g} s. {fix}"))
+    finally:
+        for client in clients:
+            await client.end_session()
+        await clients[0].link.close()
+    raise refusals[0]
+
+
+async def from_url(name: str, settings: UpstreamSettings, config_file: Path, seconds: float) -> Fetched:
+    """`name` is that of a configured upstream, or empty. It may have a command. Raises UserError."""
+    if settings.command:
+        link = StdioLink(name, replace(settings, connect_timeout=seconds), configured_command(settings))
+        return await _first_understood([Client(link), Client(link, "stateless")], seconds)
+
+    from mcp_trim.net.remote import http_client  # aiohttp is slow to import, and a command needs none of it.
+    from mcp_trim.upstream.http import HttpLink
+
+    async with http_client() as http:
+        remote = HttpLink(name, settings, http, config_file)
+        clients = [Client(remote), Client(remote, "stateless"), Client(remote, "bare")]
+        clients.insert(0 if settings.speaks_sse else len(clients), SseClient(remote))
+        return await _first_understood(clients, seconds)
+
+
+async def from_command(
+    words: Sequence[str],
+    seconds: float,
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+    on_stderr: Callable[[bytes], None] | None = None,
+) -> Fetched:
+    """By default the server has our environment, folder and stderr. Raises UserError."""
+    added = {name: value for name, value in (env or {}).items() if os.environ.get(name) != value}
+    settings = UpstreamSettings(command=tuple(words), env=added, connect_timeout=seconds)
+    link = StdioLink("", settings, Command(words, env, cwd), on_stderr)
+    return await _first_understood([Client(link), Client(link, "stateless")], seconds)

@@ -12,6 +12,7 @@ from harness import SDK_SERVER, run
 from mcp_trim.base.errors import UserError
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.settings_file import SettingsFile
+from mcp_trim.install.transaction import commit
 
 GIT = {"command": "uvx", "args": ["mcp-server-git"]}
 BY_HAND = (
@@ -208,14 +209,15 @@ def test_what_the_client_writes_meanwhile_is_kept(settings):
     opened.entries[0].fields["command"] = "ours"
     file.servers = {"git": {**GIT, "disabled": True}}
     with pytest.raises(UserError, match="git was edited just now"):
-        opened.save()
+        commit(opened.writes)
     file.servers = {"git": GIT, "new": GIT}
-    opened.save()
+    commit(opened.writes)
     assert file.servers == {"git": {**GIT, "command": "ours"}, "new": GIT}
 
 
 def test_a_read_only_file_is_respected(settings, monkeypatch):
     opened = SettingsFile(CLIENTS["cline"], settings({"git": GIT}).path)
+    opened.entries[0].fields["command"] = "ours"
     monkeypatch.setattr(os, "access", lambda *_: False)  # Root may write to any file.
     with pytest.raises(UserError, match="is read-only"):
-        opened.save()
+        commit(opened.writes)

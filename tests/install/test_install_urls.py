@@ -250,7 +250,7 @@ async def test_a_server_that_needs_sign_in_is_routed_after_login(settings, serve
     before = file.path.read_bytes()
     shown = await file.run("install")
     assert "`mcp-trim login work`" in shown
-    assert "would share the login of work" in shown
+    assert "`mcp-trim login home`" in shown
     assert file.path.read_bytes() == before
 
     log_in("work", guarded)

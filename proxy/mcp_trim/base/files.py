@@ -30,18 +30,25 @@ def locked(path: Path, seconds: float = -1) -> Iterator[None]:
         yield
 
 
-def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """Replace a file whole or not at all. By default only the user can read it."""
-    path = path.resolve()  # A link into a dotfiles folder stays a link.
+@contextlib.contextmanager
+def draft(path: Path, content: bytes, mode: int = 0o600) -> Iterator[Path]:
+    """A whole file that is ready to replace `path.resolve()`. It is deleted if it hasn't done so."""
+    path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    draft = Path(name)
+    written = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(descriptor)
-        draft.chmod(mode)
-        draft.replace(path)
+        written.chmod(mode)
+        yield written
     finally:
-        draft.unlink(missing_ok=True)
+        written.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Replace a file whole or not at all. By default only the user can read it."""
+    with draft(path, content, mode) as written:
+        written.replace(path.resolve())  # A link into a dotfiles folder stays a link.

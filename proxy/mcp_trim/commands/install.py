@@ -4,11 +4,9 @@ from pathlib import Path
 import click
 
 from mcp_trim.base import logs
-from mcp_trim.base.formatting import command_line
 from mcp_trim.config.file import Config
-from mcp_trim.install import autostart, installer, report
+from mcp_trim.install import installer, report
 from mcp_trim.install.clients import CLIENTS
-from mcp_trim.install.proxy import proxy_url
 
 
 def client_options(command: Callable[..., None]) -> click.Command:
@@ -37,27 +35,8 @@ def client_options(command: Callable[..., None]) -> click.Command:
 def install(client: str, settings: Path | None, proxy: str, dry_run: bool) -> None:
     """Send a client's servers through mcp-trim.
 
-    Commands are wrapped, and URLs are pointed at the running proxy. The file is backed up first, and an entry
+    Commands are wrapped, and URLs are pointed at the proxy. The file is backed up first, and an entry
     that would not work is left alone.
     """
     logs.configure()
-    config = Config()
-    address = proxy_url(config, proxy)
-    outcome, routes = installer.install(CLIENTS[client], settings, config, address, dry_run=dry_run)
-
-    words = ["mcp-trim", "install", client]
-    words += ["--settings", str(settings)] if settings else []
-    words += ["--proxy", str(address)] if proxy else []
-    steps = [f"Sign in: `mcp-trim login {name}`" for name in routes.logins]
-    if routes.lacks_proxy:
-        steps.append("Start the proxy: `mcp-trim serve`, or `mcp-trim autostart on` for now and every login.")
-    if steps:
-        steps.append(f"Route the rest: `{command_line(words)}`")
-    if routes.needs_proxy and not routes.lacks_proxy and not autostart.for_this_system().is_on():
-        steps.append(
-            "Routed URLs work only while `mcp-trim serve` runs. To start it at login: `mcp-trim autostart on`"
-        )
-    if any(file.changed for file in outcome.files):
-        steps.append(f"Restart {CLIENTS[client].title}, or reload its MCP servers.")
-    steps.append(f"See what was saved: `mcp-trim stats`, or {address} while the proxy runs.")
-    report.show(outcome, steps, dry_run=dry_run)
+    report.show(installer.install(client, settings, Config(), proxy=proxy, dry_run=dry_run))

@@ -110,20 +110,41 @@ class Editor:
         """What the text now sets. Raises UserError if it is no valid config."""
         return checked_file(self.text.encode(), self.path)
 
+    @property
+    def changed(self) -> bool:
+        return self.text != self._original
+
+    def pending(self) -> tuple[bytes, bytes, int]:
+        """The file as it was read, as it is to be, and its mode. Raises UserError if it can't be saved."""
+        self.checked()
+        try:
+            return self._content, self._edited_content(), self._mode()
+        except OSError as error:
+            raise self._unwritable(error) from None
+
     def save(self) -> None:
-        if self.text == self._original:
+        if not self.changed:
             return
-        given = self.checked()
-        text = self.text if self.text.strip("\ufeff \r\n") else self.text + _HEADING
-        content = text.encode(syntax.encoding_of(self._content))
-        if content_of(self.path) != self._content:
+        before, content, mode = self.pending()
+        if content_of(self.path) != before:
             raise UserError(f"{self.path} was saved by another program meanwhile. Run the command again.")
         try:
-            files.write_atomically(self.path, content, self._mode())
+            files.write_atomically(self.path, content, mode)
         except OSError as error:
-            fix = "Make it writable, or set MCP_TRIM_CONFIG."
-            raise UserError(f"{self.path} can't be written: {error.strerror}. {fix}") from None
-        last_valid.keep(self.path, content, given)
+            raise self._unwritable(error) from None
+        self.keep_as_last_valid()
+
+    def keep_as_last_valid(self) -> None:
+        """Once the file is written."""
+        last_valid.keep(self.path, self._edited_content(), self.checked())
+
+    def _edited_content(self) -> bytes:
+        text = self.text if self.text.strip("\ufeff \r\n") else self.text + _HEADING
+        return text.encode(syntax.encoding_of(self._content))
+
+    def _unwritable(self, error: OSError) -> UserError:
+        fix = "Make it writable, or set MCP_TRIM_CONFIG."
+        return UserError(f"{self.path} can't be written: {error.strerror}. {fix}")
 
     def _mode(self) -> int:
         """A file that is new, or that gains a URL or a header, becomes private. Another stays as it is."""

@@ -1,180 +1,262 @@
-"""`install` and `uninstall`, from finding the files to saving them."""
+"""`install`: decides what becomes of each entry, and then writes it all at once."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import copy
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-
-from yarl import URL
+from typing import Any
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.config.editor import editing
+from mcp_trim.base.formatting import command_line, counted
+from mcp_trim.config.editor import Editor
+from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
-from mcp_trim.config.names import free_name
-from mcp_trim.install import journal, routing, wrapping
-from mcp_trim.install.clients import ClientFormat
+from mcp_trim.install import approvals, autostart, journal, route_check, routing, wrapping
+from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.entry import Entry, LeftAloneError
 from mcp_trim.install.journal import Change, Journal
-from mcp_trim.install.proxy import RunningProxy
-from mcp_trim.install.route_check import RouteCheck
-from mcp_trim.install.settings_file import Entry, LeftAloneError, SettingsFile, locate
+from mcp_trim.install.naming import CONNECTION_KEYS, Names, fingerprint, made_by
+from mcp_trim.install.obstacles import obstacle
+from mcp_trim.install.outcome import Outcome
+from mcp_trim.install.proxy import RunningProxy, proxy_url
+from mcp_trim.install.route_check import Candidate
+from mcp_trim.install.settings_file import open_all
 from mcp_trim.net.remote import http_client
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.clients import KNOWN_CLIENTS
+
+_SKIPPED = "its server could not be reached."
+_FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 
 
-@dataclass
-class Outcome:
-    files: list[SettingsFile] = field(default_factory=list)
-    backups: dict[Path, Path] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)  # One bad file doesn't hold up the others.
+class _Installation:
+    def __init__(
+        self, outcome: Outcome, config: Config, record: Journal, given_proxy: str, skip: Collection[str]
+    ) -> None:
+        self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
+        self.proxy_url, self.given_proxy = proxy_url(config, given_proxy), given_proxy
+        self.config_key = str(config.path.resolve())
+        self.names = Names(config, record, outcome.entries)
+        self.edits: list[Edit] = []  # Of the config.
+        self.upstreams: set[str] = set()  # Those that this run gives to entries.
+        self.logins: list[str] = []  # The upstreams that the user must sign in to.
+        self.proxy_runs = True  # As far as is known.
+        self.waits_for_proxy = False  # Whether an entry was left alone since none answered.
 
-    def open(self, client: ClientFormat, given: Path | None) -> None:
-        for path, in_project in locate(client, given).items():
-            try:
-                self.files.append(SettingsFile(client, path, in_project=in_project))
-            except UserError as error:
-                self.errors.append(error.message)
+    def name_in_use(self, entry: Entry) -> str | None:
+        """None for an entry that doesn't go through mcp-trim."""
+        wrapped = wrapping.wrapped(entry)
+        return wrapped.name if wrapped else routing.routed_name(entry, self.proxy_url, self.record)
 
-    def entries(self) -> list[tuple[SettingsFile, Entry]]:
-        return [(file, entry) for file in self.files for entry in file.entries]
+    def _own_change(self, entry: Entry) -> Change | None:
+        return next((change for change in self.record.of(entry.path) if made_by(change, entry)), None)
 
-    def save(self, file: SettingsFile) -> bool:
+    def _change(self, kind: Any, entry: Entry, name: str) -> Change:
+        client = entry.client.name
+        return Change(kind=kind, keys=entry.keys, name=name, client=client, fingerprint=fingerprint(entry))
+
+    def wrap(self, entry: Entry) -> None:
+        if wrapping.wrapped(entry):
+            entry.outcome = "already wrapped"
+            if self._own_change(entry) and wrapping.launcher_is_gone(entry):
+                wrapping.point_at_this_launcher(entry)
+        elif reason := obstacle(entry):
+            entry.leave(reason)
+        else:
+            change = self._change("wrapped", entry, self.names.for_command(entry))
+            if (
+                entry.name in self.skip
+            ):  # Only now, so that the others keep the names that they were promised.
+                raise LeftAloneError(_SKIPPED)
+            wrapping.wrap(entry, change)
+            self.record.note(entry.path, change)
+
+    def _candidate(self, entry: Entry) -> Candidate | None:
         try:
-            if file.changed:
-                self.backups[file.path] = file.save()
-        except UserError as error:
-            self.errors.append(error.message)
-            self.files = [other for other in self.files if other is not file]
-        return file in self.files
+            if self.name_in_use(entry) is not None:
+                entry.outcome = "already routed"
+                return None
+            if reason := obstacle(entry):
+                raise LeftAloneError(reason)
+            headers = routing.headers(entry)
+        except LeftAloneError as error:
+            entry.leave(error)
+            return None
+        return Candidate(entry, headers, self.names.for_url(entry, signs_in=routing.signs_in(entry)))
 
+    async def route(self, entries: Sequence[Entry]) -> None:
+        names_before = self.names.copy()
+        async with http_client() as http:
+            proxy = RunningProxy(self.proxy_url, self.config.settings.ca_file, http)
+            problem = await proxy.problem()
+            self.proxy_runs = proxy.answers
+            if problem and await proxy.expect(self.config, make_token=not self.outcome.dry_run):
+                problem = ""
+            moves = self.given_proxy and self.proxy_runs and not problem
+            as_routed = self._leave_other_proxies(entries, proxy) if moves else {}
+            candidates = [candidate for entry in entries if (candidate := self._candidate(entry))]
+            if problem:
+                self.waits_for_proxy = bool(candidates) and not proxy.answers
+                for candidate in candidates:
+                    candidate.refuse(problem)
+                return
+            for candidate in candidates:
+                candidate.refuse(_SKIPPED)  # Until it has been tried.
+            wanted = [candidate for candidate in candidates if candidate.entry.name not in self.skip]
+            await route_check.try_directly(wanted, self.config, http)
+            for candidate in candidates:  # Now it is known which of them need a login of their own.
+                signs_in = candidate.needs_login or routing.signs_in(candidate.entry)
+                candidate.upstream = names_before.for_url(candidate.entry, signs_in=signs_in)
+            if not self.proxy_runs:
+                route_check.refuse_what_no_proxy_takes(candidates)
+            elif not self.outcome.dry_run:
+                await route_check.try_through_proxy(candidates, self.config, proxy)
+        for candidate in candidates:
+            if candidate.transport or candidate.needs_login:
+                self._accept(candidate, proxy)
+        for entry, fields in as_routed.items():
+            if self.name_in_use(entry) is None:  # It did not work at the new address.
+                entry.fields.clear()
+                entry.fields.update(fields)
 
-def _attempt(entry: Entry, change: Callable[..., None], *arguments: object) -> bool:
-    try:
-        change(entry, *arguments)
-    except LeftAloneError as reason:
-        entry.leave(str(reason))
-        return False
-    return True
+    def _leave_other_proxies(self, entries: Sequence[Entry], proxy: RunningProxy) -> dict[Entry, Any]:
+        """With --proxy, what `install` routed to another address is routed again. Returns how it was."""
+        as_routed = {}
+        for entry in entries:
+            change = self._own_change(entry)
+            if change and change.config == self.config_key and change.route != proxy.route(change.name):
+                as_routed[entry] = copy.deepcopy(entry.fields)
+                routing.unroute(entry, change)
+        return as_routed
 
+    def _accept(self, candidate: Candidate, proxy: RunningProxy) -> None:
+        entry, upstream = candidate.entry, candidate.upstream
+        change = self._change("awaits login", entry, upstream.name)
+        change.config, change.account = self.config_key, upstream.account
+        if upstream.is_new and upstream.name not in self.upstreams:
+            self._add_upstream(candidate)
+        self.upstreams.add(upstream.name)
+        if candidate.transport:
+            change.kind, change.route = "routed", proxy.route(upstream.name)
+            routing.route(entry, change, candidate.transport, proxy.token)
+        else:
+            entry.leave(f"it needs a sign-in. Run `mcp-trim login {upstream.name}`, then this command again.")
+            self.logins.append(upstream.name)
+        self.record.note(entry.path, change)
 
-class _CommandWrapper:
-    """Gives one server one name, in every client, and two servers never the same."""
+    def _add_upstream(self, candidate: Candidate) -> None:
+        name, connection = candidate.upstream.name, candidate.connection()
+        given = self.config.given.get("upstreams", {})
+        added = self.record.upstreams.setdefault(self.config_key, {})
+        if name not in given:
+            earlier = given.get(candidate.upstream.settings_from, {})
+            kept = {key: value for key, value in earlier.items() if key not in CONNECTION_KEYS}
+            self.edits.append(Edit(("upstreams", name), "set", connection | kept))
+        else:
+            values = {
+                ("url",): connection["url"],
+                ("transport",): connection.get("transport"),
+                ("oauth", "account"): candidate.upstream.account,
+            }
+            for keys, value in values.items():
+                self.edits.append(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
+            added = added if name in added else self.record.extended.setdefault(self.config_key, {})
+        added[name] = connection
 
-    def __init__(self, config: Config, record: Journal, files: list[SettingsFile]) -> None:
-        self._record = record
-        self._names = {c.fingerprint: c.name for c in record.every_change() if c.kind == "wrapped"}
-        self._taken = {change.name for change in record.every_change()}
-        self._taken.update(name for name, own in config.settings.upstreams.items() if own.url)
-        self._taken.update(wrapping.wrapped_name(entry) or "" for file in files for entry in file.entries)
+    def spare_own_search(self) -> None:
+        """`compact`'s pointers lead nowhere in such a client, and `on_demand` blinds its search."""
+        client = self.outcome.client
+        present = self.config.given.get("clients", {}).get(client.name, {})
+        missing = {key: value for key, value in _FOR_OWN_SEARCH.items() if key not in present}
+        written = self.record.clients.setdefault(self.config_key, {})
+        if missing and client.name not in written:  # If it is there, the user has taken them out again.
+            self.edits += [
+                Edit(("clients", client.name, key), "set", value) for key, value in missing.items()
+            ]
+            written[client.name] = missing
+        self.outcome.notes.append(
+            f"{client.title} searches its tools itself, and loads a definition only when the model needs it. "
+            "So trimming saves it little and `brief` nothing, and `compact` and `on_demand` harm it."
+        )
+        if written.get(client.name) is missing:
+            self.outcome.notes.append(
+                f"{self.config.path}: `clients.{client.name}` keeps it on `safe`, without `on_demand`."
+            )
 
-    def wrap(self, entry: Entry, file: SettingsFile) -> None:
-        if wrapping.wrapped_name(entry) is not None:
-            ours = any(_is_result_of(change, entry) for change in self._record.of(file.path))
-            if not (ours and wrapping.follow_move(entry)):
-                entry.outcome = "already wrapped"
-            return
-        wrapping.check(entry, file.client)
-        fingerprint = wrapping.fingerprint(entry, file)
-        name = self._names.setdefault(fingerprint, free_name(entry.name, self._taken))
-        self._taken.add(name)
-        change = Change(kind="wrapped", keys=entry.keys, name=name, fingerprint=fingerprint)
-        wrapping.wrap(entry, change)
-        self._record.note(file.path, change)
+    def edit_config(self, editor: Editor) -> None:
+        """On the config as it is now, which the user may have edited during the checks."""
+        before, now = (given.get("upstreams", {}) for given in (self.config.given, editor.checked()))
+        for name in self.upstreams:
+            if any(now.get(name, {}).get(key) != before.get(name, {}).get(key) for key in CONNECTION_KEYS):
+                raise UserError(f"{editor.path}: {name} was edited just now. Run the command again.")
+        route_check.remove_trials(editor)
+        for edit in self.edits:
+            editor.apply(edit)
 
-
-def _is_result_of(change: Change, entry: Entry) -> bool:
-    """Whether the entry is as the change left it, under whatever key."""
-    if change.kind == "routed":
-        return routing.url(entry) == change.route
-    name = wrapping.wrapped_name(entry)
-    return (
-        change.kind == "wrapped" and name is not None and (name == change.name or entry.keys == change.keys)
-    )
+    def next_steps(self, again: str) -> list[str]:
+        routed = [e for e in self.outcome.entries if not e.runs_command and self.name_in_use(e) is not None]
+        start = "`mcp-trim serve`, or `mcp-trim autostart on` for now and every login."
+        steps = []
+        if routed and not self.proxy_runs:
+            steps.append(
+                f"Start the proxy, which {counted(len(routed), 'routed URL')} can't do without: {start}"
+            )
+        elif self.waits_for_proxy:
+            steps.append(f"Start the proxy: {start}")
+        elif routed and not autostart.for_this_system().is_on():
+            steps.append(
+                "Routed URLs work only while `mcp-trim serve` runs. "
+                "To start it at login: `mcp-trim autostart on`"
+            )
+        steps += [f"Sign in: `mcp-trim login {name}`" for name in dict.fromkeys(self.logins)]
+        if self.logins or self.waits_for_proxy:
+            steps.append(f"Route the rest: `mcp-trim install {again}`")
+        if self.outcome.changed:
+            steps.append(f"Restart {self.outcome.client.title}, or reload its MCP servers.")
+            steps.append(f"Check that every server works: `mcp-trim doctor {again}`")
+        steps.append(f"See what was saved: `mcp-trim stats`, or {self.proxy_url} while the proxy runs.")
+        return steps
 
 
 def install(
-    client: ClientFormat, given: Path | None, config: Config, proxy: URL, *, dry_run: bool
-) -> tuple[Outcome, RouteCheck]:
-    async def route(entries: list[tuple[SettingsFile, Entry]]) -> RouteCheck:
-        async with http_client() as http:
-            routes = RouteCheck(config, record, RunningProxy(proxy, config.settings.ca_file, http), http)
-            await routes.run(entries, dry_run=dry_run)
-            return routes
+    client_name: str,
+    settings: Path | None,
+    config: Config,
+    *,
+    proxy: str = "",
+    dry_run: bool = False,
+    approve: Mapping[str, Sequence[str]] | None = None,
+    skip: Collection[str] = (),
+) -> Outcome:
+    """`approve` has, by a server's name in the config, our tools that its entry's list must gain.
 
-    outcome = Outcome()
-    with journal.opened(dry_run=dry_run) as record:
-        outcome.open(client, given)
-        wrapper, remote = _CommandWrapper(config, record, outcome.files), []
-        for file, entry in outcome.entries():
-            if entry.fields.get("remoteConfigured") or member(entry.fields, "metadata", "source") == "plugin":
-                entry.leave("a plugin or your organisation manages it, and would write it again.")
-            elif entry.runs_command:
-                _attempt(entry, wrapper.wrap, file)
-            elif routing.url(entry):
-                remote.append((file, entry))
-            else:
-                entry.leave("it has no `command` and no `url`.")
-        routes = asyncio.run(route(remote))
-        if routes.added:
-            outcome.notes.append(f"{config.path}: upstreams added: {', '.join(routes.added)}")
-        if not dry_run:
-            record.save()  # First, so that no change is ever without its record.
-            for file in outcome.files:
-                outcome.save(file)
-    return outcome, routes
+    `skip` names the entries to leave alone.
+    """
+    client = CLIENTS[client_name]
+    with journal.opened(read_only=dry_run) as record:
+        outcome = Outcome(client, dry_run, *open_all(client, settings))
+        # Another `install` may have changed the config while this one waited.
+        run = _Installation(outcome, Config(config.path), record, proxy, skip)
+        for entry in outcome.entries:
+            try:
+                if entry.runs_command:
+                    run.wrap(entry)
+            except LeftAloneError as reason:
+                entry.leave(reason)
+        if remote := [entry for entry in outcome.entries if not entry.runs_command]:
+            asyncio.run(run.route(remote))
+        if added := dict.fromkeys(edit.keys[1] for edit in run.edits):
+            outcome.notes.append(f"{config.path}: upstreams added: {', '.join(added)}")
 
+        installed = {entry: name for entry in outcome.entries if (name := run.name_in_use(entry)) is not None}
+        for entry, name in installed.items():
+            approvals.approve(entry, name, (approve or {}).get(name, ()), record)
+        if installed and KNOWN_CLIENTS[client.name].searches_tools:
+            run.spare_own_search()
+        outcome.config_edits[config.path] = run.edit_config
+        outcome.commit(record)
 
-def _undo(file: SettingsFile, changes: list[Change]) -> list[Change]:
-    """Returns the changes that something in the file still depends on."""
-    staying = []
-    for entry in file.entries:
-        fitting = sorted((c for c in changes if _is_result_of(c, entry)), key=lambda c: c.keys == entry.keys)
-        if fitting:
-            undo = routing.unroute if fitting[-1].kind == "routed" else wrapping.unwrap
-            staying += [] if _attempt(entry, undo, fitting[-1]) else fitting[-1:]
-        elif wrapping.wrapped_name(entry) is not None:
-            entry.leave("`install` did not wrap it.")
-        elif moved := [c for c in changes if c.route and routing.moved(entry, c)]:
-            entry.leave("its URL was edited after `install`, and may still need its upstream.")
-            staying += moved[-1:]
-    return staying
-
-
-def _remove_unused_upstreams(record: Journal, *, dry_run: bool) -> list[str]:
-    notes, used = [], {(change.config, change.name) for change in record.every_change()}
-    for path, added in record.upstreams.items():
-        unused = {name: settings for name, settings in added.items() if (path, name) not in used}
-        edited = []
-        with editing(Path(path), dry_run=dry_run) as file:
-            for name, settings in unused.items():
-                keys = ("upstreams", name)
-                if file.get(keys) not in (settings, None) or file.has_comment(keys):
-                    edited.append(name)
-                else:
-                    file.unset(keys)
-        record.upstreams[path] = {name: settings for name, settings in added.items() if name not in unused}
-        if removed := [name for name in unused if name not in edited]:
-            notes.append(f"{path}: upstreams removed: {', '.join(removed)}")
-        if edited:
-            notes.append(f"{path}: upstreams kept, since they were edited: {', '.join(edited)}")
-    return notes
-
-
-def uninstall(client: ClientFormat, given: Path | None, *, dry_run: bool) -> Outcome:
-    outcome = Outcome()
-    with journal.opened(dry_run=dry_run) as record:
-        outcome.open(client, given)
-        # A client may have copied an entry between its files, as Cline does when it moves its settings.
-        routes = [change for file in outcome.files for change in record.of(file.path) if change.route]
-        for file in outcome.files:
-            own = record.of(file.path)
-            staying = _undo(file, [*routes, *own])
-            if dry_run or outcome.save(file):
-                record.of(file.path)[:] = staying
-        try:
-            outcome.notes += _remove_unused_upstreams(record, dry_run=dry_run)
-        except UserError as error:
-            outcome.errors.append(error.message)
-        if not dry_run:
-            record.save()
+    again = [client.name, *(["--settings", str(settings)] if settings else [])]
+    outcome.next_steps = run.next_steps(
+        command_line(again + (["--proxy", str(run.proxy_url)] if proxy else []))
+    )
     return outcome

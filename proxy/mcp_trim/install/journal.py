@@ -5,21 +5,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, PrivateAttr, ValidationError
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
+from mcp_trim.install.transaction import Write
+
+Written = dict[str, dict[str, dict[str, Any]]]  # By config file, then by name: the keys and their values.
 
 
 class Change(BaseModel):
-    kind: Literal["wrapped", "routed", "awaits login"]
+    """What was done to one entry."""
+
+    kind: Literal["wrapped", "routed", "awaits login", "approved"]
     keys: tuple[str, ...]  # Of the entry.
     name: str  # For `wrap --name`, or of the upstream.
-    fingerprint: str = ""  # Of a wrapped command.
+    client: str = ""
+    fingerprint: str = ""  # Of the entry as the user wrote it.
     config: str = ""  # The file that holds the upstream.
+    account: str = ""  # The upstream's `oauth.account`.
     route: str = ""
     replaced: dict[str, tuple[str | None, str]] = Field(default_factory=dict)  # By key: before, and after.
     added: list[tuple[str, ...]] = Field(default_factory=list)  # Paths to keys that weren't there.
+    listed: dict[str, list[str]] = Field(default_factory=dict)  # By key: the items put into that list.
 
     def add(self, fields: dict[str, Any], group: str, key: str, value: str) -> None:
         """Add to `env` or `headers`, unless the user has set that key."""
@@ -50,23 +58,37 @@ class Change(BaseModel):
 
 class Journal(BaseModel):
     changes: dict[str, list[Change]] = Field(default_factory=dict)  # By settings file.
-    upstreams: dict[str, dict[str, dict[str, str]]] = Field(default_factory=dict)  # By config file and name.
+    # By settings file, the names that entries had before `uninstall`. Settings and logins go by them.
+    former: dict[str, list[Change]] = Field(default_factory=dict)
+    upstreams: Written = Field(default_factory=dict)  # Those that `install` added to the config.
+    extended: Written = Field(default_factory=dict)  # What it added to those that had only settings.
+    clients: Written = Field(default_factory=dict)  # What it added under `clients:`.
+    _as_read: bytes = PrivateAttr(b"")
 
     def of(self, settings_file: Path) -> list[Change]:
         return self.changes.setdefault(str(settings_file.resolve()), [])
 
+    def former_of(self, settings_file: Path) -> list[Change]:
+        return self.former.setdefault(str(settings_file.resolve()), [])
+
     def note(self, settings_file: Path, change: Change) -> None:
         """An earlier change under the same key stays, since its entry may have been renamed."""
+
+        def identity(of: Change) -> object:
+            return of.keys, of.name, of.kind == "approved"
+
         changes = self.of(settings_file)
-        changes[:] = [old for old in changes if (old.keys, old.name) != (change.keys, change.name)]
-        changes.append(change)
+        place = next((n for n, old in enumerate(changes) if identity(old) == identity(change)), len(changes))
+        changes[place : place + 1] = [change]
 
     def every_change(self) -> Iterator[Change]:
         for changes in self.changes.values():
             yield from changes
 
-    def save(self) -> None:
-        files.write_atomically(_path(), self.model_dump_json(indent=2, exclude_defaults=True).encode())
+    def write(self) -> Write:
+        record = self.model_copy(update={key: {k: v for k, v in part.items() if v} for key, part in self})
+        text = record.model_dump_json(indent=2, exclude_defaults=True)
+        return Write(_path(), self._as_read, text.encode() if self._as_read or text != "{}" else b"")
 
 
 def _path() -> Path:
@@ -74,18 +96,20 @@ def _path() -> Path:
 
 
 @contextlib.contextmanager
-def opened(*, dry_run: bool) -> Iterator[Journal]:
-    """One command at a time may change it."""
+def opened(*, read_only: bool) -> Iterator[Journal]:
+    """One command at a time may change it, and the others wait."""
     path = _path()
     with contextlib.ExitStack() as stack:
         try:
-            if not dry_run:
+            if not read_only:
                 stack.enter_context(files.locked(path))
-            journal = Journal.model_validate_json(path.read_bytes()) if path.exists() else Journal()
+            content = path.read_bytes() if path.exists() else b""
+            journal = Journal.model_validate_json(content or b"{}")
         except OSError as error:
-            fix = "Set MCP_TRIM_DATA_DIR to a writable folder."
+            fix = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
             raise UserError(f"{path} can't be used: {error.strerror}. {fix}") from None
         except ValidationError:
             fix = "Delete it. Earlier installs must then be undone from their backups."
             raise UserError(f"{path}, the record of what `install` did, is damaged. {fix}") from None
+        journal._as_read = content
         yield journal

@@ -10,7 +10,7 @@ from yarl import URL
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.config.token import TOKEN_HEADER, known_token
+from mcp_trim.config.token import TOKEN_HEADER, access_token, known_token
 from mcp_trim.net import bodies
 from mcp_trim.net.link import UpstreamError
 from mcp_trim.net.remote import Remote, is_loopback
@@ -19,17 +19,15 @@ from mcp_trim.protocol.proxy_status import REFUSED_HEADER, STATUS_PATH, ProxySta
 from mcp_trim.upstream.probe import SECONDS
 
 
-def _place(url: URL) -> tuple[str, int | None]:
-    host = url.host or ""
-    return "localhost" if host in ("127.0.0.1", "::1", "0.0.0.0", "::") else host, url.port
+def _listening_url(config: Config) -> URL:
+    host = "127.0.0.1" if config.settings.host in ("0.0.0.0", "::", "") else config.settings.host
+    return URL.build(scheme="http", host=host, port=config.settings.port)
 
 
 def proxy_url(config: Config, given: str = "") -> URL:
     """Where the user says that the proxy is, or else where `serve` would put it."""
-    settings = config.settings
-    if not (given := given or settings.public_url):
-        host = "127.0.0.1" if settings.host in ("0.0.0.0", "::", "") else settings.host
-        return URL.build(scheme="http", host=host, port=settings.port)
+    if not (given := given or config.settings.public_url):
+        return _listening_url(config)
     try:
         url = URL(given if "://" in given else f"http://{given}")
         if url.scheme in ("http", "https") and url.host and url.port:
@@ -49,9 +47,6 @@ class RunningProxy:
 
     def route(self, name: str) -> str:
         return str(self.url / "mcp" / name)
-
-    def is_behind(self, url: str) -> bool:
-        return _place(URL(url)) == _place(self.url) and URL(url).path.startswith((self.url / "mcp").path)
 
     def reach(self, url: str, headers: dict[str, str]) -> Remote:
         headers = {**headers, TOKEN_HEADER: self.token} if self.token else headers
@@ -87,6 +82,22 @@ class RunningProxy:
             return f"the proxy at {self.url} needs its token. Set MCP_TRIM_TOKEN to the one in its banner."
         fix = "" if is_loopback(self.url.host or "") else " Add that name to its allowed_hosts."
         return f"the proxy at {self.url} answered HTTP {code}.{fix}"
+
+    async def expect(self, config: Config, *, make_token: bool) -> bool:
+        """Whether `serve` will get this address when it starts. If so, `token` is the one it will need."""
+        if self.answers or self.url != _listening_url(config) or not config.settings.port:
+            return False
+        try:
+            (await asyncio.wait_for(asyncio.open_connection(self.url.host, self.url.port), SECONDS))[
+                1
+            ].close()
+        except ConnectionRefusedError:
+            if not is_loopback(config.settings.host):
+                self.token = access_token() if make_token else "to be made"
+            return True
+        except OSError:
+            pass
+        return False
 
     async def status(self) -> ProxyStatus | None:
         """Call `problem` first, which finds out whether a token is needed."""

@@ -3,12 +3,26 @@
 import click
 
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.install.installer import Outcome
+from mcp_trim.install.outcome import Outcome
+from mcp_trim.install.settings_file import SettingsFile
 
 _NAME_WIDTH = 24
 
 
-def show(outcome: Outcome, next_steps: list[str], *, dry_run: bool) -> None:
+def _sharing_notice(file: SettingsFile) -> str:
+    """A changed entry holds this machine's paths and addresses."""
+    in_project = file.in_project or any(file.path.match(name) for name in file.client.project_files)
+    if in_project and file.path not in file.client.user_files():
+        return "This file may be shared with others, and the change works only on this machine."
+    if file.client.name == "vscode":
+        return (
+            "Settings Sync would copy this change to your other machines, where it won't work. "
+            'If you use it, run "Settings Sync: Configure" and untick "MCP Servers".'
+        )
+    return ""
+
+
+def show(outcome: Outcome) -> None:
     """Raises UserError if a file could not be handled."""
     for file in outcome.files:
         click.secho(printable(str(file.path)), bold=True)
@@ -21,18 +35,18 @@ def show(outcome: Outcome, next_steps: list[str], *, dry_run: bool) -> None:
             click.echo(f'  It has no servers under "{file.client.groups[0][0]}".')
         elif not file.changed:
             click.echo("  Nothing changed.")
-        if file.path in outcome.backups:
-            click.echo(printable(f"  Backup: {outcome.backups[file.path]}"))
-        if file.in_project and file.changed:
-            click.echo("  This file may be shared with others, and the change works only on this machine.")
+        if file.backup:
+            click.echo(printable(f"  Backup: {file.backup}"))
+        if file.changed and outcome.installs and (notice := _sharing_notice(file)):
+            click.echo(f"  {notice}")
         click.echo()
     if outcome.notes:
         click.echo("\n".join(map(printable, outcome.notes)) + "\n")
-    if dry_run and outcome.files:
+    if outcome.dry_run and outcome.files:
         click.echo("That was a dry run, and nothing was written. To do it, run this again without --dry-run.")
-    elif next_steps and outcome.files:
+    elif outcome.next_steps and outcome.files:
         click.secho("Next:", bold=True)
-        for number, step in enumerate(next_steps, 1):
+        for number, step in enumerate(outcome.next_steps, 1):
             click.echo(printable(f"  {number}. {step}"))
     if outcome.errors:
         raise UserError("\n".join(outcome.errors))

@@ -1,30 +1,30 @@
 """Puts `mcp-trim wrap` in front of a stdio entry's command, and takes it away."""
 
-import hashlib
-import json
 import re
 import shutil
 import sys
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcp_trim.install import launcher
-from mcp_trim.install.clients import ClientFormat
+from mcp_trim.install.entry import Entry, LeftAloneError
 from mcp_trim.install.journal import Change
-from mcp_trim.install.settings_file import Entry, LeftAloneError, SettingsFile
+from mcp_trim.net.child import default_name
 
 _OURS = re.compile(r"(^|[\\/])mcp[-_]trim(\.exe|@.*)?$", re.IGNORECASE)
 _PLACE_FLAGS = {"MCP_TRIM_CONFIG": "--optional-config", "MCP_TRIM_DATA_DIR": "--data-dir"}
-_CLINE_CONNECTS_ITSELF = re.compile(r"npx (-y |--yes )*mcp-remote(@[^/\s]+)? https?://\S+")
+_SPECIAL_TO_CMD = re.compile(r'[\s"&|<>^%]')
 
 
-def _words(entry: Entry) -> list[Any]:
-    arguments = entry.connection.get("args", [])
-    return [entry.connection.get("command"), *(arguments if isinstance(arguments, list) else [None])]
+class Wrapped(NamedTuple):
+    """The parts of a wrapped entry's command line."""
 
+    options: dict[str, str]  # Of `wrap`, such as {"--name": "git"}.
+    command: list[str]  # The server's own.
 
-def _set_words(entry: Entry, words: list[Any]) -> None:
-    entry.connection.update(command=words[0], args=words[1:])
+    @property
+    def name(self) -> str:
+        return self.options.get("--name") or default_name(self.command)
 
 
 def _wrap_index(words: list[Any]) -> int | None:
@@ -33,88 +33,66 @@ def _wrap_index(words: list[Any]) -> int | None:
     return next(after_ours, None)
 
 
-def wrapped_name(entry: Entry) -> str | None:
-    """None if the entry isn't wrapped, and "" if it is with no --name."""
-    words = _words(entry)
-    if (start := _wrap_index(words)) is None:
+def wrapped(entry: Entry) -> Wrapped | None:
+    if (start := _wrap_index(entry.words)) is None:
         return None
-    options = words[start : words.index("--", start) if "--" in words[start:] else None]
-    return str(options[options.index("--name") + 1]) if "--name" in options[:-1] else ""
+    rest, options = [*map(str, entry.words[start + 1 :])], {}
+    while rest and rest[0].startswith("--") and (word := rest.pop(0)) != "--":
+        option, equals, value = word.partition("=")
+        options[option] = value if equals or not rest else rest.pop(0)
+    return Wrapped(options, rest)
 
 
-def fingerprint(entry: Entry, file: SettingsFile) -> str:
-    """Tells two servers apart without keeping their arguments or environment, which may be secrets."""
-    project = str(file.path) if file.in_project else entry.project
-    traits = (
-        entry.name,
-        _words(entry),
-        project,
-        entry.connection.get("cwd"),
-        entry.connection.get("env") or {},
-    )
-    return hashlib.sha256(json.dumps(traits, sort_keys=True).encode()).hexdigest()[:16]
+def _breaks_in_shell(entry: Entry, word: str) -> bool:
+    """On Windows the Cline CLI joins the words with spaces, and hands them to cmd.exe with no quotes."""
+    return sys.platform == "win32" and entry.client.name == "cline" and bool(_SPECIAL_TO_CMD.search(word))
 
 
 def _launcher(entry: Entry) -> list[str]:
-    sets_python = {"PYTHONPATH", "PYTHONHOME"} & set(entry.connection.get("env") or ())
-    return launcher.as_module() if sets_python else launcher.command()
-
-
-def check(entry: Entry, client: ClientFormat) -> None:
-    """Raises LeftAloneError for an entry that the client starts in a way that `wrap` wouldn't."""
-    command, *arguments = words = _words(entry)
-    environment = entry.connection.get("env", {})
-    if not command or not all(isinstance(word, str) for word in words) or not isinstance(environment, dict):
-        raise LeftAloneError("`command` must be text, `args` a list of texts and `env` an object.")
-    if " " in command and not Path(command).is_file() and not shutil.which(command):
-        raise LeftAloneError(
-            "its `command` holds spaces and names no file. Keep only the program there, and use `args`."
-        )
-    if command.startswith("~") or (client.name == "vscode" and any(word[:2] == "~/" for word in arguments)):
-        raise LeftAloneError("it relies on the client to expand `~`. Write the whole path.")
-    if entry.fields.get("sandboxEnabled"):
-        raise LeftAloneError("it runs in the client's sandbox, where mcp-trim can't reach its own files.")
-    if client.name != "cline":
-        return
-    program = PureWindowsPath(command).stem.lower()
-    if not environment and _CLINE_CONNECTS_ITSELF.fullmatch(" ".join([program, *arguments])):
-        raise LeftAloneError(
-            "Cline connects to this mcp-remote URL itself. Make it a `url` entry to route it."
-        )
-    if sys.platform == "win32" and " " in _launcher(entry)[0]:
-        raise LeftAloneError(
-            "the Cline CLI can't start a path with a space. Install mcp-trim in another folder."
-        )
+    sets_python = {"PYTHONPATH", "PYTHONHOME"} & set(entry.env)
+    words = launcher.as_module() if sets_python else launcher.command()
+    if not _breaks_in_shell(entry, words[0]):
+        return words
+    program = Path(words[0])
+    if (on_path := shutil.which(program.name)) and program.samefile(on_path):
+        return [program.name, *words[1:]]
+    raise LeftAloneError(
+        f"the Cline CLI can't start a path with a space. Add {program.parent} to PATH, "
+        "or install mcp-trim in another folder."
+    )
 
 
 def wrap(entry: Entry, change: Change) -> None:
-    fields, words = entry.connection, _words(entry)
+    fields, words = entry.connection, entry.words
+    ours = [*_launcher(entry), "wrap", "--name", change.name]
+    for variable, place in launcher.places().items():
+        if _breaks_in_shell(entry, place):
+            change.add(fields, "env", variable, place)
+        else:
+            ours += [_PLACE_FLAGS[variable], place]
     if "args" not in fields:
         change.added.append(("args",))
-    places = [
-        word for variable, place in launcher.places().items() for word in (_PLACE_FLAGS[variable], place)
-    ]
-    ours = [*_launcher(entry), "wrap", "--name", change.name, *places, "--"]
-    _set_words(entry, [*ours, *words])
-    entry.outcome = f"wrapped: {' '.join(ours)} {PureWindowsPath(words[0]).name}{' …' if words[1:] else ''}"
+    entry.words = [*ours, "--", *words]
+    entry.outcome = (
+        f"wrapped: {' '.join(ours)} -- {PureWindowsPath(words[0]).name}{' …' if words[1:] else ''}"
+    )
 
 
-def follow_move(entry: Entry) -> bool:
-    """Point a wrapped entry at this mcp-trim if the one that it names is gone."""
-    words = _words(entry)
-    if not Path(words[0]).is_absolute() or Path(words[0]).exists():
-        return False
-    _set_words(entry, [*_launcher(entry), *words[_wrap_index(words) :]])
-    entry.outcome = f"wrapped again, since mcp-trim has moved to {entry.connection['command']}"
-    return True
+def launcher_is_gone(entry: Entry) -> bool:
+    program = Path(str(entry.words[0]))
+    return program.is_absolute() and not program.exists()
+
+
+def point_at_this_launcher(entry: Entry) -> None:
+    entry.words = [*_launcher(entry), *entry.words[_wrap_index(entry.words) :]]
+    entry.outcome = f"wrapped again, since mcp-trim has moved to {entry.words[0]}"
 
 
 def unwrap(entry: Entry, change: Change) -> None:
     """The command is the one that follows `--` now, so the user's edits to it are kept."""
-    words = _words(entry)
-    rest = words[_wrap_index(words) :]
+    rest = entry.words[_wrap_index(entry.words) :]
     if "--" not in rest[:-1]:
         raise LeftAloneError("its `args` no longer hold `--` before the server's command. Unwrap it by hand.")
-    _set_words(entry, rest[rest.index("--") + 1 :])
+    entry.words = rest[rest.index("--") + 1 :]
     change.undo(entry.connection)
     entry.outcome = "unwrapped"

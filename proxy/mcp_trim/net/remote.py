@@ -106,6 +106,11 @@ def tls_context(ca_file: str) -> ssl.SSLContext:
     return context
 
 
+def as_url(text: str) -> URL:
+    """As it is written, if it can be sent so. Raises ValueError."""
+    return URL(text, encoded=text.isascii() and " " not in text)
+
+
 def address(url: URL) -> str:
     """The part of a URL that is safe to show."""
     return url.host_port_subcomponent or ""
@@ -154,7 +159,7 @@ class Remote(Link):
         `config_file` is where they came from, for a command that an error tells the user to run.
         """
         try:
-            given = URL(settings.url, encoded=settings.url.isascii() and " " not in settings.url)
+            given = as_url(settings.url)
             address(given)
         except ValueError:
             fix = "Percent-encode odd characters, such as %5C for a backslash"

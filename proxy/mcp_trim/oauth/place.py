@@ -4,6 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
+from yarl import URL
+
 from mcp_trim.base import files
 from mcp_trim.net.link import UpstreamError
 from mcp_trim.net.remote import Remote
@@ -23,8 +25,11 @@ def folder() -> Path:
 
 
 def login_file(upstream: Remote) -> Path:
+    return login_file_for(upstream.url, upstream.settings.oauth.account)
+
+
+def login_file_for(url: URL, account: str) -> Path:
     """Named for the whole URL, so that no other address is ever sent its token."""
-    url, account = upstream.url, upstream.settings.oauth.account
     canonical = f"{url.scheme}://{(url.raw_host or '').lower()}:{url.port}{url.raw_path_qs}"
     return folder() / f"{hashlib.sha256(f'{canonical} {account}'.encode()).hexdigest()[:32]}.json"
 

@@ -9,6 +9,8 @@ _TYPES: dict[str, dict[Transport, str]] = {
     "cline": {"streamable-http": "streamableHttp", "sse": "sse"},
     "vscode": _HTTP_OR_SSE,
     "claude-code": _HTTP_OR_SSE,
+    "gemini-cli": _HTTP_OR_SSE,
+    "opencode": {"streamable-http": "remote", "sse": "remote"},
 }
 
 

@@ -1,0 +1,174 @@
+"""Gives each entry its name in our config. The name decides which settings and which login it gets.
+
+So an entry keeps the name that it had, two servers never share one, and no entry is given an upstream
+whose credentials may be another account's.
+"""
+
+import copy
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mcp_trim.config.file import Config
+from mcp_trim.config.names import free_name
+from mcp_trim.config.settings import OAuthClient, UpstreamSettings
+from mcp_trim.install import wrapping
+from mcp_trim.install.entry import Entry
+from mcp_trim.install.journal import Change, Journal
+from mcp_trim.net.remote import as_url
+from mcp_trim.oauth.place import login_file_for
+
+CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
+
+
+class Upstream(NamedTuple):
+    """Where a URL entry will be routed."""
+
+    name: str
+    account: str
+    is_new: bool = False  # The config lacks it, or has only settings or an older URL under that name.
+    settings_from: str = ""  # The entry's earlier name, if it can't keep that.
+
+
+def fingerprint(entry: Entry) -> str:
+    """Tells two servers apart without keeping their arguments, variables or headers, which may be secrets."""
+    traits: tuple[Any, ...] = entry.url, entry.connection.get("headers") or {}
+    if entry.runs_command:
+        project = str(entry.path) if entry.in_project else entry.project
+        traits = entry.name, entry.words, project, entry.connection.get("cwd"), entry.env
+    return hashlib.sha256(json.dumps(traits, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def made_by(change: Change, entry: Entry) -> bool:
+    """Whether the entry is as the change left it, under whatever key."""
+    if change.kind == "routed":
+        return entry.url == change.route
+    wrapped = wrapping.wrapped(entry) if change.kind == "wrapped" else None
+    return wrapped is not None and (wrapped.name == change.name or entry.keys == change.keys)
+
+
+def _login_key(url: str, account: str) -> object:
+    try:
+        return login_file_for(as_url(url), account)
+    except ValueError:  # It holds a ${VAR}.
+        return url, account
+
+
+class Names:
+    """Ask for the commands' names first, and in the order of the files, to get the same names each time."""
+
+    def __init__(self, config: Config, journal: Journal, entries: Sequence[Entry]) -> None:
+        self._journal, self._entries = journal, entries
+        self._upstreams = dict(config.settings.upstreams)
+        self._added = {
+            *journal.upstreams.get(str(config.path.resolve()), ()),
+            *journal.extended.get(str(config.path.resolve()), ()),
+        }
+        self._new: dict[str, Upstream] = {}
+        self._by_fingerprint: dict[str, str] = {}
+        self._awaiting_login: set[str] = set()
+        self._users: dict[str, set[object]] = {}  # By name, the entries that have it.
+        for path, changes in journal.changes.items():
+            for change in changes:
+                self._users.setdefault(change.name, set()).add((path, change.keys))
+                if change.kind == "wrapped":
+                    self._by_fingerprint[change.fingerprint] = change.name
+                if change.kind == "awaits login":
+                    self._awaiting_login.add(change.name)
+        for entry in entries:
+            if wrapped := wrapping.wrapped(entry):
+                self._use(wrapped.name, entry)
+
+    def copy(self) -> "Names":
+        """One that doesn't know of the names that this one gives from now on."""
+        return copy.deepcopy(self, {id(shared): shared for shared in (self._journal, self._entries)})
+
+    def _use(self, name: str, entry: Entry) -> None:
+        self._users.setdefault(name, set()).add((str(entry.path.resolve()), entry.keys))
+
+    def _used_by_others(self, name: str, entry: Entry) -> bool:
+        return bool(self._users.get(name, set()) - {(str(entry.path.resolve()), entry.keys)})
+
+    def _earlier(self, entry: Entry) -> Change | None:
+        """What `install` last did at this place in the file, unless that entry lives on under another key."""
+        changes = [change for change in self._journal.of(entry.path) if change.kind != "approved"]
+        unrecorded = [
+            other
+            for other in self._entries
+            if other.path == entry.path and all(change.keys != other.keys for change in changes)
+        ]
+        for change in reversed(changes):
+            if change.keys == entry.keys and not any(made_by(change, other) for other in unrecorded):
+                return change
+        former = (change for change in self._journal.former_of(entry.path) if change.keys == entry.keys)
+        return next((change for change in former if not self._used_by_others(change.name, entry)), None)
+
+    def _free_name(self, entry: Entry) -> str:
+        """A name that has only settings is free: they were written for this server."""
+        served = {name for name, own in self._upstreams.items() if own.served or own.headers}
+        return free_name(entry.name, served | self._users.keys())
+
+    def for_command(self, entry: Entry) -> str:
+        earlier = self._earlier(entry)
+        name = earlier.name if earlier else self._by_fingerprint.get(fingerprint(entry))
+        name = self._by_fingerprint[fingerprint(entry)] = name or self._free_name(entry)
+        self._use(name, entry)
+        return name
+
+    def for_url(self, entry: Entry, *, signs_in: bool) -> Upstream:
+        """`signs_in` is whether the server is known to want a login from this entry."""
+        earlier = self._earlier(entry)
+        preferred = [earlier.name] if earlier else [entry.name, *self._upstreams]
+        name = next((name for name in preferred if self._fits(name, entry, earlier, signs_in)), None)
+        if name is None:
+            name = self._add_upstream(entry, earlier)
+        self._use(name, entry)
+        if signs_in:
+            self._awaiting_login.add(name)
+        return self._new.get(name) or Upstream(name, self._upstreams[name].oauth.account)
+
+    def _fits(self, name: str, entry: Entry, earlier: Change | None, signs_in: bool) -> bool:
+        """Whether the upstream, as it is, reaches the entry's server as the same user."""
+        known = self._upstreams.get(name)
+        if not known or known.url != entry.url or known.headers:
+            return False
+        has_login = login_file_for(as_url(known.url), known.oauth.account).exists()
+        if not (signs_in or has_login or name in self._awaiting_login or known.oauth != OAuthClient()):
+            return True
+        # A login belongs to one entry: the one that it was made for, or that the user named it after.
+        if self._used_by_others(name, entry):
+            return False
+        if earlier and earlier.fingerprint:
+            return earlier.fingerprint == fingerprint(entry) or not has_login
+        return bool(earlier or name == entry.name) and not entry.connection.get("headers")
+
+    def _add_upstream(self, entry: Entry, earlier: Change | None) -> str:
+        keeps_name = earlier is not None and self._can_take_over(earlier.name, entry)
+        name = earlier.name if earlier and keeps_name else self._free_name(entry)
+        account = self._free_account(entry, name, earlier)
+        self._upstreams[name] = UpstreamSettings(url=entry.url, oauth=OAuthClient(account=account))
+        self._new[name] = Upstream(name, account, True, earlier.name if earlier and not keeps_name else "")
+        return name
+
+    def _can_take_over(self, name: str, entry: Entry) -> bool:
+        """Whether the name may stand for another URL or account. No secret may follow it there."""
+        known = self._upstreams.get(name) or UpstreamSettings()
+        if not known.served and not known.headers:
+            return True
+        has_secret = known.headers or known.oauth != OAuthClient(account=known.oauth.account)
+        return name in self._added and not has_secret and not self._used_by_others(name, entry)
+
+    def _free_account(self, entry: Entry, name: str, earlier: Change | None) -> str:
+        """A login goes by its URL and account, so no other upstream or stored login may have both."""
+        others = {
+            _login_key(own.url, own.oauth.account) for other, own in self._upstreams.items() if other != name
+        }
+        unchanged = earlier and earlier.fingerprint == fingerprint(entry)
+        if earlier and unchanged and _login_key(entry.url, earlier.account) not in others:
+            return earlier.account
+        account, tried = "", set[str]()
+        while (login := login_file_for(as_url(entry.url), account)) in others or login.exists():
+            account = free_name(name, tried)
+            tried.add(account)
+        return account

@@ -1,0 +1,125 @@
+"""A client's servers, as it starts or reaches them. Nothing is started, contacted or written here."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.file import Config
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.config.token import TOKEN_HEADER
+from mcp_trim.install import approvals, journal, routing, wrapping
+from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.naming import Names
+from mcp_trim.install.obstacles import obstacle
+from mcp_trim.install.proxy import proxy_url
+from mcp_trim.install.route_check import settings_for
+from mcp_trim.install.settings_file import open_all
+from mcp_trim.install.tool_rules import ToolRules, tool_rules
+
+_ENV_FILE_LINE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(["']?)(.*?)\2[ \t]*$""", re.MULTILINE)
+_NOT_NAMED = "it came with this folder, so it isn't started unless you name its file with --settings."
+
+
+@dataclass
+class Server:
+    entry: Entry
+    rules: ToolRules
+    name: str = ""  # In our config: the one that it has, or that `install` would give it.
+    installed: bool = False
+    problem: str = ""  # Why it can't be asked for its tools, or installed.
+    # Each has a command, with variables to add to ours and a folder, or a URL with headers.
+    direct: UpstreamSettings = field(default_factory=UpstreamSettings)  # The server itself.
+    as_written: UpstreamSettings = field(default_factory=UpstreamSettings)  # Through mcp-trim, if installed.
+    other_clients: frozenset[str] = frozenset()  # Those whose installed entries have the same name.
+    wrap_options: dict[str, str] = field(default_factory=dict)  # Such as {"--level": "compact"}.
+
+    @property
+    def flags(self) -> dict[str, str]:
+        """The settings that a wrapped entry's own command line makes, which beat the config."""
+        given = self.wrap_options
+        return {key: given[f"--{key}"].lower() for key in ("level", "mode") if f"--{key}" in given}
+
+    @property
+    def config_path(self) -> Path | None:
+        """The config file that a wrapped entry names."""
+        given = self.wrap_options.get("--config") or self.wrap_options.get("--optional-config")
+        given = given or self.as_written.env.get("MCP_TRIM_CONFIG")
+        return Path(self.as_written.cwd, self.entry.filled_in(given)) if given else None
+
+    @property
+    def tool_list(self) -> str:
+        """The key of the list in its entry that `install(approve=…)` adds to, or nothing."""
+        return approvals.tool_list(self.entry)
+
+
+def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
+    fields = entry.connection
+    if not isinstance(entry.env, dict):
+        raise LeftAloneError("`env` must be an object.")
+    command = tuple(entry.filled_in(str(word)) for word in words)
+    env = {name: entry.filled_in(str(value)) for name, value in entry.env.items() if value is not None}
+    if any(re.search(r"\$\{(input|command|config):", text) for text in (*command, *env.values())):
+        raise LeftAloneError("it needs a value that only the client has, such as an ${input:…}.")
+    if isinstance(fields.get("envFile"), str):
+        text = entry.read_file(entry.filled_in(fields["envFile"]), entry.workspace)
+        env = {name: value for name, _, value in _ENV_FILE_LINE.findall(text)} | env
+    folder = entry.workspace / entry.filled_in(str(fields.get("cwd") or "."))
+    return UpstreamSettings(command=command, env=env, cwd=str(folder))
+
+
+def _describe_command(server: Server, names: Names) -> None:
+    entry = server.entry
+    if wrapped := wrapping.wrapped(entry):
+        server.name, server.installed, server.wrap_options = wrapped.name, True, wrapped.options
+        if not wrapped.command:
+            raise LeftAloneError("it has no command after `wrap`.")
+    elif reason := obstacle(entry):
+        raise LeftAloneError(reason)
+    else:
+        server.name = names.for_command(entry)
+    server.as_written = _started(entry, entry.words)
+    server.direct = _started(entry, wrapped.command) if wrapped else server.as_written
+
+
+def _describe_url(server: Server, names: Names, routed_name: str | None, config: Config) -> None:
+    entry = server.entry
+    server.name, server.installed = routed_name or "", routed_name is not None
+    if not server.installed and (reason := obstacle(entry)):
+        raise LeftAloneError(reason)
+    headers = routing.headers(entry)
+    transport = "sse" if entry.says_sse else None
+    server.as_written = UpstreamSettings.of({"url": entry.url, "headers": headers, "transport": transport})
+    if routed_name is None:
+        upstream = names.for_url(entry, signs_in=routing.signs_in(entry))
+        server.name, server.direct = upstream.name, settings_for(entry.url, headers, upstream, config)
+    elif routed_name:
+        own = config.remote(routed_name)
+        passed_on = {name: value for name, value in headers.items() if name.lower() != TOKEN_HEADER.lower()}
+        server.direct = replace(own, headers={**passed_on, **own.headers})
+    else:
+        raise LeftAloneError("it uses the URL on the command line of `serve`, which has no name.")
+
+
+def list_servers(client_name: str, settings: Path | None, config: Config, proxy: str = "") -> list[Server]:
+    """In the order of the client's files. Raises UserError if there is none, or one can't be read."""
+    files, errors = open_all(CLIENTS[client_name], settings)
+    if errors:
+        raise UserError("\n".join(errors))
+    servers = [Server(entry, tool_rules(entry)) for file in files for entry in file.entries]
+    with journal.opened(read_only=True) as record:
+        names, address = Names(config, record, [server.entry for server in servers]), proxy_url(config, proxy)
+        for server in sorted(servers, key=lambda server: not server.entry.runs_command):
+            try:
+                if server.entry.runs_command:
+                    _describe_command(server, names)
+                else:
+                    _describe_url(server, names, routing.routed_name(server.entry, address, record), config)
+            except (LeftAloneError, UserError) as error:
+                server.problem = str(error)
+            sharing = {change.client for change in record.every_change() if change.name == server.name}
+            server.other_clients = frozenset(sharing - {client_name, ""})
+            if server.entry.in_project:
+                server.problem = _NOT_NAMED
+    return servers

@@ -115,6 +115,10 @@ class Process:
     def megabytes(self):
         return sum(process.memory_info().rss for process in self._own()) / MB
 
+    def shared_megabytes(self):
+        """PSS: a page that several processes share counts once in their sum."""
+        return sum(process.memory_full_info().pss for process in self._own()) / MB
+
     async def listening(self, port):
         def is_open():
             with socket.socket() as probe:

@@ -18,7 +18,9 @@ SERVERS = 10
 CALLS = 200  # To each server.
 LEVELS = ("safe", "brief")
 TARGETS = {"call": ("a call", 0.5), "mb": ("memory", 1.0), "list": ("the first list", 1.5)}
-_DOCUMENTED = "Returns its argument. " + " ".join(f"Rule {n} applies to text of {n} lines." for n in range(40))
+_DOCUMENTED = "Returns its argument. " + " ".join(
+    f"Rule {n} applies to text of {n} lines." for n in range(40)
+)
 ECHO = {**lists.ECHO, "description": _DOCUMENTED}  # Long enough to be listed in brief.
 
 
@@ -138,7 +140,9 @@ async def wrap(run):
 
     for level in LEVELS:
         for what, (work, limit) in TARGETS.items():
-            run.targets.at_most(f"`wrap` at `{level}` against mcp-compressor: {work}", against_peer(level, what), limit)
+            run.targets.at_most(
+                f"`wrap` at `{level}` against mcp-compressor: {work}", against_peer(level, what), limit
+            )
     header = ["wrapper", "added to a call, ms", "memory of all, MB", "added before all have listed, ms"]
     header += ["first start: memory", "first start: added, ms"]
     rows = [samples.row(who, f"mcp-trim, `{who}`" if who in LEVELS else who, cells, 5) for who in subjects]

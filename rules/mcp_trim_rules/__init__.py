@@ -1,9 +1,10 @@
 """Removes from MCP tool definitions what they already say. Lists in, lists and findings out."""
 
+from mcp_trim_json import dumps, loads, size
+
 from .annotation import annotate
 from .draft import Rule
 from .engine import find_templates, trim
-from .exact_json import dumps, loads, size
 from .keep import keep_pattern
 from .model import ABSENT, Change, Failure, Level, Options, Template, Trimmed
 from .rules import RULES

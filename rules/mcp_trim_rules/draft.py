@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .exact_json import size
+from mcp_trim_json import size
+
 from .keep import kept_parameters, matches
 from .model import ABSENT, Change, Level, Options
 from .schema.references import References

@@ -1,6 +1,8 @@
 """Where mcp-trim keeps its files, and how it writes them."""
 
 import contextlib
+import functools
+import importlib.util
 import os
 import tempfile
 from collections.abc import Iterator
@@ -17,6 +19,18 @@ def config_path() -> Path:
 
 def data_dir() -> Path:
     return Path(os.environ.get("MCP_TRIM_DATA_DIR") or _PLACES.user_data_path).expanduser()
+
+
+@functools.cache
+def code_stamp() -> str:
+    """Differs once mcp-trim has been upgraded or edited, which outdates what it worked out earlier."""
+    sources = []
+    for package in ("mcp_trim", "mcp_trim_rules", "mcp_trim_json"):
+        [root] = getattr(importlib.util.find_spec(package), "submodule_search_locations", [""])
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+            sources += [os.stat(f"{folder}/{name}") for name in names]  # noqa: PTH116 (much quicker)
+    return f"{sum(source.st_mtime_ns for source in sources)} {sum(source.st_size for source in sources)}"
 
 
 @contextlib.contextmanager

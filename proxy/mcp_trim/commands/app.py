@@ -17,6 +17,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.dashboard import Dashboard
 from mcp_trim.ledger import Ledger
+from mcp_trim.listing.build import make_listing
 from mcp_trim.net.remote import http_client
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.protocol.proxy_status import STATUS_PATH
@@ -88,7 +89,7 @@ async def running(
         app = web.Application(middlewares=[access.middleware], client_max_size=limits.REQUEST_BYTES)
         ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         metrics = Metrics(site, ledger)
-        relay = Relay(site, access, Interceptor([ledger, metrics]))
+        relay = Relay(site, access, Interceptor([ledger, metrics], make_listing))
         for path in ("/mcp", "/mcp/", "/mcp/{name}", "/mcp/{name}/"):
             app.router.add_route("*", path, relay.handle)
         app.router.add_get("/healthz", _healthz)

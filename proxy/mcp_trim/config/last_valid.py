@@ -37,8 +37,7 @@ def copy_path(config_path: Path) -> Path:
 
 def _fingerprint(content: bytes) -> str:
     """Of the file and of this installation, since another version may check the same file otherwise."""
-    installed = Path(settings.__file__).stat()
-    return f"{hashlib.sha256(content).hexdigest()} {installed.st_mtime_ns} {installed.st_size}"
+    return f"{hashlib.sha256(content).hexdigest()} {files.code_stamp()}"
 
 
 def _without_secrets(given: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Trims each distinct list once, away from the event loop."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -8,8 +9,10 @@ from cachetools import LRUCache
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.build import make_listing
-from mcp_trim.listing.result import Listing
+from mcp_trim.listing.result import ListContext, Listing
+
+MakeListing = Callable[[bytes, UpstreamSettings, ListContext], Listing]
+_LONG_LIST_BYTES = 256 * 1024
 
 
 class _Entry(NamedTuple):
@@ -20,17 +23,22 @@ class _Entry(NamedTuple):
 class ListCache:
     """Keyed by the array's own bytes, so a client only ever gets back what its upstream just sent it."""
 
-    def __init__(self) -> None:
-        self._entries: LRUCache[tuple[bytes, str], _Entry] = LRUCache(limits.CACHE_BYTES, lambda e: e.weight)
-        self._worker = ThreadPoolExecutor(1, "trim")
+    def __init__(self, make_listing: MakeListing) -> None:
+        self._make_listing = make_listing
+        self._entries: LRUCache[tuple[bytes, str, ListContext], _Entry] = LRUCache(
+            limits.CACHE_BYTES, lambda entry: entry.weight
+        )
+        # One long list at a time bounds the memory. Short ones don't wait behind it.
+        self._for_short, self._for_long = ThreadPoolExecutor(1, "trim"), ThreadPoolExecutor(1, "trim-long")
 
     def known(self) -> list[bytes]:
-        return [original for original, _ in self._entries]
+        return [key[0] for key in self._entries]
 
-    async def listing(self, original: bytes, settings: UpstreamSettings) -> Listing:
-        key = original, settings.list_choices
+    async def listing(self, original: bytes, settings: UpstreamSettings, context: ListContext) -> Listing:
+        key = original, settings.list_choices, context
         entry = self._entries.get(key)
         if entry is None:
-            work = asyncio.wrap_future(self._worker.submit(make_listing, original, settings))
+            worker = self._for_long if len(original) > _LONG_LIST_BYTES else self._for_short
+            work = asyncio.wrap_future(worker.submit(self._make_listing, original, settings, context))
             entry = self._entries[key] = _Entry(limits.cache_weight(len(original)), work)
-        return await asyncio.shield(entry.listing)
+        return entry.listing.result() if entry.listing.done() else await asyncio.shield(entry.listing)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from mcp_trim.base import limits
 from mcp_trim.base.errors import label
 from mcp_trim.ledger.records import Recorder, SessionRecord
+from mcp_trim.listing.cache import MakeListing
 from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.list_replies import ListReplies
 from mcp_trim.pipeline.session import ListRequest, ServerInfo, Session
@@ -21,9 +22,9 @@ _INSTRUCTIONS_CHARACTERS = 1_000
 
 
 class Interceptor:
-    def __init__(self, recorders: Sequence[Recorder] = ()) -> None:
+    def __init__(self, recorders: Sequence[Recorder], make_listing: MakeListing) -> None:
         self._recorders = recorders
-        self._lists = ListReplies(recorders)
+        self._lists = ListReplies(recorders, make_listing)
         self._steps: StepRunner | None = None
         self.unreadable = self._lists.unreadable
         self.report_untrimmed = self._lists.report_untrimmed

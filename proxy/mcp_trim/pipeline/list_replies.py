@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from mcp_trim.base.errors import label
 from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger.records import ListRecord, Recorder
-from mcp_trim.listing.cache import ListCache
+from mcp_trim.listing.cache import ListCache, MakeListing
 from mcp_trim.listing.choices import entries
-from mcp_trim.listing.result import Listing
+from mcp_trim.listing.result import ListContext, Listing
 from mcp_trim.pipeline.channel import Channel, on_event_loop
 from mcp_trim.pipeline.session import GivenList, ListRequest, Session
 from mcp_trim.protocol import jsonrpc, paging
@@ -21,9 +21,9 @@ _NOT_A_LIST = re.compile(rb'"(?:content|structuredContent|method)"\s*:')
 
 
 class ListReplies:
-    def __init__(self, recorders: Sequence[Recorder]) -> None:
+    def __init__(self, recorders: Sequence[Recorder], make_listing: MakeListing) -> None:
         self._recorders = recorders
-        self._cache = ListCache()
+        self._cache = ListCache(make_listing)
 
     async def trimmed(self, body: bytes, channel: Channel) -> bytes:
         """The same object if it holds no list."""
@@ -40,7 +40,9 @@ class ListReplies:
                 if request := self._request_for(reply, index is not None, channel):
                     if index is None:
                         return self._failed(body, channel, "its `tools` key is not plain UTF-8")
-                    listing = await self._cache.listing(cut.arrays[index], channel.session.settings)
+                    listing = await self._cache.listing(
+                        cut.arrays[index], channel.session.settings, ListContext()
+                    )
                     cut.arrays[index] = listing.served
                     pages.append((listing, request, reply))
         except ValueError:

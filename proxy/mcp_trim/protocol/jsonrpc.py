@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
-from mcp_trim_rules import dumps as dumps  # Exact, where orjson would round or refuse.
-from mcp_trim_rules import loads as loads
+from mcp_trim_json import dumps as dumps  # Exact, where orjson would round or refuse.
+from mcp_trim_json import loads as loads
 
 Message = dict[str, Any]
 RequestId = str | int | float

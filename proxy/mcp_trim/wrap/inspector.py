@@ -12,6 +12,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import WrapReloader
 from mcp_trim.ledger import Ledger
 from mcp_trim.ledger.records import SessionRecord
+from mcp_trim.listing.disk_cache import cached_listing
 from mcp_trim.net.pipes import Stream, Writer
 from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.interceptor import Interceptor
@@ -37,7 +38,7 @@ class Inspector:
         config = self._reloader.config
         self._reloading = threading.Lock()
         self._ledger = Ledger(config.settings.retention_days)
-        self._interceptor = Interceptor([self._ledger])
+        self._interceptor = Interceptor([self._ledger], cached_listing)
         self._session = Session(SessionRecord(name, "stdio"))
         self._channel = Channel(self._session, config.upstream(name), self._send_ours)
         self._loop = EagerLoop()

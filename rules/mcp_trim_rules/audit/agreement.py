@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..exact_json import NUMBERS
+from mcp_trim_json import NUMBERS
+
 from ..schema.outline import ELEMENTS, Parameter
 from ..schema.walk import Node
 from . import stated

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from mcp_trim_json import size
+
 from ..draft import Draft, Rule
 from ..evidence.sources import covers, is_filler
-from ..exact_json import size
 from ..schema.walk import Node, without_null
 from ..text.concepts import is_much
 from ..text.docstrings import Entry, ParameterSection, parameter_sections

@@ -1,7 +1,8 @@
 """Zod gives every integer the bounds of JavaScript's safe range."""
 
+from mcp_trim_json import NUMBERS
+
 from ..draft import Draft, Rule
-from ..exact_json import NUMBERS
 
 _HUGE = 2**53 - 1
 

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Hashable
 
+from mcp_trim_json import size
+
 from ..draft import Draft, Rule
 from ..evidence.description import LONGEST, read_name
 from ..evidence.same_meaning import gist
 from ..evidence.sources import covers
-from ..exact_json import size
 from ..schema.same_name import namesakes, twins
 from ..schema.walk import Node, without_null
 

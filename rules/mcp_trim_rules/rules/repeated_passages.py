@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from itertools import groupby
 
+from mcp_trim_json import size
+
 from ..draft import Draft, Rule
-from ..exact_json import size
 from ..schema.same_name import namesakes
 from ..schema.walk import Node
 from ..text.sentences import with_gaps, without_sentences

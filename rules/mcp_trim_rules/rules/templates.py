@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
+from mcp_trim_json import size
+
 from ..draft import Draft, Rule
-from ..exact_json import size
 from ..model import Template
 from ..schema.walk import Node
 from ..text.words import split, terms

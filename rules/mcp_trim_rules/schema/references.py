@@ -6,7 +6,8 @@ from collections import defaultdict
 from typing import Any
 from urllib.parse import unquote
 
-from ..exact_json import as_text
+from mcp_trim_json import as_text
+
 from .walk import DEFINITIONS, HOLDERS, Node, escape, steps
 
 # With these, a reference may name a schema by something other than its place.

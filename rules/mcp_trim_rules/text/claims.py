@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ..exact_json import NUMBERS, as_text
+from mcp_trim_json import NUMBERS, as_text
 
 _LONGEST = 600
 _NUMBER = r"`?(-?\d++(?:\.\d++)?)`?"

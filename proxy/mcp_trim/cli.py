@@ -7,10 +7,13 @@ import sys
 
 import click
 
-COMMANDS = (
-    "demo", "serve", "wrap", "install", "uninstall", "autostart",
-    "stats", "audit", "trim", "rules", "login", "logout",
-)  # fmt: skip
+GROUPS = {
+    "Get started": ("demo", "set"),
+    "Connect a client": ("install", "uninstall", "autostart", "login", "logout"),
+    "Run the proxy": ("serve", "wrap"),
+    "Look closer": ("stats", "audit", "trim", "rules"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 
 
 class _LazyCommands(click.Group):
@@ -29,8 +32,17 @@ class _LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"mcp_trim.commands.{cmd_name}"), cmd_name)
-        return command
+        found = vars(importlib.import_module(f"mcp_trim.commands.{cmd_name}")).values()
+        return next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in GROUPS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{each.name:{width}}", each.get_short_help_str(100)) for each in commands]
+                )
 
 
 @click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -133,6 +133,7 @@ class Editor:
         except OSError as error:
             raise self._unwritable(error) from None
         self.keep_as_last_valid()
+        self._content, self._original = content, self.text
 
     def keep_as_last_valid(self) -> None:
         """Once the file is written."""

@@ -87,7 +87,7 @@ class Shared(Section):
 class UpstreamSettings(Shared):
     """The cached properties are no fields, so `==` ignores them and `dataclasses.replace` drops them."""
 
-    url: str = field(default="", repr=False)
+    url: values.UpstreamUrl = field(default="", repr=False)
     command: tuple[str, ...] = field(default=(), repr=False)
     env: Mapping[values.VariableName, str] = field(default_factory=dict, repr=False)
     cwd: str = ""

@@ -55,6 +55,12 @@ def check_url(url: str) -> None:
     raise ValueError("must be an http:// or https:// URL, such as http://127.0.0.1:8000/mcp")
 
 
+def _url_with_variables(url: str) -> None:
+    """One with a ${VAR} is checked once that is filled in."""
+    if url and not VARIABLE.search(url):
+        check_url(url.strip())
+
+
 def _header_name(name: str) -> None:
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
         raise ValueError("is not a header name")
@@ -68,6 +74,7 @@ UpstreamName = Annotated[str, _upstream_name]
 ClientName = Annotated[str, _known_client]
 VariableName = Annotated[str, _variable_name]
 WebUrl = Annotated[str, check_url]
+UpstreamUrl = Annotated[str, _url_with_variables]
 HeaderName = Annotated[str, _header_name]
 
 

@@ -21,6 +21,7 @@ class Fetched(NamedTuple):
     notes: list[str]
     server: Mapping[str, Any] = MappingProxyType({})  # Its `serverInfo`.
     instructions: str = ""
+    pages: tuple[bytes, ...] = ()  # The arrays that `array` was joined from.
 
 
 async def every_page(

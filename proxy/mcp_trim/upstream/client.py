@@ -82,6 +82,7 @@ class Client:
             [note] if repeated else [],
             server if isinstance(server, dict) else {},
             instructions if isinstance(instructions, str) else "",
+            tuple(page.array for page in pages),
         )
 
     async def end_session(self) -> None:

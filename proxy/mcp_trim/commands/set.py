@@ -1,0 +1,117 @@
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.config.assignments import edit_for, keys_for
+from mcp_trim.config.editor import Editor, editing
+from mcp_trim.config.edits import Edit, as_list
+from mcp_trim.config.file import Config
+from mcp_trim.config.names import as_name
+from mcp_trim.config.problems import nearest
+from mcp_trim.install import journal
+from mcp_trim.ledger import database, reads
+from mcp_trim.plan import applied
+from mcp_trim.plan.effects import effects
+
+
+def _known_servers(file: Editor) -> set[str]:
+    """Those in the config, those that `install` has wrapped, and those that have run."""
+    configured = file.get(("upstreams",))
+    names = set(map(str, configured)) if isinstance(configured, dict) else set()
+    with contextlib.suppress(UserError), journal.opened(read_only=True) as record:
+        names |= {change.name for change in record.every_change()}
+    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
+        names |= set(reads.upstreams(db))
+    return names
+
+
+def _check_name(name: str, edits: Sequence[Edit], file: Editor) -> list[str]:
+    """Refuses a name that looks like a slip. Another may be of a server to come, and gets a note."""
+    known = _known_servers(file)
+    if not name or name in known or any(edit.keys[2] in ("url", "command") for edit in edits):
+        return []
+    if close := nearest(name, known):
+        anyway = f"For a new server, leave out the name, and begin each key with `upstreams.{name}.`"
+        raise UserError(printable(f"There is no server {name}. Did you mean {close}? {anyway}"))
+    others = f" Those known are: {', '.join(sorted(known))}." if known else ""
+    return [f"No server is called {name} yet. This will apply to `mcp-trim wrap --name {name}`.{others}"]
+
+
+def _absent(edit: Edit, file: Editor) -> list[str]:
+    """Notes on what the edit would take away, but isn't there."""
+    present, path = file.get(edit.keys), ".".join(edit.keys)
+    if edit.action == "unset" and file.depth(edit.keys) < len(edit.keys):
+        return [f"{path} is not set."]
+    items = [str(item) for item in as_list(present)]
+    missing = [item for item in edit.value if item not in items] if edit.action == "remove" else []
+    hints = {item: f" Did you mean {close}?" if (close := nearest(item, items)) else "" for item in missing}
+    return [f"{path} doesn't hold {item}.{hint}" for item, hint in hints.items()]
+
+
+def _unsetting(name: str, path: str, file: Editor) -> Edit:
+    """A key that the file has can be unset even if it is no setting: that is how to mend a slip."""
+    as_typed = (*(("upstreams", name) if name else ()), *path.split("."))
+    return Edit(as_typed if file.depth(as_typed) == len(as_typed) else keys_for(name, path)[0], "unset")
+
+
+@click.command("set")
+@click.argument("changes", nargs=-1, metavar="[NAME] KEY=VALUE...")
+@click.option("--unset", multiple=True, metavar="KEY", help="Remove this setting. May be repeated.")
+@click.option("--dry-run", is_flag=True, help="Say what it would do, and write nothing.")
+@click.option(
+    "--config",
+    "config_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Config file, which need not exist. Default: as for `serve`.",
+)
+def set_settings(
+    changes: tuple[str, ...], unset: tuple[str, ...], dry_run: bool, config_file: Path | None
+) -> None:
+    """Change the config, for one server or for all.
+
+    KEY is a dotted path. KEY+=VALUE adds to a list, and KEY-=VALUE takes from it. Comments are kept.
+
+    \b
+        mcp-trim set level=brief
+        mcp-trim set db tools.hide+=drop_db
+        mcp-trim set db --unset level
+    """
+    name, assignments = (
+        ("", changes) if not changes or "=" in changes[0] else (as_name(changes[0]), changes[1:])
+    )
+    if not (assignments or unset):
+        raise click.UsageError("Give KEY=VALUE or --unset KEY, as in `mcp-trim set db level=brief`.")
+    path = config_file or files.config_path()
+    with editing(path, dry_run=dry_run) as file:
+        edits = [_unsetting(name, key, file) for key in unset] + [
+            edit_for(name, each) for each in assignments
+        ]
+        notes, text, before = _check_name(name, edits, file), file.text, None
+        with contextlib.suppress(UserError):  # The edit may be what mends the file.
+            before = Config(path)
+        for edit in edits:
+            notes += _absent(edit, file)
+            file.apply(edit)
+        after = Config(path, (b"", file.checked()))
+        if not dry_run:
+            file.save()
+            applied.hand_over(after, edits)
+
+    if file.text == text:
+        lines = [f"{path}: nothing changed.", *notes]
+    else:
+        lines = [
+            f"{path}: " + ("nothing was written, as this is a dry run." if dry_run else "saved."),
+            *notes,
+        ]
+        lines += (
+            effects(edits, before, after)
+            if before
+            else ["It is valid again. Restart any server that refused it."]
+        )
+    for line in lines:
+        click.echo(printable(line))

@@ -1,0 +1,72 @@
+"""What a server's list adds to each of a client's requests. It is made just as the proxy would make it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from mcp_trim.config.edits import Edit
+from mcp_trim.config.file import Config
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.result import Listing, list_context
+from mcp_trim.listing.token_worker import tool_tokens
+from mcp_trim.plan.server import Server
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.clients import KnownClient
+
+
+class Cost(NamedTuple):
+    tools: int = 0
+    tokens: int = 0
+
+    @classmethod
+    def of(cls, parts: Iterable["Cost"]) -> "Cost":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
+
+class Listed(NamedTuple):
+    """A server's list under some settings, as one client's model gets it."""
+
+    cost: Cost
+    names: tuple[str, ...]  # Of the tools, ours included.
+    in_brief: frozenset[str] = frozenset()  # Those whose details must be read before a call.
+
+
+# A plan tries a few settings on each server, and comes back to the same ones.
+_KNOWN: WeakKeyDictionary[Server, dict[tuple[str, KnownClient], Listed]] = WeakKeyDictionary()
+
+
+def _counted(server: Server, arrays: Sequence[bytes], client: KnownClient) -> Listed:
+    tools = [tool for array in arrays for tool in jsonrpc.loads(array) if isinstance(tool, dict)]
+    tools = [tool for tool in tools if str(tool.get("name")) not in server.banned]  # The client drops those.
+    names = tuple(str(tool.get("name")) for tool in tools)
+    shown = [tool | {"name": server.prefix + name} for tool, name in zip(tools, names, strict=True)]
+    return Listed(Cost(len(tools), sum(tool_tokens(jsonrpc.dumps(shown), client.view))), names)
+
+
+def _pages(server: Server, client: KnownClient) -> Sequence[bytes]:
+    return server.pages[:1] if client.first_page_only else server.pages
+
+
+def direct(server: Server, client: KnownClient) -> Listed:
+    known = _KNOWN.setdefault(server, {})
+    if ("", client) not in known:
+        known["", client] = _counted(server, _pages(server, client), client)
+    return known["", client]
+
+
+def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> Listed:
+    known, key = _KNOWN.setdefault(server, {}), (settings.list_choices, client)
+    if key not in known:
+        made: list[Listing] = []
+        for page in _pages(server, client):
+            made.append(make_listing(page, settings, list_context(settings, made, not made, server.purpose)))
+        in_brief = {name for page in made for name, tool in page.definitions.items() if tool.needs_key}
+        counted = _counted(server, [page.served for page in made], client)
+        known[key] = counted._replace(in_brief=frozenset(in_brief - server.banned))
+    return known[key]
+
+
+def cost(server: Server, config: Config, client: KnownClient, edits: Iterable[Edit] = ()) -> Cost:
+    """With these edits on top of the config, the server's flags and the client's own settings."""
+    return listed(server, server.settings(config.with_edits(edits), client), client).cost

@@ -1,0 +1,81 @@
+"""What an edit of the config does to the servers in use, in lines for `mcp-trim set` to print."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from mcp_trim.base.errors import UserError
+from mcp_trim.base.formatting import share
+from mcp_trim.config.edits import Edit
+from mcp_trim.config.file import Config
+from mcp_trim.config.problems import nearest
+from mcp_trim.ledger import database
+from mcp_trim.listing.choices import matches
+from mcp_trim.plan import asking, costs, recorded
+from mcp_trim.plan.server import ANY_CLIENT, Server
+from mcp_trim.protocol.clients import KNOWN_CLIENTS, KnownClient
+
+_ASKING_SECONDS = 5
+
+
+def _changes_list(name: str, before: Config, after: Config) -> bool:
+    return any(
+        before.upstream(name, client).list_choices != after.upstream(name, client).list_choices
+        for client in ("", *KNOWN_CLIENTS)
+    )
+
+
+def _lists(names: set[str], config: Config) -> list[tuple[KnownClient, Server]]:
+    """As the ledger has them. An upstream that no client has used is asked. "" stands for them all."""
+    found = []
+    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
+        found = [
+            (client, recorded.recorded_server(db, session))
+            for client, session in recorded.sessions_in_use(db, config)
+            if "" in names or session.upstream in names
+        ]
+    unused = [
+        name for name in sorted(names - {server.name for _, server in found}) if config.upstream(name).served
+    ]
+    answers = asking.ask_all([asking.question_for_upstream(name, config, _ASKING_SECONDS) for name in unused])
+    return found + [(ANY_CLIENT, answer) for answer in answers if isinstance(answer, Server)]
+
+
+def _saving(client: KnownClient, server: Server, before: Config, after: Config) -> str:
+    old, new = (costs.cost(server, config, client).tokens for config in (before, after))
+    who = server.title if client is ANY_CLIENT else f"{server.title} in {client.title}"
+    if new == old:
+        flags = " ".join(f"--{flag} {value}" for flag, value in server.flags.items())
+        return f"{who}: still {old:,} tokens on each request." + (flags and f" Its own {flags} wins.")
+    result = f"saves {old - new:,} ({share(old - new, old)})" if new < old else f"costs {new - old:,} more"
+    return f"{who}: {old:,} -> {new:,} tokens on each request, which {result}."
+
+
+def _unmatched_tools(edits: Sequence[Edit], servers: Sequence[Server]) -> Iterator[str]:
+    for edit in edits:
+        names = [
+            name for server in servers if server.keys("tools") == edit.keys[:-1] for name in server.tool_names
+        ]
+        for pattern in edit.value if names and edit.action in ("set", "add") else ():
+            if not any(matches(name, [pattern]) for name in names):
+                close = nearest(pattern, names)
+                yield f"{pattern} matches no tool of {edit.keys[1]}." + (
+                    f" Did you mean {close}?" if close else ""
+                )
+
+
+def effects(edits: Sequence[Edit], before: Config, after: Config) -> list[str]:
+    owners = {edit.keys[1] if edit.keys[0] == "upstreams" and edit.keys[1:] else "" for edit in edits}
+    concerned = {"", *before.settings.upstreams, *after.settings.upstreams} if "" in owners else owners
+    lines = []
+    if changed := {name for name in concerned if _changes_list(name, before, after)}:
+        lists = _lists(changed, after)
+        lines += [_saving(client, server, before, after) for client, server in lists]
+        lines += _unmatched_tools(edits, [server for _, server in lists])
+        if not lists:
+            lines.append("No list is known yet to measure this on. `mcp-trim plan CLIENT` asks the servers.")
+        lines.append("A client gets the new list when it reconnects: reload its MCP servers, or restart it.")
+    if (before.settings.host, before.settings.port) != (after.settings.host, after.settings.port):
+        lines.append(
+            "Restart `mcp-trim serve`. Installed clients keep the old address until `install` runs again."
+        )
+    return lines or ["It applies from the next request. No client needs to reconnect."]

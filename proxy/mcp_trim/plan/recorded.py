@@ -1,0 +1,38 @@
+"""What the ledger knows of a server: its latest list, and how it has been used."""
+
+import json
+import sqlite3
+from dataclasses import replace
+from pathlib import Path
+
+from mcp_trim.config.file import Config
+from mcp_trim.ledger import in_use, lists, reads
+from mcp_trim.ledger.filter import Filter
+from mcp_trim.plan.server import Server
+from mcp_trim.protocol.clients import KnownClient
+
+
+def with_use(db: sqlite3.Connection, server: Server) -> Server:
+    name = server.name or server.title
+    return replace(server, calls=reads.calls(db, name), sessions=reads.count(db, Filter(upstream=name)))
+
+
+def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
+    """With the list that this session got, under the flags that it ran with."""
+    pages = tuple(lists.page(db, page).original for page in session.list_ids)
+    name = "" if session.unnamed else session.upstream
+    return with_use(db, Server(name, pages, flags=json.loads(session.flags), title=session.upstream))
+
+
+def sessions_in_use(db: sqlite3.Connection, config: Config) -> list[tuple[KnownClient, reads.Session]]:
+    """For each client, the latest session with each server that it still uses under this config."""
+
+    def is_served(session: reads.Session) -> bool:
+        return session.unnamed or config.upstream(session.upstream).served
+
+    return [
+        (use.client, session)
+        for use in in_use.by_client(db, is_served)
+        for session, _ in use.servers
+        if not session.config or Path(session.config).resolve() == config.path.resolve()
+    ]

@@ -1,0 +1,42 @@
+"""One server as the planner sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mcp_trim.config.edits import Keys
+from mcp_trim.config.file import Config
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.clients import KnownClient
+
+ANY_CLIENT = KnownClient("", "the client", ())  # It gets what every client is sure to hand its model.
+
+
+@dataclass(frozen=True, eq=False)
+class Server:
+    name: str  # In the config. Empty for one on `serve`'s command line, which gets the top level's settings.
+    pages: tuple[bytes, ...]  # Its arrays of tools, as it sent them.
+    title: str = ""  # As the user knows it.
+    calls: Mapping[str, int] = field(default_factory=dict)  # By tool, over all its sessions in the ledger.
+    sessions: int = 0
+    flags: Mapping[str, str] = field(default_factory=dict)  # The --mode and --level that it runs under.
+    purpose: str = ""  # What it says that it is for.
+    prefix: str = ""  # What the client puts before the name of each of its tools.
+    approved: frozenset[str] = frozenset()  # The tools that the client runs unasked, by their names.
+    banned: frozenset[str] = frozenset()
+    shared: bool = False  # Whether another client uses it under the same name.
+    installed: bool = True  # Whether the client reaches it through us now.
+    installable: bool = True
+
+    @cached_property
+    def tool_names(self) -> list[str]:
+        names = (jsonrpc.member(tool, "name") for page in self.pages for tool in jsonrpc.loads(page))
+        return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+    def keys(self, *keys: str) -> Keys:
+        """Where one of its settings stands in the config."""
+        return ("upstreams", self.name, *keys) if self.name else keys
+
+    def settings(self, config: Config, client: KnownClient) -> UpstreamSettings:
+        return config.with_edits((), **self.flags).upstream(self.name, client.name)

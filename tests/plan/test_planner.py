@@ -1,0 +1,149 @@
+"""Which step each server takes."""
+
+import pytest
+
+from harness import compact
+from mcp_trim.config.assignments import edit_for
+from mcp_trim.config.file import Config
+from mcp_trim.plan import costs
+from mcp_trim.plan.planner import make_plan
+from mcp_trim.plan.server import Server
+from mcp_trim.plan.suggestions import suggestions
+from mcp_trim.protocol.clients import KNOWN_CLIENTS
+from plan.catalogues import tools
+
+CLINE, WINDSURF, CLAUDE_CODE = (KNOWN_CLIENTS[name] for name in ("cline", "windsurf", "claude-code"))
+
+
+def server(name, count, sentences=8, **fields):
+    return Server(name, (compact(tools(count, sentences)),), **fields)
+
+
+def steps(plan):
+    return {row.server.name: row.step for row in plan.rows}
+
+
+def after(plan):
+    return Config().with_edits(edit for row in plan.rows for edit in row.edits)
+
+
+def test_brief_is_chosen_where_it_pays_and_nothing_is_hidden():
+    plan = make_plan([server("small", 2, 2), server("big", 40), server("terse", 30, 0)], Config(), CLINE)
+    assert steps(plan) == {"big": "brief", "terse": "safe", "small": "safe"}
+    big = plan.rows[0]
+    assert (big.planned.tools, big.helpers) == (41, ["tool_details"])
+    assert big.planned.tokens < big.now.tokens / 2
+
+
+def test_a_saving_too_small_for_the_extra_requests_is_left():
+    alone = server("alone", 6)
+    assert costs.cost(alone, Config(level="brief"), CLINE).tokens < costs.cost(alone, Config(), CLINE).tokens
+    assert steps(make_plan([alone], Config(), CLINE)) == {"alone": "safe"}
+    idle = server("idle", 6, sessions=30)
+    assert steps(make_plan([idle], Config(), CLINE)) == {"idle": "brief"}
+
+
+def test_tools_in_regular_use_stay_whole():
+    calls = {"get_invoice": 40, "list_invoice": 4, "create_invoice": 1, "gone": 90}
+    plan = make_plan([server("big", 40, calls=calls, sessions=50)], Config(), CLINE)
+    assert after(plan).upstream("big").tools.pin == ("get_invoice",)
+
+
+def test_a_budget_moves_the_costliest_first_and_no_more_than_it_must():
+    servers = [server("mid", 30), server("big", 60), server("low", 20)]
+    usual = make_plan(servers, Config(), CLINE).planned.tokens
+    assert steps(make_plan(servers, Config(), CLINE, usual)) == dict.fromkeys(["big", "mid", "low"], "brief")
+    plan = make_plan(servers, Config(), CLINE, usual - 1)
+    assert (steps(plan), plan.fits) == ({"big": "on_demand", "mid": "brief", "low": "brief"}, True)
+    assert plan.rows[0].helpers == ["find_tools"]
+    assert not make_plan(servers, Config(), CLINE, 50).fits
+
+
+def test_an_approved_tool_is_pinned_when_its_server_goes_on_demand():
+    plan = make_plan([server("big", 60, approved=frozenset({"get_invoice"}))], Config(), CLINE, 1500)
+    assert (steps(plan), plan.rows[0].pinned) == ({"big": "on_demand"}, ("get_invoice",))
+
+
+def test_a_server_with_a_banned_tool_goes_on_demand_only_once_that_is_hidden(config_file):
+    servers = [server("big", 60, banned=frozenset({"delete_invoice"}))]
+    plan = make_plan(servers, Config(), CLINE, 1500)
+    assert (steps(plan), plan.fits, plan.planned.tools) == ({"big": "brief"}, False, 60)
+    assert "mcp-trim set big tools.hide+=delete_invoice" in plan.rows[0].note
+    config_file.write_text("upstreams: {big: {tools: {hide: [delete_*]}}}")
+    assert steps(make_plan(servers, Config(), CLINE, 1500)) == {"big": "on_demand"}
+
+
+def test_on_demand_that_gets_round_a_ban_is_turned_off_for_that_client(config_file):
+    config_file.write_text("on_demand: true")
+    planned = after(make_plan([server("big", 60, banned=frozenset({"delete_invoice"}))], Config(), CLINE))
+    assert (planned.upstream("big", "cline").on_demand, planned.upstream("big").on_demand) == (False, True)
+
+
+def test_a_shared_server_goes_on_demand_for_this_client_alone():
+    planned = after(make_plan([server("big", 60, shared=True)], Config(), CLINE, 1500))
+    assert (planned.upstream("big", "cline").on_demand, planned.upstream("big").on_demand) == (True, False)
+
+
+def test_a_limit_on_tools_is_met_with_no_budget():
+    plan = make_plan([server("big", 70), server("mid", 40)], Config(), WINDSURF)
+    assert (steps(plan), plan.fits) == ({"big": "on_demand", "mid": "brief"}, True)
+
+
+def test_our_own_tool_never_pushes_a_client_past_its_limit():
+    plan = make_plan([server("big", 60), server("mid", 39)], Config(), WINDSURF)
+    assert (steps(plan), plan.planned.tools) == ({"big": "brief", "mid": "safe"}, 100)
+
+
+def test_a_client_with_its_own_search_stays_on_safe(config_file):
+    config_file.write_text("upstreams: {big: {level: compact, on_demand: true}}")
+    plan = make_plan([server("big", 60)], Config(), CLAUDE_CODE, 10)
+    assert (steps(plan), plan.rows[0].edits, plan.fits) == ({"big": "safe"}, [], False)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "step"),
+    [
+        ("upstreams: {big: {level: compact, on_demand: false}}", {}, "compact"),
+        ("clients: {cline: {level: safe, on_demand: false}}", {}, "safe"),
+        ("upstreams: {big: {on_demand: false}}", {"level": "safe"}, "safe"),
+        ("mode: observe", {}, "observe"),
+    ],
+)
+def test_what_the_user_chose_stays(config_file, text, flags, step):
+    config_file.write_text(text)
+    [row] = make_plan([server("big", 60, flags=flags)], Config(), CLINE, 500).rows
+    assert (row.step, row.edits, row.planned) == (step, [], row.now)
+
+
+def test_only_what_the_client_hands_its_model_counts():
+    paged = Server("paged", (compact(tools(10)), compact(tools(30)[10:])))
+    assert (costs.direct(paged, CLINE).cost.tools, costs.direct(paged, WINDSURF).cost.tools) == (10, 30)
+    bare, prefixed = (costs.direct(server("a", 10, prefix=prefix), CLINE).cost for prefix in ("", "shop__"))
+    assert prefixed.tokens > bare.tokens
+
+
+def suggested(given, client=CLINE):
+    return {each.kind: each for each in suggestions(given, Config(), client)}
+
+
+def test_each_suggestion_keeps_its_promise(config_file):
+    config_file.write_text("upstreams: {big: {tools: {hide: [merge_*]}}}")
+    used = server("big", 40, calls={"get_invoice": 60}, sessions=9)
+    found = suggested(used)
+    assert {"brief", "hide"} <= found.keys()
+    for each in found.values():
+        name, *assignments = each.arguments
+        edits = [edit_for(name, assignment) for assignment in assignments]
+        assert costs.cost(used, Config(), CLINE, edits).tokens == each.tokens_after < each.tokens_now
+
+
+def test_advice_from_use_needs_enough_use_and_a_flag_is_respected():
+    assert "hide" not in suggested(server("big", 40, calls={"get_invoice": 1}, sessions=9))
+    assert "brief" not in suggested(server("big", 40, flags={"level": "safe"}))
+
+
+def test_a_client_with_its_own_search_is_told_to_stay_on_safe(config_file):
+    assert suggested(server("big", 40), CLAUDE_CODE) == {}
+    config_file.write_text("on_demand: true")
+    command = suggested(server("big", 40), CLAUDE_CODE)["own-search"].command
+    assert command == "mcp-trim set clients.claude-code.level=safe clients.claude-code.on_demand=false"

@@ -3,7 +3,7 @@
 
 python3 run.py demo    any mcp-trim command
 python3 run.py test    the tests; further arguments go to pytest
-python3 run.py lint    ruff and mypy
+python3 run.py lint    ruff, mypy and import-linter
 python3 run.py bench   the benchmark; see docs/performance.md
 """
 
@@ -51,6 +51,7 @@ def main(command="--help", *arguments):
         check(PYTHON, "-m", "ruff", "check")
         check(PYTHON, "-m", "ruff", "format", "--check")
         check(PYTHON, "-m", "mypy")
+        check(str(Path(PYTHON).with_name("lint-imports")), "--no-cache", "--no-logo")
     elif command == "bench":
         check(PYTHON, str(ROOT / "bench/run.py"), *arguments, cwd=None)
     elif os.name == "nt":  # Windows has no exec that keeps the console.

@@ -16,7 +16,9 @@ from mcp_trim.base import limits
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.dashboard import Dashboard
-from mcp_trim.ledger import Ledger
+from mcp_trim.ledger import Ledger, reads
+from mcp_trim.ledger.database import LedgerError, snapshot
+from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.listing.build import make_listing
 from mcp_trim.net.remote import http_client
 from mcp_trim.pipeline.interceptor import Interceptor
@@ -24,6 +26,7 @@ from mcp_trim.protocol.proxy_status import STATUS_PATH
 from mcp_trim.serve.access import Access
 from mcp_trim.serve.metrics import Metrics
 from mcp_trim.serve.relay import Relay
+from mcp_trim.serve.sessions import Sessions
 from mcp_trim.serve.site import Site
 
 
@@ -37,6 +40,14 @@ class Proxy(NamedTuple):
 
 async def _healthz(_request: web.Request) -> web.Response:
     return web.Response(text="ok\n")
+
+
+def _earlier_callers(ledger: Ledger) -> list[SessionRecord]:
+    try:
+        with snapshot(ledger.path) as db:
+            return reads.callers(db, limits.SESSIONS)
+    except LedgerError:  # Its writer reports that.
+        return []
 
 
 async def _listen(runner: web.AppRunner, site: Site) -> web.TCPSite:
@@ -89,7 +100,8 @@ async def running(
         app = web.Application(middlewares=[access.middleware], client_max_size=limits.REQUEST_BYTES)
         ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         metrics = Metrics(site, ledger)
-        relay = Relay(site, access, Interceptor([ledger, metrics], make_listing))
+        interceptor = Interceptor([ledger, metrics], make_listing)
+        relay = Relay(site, access, interceptor, Sessions(_earlier_callers(ledger)))
         for path in ("/mcp", "/mcp/", "/mcp/{name}", "/mcp/{name}/"):
             app.router.add_route("*", path, relay.handle)
         app.router.add_get("/healthz", _healthz)
@@ -136,6 +148,7 @@ class StopSignal(asyncio.Event):
     async def serve_until_set(self, proxy: Proxy) -> None:
         while not self.is_set():
             await proxy.relay.announce_edits()  # It also reports a bad edit as soon as that is saved.
+            proxy.relay.health.report_silence()
             proxy.ledger.keep_for(proxy.site.config.settings.retention_days)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.wait(), 1)

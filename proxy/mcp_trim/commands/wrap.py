@@ -41,12 +41,20 @@ def wrap(
         mcp-trim wrap --name git -- uvx mcp-server-git
     """
 
-    def load(client: Writer, server: Writer) -> "Inspector":
-        # The child has its environment by now.
+    def settle() -> str:
+        """Returns the server's name. The child must have its environment by now."""
         places = {"MCP_TRIM_CONFIG": optional_config, "MCP_TRIM_DATA_DIR": data_dir}
         os.environ.update({variable: place for variable, place in places.items() if place})
+        return as_name(name or default_name(command))
+
+    def report(greeting: bytes, problem: str) -> None:
+        from mcp_trim.wrap.inspector import report_early
+
+        report_early(settle(), greeting, problem)
+
+    def load(client: Writer, server: Writer) -> "Inspector":
         from mcp_trim.wrap.inspector import Inspector
 
-        return Inspector(as_name(name or default_name(command)), config_file, flags, client, server)
+        return Inspector(settle(), config_file, flags, client, server)
 
-    StdioRelay(command, load).run()
+    StdioRelay(command, load, report).run()

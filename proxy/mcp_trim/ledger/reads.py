@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from mcp_trim.ledger.filter import ALL, Filter
-from mcp_trim.ledger.records import ALIVE_SECONDS
+from mcp_trim.ledger.records import ALIVE_SECONDS, SessionRecord
 
 _SUMS = (
     "calls", "failures", "lists", "bytes_before", "bytes_after",
@@ -169,11 +169,14 @@ def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[tuple[str, str
     return [row[:3] for row in db.execute(query, values)]
 
 
-def callers(db: sqlite3.Connection, limit: int) -> dict[str, tuple[str, str, str]]:
-    """The client, its version and the revision of each recent caller, the newest last."""
-    query = """SELECT caller, client, client_version, revision FROM
+def callers(db: sqlite3.Connection, limit: int) -> list[SessionRecord]:
+    """Who was behind each of the latest sessions over HTTP, the newest last."""
+    query = """SELECT upstream, transport, client, client_version, revision, caller FROM
                (SELECT * FROM sessions ORDER BY number DESC LIMIT ?) WHERE caller != '' ORDER BY number"""
-    return {caller: tuple(named) for caller, *named in db.execute(query, [limit])}
+    return [
+        SessionRecord(upstream, transport, client, version, revision, caller=caller)
+        for upstream, transport, client, version, revision, caller in db.execute(query, [limit])
+    ]
 
 
 def states(db: sqlite3.Connection) -> list[State]:

@@ -1,5 +1,6 @@
 """Takes records on the request path, and writes them from a thread of its own."""
 
+import contextlib
 import json
 import threading
 import time
@@ -18,6 +19,14 @@ _GATHER_SECONDS = 0.25
 _RETRY_SECONDS = 1
 _EXPIRY_SECONDS = 3600
 _CLOSE_SECONDS = 1.5  # Clients wait about 2 s for a server that they have told to stop.
+
+
+def record_state_now(session: SessionRecord, problem: str) -> None:
+    """For a `wrap` that has no `Ledger`, since its server never got as far as a greeting."""
+    batch = Batch()
+    batch.add_state((session.upstream, session.client), State(problem, time.time()))
+    with contextlib.suppress(LedgerError), opened(ledger_path(), create=True, patience=0.5) as db:
+        writes.write(db, batch, writes.Origin())
 
 
 class Ledger:

@@ -26,6 +26,11 @@ class SessionRecord:
     caller: str = ""  # A digest by which `serve` knows this client again after a restart.
     unnamed: bool = False  # The upstream was given on `serve`'s command line, so no config names it.
 
+    def followed_by(self, transport: Transport) -> "SessionRecord":
+        """A new session of the same client."""
+        identity = self.client, self.client_version, self.revision
+        return SessionRecord(self.upstream, transport, *identity, caller=self.caller, unnamed=self.unnamed)
+
 
 class ListRecord(NamedTuple):
     """One page of tools. The sizes are of the whole JSON-RPC message, uncompressed."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.ledger.records import ReplyKind
 from mcp_trim.pipeline.session import ListRequest, ReplyWatch, Session, Watches, remember
 from mcp_trim.protocol.jsonrpc import Message, RequestId, member
 from mcp_trim.protocol.revisions import is_stateless
@@ -39,6 +40,7 @@ class Decision(NamedTuple):
     answer: bytes | None = None
     headers: Mapping[str, str] | None = None  # For a rewritten body, in place of the client's routing.
     refusal: HttpRefusal | None = None  # Over HTTP, in place of the answer.
+    cost: tuple[ReplyKind, int] | None = None  # What an answer of ours is, and its bytes of text.
 
 
 @types.coroutine

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from mcp_trim.base import limits
 from mcp_trim.base.errors import label
-from mcp_trim.ledger.records import Recorder, SessionRecord
+from mcp_trim.ledger.records import Recorder, ReplyKind, SessionRecord
 from mcp_trim.listing.cache import MakeListing
 from mcp_trim.pipeline.channel import Channel, Decision
+from mcp_trim.pipeline.health import Health
 from mcp_trim.pipeline.list_replies import ListReplies
 from mcp_trim.pipeline.session import ListRequest, ServerInfo, Session
 from mcp_trim.protocol import jsonrpc
@@ -24,7 +25,8 @@ _INSTRUCTIONS_CHARACTERS = 1_000
 class Interceptor:
     def __init__(self, recorders: Sequence[Recorder], make_listing: MakeListing) -> None:
         self._recorders = recorders
-        self._lists = ListReplies(recorders, make_listing)
+        self.health = Health(recorders)
+        self._lists = ListReplies(recorders, make_listing, self.health)
         self._steps: StepRunner | None = None
         self.unreadable = self._lists.unreadable
         self.report_untrimmed = self._lists.report_untrimmed
@@ -39,7 +41,7 @@ class Interceptor:
         if self._steps is None:
             from mcp_trim.pipeline import runner  # Most users turn no step on.
 
-            self._steps = runner.StepRunner(self._count_call)
+            self._steps = runner.StepRunner(self._count_call, self._count_reply)
         decision = await self._steps.decide(body, messages, channel)
         if decision.answer and channel.watches.unanswered_lists:
             return decision._replace(answer=await self._lists.trimmed(decision.answer, channel))
@@ -87,10 +89,18 @@ class Interceptor:
                 self._count_call(session.record, member(params, "name"))
         elif method == "tools/list":
             caller = channel.caller(request) if session.has_steps else b"unknown"
+            self.health.asked(session.record, "`tools/list`")
             channel.watch_list(key, ListRequest(request["id"], member(params, "cursor") is None, caller))
         elif method in ("initialize", "server/discover"):
             _identify(channel, member(params, "clientInfo"), member(params, "protocolVersion"))
-            channel.watch_reply(key, lambda reply, _body: _note_greeting(session, reply))
+            self.health.asked(session.record, f"`{method}`")
+
+            def note_reply(reply: Message, _body: bytes) -> bool:
+                self.health.replied(session.record, method, reply)
+                _note_greeting(session, reply)
+                return True
+
+            channel.watch_reply(key, note_reply)
         elif method == "subscriptions/listen" and member(params, "notifications", "toolsListChanged"):
             channel.subscription = request["id"]
 
@@ -98,6 +108,10 @@ class Interceptor:
         if name := label(tool):
             for recorder in self._recorders:
                 recorder.record_call(session, name)
+
+    def _count_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
+        for recorder in self._recorders:
+            recorder.record_reply(session, kind, size)
 
     @staticmethod
     def _show_replies(body: bytes, channel: Channel) -> bool:
@@ -123,7 +137,7 @@ def _identify(channel: Channel, client: object, revision: object) -> None:
     channel.use(channel.upstream_settings)
 
 
-def _note_greeting(session: Session, reply: Message) -> bool:
+def _note_greeting(session: Session, reply: Message) -> None:
     result = reply.get("result")
     session.record.revision = label(member(result, "protocolVersion")) or session.record.revision
     server = member(result, "serverInfo") or member(result, "_meta", SERVER_INFO)
@@ -133,4 +147,3 @@ def _note_greeting(session: Session, reply: Message) -> bool:
         label(member(server, "title")),
         instructions[:_INSTRUCTIONS_CHARACTERS] if isinstance(instructions, str) else "",
     )
-    return True

@@ -12,6 +12,7 @@ from mcp_trim.listing.cache import ListCache, MakeListing
 from mcp_trim.listing.choices import entries
 from mcp_trim.listing.result import ListContext, Listing
 from mcp_trim.pipeline.channel import Channel, on_event_loop
+from mcp_trim.pipeline.health import Health
 from mcp_trim.pipeline.session import GivenList, ListRequest, Session
 from mcp_trim.protocol import jsonrpc, paging
 from mcp_trim.protocol.jsonrpc import Message, member
@@ -21,7 +22,8 @@ _NOT_A_LIST = re.compile(rb'"(?:content|structuredContent|method)"\s*:')
 
 
 class ListReplies:
-    def __init__(self, recorders: Sequence[Recorder], make_listing: MakeListing) -> None:
+    def __init__(self, recorders: Sequence[Recorder], make_listing: MakeListing, health: Health) -> None:
+        self._health = health
         self._recorders = recorders
         self._cache = ListCache(make_listing)
 
@@ -69,6 +71,8 @@ class ListReplies:
         watches, key = channel.watches, jsonrpc.request_id(reply)
         if not (was_cut or isinstance(member(reply, "result", "tools"), list)):
             if key is not None:
+                if key in watches.unanswered_lists:
+                    self._health.replied(channel.session.record, "tools/list", reply)
                 channel.list_answered(key)  # With an error.
             return None
         if key is not None and (request := watches.lists.get(key)):
@@ -113,7 +117,7 @@ class ListReplies:
 
     def report_untrimmed(self, session: Session, reason: str) -> None:
         record = session.record
-
+        self._health.withdraw(record)
         log.warning("list_untrimmed", upstream=record.upstream, session=record.id, reason=reason)
         for recorder in self._recorders:
             recorder.record_failure(record)
@@ -121,6 +125,7 @@ class ListReplies:
     def _report(self, session: Session, listing: Listing, first_page: bool, around: int) -> None:
         before, after = around + len(listing.original), around + len(listing.served)
         record = ListRecord(session.record, time.time(), listing, first_page, before, after)
+        self._health.report(session.record)
         session.bytes_saved += record.bytes_saved
         apart = {"bytes_would_save": record.bytes_would_save}
         if listing.settings.mode == "strip":

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mcp_trim.ledger.records import ReplyKind
 from mcp_trim.pipeline.channel import Decision
 from mcp_trim.pipeline.request import Request
 from mcp_trim.protocol import jsonrpc
@@ -22,8 +23,11 @@ def error(request: Request, cause: str, code: int = jsonrpc.INTERNAL_ERROR) -> D
     return Decision(None, jsonrpc.dumps(jsonrpc.error_reply({"id": request.id}, cause, code)))
 
 
-def text(request: Request, content: str, *, failed: bool = False) -> Decision:
-    """A call's result, which the model reads."""
+def text(request: Request, content: str, *, failed: bool = False, kind: ReplyKind = "refusal") -> Decision:
+    """A call's result, which the model reads. The ledger counts its size under `kind`."""
+    cost = kind, len(content.encode(errors="replace"))
     if failed and member(request.message, "params", "task") is not None:  # It expects a task or an error.
-        return error(request, content, jsonrpc.INVALID_PARAMS)
-    return result(request, {"content": [{"type": "text", "text": content}], "isError": failed})
+        return error(request, content, jsonrpc.INVALID_PARAMS)._replace(cost=cost)
+    return result(request, {"content": [{"type": "text", "text": content}], "isError": failed})._replace(
+        cost=cost
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from mcp_trim.base.logs import fault, log
-from mcp_trim.ledger.records import SessionRecord
+from mcp_trim.ledger.records import ReplyKind, SessionRecord
 from mcp_trim.listing.own_names import own_role
 from mcp_trim.pipeline import replies
 from mcp_trim.pipeline.catalogue_cache import CatalogueCache
@@ -19,9 +19,14 @@ _DROPPED = Decision(None)
 
 
 class StepRunner:
-    def __init__(self, count_call: Callable[[SessionRecord, object], None]) -> None:
+    def __init__(
+        self,
+        count_call: Callable[[SessionRecord, object], None],
+        count_reply: Callable[[SessionRecord, ReplyKind, int], None],
+    ) -> None:
         self.catalogues = CatalogueCache()
         self._count_call = count_call
+        self._count_reply = count_reply
         self._steps: list[Step] = [step(self.catalogues) for step in STEPS]
         self._deciding: set[Request] = set()
 
@@ -88,6 +93,8 @@ class StepRunner:
             if isinstance(outcome, Request):
                 return await self._run_steps(outcome)
             if outcome:
+                if outcome.cost:
+                    self._count_reply(session.record, *outcome.cost)
                 return outcome
         if is_call:
             self._count_call(session.record, request.name)

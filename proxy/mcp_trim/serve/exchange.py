@@ -20,7 +20,7 @@ from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message
 from mcp_trim.serve import headers
 from mcp_trim.serve.event_stream import EventStream
-from mcp_trim.serve.sessions import new_session
+from mcp_trim.serve.reply_health import opens_a_legacy_stream, problem_in
 
 
 class Endpoint(NamedTuple):
@@ -123,7 +123,7 @@ class Exchange:
         forwarded = messages if decision.forward is body else jsonrpc.messages(decision.forward)
         if self._endpoint:
             self._endpoint.stream.expect(forwarded)
-        reply = await self._upstream.request(self._request.method, self._url, self._headers, decision.forward)
+        reply = await self._forward(decision.forward, messages)
         async with reply:
             if self._endpoint and not reply.ok:
                 self._endpoint.stream.settle(dict(jsonrpc.requests(forwarded)))
@@ -142,6 +142,17 @@ class Exchange:
             if reply.is_event_stream:
                 return await self._relay_events(reply, inspected, decision, forwarded)
             return await self._relay_body(reply, inspected, decision)
+
+    async def _forward(self, body: bytes, messages: list[Message]) -> Reply:
+        health, record = self._interceptor.health, self._channel.session.record
+        if opens_a_legacy_stream(self._request) and not self._channel.session.given:
+            health.asked(record, "a request for its event stream")
+        reply = await self._upstream.request(self._request.method, self._url, self._headers, body)
+        if (problem := problem_in(reply, self._request, messages)) is not None:
+            health.report(record, problem)
+        elif not reply.ok:
+            health.withdraw(record)
+        return reply
 
     async def _relay_body(self, reply: Reply, inspected: bool, decision: Decision) -> web.StreamResponse:
         chunks = bodies.plain_chunks(reply) if inspected else reply.chunks()
@@ -211,6 +222,7 @@ class Exchange:
     def _break_off(self, error: UpstreamError) -> None:
         """A clean end would pass half a message off as whole."""
         log.warning("upstream_failed", upstream=self._upstream.name, reason=error.message)
+        self._interceptor.health.report(self._channel.session.record, error.message)
         if self._request.transport:
             self._request.transport.close()
 
@@ -244,7 +256,7 @@ class Exchange:
     async def _event(self, event: sse.Event, reply: Reply, stream: EventStream) -> bytes:
         name, data = event.name, event.data
         if name == b"endpoint" and data and self._request.method == "GET":
-            session = new_session(self._request, self._upstream.name, "sse")
+            session = Session(self._channel.session.record.followed_by("sse"))
             self._channel = self._channel_for(session)
             endpoint = Endpoint(
                 self._upstream.url, reply.url, data.decode(errors="replace").strip(), session, stream

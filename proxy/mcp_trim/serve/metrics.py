@@ -37,7 +37,7 @@ class Metrics:
         self._site = site
         self._ledger = ledger
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._failing: dict[str, bool] = {}
+        self._failing: set[str] = set()
 
     def record_list(self, record: ListRecord) -> None:
         counts = self._counts[record.session.upstream]
@@ -60,10 +60,16 @@ class Metrics:
         self._counts[session.upstream].update(own_replies=1, own_reply_bytes=size)
 
     def record_state(self, session: SessionRecord, problem: str) -> None:
-        self._failing[session.upstream] = bool(problem)
+        if problem:
+            self._failing.add(session.upstream)
+        else:
+            self._failing.discard(session.upstream)
 
     async def handle(self, request: web.Request) -> web.Response:
-        troubled = {upstream.name: bool(upstream.problem) for upstream in self._site.upstreams().values()}
+        troubled = {
+            link.name: bool(link.problem) or link.name in self._failing
+            for link in self._site.upstreams().values()
+        }
         # An upstream's series begin at 0, or increase() would miss its first list.
         counts = {name: self._counts[name].copy() for name in sorted({*troubled, *self._counts})}
         scrape = _Scrape(counts, troubled, self._ledger)

@@ -19,6 +19,7 @@ from mcp_trim.serve import headers
 from mcp_trim.serve.access import Access
 from mcp_trim.serve.event_stream import EventStream
 from mcp_trim.serve.exchange import Endpoint, Exchange, refusal
+from mcp_trim.serve.reply_health import opens_a_legacy_stream
 from mcp_trim.serve.sessions import Sessions
 from mcp_trim.serve.site import Site
 
@@ -26,19 +27,14 @@ _STREAM = "mcp-trim-stream"
 _REFUSING_SECONDS = 3
 
 
-def _opens_a_legacy_stream(request: web.Request) -> bool:
-    later_revision = "Mcp-Session-Id" in request.headers or "Last-Event-ID" in request.headers
-    wants_events = "text/event-stream" in request.headers.get("Accept", "")
-    return request.method == "GET" and wants_events and not later_revision
-
-
 class Relay:
-    def __init__(self, site: Site, access: Access, interceptor: Interceptor) -> None:
+    def __init__(self, site: Site, access: Access, interceptor: Interceptor, sessions: Sessions) -> None:
         self.stopping = False
+        self.health = interceptor.health
         self._site = site
         self._access = access
         self._interceptor = interceptor
-        self._sessions = Sessions()
+        self._sessions = sessions
         self._endpoints: dict[str, Endpoint] = {}
         self._standing: dict[Exchange, str] = {}  # Streams that can carry notifications, with their routes.
         self._in_flight = 0
@@ -109,6 +105,7 @@ class Relay:
             nonlocal stream_id
             stream_id = stream_id or os.urandom(16).hex()
             self._endpoints[f"{stream_id} {route}"] = announced
+            self._sessions.remember(announced.session.record)
             return f"{quote(self._site.path(route))}?{_STREAM}={stream_id}"
 
         try:
@@ -123,12 +120,13 @@ class Relay:
             return await exchange.run(body, messages, self._sessions.name)
         except UpstreamError as error:
             log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
+            self.health.report(session.record, error.message)
             # 2024-11-05 clients show little of a failed HTTP request, so the error goes on their stream.
             if endpoint:
                 await endpoint.stream.fail(dict(jsonrpc.requests(messages)), error)
             if isinstance(error, LoginNeededError) and endpoint:
                 return web.Response(status=202)  # The stream lives on, for after the login.
-            if isinstance(error, LoginNeededError) and _opens_a_legacy_stream(request):
+            if isinstance(error, LoginNeededError) and opens_a_legacy_stream(request):
                 response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
                 await response.prepare(request)
                 stream = EventStream(response)

@@ -1,47 +1,76 @@
 """Finds the session that an HTTP request belongs to."""
 
+import hashlib
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from aiohttp import web
 from cachetools import LRUCache
 
 from mcp_trim.base import limits
 from mcp_trim.base.errors import label
-from mcp_trim.ledger.records import SessionRecord, Transport
+from mcp_trim.ledger.records import UNKNOWN_CLIENT, SessionRecord
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.revisions import CLIENT_INFO
 
 
-def new_session(request: web.Request, upstream: str, transport: Transport) -> Session:
-    """Until the client names itself, it goes by the first word of its User-Agent."""
-    client, _, version = label(request.headers.get("User-Agent")).partition(" ")[0].partition("/")
-    revision = label(request.headers.get("MCP-Protocol-Version"))
-    return Session(SessionRecord(upstream, transport, client or "unknown", version, revision))
+def _caller(upstream: str, *marks: str | None) -> str:
+    """Fit for the ledger: a session id can't be had back from it."""
+    return hashlib.sha256(ascii([upstream, *marks]).encode()).hexdigest()[:20]
 
 
 class Sessions:
-    """With no session id, a session is one caller's requests up to its next `initialize` or long pause."""
+    """With no session id, a session is one caller's requests up to its next `initialize` or long pause.
 
-    def __init__(self) -> None:
+    A client names itself only once. So a session that begins in mid-conversation, after such a pause or a
+    restart of the proxy, takes its client from that caller's session before.
+    """
+
+    def __init__(self, earlier: Iterable[SessionRecord]) -> None:
         self._table: LRUCache[Hashable, Session] = LRUCache(limits.SESSIONS)
+        self._by_caller: LRUCache[str, SessionRecord] = LRUCache(limits.SESSIONS)
+        for record in earlier:
+            self.remember(record)
 
     def find(self, request: web.Request, upstream: str, messages: list[Message]) -> Session:
         headers, now = request.headers, time.monotonic()
         first = messages[0] if messages else {}
-        caller: Hashable = headers.get("Mcp-Session-Id")
-        has_id = bool(caller)
-        if not has_id:
+        session_id = headers.get("Mcp-Session-Id")
+        marks: tuple[str | None, ...] = (session_id,)
+        if not session_id:
             name = label(member(first, "params", "_meta", CLIENT_INFO, "name"))
-            caller = request.remote, name, headers.get("User-Agent"), headers.get("Authorization")
-        key = upstream, hash(caller)  # Only a number is kept, whatever the size of the headers.
-        session = None if first.get("method") == "initialize" else self._table.get(key)
-        if session is None or (not has_id and now - session.last_seen > limits.SESSION_IDLE_SECONDS):
-            session = self._table[key] = new_session(request, upstream, "streamable-http")
-        session.last_seen, session.anonymous = now, not has_id
+            marks = request.remote, name, headers.get("User-Agent")
+        # Only a number is kept, whatever the size of the headers.
+        key = upstream, hash(session_id or (marks, headers.get("Authorization")))
+        is_greeting = first.get("method") == "initialize"
+        session = None if is_greeting else self._table.get(key)
+        if session is None or (not session_id and now - session.last_seen > limits.SESSION_IDLE_SECONDS):
+            record = self._new_record(request, upstream, _caller(upstream, *marks), is_greeting)
+            session = self._table[key] = Session(record)
+        session.last_seen, session.anonymous = now, not session_id
         return session
 
     def name(self, session: Session, session_id: str) -> None:
         """The upstream has given the session an id."""
-        self._table[session.record.upstream, hash(session_id)] = session
+        record = session.record
+        self._table[record.upstream, hash(session_id)] = session
+        self._by_caller.pop(record.caller, None)
+        record.caller = _caller(record.upstream, session_id)
+        self.remember(record)
+
+    def remember(self, record: SessionRecord) -> None:
+        self._by_caller[record.caller] = record
+
+    def _new_record(
+        self, request: web.Request, upstream: str, caller: str, is_greeting: bool
+    ) -> SessionRecord:
+        if not is_greeting and (earlier := self._by_caller.get(caller)):
+            record = earlier.followed_by("streamable-http")
+        else:  # Until the client names itself, it goes by the first word of its User-Agent.
+            client, _, version = label(request.headers.get("User-Agent")).partition(" ")[0].partition("/")
+            revision = label(request.headers.get("MCP-Protocol-Version"))
+            record = SessionRecord(upstream, "streamable-http", client or UNKNOWN_CLIENT, version, revision)
+        record.caller, record.unnamed = caller, "name" not in request.match_info
+        self.remember(record)
+        return record

@@ -7,17 +7,19 @@ import time
 from pathlib import Path
 
 from mcp_trim.base import limits, logs
-from mcp_trim.base.errors import UserError
+from mcp_trim.base.errors import UserError, label
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import WrapReloader
 from mcp_trim.ledger import Ledger
-from mcp_trim.ledger.records import SessionRecord
+from mcp_trim.ledger.recorder import record_state_now
+from mcp_trim.ledger.records import UNKNOWN_CLIENT, SessionRecord
 from mcp_trim.listing.disk_cache import cached_listing
 from mcp_trim.net.pipes import Stream, Writer
 from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.revisions import CLIENT_INFO
 from mcp_trim.wrap.eager import EagerLoop, OrderedQueue
 
 _CONFIG_CHECK_SECONDS = 1
@@ -25,6 +27,16 @@ _CONFIG_CHECK_SECONDS = 1
 
 def _line(message: bytes) -> bytes:
     return message if message.endswith(b"\n") else message + b"\n"
+
+
+def report_early(name: str, greeting: bytes, problem: str) -> None:
+    """For a server that fails before its inspector is there."""
+    [request] = jsonrpc.messages(greeting)[:1] or [{}]
+    params = request.get("params")
+    client = jsonrpc.member(params, "clientInfo") or jsonrpc.member(params, "_meta", CLIENT_INFO)
+    record_state_now(
+        SessionRecord(name, "stdio", label(jsonrpc.member(client, "name")) or UNKNOWN_CLIENT), problem
+    )
 
 
 class Inspector:
@@ -37,7 +49,7 @@ class Inspector:
         self._reloader = WrapReloader(name, config_file, flags, self._apply)
         config = self._reloader.config
         self._reloading = threading.Lock()
-        self._ledger = Ledger(config.settings.retention_days)
+        self._ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         self._interceptor = Interceptor([self._ledger], cached_listing)
         self._session = Session(SessionRecord(name, "stdio"))
         self._channel = Channel(self._session, config.upstream(name), self._send_ours)
@@ -109,6 +121,9 @@ class Inspector:
     def finish_sending(self) -> None:
         self._requests.join()
 
+    def report(self, problem: str) -> None:
+        self._interceptor.health.report(self._session.record, problem)
+
     def close(self) -> None:
         self._ledger.close()
 
@@ -124,5 +139,6 @@ class Inspector:
             time.sleep(_CONFIG_CHECK_SECONDS)
             with self._reloading:
                 self._reloader.current()
+            self._interceptor.health.report_silence()
             if notification := self._interceptor.list_changed(self._channel):
                 self._client.write(_line(notification))

@@ -4,6 +4,7 @@ A client gives `initialize` a few seconds, and starts many servers at once. So t
 nothing heavy imported, and the inspector loads once the greeting is over.
 """
 
+import math
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
+from mcp_trim.base import limits
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.child import Child
 from mcp_trim.net.pipes import Reader, Writer
@@ -30,13 +32,24 @@ def _is_greeting(line: bytes) -> bool:
 
 
 class StdioRelay:
-    def __init__(self, command: Sequence[str], load: Callable[[Writer, Writer], "Inspector"]) -> None:
-        self._child = Child(command)
+    def __init__(
+        self,
+        command: Sequence[str],
+        load: Callable[[Writer, Writer], "Inspector"],
+        report: Callable[[bytes, str], None],
+    ) -> None:
+        """`report` takes the client's greeting and a problem, while there is no inspector to take it."""
+        try:
+            self._child = Child(command)
+        except UserError as error:
+            report(b"", error.message)
+            raise
+        self._report = report
         self._load = load
         self._from_server = Reader(self._child.output)
         self._to_server = Writer(self._child.input)
         self._to_client = Writer(os.fdopen(1, "wb", closefd=False))
-        self._signalled = False
+        self._signalled = self._client_left = False
         self._greeting = self._greeting_reply = b""
         self._greeted = threading.Event()
         self._loaded = threading.Event()
@@ -54,8 +67,7 @@ class StdioRelay:
         output = threading.Thread(target=self._pump_server, daemon=True)
         output.start()
         threading.Thread(target=self._pump_client, daemon=True).start()
-        while process.poll() is None and not self._greeted.wait(0.1):
-            pass
+        self._wait_for_greeting()
         try:
             self._inspector = self._load(self._to_client, self._to_server)
         except UserError as error:
@@ -72,11 +84,35 @@ class StdioRelay:
             since = self._from_server.waiting_since
             if since and time.monotonic() - max(since, ended) > _LAST_WORDS_SECONDS:
                 break
+        if problem := self._problem_with_exit(status):
+            self._inspector.report(problem)
         self._inspector.close()
         self._exit(status)
 
+    def _wait_for_greeting(self) -> None:
+        patience = time.monotonic() + limits.SILENT_SECONDS
+        while self._child.process.poll() is None and not self._greeted.wait(0.1):
+            if self._greeting and time.monotonic() > patience:
+                self._report(
+                    self._greeting,
+                    "It has not answered its client's greeting. It may be hung, or still starting.",
+                )
+                patience = math.inf
+
+    def _problem_with_exit(self, status: int) -> str:
+        ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        unanswered = self._greeting and not self._greeting_reply and not self._inspecting
+        if unanswered and self._signalled:
+            return "It had not answered when its client gave up. It may be hung, or slow to start."
+        if unanswered or (status and not self._greeting and not self._inspecting and not self._signalled):
+            return f"It {ending} before it answered. The client's log has what it printed."
+        if not (self._signalled or self._client_left):
+            return f"It {ending} while its client was using it. The client's log has what it printed."
+        return ""
+
     def _give_up(self, error: UserError) -> NoReturn:
         error.show()
+        self._report(self._greeting, error.message)
         self._child.end_group()
         self._exit(error.exit_code)
 
@@ -108,6 +144,7 @@ class StdioRelay:
                 self._inspector.from_client(line)
             except UserError as error:
                 self._give_up(error)
+        self._client_left = True
         if self._inspecting:
             self._inspector.finish_sending()
         self._to_server.close()
@@ -119,7 +156,7 @@ class StdioRelay:
             elif not isinstance(line, bytes):
                 self._to_client.write(line.pieces())
             else:
-                if b'"result"' in line:
+                if b'"result"' in line or (b'"error"' in line and b'"jsonrpc"' in line):
                     self._greeting_reply = line
                 self._to_client.write(line)
                 if self._greeting_reply:

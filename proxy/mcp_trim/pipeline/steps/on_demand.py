@@ -37,7 +37,9 @@ class OnDemand(Step):
         if request.own_tool == FIND:
             catalogue = await self.catalogues.for_search(request)
             query = _text_argument(_as_object(request.message["params"].get("arguments")), "query")
-            return replies.text(request, await self.catalogues.in_thread(catalogue.find, query))
+            return replies.text(
+                request, await self.catalogues.in_thread(catalogue.find, query), kind="search"
+            )
         return await self._real_call(request) if request.own_tool == CALL else None
 
     async def _real_call(self, request: Request) -> Request:

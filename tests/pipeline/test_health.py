@@ -1,0 +1,156 @@
+"""What the ledger is told of a server's state, through `serve` and through `wrap`."""
+
+import asyncio
+import json
+import subprocess
+import sys
+
+import pytest
+from aiohttp import web
+
+from harness import LIST, MCP_TRIM, call, compact, json_reply, list_reply, query, run, wait_for
+from mcp_trim.base import limits
+from mcp_trim.ledger.records import SessionRecord
+from mcp_trim.pipeline.health import Health
+
+HELLO = {**LIST, "method": "initialize", "params": {"clientInfo": {"name": "Cline", "version": "3"}}}
+REFUSED = compact({"jsonrpc": "2.0", "id": 1, "error": {"code": -32603, "message": "SECRET"}})
+WELCOME = compact({"jsonrpc": "2.0", "id": 1, "result": {}})
+
+
+def problems():
+    return dict(query("SELECT upstream, problem FROM states"))
+
+
+async def test_each_way_that_a_url_fails_is_noted_and_cleared(serve, mock, http):
+    faults = {
+        "HTTP 404": lambda: web.Response(status=404),
+        "HTTP 429": lambda: web.Response(status=429),
+        "a web page": lambda: web.Response(text="<p>Sign in", content_type="text/html"),
+        "error -32603": lambda: json_reply(REFUSED),
+    }
+    names, mended = {f"u{n}": cause for n, cause in enumerate(faults)}, []
+
+    async def upstream(request):
+        return json_reply(WELCOME) if mended else faults[names[request.path[1:]]]()
+
+    origin = await mock(upstream)
+    proxy = serve(config=json.dumps({"upstreams": {name: {"url": f"{origin}/{name}"} for name in names}}))
+    for name in names:
+        await http.post(f"{proxy.mcp}/{name}", json=HELLO)
+    wait_for(lambda: len(problems()) == len(names))
+    assert all(names[name] in problem and "SECRET" not in problem for name, problem in problems().items())
+    mended.append(True)
+    for name in names:
+        await http.post(f"{proxy.mcp}/{name}", json=HELLO)
+    wait_for(lambda: not any(problems().values()))
+
+
+async def test_what_a_healthy_server_refuses_is_no_fault(serve, mock, http):
+    async def upstream(request):
+        if request.method == "GET" or "Mcp-Session-Id" in request.headers:
+            return web.Response(status=404)
+        is_list = (await request.json())["method"] == "tools/list"
+        return json_reply(REFUSED.replace(b"32603", b"32601") if is_list else WELCOME)
+
+    proxy = serve(await mock(upstream))
+    await http.post(proxy.mcp, json=HELLO)
+    await http.post(proxy.mcp, json=LIST)
+    await http.get(proxy.mcp, headers={"Accept": "text/event-stream", "MCP-Protocol-Version": "2025-11-25"})
+    await http.post(proxy.mcp, json=LIST, headers={"Mcp-Session-Id": "expired"})
+    proxy.stop()
+    assert list(problems().values()) == [""]
+
+
+def test_silence_is_a_fault_until_the_server_answers(monkeypatch):
+    class States(list):
+        def record_state(self, _session, problem):
+            self.append(problem)
+
+    states, session = States(), SessionRecord("git", "stdio")
+    health = Health([states])
+    health.asked(session, "`initialize`")
+    health.report_silence()
+    assert states == []
+    monkeypatch.setattr(limits, "SILENT_SECONDS", -1)
+    health.report_silence()
+    health.report_silence()
+    health.replied(session, "initialize", {"result": {}})
+    assert states == ["It has not answered `initialize`. It may be hung, or still starting.", ""]
+
+
+def wrapped(code):
+    return ["wrap", "--name", "git", "--", sys.executable, "-u", "-c", code]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["wrap", "--name", "git", "--", "no-such-program", "SECRET"], "Can't start no-such-program"),
+        (wrapped("input(); exit(3)"), "exited with status 3 before it answered"),
+        (wrapped(f"input(); print({REFUSED.decode()!r})"), "`initialize` with error -32603"),
+    ],
+)
+def test_a_wrapped_server_that_fails_to_start_is_noted_and_cleared(arguments, cause):
+    run(*arguments, stdin=compact(HELLO) + b"\n")
+    assert cause in problems()["git"]
+    assert "SECRET" not in problems()["git"]
+    run(
+        *wrapped(f"input(); print({WELCOME.decode()!r}); open(0).read(); exit(1)"),
+        stdin=compact(HELLO) + b"\n",
+    )
+    assert query("SELECT client, problem FROM states") == [("Cline", "")]
+
+
+@pytest.mark.parametrize(
+    ("code", "stopped", "cause"),
+    [
+        (f"input(); print({WELCOME.decode()!r}); exit(1)", False, "status 1 while its client was using it"),
+        ("input(); print('starting'); input()", True, "had not answered when its client gave up"),
+    ],
+)
+def test_a_wrapped_server_that_crashes_or_hangs(code, stopped, cause):
+    with subprocess.Popen([*MCP_TRIM, *wrapped(code)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as wrap:
+        wrap.stdin.write(compact(HELLO) + b"\n")
+        wrap.stdin.flush()
+        wrap.stdout.readline()
+        if stopped:
+            wrap.terminate()
+        wrap.wait()
+    assert cause in problems()["git"]
+
+
+@pytest.mark.parametrize("session_id", ["SECRET", None])
+async def test_a_client_keeps_its_name_and_its_settings_across_a_restart(session_id, serve, mock, http):
+    headers = {"Mcp-Session-Id": session_id} if session_id else {}
+
+    async def upstream(_request):
+        return json_reply(list_reply(), headers=headers)
+
+    url, agent = await mock(upstream), {"User-Agent": "node"}
+    proxy = serve(url, config="clients: {cline: {mode: observe}}")
+    await http.post(proxy.mcp, json=HELLO, headers=agent)
+    await http.post(proxy.mcp, json=LIST, headers=agent | headers)
+    proxy.stop()
+    proxy = serve(url)
+    assert await (await http.post(proxy.mcp, json=LIST, headers=agent | headers)).read() == list_reply()
+    await http.post(proxy.mcp, json=call(), headers={"User-Agent": "curl"})
+    proxy.stop()
+    assert query("SELECT client FROM sessions") == [("Cline",), ("Cline",), ("curl",)]
+
+
+async def test_only_the_size_of_a_search_or_a_refusal_is_kept(serve, upstream, http):
+    url = await upstream(json.loads(list_reply(count=30))["result"]["tools"])
+    proxy = serve(config=json.dumps({"upstreams": {"a": {"url": url, "on_demand": True}}}))
+    replies = await asyncio.gather(
+        *(
+            http.post(f"{proxy.mcp}/a", json=c)
+            for c in (call("find_tools", query="play"), call("call_tool", 3))
+        )
+    )
+    sizes = [len((await reply.json())["result"]["content"][0]["text"].encode()) for reply in replies]
+    proxy.stop()
+    assert query("SELECT kind, bytes FROM replies ORDER BY kind DESC") == [
+        ("search", sizes[0]),
+        ("refusal", sizes[1]),
+    ]

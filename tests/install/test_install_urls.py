@@ -234,7 +234,7 @@ def log_in(name, origin):
         resource=origin,
         issuer=origin,
         token_endpoint=f"{origin}/token",
-        client=store.Client(id="test"),
+        client=store.Credentials(id="test"),
         tokens=store.Tokens(access="ours", issued_at=0),
     )
     store.write(HttpLink(name, Config().remote(name), None).login_file, login)

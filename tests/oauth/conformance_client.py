@@ -15,7 +15,7 @@ from yarl import URL
 from mcp_trim.config.file import Config
 from mcp_trim.net import bodies
 from mcp_trim.net.remote import Remote, http_client
-from mcp_trim.oauth.place import LoginNeededError
+from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.oauth.sign_in import sign_in
 from mcp_trim.upstream.http import HttpLink
 from mcp_trim.upstream.probe import ask_without_token

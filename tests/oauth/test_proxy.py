@@ -16,7 +16,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.net import bodies
 from mcp_trim.net.link import UpstreamError
 from mcp_trim.net.remote import http_client
-from mcp_trim.oauth.place import LoginNeededError
+from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.upstream.http import HttpLink
 
 LOGIN = "Run `mcp-trim login notes`."
@@ -356,7 +356,7 @@ async def test_libraries_load_only_for_a_refresh(hosted, serve, sign_in, ask, st
     await sign_in()
     proxy = serve(env={"PYTHONPROFILEIMPORTTIME": "1"}, config=hosted.config(url=f"{hosted.origin}/open"))
     hosted.once["/open"].append(web.Response(body=list_reply(), content_type="application/json"))
-    assert (await ask(proxy), loaded(proxy.stderr)) == ("ok", {"mcp_trim.oauth.place"})
+    assert (await ask(proxy), loaded(proxy.stderr)) == ("ok", {"mcp_trim.oauth.login_files"})
     files.config_path().write_text(hosted.config())
     assert (await ask(proxy), loaded(proxy.stderr) & {"oauthlib", "filelock"}) == ("ok", set())
     store.expire_in(-1)

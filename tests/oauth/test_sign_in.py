@@ -10,8 +10,8 @@ from harness import free_port
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import Remote
-from mcp_trim.oauth import challenge
-from mcp_trim.oauth.transport import OAuthError, Transport
+from mcp_trim.oauth.challenge import bearer_challenge
+from mcp_trim.oauth.http import OAuthError, OAuthHttp
 
 
 @pytest.fixture
@@ -190,12 +190,12 @@ async def test_each_endpoint_must_be_secure(hosted, refused, endpoint):
     ],
 )
 def test_plain_http_only_on_loopback(upstream, endpoint, allowed):
-    transport = Transport(Remote("", Config().given_url(upstream, {}), client=None), client=None)
+    http = OAuthHttp(Remote("", Config().given_url(upstream, {}), client=None), client=None)
     if allowed:
-        assert str(transport.secure(endpoint)) == endpoint
+        assert str(http.checked_url(endpoint)) == endpoint
     else:
         with pytest.raises(OAuthError):
-            transport.secure(endpoint)
+            http.checked_url(endpoint)
 
 
 @pytest.mark.parametrize(
@@ -271,4 +271,4 @@ async def test_two_accounts_at_one_url(sign_in, store):
     ],
 )
 def test_challenge(headers, expected):
-    assert challenge.bearer(headers) == expected
+    assert bearer_challenge(headers) == expected

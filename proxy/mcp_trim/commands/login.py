@@ -11,9 +11,8 @@ from mcp_trim.base import logs
 from mcp_trim.commands.options import config_option, header_option
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import http_client
-from mcp_trim.oauth.place import login_file
 from mcp_trim.oauth.sign_in import sign_in
-from mcp_trim.oauth.target import configured, target
+from mcp_trim.oauth.target import sharing_its_login, target
 from mcp_trim.upstream.probe import ask_without_token
 
 
@@ -63,8 +62,8 @@ def login(
             click.echo(f"Signed in to {upstream.name}. A running proxy uses the login at once.")
             if stored.tokens.expires_at and not stored.tokens.refresh:
                 click.echo("The server gave no refresh token, so sign in again when this one expires.")
-            for other in configured(config, client):
-                if login_file(other) == login_file(upstream) and other.route != upstream.route:
+            for other in sharing_its_login(upstream, config, client):
+                if other.route != upstream.route:
                     click.echo(f"{other.name} has the same URL, so it shares the login. See oauth.account.")
 
     try:

@@ -8,15 +8,15 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.commands.options import config_option
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import Remote, http_client
-from mcp_trim.oauth import grants, place, store
+from mcp_trim.oauth import grants, login_files, store
+from mcp_trim.oauth.http import oauth_http
 from mcp_trim.oauth.target import target
-from mcp_trim.oauth.transport import transport_for
 
 
 def _made_under(name: str) -> list[tuple[Path, store.Login]]:
     """Logins whose upstream may since have moved to another URL, or left the config."""
     found = []
-    for path in place.folder().glob("*.json"):
+    for path in login_files.folder().glob("*.json"):
         with contextlib.suppress(store.StoreError):
             if name and (login := store.read(path)) and login.name == name:
                 found.append((path, login))
@@ -32,8 +32,8 @@ def _delete(path: Path) -> store.Login | None:
 
 async def _revoke(login: store.Login, upstream: Remote) -> None:
     try:
-        async with transport_for(upstream) as transport:
-            await grants.revoke(transport, login)
+        async with oauth_http(upstream) as http:
+            await grants.revoke(http, login)
     except UserError as error:
         click.echo(f"The tokens are deleted here, but were not revoked. {error.message}", err=True)
 
@@ -62,7 +62,7 @@ def logout(name: str, config_file: Path | None) -> None:
                     raise
             else:
                 shown = upstream.name
-                if place.stamp(path := place.login_file(upstream)):
+                if login_files.stamp(path := login_files.path_for(upstream)):
                     logins[path] = upstream
             for path, upstream in logins.items():
                 if (login := _delete(path)) and login.revocation_endpoint:

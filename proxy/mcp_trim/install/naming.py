@@ -17,7 +17,7 @@ from mcp_trim.install import wrapping
 from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.net.remote import as_url
-from mcp_trim.oauth.place import login_file_for
+from mcp_trim.oauth import login_files
 
 CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
 
@@ -50,7 +50,7 @@ def made_by(change: Change, entry: Entry) -> bool:
 
 def _login_key(url: str, account: str) -> object:
     try:
-        return login_file_for(as_url(url), account)
+        return login_files.path_for_url(as_url(url), account)
     except ValueError:  # It holds a ${VAR}.
         return url, account
 
@@ -133,7 +133,7 @@ class Names:
         known = self._upstreams.get(name)
         if not known or known.url != entry.url or known.headers:
             return False
-        has_login = login_file_for(as_url(known.url), known.oauth.account).exists()
+        has_login = login_files.path_for_url(as_url(known.url), known.oauth.account).exists()
         if not (signs_in or has_login or name in self._awaiting_login or known.oauth != OAuthClient()):
             return True
         # A login belongs to one entry: the one that it was made for, or that the user named it after.
@@ -168,7 +168,7 @@ class Names:
         if earlier and unchanged and _login_key(entry.url, earlier.account) not in others:
             return earlier.account
         account, tried = "", set[str]()
-        while (login := login_file_for(as_url(entry.url), account)) in others or login.exists():
+        while (login := login_files.path_for_url(as_url(entry.url), account)) in others or login.exists():
             account = free_name(name, tried)
             tried.add(account)
         return account

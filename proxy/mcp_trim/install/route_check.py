@@ -18,7 +18,7 @@ from mcp_trim.install.entry import Entry
 from mcp_trim.install.naming import Upstream
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.oauth.discovery import offers_oauth
-from mcp_trim.oauth.place import LoginNeededError
+from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.protocol.client_entries import Transport
 from mcp_trim.upstream import probe
 from mcp_trim.upstream.http import HttpLink

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 
+Challenge = dict[str, str]  # Its parameters, by their names in lower case.
+
 # A parameter with a quoted or a bare value, or else the name of a scheme.
 _PART = re.compile(r'([^\s,="]++)(?:\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s,]*)))?')
 
 
-def bearer(headers: Iterable[str]) -> dict[str, str] | None:
+def bearer_challenge(headers: Iterable[str]) -> Challenge | None:
     """The parameters of the Bearer challenge, which may stand among others, or None if there is none."""
     schemes: dict[str, dict[str, str]] = {}
     parameters: dict[str, str] = {}

@@ -10,8 +10,8 @@ from yarl import URL
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.remote import Remote
-from mcp_trim.oauth import wording
-from mcp_trim.oauth.transport import OAuthError, Transport, parsed_url, same_origin, server_at, transport_for
+from mcp_trim.oauth import messages
+from mcp_trim.oauth.http import OAuthError, OAuthHttp, oauth_http, parsed_url, same_origin, server_at
 
 
 class _Document(BaseModel):
@@ -50,7 +50,7 @@ class Issuer(_Document):
         )
 
 
-class Found(NamedTuple):
+class Discovered(NamedTuple):
     resource: str
     scopes: tuple[str, ...]
     issuer: Issuer
@@ -61,15 +61,15 @@ _Kind = TypeVar("_Kind", bound=_Document)
 _ISSUERS_TRIED = 5
 
 
-async def _first(transport: Transport, kind: type[_Kind], urls: Iterable[str], key: str) -> _Kind | None:
-    """None only if every address said that it has no such document, since a fault proves nothing."""
+async def _first_document(http: OAuthHttp, kind: type[_Kind], urls: Iterable[str], key: str) -> _Kind | None:
+    """None only if every address said that it has no such document, not if one failed to answer."""
     faults = []
     for url in dict.fromkeys(urls):
         try:
-            reply = await transport.get(url)
+            reply = await http.get(url)
             if reply.status == 200 and key in (document := reply.json()):
                 return kind.model_validate(document)
-            if reply.busy:
+            if reply.is_temporary_failure:
                 raise OAuthError(f"{server_at(url)} answered HTTP {reply.status}. Try again later.")
         except ValidationError as error:
             field = error.errors()[0]["loc"][0]
@@ -83,40 +83,39 @@ async def _first(transport: Transport, kind: type[_Kind], urls: Iterable[str], k
     return None
 
 
-async def _resource_metadata(transport: Transport, announced: str = "") -> _Resource | None:
-    url = transport.upstream.url
+async def _resource_metadata(http: OAuthHttp, announced: str = "") -> _Resource | None:
+    url = http.upstream.url
     root = f"{url.origin()}/.well-known/oauth-protected-resource"
     urls = (announced, root + url.raw_path.rstrip("/"), root)
-    return await _first(transport, _Resource, filter(None, urls), "resource")
+    return await _first_document(http, _Resource, filter(None, urls), "resource")
 
 
-async def _issuer_metadata(transport: Transport, name: str) -> Issuer | None:
-    url = transport.secure(name)
+async def _issuer_metadata(http: OAuthHttp, name: str) -> Issuer | None:
+    url = http.checked_url(name)
     origin, path = url.origin(), url.raw_path.rstrip("/")
     urls = (
         f"{origin}/.well-known/oauth-authorization-server{path}",
         f"{origin}/.well-known/openid-configuration{path}",
         f"{origin}{path}/.well-known/openid-configuration",
     )
-    return await _first(transport, Issuer, urls, "authorization_endpoint")
+    return await _first_document(http, Issuer, urls, "authorization_endpoint")
 
 
 def _same_issuer(one: str, other: str) -> bool:
     return one.removesuffix("/") == other.removesuffix("/")  # URL libraries add that slash unasked.
 
 
-async def _named_issuer(transport: Transport, names: Iterable[str]) -> Issuer:
-    """The first of them that can be used."""
+async def _first_usable_issuer(http: OAuthHttp, names: Iterable[str]) -> Issuer:
     faults = []
     for name in names:
         try:
-            issuer = await _issuer_metadata(transport, name)
+            issuer = await _issuer_metadata(http, name)
             if issuer is None:
                 raise OAuthError(f"{server_at(name)} publishes no OAuth metadata. Tell its operator.")
             if _same_issuer(issuer.issuer, name):
                 return issuer
             raise OAuthError(
-                f"{server_at(name)} has metadata for another issuer, {wording.quoted(issuer.issuer)}, "
+                f"{server_at(name)} has metadata for another issuer, {messages.quoted(issuer.issuer)}, "
                 "so it can't be trusted. Tell its operator."
             )
         except OAuthError as error:
@@ -137,7 +136,7 @@ def _check_resource(resource: URL, url: URL) -> None:
     """A token for another resource would let this server act there as the user."""
     if _covers(resource, url):
         return
-    other = wording.public(resource) or f"a path of {resource.origin()}"
+    other = messages.url_if_public(resource) or f"a path of {resource.origin()}"
     raise OAuthError(
         f"The server's sign-in metadata is for another resource ({other}) than the upstream's URL. "
         "If that is the server you mean, use its address as the URL. Otherwise tell its operator."
@@ -145,28 +144,28 @@ def _check_resource(resource: URL, url: URL) -> None:
 
 
 async def offers_oauth(upstream: Remote, seconds: float) -> bool:
-    """For a server whose 401 doesn't say. Its host's metadata may be a neighbour's."""
+    """For a server whose 401 names no metadata. What its host publishes may be for another path."""
     with contextlib.suppress(UserError, TimeoutError):
-        async with asyncio.timeout(seconds), transport_for(upstream) as transport:
-            if metadata := await _resource_metadata(transport):
+        async with asyncio.timeout(seconds), oauth_http(upstream) as http:
+            if metadata := await _resource_metadata(http):
                 return _covers(parsed_url(metadata.resource), upstream.url)
-            return bool(await _issuer_metadata(transport, str(upstream.url.origin())))
+            return bool(await _issuer_metadata(http, str(upstream.url.origin())))
     return False
 
 
-async def discover(transport: Transport, challenge: Mapping[str, str]) -> Found:
-    url = transport.upstream.url
+async def discover(http: OAuthHttp, challenge: Mapping[str, str]) -> Discovered:
+    url = http.upstream.url
     scopes = tuple(challenge.get("scope", "").split())
-    if metadata := await _resource_metadata(transport, challenge.get("resource_metadata", "")):
+    if metadata := await _resource_metadata(http, challenge.get("resource_metadata", "")):
         _check_resource(parsed_url(metadata.resource), url)
-        issuer = await _named_issuer(transport, metadata.authorization_servers[:_ISSUERS_TRIED])
-        return Found(metadata.resource, scopes or metadata.scopes_supported, issuer)
+        issuer = await _first_usable_issuer(http, metadata.authorization_servers[:_ISSUERS_TRIED])
+        return Discovered(metadata.resource, scopes or metadata.scopes_supported, issuer)
 
     origin = str(url.origin())
-    resource = wording.public(url.with_query(None)) or origin  # It will be printed, and sent to the issuer.
-    own = await _issuer_metadata(transport, origin)
+    resource = messages.url_if_public(url.with_query(None)) or origin  # The issuer and the user see it.
+    own = await _issuer_metadata(http, origin)
     if own is None:
-        return Found(resource, scopes, Issuer.assumed(origin), published=False)
+        return Discovered(resource, scopes, Issuer.assumed(origin), published=False)
     if not _same_issuer(own.issuer, origin):  # A copy of another's metadata. Only the original counts.
-        own = await _named_issuer(transport, [own.issuer])
-    return Found(resource, scopes, own)
+        own = await _first_usable_issuer(http, [own.issuer])
+    return Discovered(resource, scopes, own)

@@ -27,8 +27,8 @@ class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", hide_input_in_errors=True)
 
 
-class Client(_Stored):
-    """Who mcp-trim is to one issuer."""
+class Credentials(_Stored):
+    """mcp-trim's client id and secret at one issuer."""
 
     id: str = Field(min_length=1)
     secret: str = Field(default="", repr=False)
@@ -61,7 +61,7 @@ class Login(_Stored):
     token_endpoint: str
     revocation_endpoint: str = ""
     added_scopes: tuple[str, ...] = ()  # From --scope. A later login asks for them again.
-    client: Client
+    client: Credentials
     tokens: Tokens
 
 

@@ -7,25 +7,23 @@ from aiohttp import ClientSession
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import Remote
-from mcp_trim.oauth.place import login_file
+from mcp_trim.oauth import login_files
 
 
-def configured(config: Config, client: ClientSession) -> list[Remote]:
-    """Those that can be reached from this environment."""
-    upstreams = []
+def sharing_its_login(upstream: Remote, config: Config, client: ClientSession) -> list[Remote]:
+    """The configured upstreams with the same URL and account."""
+    others = []
     for name in config.settings.upstreams:
-        with contextlib.suppress(UserError):
-            upstreams.append(Remote(name, config.remote(name), client, config.path))
-    return upstreams
+        with contextlib.suppress(UserError):  # It may need a variable that is not set here.
+            others.append(Remote(name, config.remote(name), client, config.path))
+    return [other for other in others if login_files.path_for(other) == login_files.path_for(upstream)]
 
 
 def target(config: Config, given: str, headers: dict[str, str], client: ClientSession) -> Remote:
     if "://" in given or given.startswith("${"):
         unnamed = Remote("", config.given_url(given, headers), client, config.path)
-        same = (
-            upstream for upstream in configured(config, client) if login_file(upstream) == login_file(unnamed)
-        )
-        return unnamed if headers else next(same, unnamed)  # The config may hold its client id or its CA.
+        named = [] if headers else sharing_its_login(unnamed, config, client)
+        return named[0] if named else unnamed  # The config may hold its client id or its CA.
     if not config.upstream(given).url:  # The name is not repeated, since it may be a URL with no scheme.
         names = ", ".join(name for name, own in config.settings.upstreams.items() if own.url)
         choices = f"one of {names}, or " if names else ""

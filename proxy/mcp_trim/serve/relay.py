@@ -11,7 +11,7 @@ from mcp_trim.base import limits
 from mcp_trim.base.errors import printable
 from mcp_trim.base.logs import log
 from mcp_trim.net.link import Link, UpstreamError
-from mcp_trim.oauth.place import LoginNeededError
+from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message

@@ -24,11 +24,11 @@ def folder() -> Path:
     return files.data_dir() / "oauth"
 
 
-def login_file(upstream: Remote) -> Path:
-    return login_file_for(upstream.url, upstream.settings.oauth.account)
+def path_for(upstream: Remote) -> Path:
+    return path_for_url(upstream.url, upstream.settings.oauth.account)
 
 
-def login_file_for(url: URL, account: str) -> Path:
+def path_for_url(url: URL, account: str) -> Path:
     """Named for the whole URL, so that no other address is ever sent its token."""
     canonical = f"{url.scheme}://{(url.raw_host or '').lower()}:{url.port}{url.raw_path_qs}"
     return folder() / f"{hashlib.sha256(f'{canonical} {account}'.encode()).hexdigest()[:32]}.json"

@@ -16,7 +16,7 @@ _SCOPES = 20
 _CHARACTERS = 300
 
 
-def public(url: URL) -> str:
+def url_if_public(url: URL) -> str:
     """The URL if no part of it could be a secret, and otherwise nothing."""
     return "" if url.raw_query_string or url.user or not _USUAL_PATH.fullmatch(url.raw_path) else str(url)
 
@@ -27,7 +27,7 @@ def quoted(text: str) -> str:
 
 def command(upstream: Remote, verb: str = "login", scopes: Iterable[str] = ()) -> str:
     """To follow the word "run"."""
-    target = upstream.route or public(upstream.url)
+    target = upstream.route or url_if_public(upstream.url)
     words = ["mcp-trim", verb, target or "URL"]
     if upstream.config_file:
         words += ["--config", str(upstream.config_file.absolute())]

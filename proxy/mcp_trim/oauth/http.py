@@ -36,12 +36,12 @@ class OAuthError(UserError):
         self.code = code
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     status: int
     body: bytes
 
     @property
-    def busy(self) -> bool:
+    def is_temporary_failure(self) -> bool:
         """Whether this says nothing about the request, so that a later one may work."""
         return self.status >= 500 or self.status in (408, 429)
 
@@ -72,12 +72,12 @@ def server_at(url: URL | str) -> str:
     return f"The sign-in server at {printable(address(URL(url)))}"
 
 
-class Transport:
+class OAuthHttp:
     def __init__(self, upstream: Remote, client: aiohttp.ClientSession) -> None:
         self.upstream = upstream
         self._client = client
 
-    def secure(self, text: str) -> URL:
+    def checked_url(self, text: str) -> URL:
         """An address that may be used. A remote server can't direct us at a plain port of this machine."""
         url = parsed_url(text)
         local = is_loopback((url.host or "").lower()) and is_loopback((self.upstream.url.host or "").lower())
@@ -88,23 +88,25 @@ class Transport:
             )
         return url
 
-    async def get(self, url: str) -> Reply:
+    async def get(self, url: str) -> Response:
         return await self._request("GET", url, {}, None)
 
-    async def post(self, url: str, headers: Mapping[str, str], body: str) -> Reply:
+    async def post(self, url: str, headers: Mapping[str, str], body: str) -> Response:
         return await self._request("POST", url, headers, body.encode())
 
-    async def _request(self, method: str, text: str, headers: Mapping[str, str], body: bytes | None) -> Reply:
-        url = self.secure(text)
+    async def _request(
+        self, method: str, text: str, headers: Mapping[str, str], body: bytes | None
+    ) -> Response:
+        url = self.checked_url(text)
         try:
             async with asyncio.timeout(_SECONDS):
                 for _ in range(limits.REDIRECTS + 1):
                     async with self._send(method, url, headers, body) as reply:
                         if reply.status not in REDIRECTS or "Location" not in reply.headers:
-                            return Reply(reply.status, await _whole(reply))
-                    target = self.secure(str(url.join(URL(reply.headers["Location"]))))
+                            return Response(reply.status, await _read_body(reply))
+                    target = self.checked_url(str(url.join(URL(reply.headers["Location"]))))
                     if body and not (reply.status in (307, 308) and same_origin(url, target)):
-                        return Reply(reply.status, b"")  # A code or a token goes to no other server.
+                        return Response(reply.status, b"")  # A code or a token goes to no other server.
                     url = target
             cause = f"redirected more than {limits.REDIRECTS} times"
         except TimeoutError:
@@ -135,7 +137,7 @@ class Transport:
         )
 
 
-async def _whole(reply: aiohttp.ClientResponse) -> bytes:
+async def _read_body(reply: aiohttp.ClientResponse) -> bytes:
     if reply.content_type == "text/event-stream":  # An MCP server that answers every path. It would not end.
         return b""
     try:
@@ -146,7 +148,7 @@ async def _whole(reply: aiohttp.ClientResponse) -> bytes:
 
 
 @contextlib.asynccontextmanager
-async def transport_for(upstream: Remote) -> AsyncIterator[Transport]:
+async def oauth_http(upstream: Remote) -> AsyncIterator[OAuthHttp]:
     """With connections of its own, so that it works in any thread and outlasts the relay's."""
     async with http_client() as client:
-        yield Transport(upstream, client)
+        yield OAuthHttp(upstream, client)

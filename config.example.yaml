@@ -57,6 +57,8 @@ upstreams:
       redirect_host: 127.0.0.1  # Or localhost, if the client was registered with that.
       account: work     # Keeps this login apart from another at the same URL.
       assume_pkce: false  # true: go on with an issuer that supports PKCE but doesn't say so.
+      send_resource: true # false: for an issuer that refuses `resource`. Unset, only Microsoft's gets none.
+      authorization_parameters: {login_hint: me@example.com}  # Added to the address that you open.
 
   time:                 # A stdio server, which `serve` starts and serves at /mcp/time.
     command: [uvx, mcp-server-time]  # In place of url. ${VAR} works here, and in env and cwd.

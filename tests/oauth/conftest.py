@@ -14,17 +14,23 @@ from typing import NamedTuple
 import aiohttp
 import pytest
 from aiohttp import web
+from multidict import CIMultiDict
 from yarl import URL
 
-from harness import MCP_TRIM, json_reply, list_reply
+from harness import LIST, MCP_TRIM, compact, json_reply, list_reply
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.oauth import sign_in as flow
+from mcp_trim.upstream.http import HttpLink
 from mcp_trim.upstream.probe import ask_without_token
 
 
 def refused(error, status=400, **more):
     return web.json_response({"error": error, **more}, status=status)
+
+
+def user_in(basic):
+    return base64.b64decode(basic.removeprefix("Basic ")).decode().partition(":")[0]
 
 
 class Hosted:
@@ -85,10 +91,10 @@ class Hosted:
                 return web.json_response(
                     {**given, "client_id": "registered", **self.client_changes}, status=201
                 )
-            case "/authorize":
+            case path if path.endswith(("/authorize", "/auth")):
                 return self._authorize(given)
             case "/token":
-                return await self._token(given)
+                return await self._token(given, request.headers.get("Authorization"))
             case "/revoke":
                 self.refresh.pop(given["token"])
                 return web.Response()
@@ -104,7 +110,7 @@ class Hosted:
         target = URL(given["redirect_uri"]).with_query({key: value for key, value in answer.items() if value})
         return web.Response(status=302, headers={"Location": str(target)})
 
-    async def _token(self, form):
+    async def _token(self, form, authorization):
         if form["grant_type"] == "refresh_token":
             grant = self.refresh.pop(form["refresh_token"], None)
             self.refreshing.set()
@@ -116,7 +122,8 @@ class Hosted:
             assert (grant["code_challenge_method"], grant["redirect_uri"]) == ("S256", form["redirect_uri"])
         if not grant:
             return refused("invalid_grant", error_description=f"{form['refresh_token']} is unknown")
-        assert (form["resource"], form["client_id"]) == (grant["resource"], grant["client_id"])
+        assert form.get("resource") == grant.get("resource")
+        assert (form.get("client_id") or user_in(authorization)) == grant["client_id"]
         tokens = {"access_token": self._secret(), "refresh_token": self._secret(), "expires_in": 3600}
         tokens = {"token_type": "Bearer", **tokens, **self.token_changes}
         self.access[tokens["access_token"]] = self.refresh[
@@ -254,3 +261,23 @@ def sign_in(hosted, config_file):
                 await asyncio.gather(*visits)
 
     return run
+
+
+@pytest.fixture
+async def connect():
+    """`connect()` is the configured upstream in this process, for what needs no relay around it."""
+    async with http_client() as client:
+        yield lambda: HttpLink("notes", Config().remote("notes"), client)
+
+
+@pytest.fixture
+def send():
+    """`await send(upstream, message)` is the reply's status."""
+
+    async def request(upstream, message=LIST):
+        headers = CIMultiDict({"Content-Type": "application/json"})
+        async with await upstream.request("POST", upstream.url, headers, compact(message)) as reply:
+            assert "Authorization" not in headers or upstream.has_authorization
+            return reply.status
+
+    return request

@@ -10,14 +10,11 @@ import pytest
 from aiohttp import web
 from multidict import CIMultiDict
 
-from harness import LIST, call, compact, list_reply, run, wait_for
+from harness import LIST, call, list_reply, run, wait_for
 from mcp_trim.base import files
-from mcp_trim.config.file import Config
 from mcp_trim.net import bodies
 from mcp_trim.net.link import UpstreamError
-from mcp_trim.net.remote import http_client
 from mcp_trim.oauth.login_files import LoginNeededError
-from mcp_trim.upstream.http import HttpLink
 
 LOGIN = "Run `mcp-trim login notes`."
 
@@ -35,20 +32,6 @@ def ask(http):
         return "ok" if "result" in message else message["error"]["message"]
 
     return send
-
-
-@pytest.fixture
-async def connect():
-    """`connect()` is the configured upstream in this process, for what needs no relay around it."""
-    async with http_client() as client:
-        yield lambda: HttpLink("notes", Config().remote("notes"), client)
-
-
-async def send(upstream, **headers):
-    sent = CIMultiDict({"Content-Type": "application/json", **headers})
-    async with await upstream.request("POST", upstream.url, sent, compact(LIST)) as reply:
-        assert sent.get("Authorization") == headers.get("Authorization") or upstream.has_authorization
-        return reply.status
 
 
 async def test_from_no_login_to_a_revoked_one_with_no_restart(hosted, serve, sign_in, ask, http, store):
@@ -107,7 +90,7 @@ async def test_six_calls_share_one_refresh(hosted, serve, sign_in, ask, store, p
         (400, '{"error": "server_error"}'),
     ],
 )
-async def test_a_passing_fault_keeps_the_login(hosted, sign_in, connect, store, status, body):
+async def test_a_passing_fault_keeps_the_login(hosted, sign_in, connect, send, store, status, body):
     await sign_in()
     store.expire_in(-1)
     upstream, before = connect(), store.file.read_bytes()
@@ -138,7 +121,7 @@ async def test_a_rotated_token_is_never_lost(hosted, serve, sign_in, ask, store,
         assert (await asyncio.to_thread(proxy.process.wait, 20), proxy.records("library_message")) == (0, [])
 
 
-async def test_refresh_comes_before_expiry(hosted, sign_in, connect, store):
+async def test_refresh_comes_before_expiry(hosted, sign_in, connect, send, store):
     first, upstream = (await sign_in()).tokens.access, connect()
     store.expire_in(120)
     assert (await send(upstream), len(hosted.refreshes)) == (200, 0)
@@ -150,7 +133,7 @@ async def test_refresh_comes_before_expiry(hosted, sign_in, connect, store):
 
 
 @pytest.mark.parametrize("issuer", ["fails", "hangs"])
-async def test_a_valid_token_serves_while_the_issuer(hosted, sign_in, connect, store, issuer):
+async def test_a_valid_token_serves_while_the_issuer(hosted, sign_in, connect, send, store, issuer):
     first, upstream = (await sign_in()).tokens.access, connect()
     store.expire_in(50)
     hosted.may_answer.clear()
@@ -162,7 +145,7 @@ async def test_a_valid_token_serves_while_the_issuer(hosted, sign_in, connect, s
     await asyncio.to_thread(wait_for, lambda: issuer == "fails" or store.tokens["access"] != first)
 
 
-async def test_a_refresh_token_that_is_not_rotated_is_kept(hosted, sign_in, connect, store):
+async def test_a_refresh_token_that_is_not_rotated_is_kept(hosted, sign_in, connect, send, store):
     first = (await sign_in(oauth={"client_id": "app", "client_secret": "old"})).tokens.refresh
     hosted.token_changes = {"refresh_token": None, "expires_in": None}
     for _ in range(2):
@@ -171,7 +154,7 @@ async def test_a_refresh_token_that_is_not_rotated_is_kept(hosted, sign_in, conn
     assert (store.tokens["refresh"], len(hosted.refreshes)) == (first, 2)
 
 
-async def test_a_replaced_client_secret_is_used(hosted, sign_in, connect, config_file):
+async def test_a_replaced_client_secret_is_used(hosted, sign_in, connect, send, config_file):
     hosted.metadata["token_endpoint_auth_methods_supported"] = ["client_secret_post"]
     await sign_in(oauth={"client_id": "app", "client_secret": "old"})
     config_file.write_text(hosted.config(oauth={"client_id": "app", "client_secret": "new"}))
@@ -179,7 +162,7 @@ async def test_a_replaced_client_secret_is_used(hosted, sign_in, connect, config
     assert (await send(connect()), hosted.refreshes[0]["client_secret"]) == (200, "new")
 
 
-async def test_with_no_refresh_token_the_server_decides(hosted, sign_in, connect, store):
+async def test_with_no_refresh_token_the_server_decides(hosted, sign_in, connect, send, store):
     hosted.token_changes = {"refresh_token": None}
     await sign_in()
     store.expire_in(-1)
@@ -189,7 +172,7 @@ async def test_with_no_refresh_token_the_server_decides(hosted, sign_in, connect
         await send(connect())
 
 
-async def test_a_full_disk_does_not_lose_a_rotated_token(hosted, sign_in, connect, store, monkeypatch):
+async def test_a_full_disk_does_not_lose_a_rotated_token(hosted, sign_in, connect, send, store, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -204,7 +187,7 @@ async def test_a_full_disk_does_not_lose_a_rotated_token(hosted, sign_in, connec
     assert [store.tokens["refresh"]] == list(hosted.refresh)
 
 
-async def test_a_refused_request_is_sent_only_once_more(hosted, sign_in, connect):
+async def test_a_refused_request_is_sent_only_once_more(hosted, sign_in, connect, send):
     await sign_in()
     hosted.seen.clear()
     hosted.once["/mcp"] += [web.Response(status=401) for _ in range(3)]
@@ -213,7 +196,7 @@ async def test_a_refused_request_is_sent_only_once_more(hosted, sign_in, connect
     assert hosted.asked("/mcp") == [LIST, LIST]
 
 
-async def test_a_request_that_ran_is_not_sent_again(hosted, sign_in, connect):
+async def test_a_request_that_ran_is_not_sent_again(hosted, sign_in, connect, send):
     await sign_in()
     hosted.seen.clear()
     hosted.once["/mcp"].append(web.Response(status=303, headers={"Location": "/result"}))
@@ -233,7 +216,7 @@ async def test_insufficient_scope(hosted, serve, sign_in, command, ask):
     assert (await ask(proxy), hosted.refreshes) == ("ok", [])
 
 
-async def test_a_plain_403_passes(hosted, sign_in, connect):
+async def test_a_plain_403_passes(hosted, sign_in, connect, send):
     await sign_in()
     hosted.once["/mcp"].append(web.Response(status=403))
     assert await send(connect()) == 403
@@ -269,14 +252,14 @@ async def test_the_401_of_a_server_with_no_oauth_passes(hosted, connect, challen
     assert len(hosted.asked("/.well-known/oauth-protected-resource")) == lookups
 
 
-async def test_a_neighbours_metadata_does_not_make_a_401_oauth(hosted, connect):
+async def test_a_neighbours_metadata_does_not_make_a_401_oauth(hosted, connect, send):
     hosted.challenge, hosted.resource_at = "", f"{hosted.origin}/.well-known/oauth-protected-resource"
     hosted.resource["resource"] = f"{hosted.origin}/neighbour"
     assert await send(connect()) == 401
 
 
 @pytest.mark.parametrize("published", ["resource", "issuer"])
-async def test_a_bare_401_from_a_server_with_oauth(hosted, connect, published):
+async def test_a_bare_401_from_a_server_with_oauth(hosted, connect, send, published):
     if published == "issuer":
         hosted.settle(hosted.origin, hosted.origin)
         hosted.resource = None
@@ -301,7 +284,7 @@ async def test_a_token_stays_with_its_url(hosted, serve, sign_in, ask, config_fi
     assert ["Authorization" in headers for seen in hosted.seen.values() for headers, _ in seen] == [False] * 3
 
 
-async def test_a_token_follows_no_redirect_to_another_server(hosted, sign_in, connect):
+async def test_a_token_follows_no_redirect_to_another_server(hosted, sign_in, connect, send):
     await sign_in()
     hosted.once["/mcp"].append(web.Response(status=307, headers={"Location": f"{hosted.issuer}/elsewhere"}))
     with pytest.raises(UpstreamError, match="only forwards to configured upstreams"):
@@ -309,7 +292,7 @@ async def test_a_token_follows_no_redirect_to_another_server(hosted, sign_in, co
     assert not hosted.asked("/elsewhere")
 
 
-async def test_a_newer_store_is_neither_used_nor_changed(hosted, sign_in, connect, command, store):
+async def test_a_newer_store_is_neither_used_nor_changed(hosted, sign_in, connect, send, command, store):
     await sign_in()
     store.expire_in(-1)
     store.file.write_text(newer := json.dumps(json.loads(store.file.read_text()) | {"version": 2}))

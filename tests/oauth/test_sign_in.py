@@ -101,9 +101,9 @@ async def test_a_configured_client(hosted, sign_in, monkeypatch):
     monkeypatch.setenv("APP_SECRET", "s3:cr+t")
     port = free_port()
     oauth = {"client_id": "app", "client_secret": "${APP_SECRET}", "redirect_port": port}
-    hosted.once["/token"].append(web.json_response({"error": "invalid_client"}, status=401))
+    hosted.once["/token"] += [web.json_response({"error": "invalid_client"}, status=401) for _ in range(2)]
     login = await sign_in(oauth=oauth | {"redirect_host": "localhost"})
-    (basic, _), (_, posted) = hosted.seen["/token"]
+    (basic, _), _, (_, posted) = hosted.seen["/token"]
     assert base64.b64decode(basic["Authorization"].removeprefix("Basic ")) == b"app:s3%3Acr%2Bt"
     assert (posted["client_secret"], login.client.auth_method) == ("s3:cr+t", "client_secret_post")
     assert posted["redirect_uri"] == f"http://localhost:{port}/callback"

@@ -61,7 +61,10 @@ def login(
             stored = await sign_in(upstream, ask_without_token, scopes, show, timeout)
             click.echo(f"Signed in to {upstream.name}. A running proxy uses the login at once.")
             if stored.tokens.expires_at and not stored.tokens.refresh:
-                click.echo("The server gave no refresh token, so sign in again when this one expires.")
+                click.echo(
+                    "The server gave no refresh token, so sign in again when this one expires. Some issuers "
+                    "give one for --scope offline_access, or for one of oauth.authorization_parameters."
+                )
             for other in sharing_its_login(upstream, config, client):
                 if other.route != upstream.route:
                     click.echo(f"{other.name} has the same URL, so it shares the login. See oauth.account.")

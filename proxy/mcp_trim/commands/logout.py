@@ -62,7 +62,10 @@ def logout(name: str, config_file: Path | None) -> None:
                     raise
             else:
                 shown = upstream.name
-                if login_files.stamp(path := login_files.path_for(upstream)):
+                path = login_files.path_for(upstream)
+                with contextlib.suppress(OSError):
+                    store.challenge_file(path).unlink()
+                if login_files.stamp(path):
                     logins[path] = upstream
             for path, upstream in logins.items():
                 if (login := _delete(path)) and login.revocation_endpoint:

@@ -53,6 +53,8 @@ class OAuthClient(Section):
     redirect_host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"
     account: str = ""
     assume_pkce: bool = False
+    send_resource: bool | None = None
+    authorization_parameters: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,17 @@ from mcp_trim.oauth.challenge import Challenge, bearer_challenge
 from mcp_trim.oauth.http import OAuthError, oauth_http
 from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.oauth.store import Login, StoreError, Tokens
+from mcp_trim.protocol import jsonrpc
 
 _TEMPORARY_ERRORS = ("", "server_error", "temporarily_unavailable", "slow_down")
 _EARLY_WAIT_SECONDS = 1  # For an early refresh. After that, calls go on with the token that still works.
 _PAUSE_SECONDS = 5  # Between early refreshes that fail.
 _PROBE_SECONDS = 5
 _PROBE_KEPT_SECONDS = 60
+
+
+def _challenge_in(refusal: ClientResponse) -> Challenge | None:
+    return bearer_challenge(refusal.headers.getall("WWW-Authenticate", ()))
 
 
 class Bearer:
@@ -49,33 +54,44 @@ class Bearer:
         reply = await send(tokens)
         if tokens and reply.status == 401 and reply.method == method:  # It did not run, unless after a 303.
             reply.release()
+            await self._remember(reply, body)  # The refresh may fail, and `login` would then need it.
             reply = await send(await self._newer_tokens(tokens))
-        return await self.checked(reply, signed_in=bool(tokens))
+        return await self.checked(reply, body, signed_in=bool(tokens))
 
-    async def checked(self, reply: ClientResponse, *, signed_in: bool) -> ClientResponse:
+    async def checked(self, reply: ClientResponse, body: bytes, *, signed_in: bool) -> ClientResponse:
         """Raises LoginNeededError for a refusal that would send the client into a sign-in of its own."""
         if reply.status not in (401, 403):
             return reply
         try:
-            if error := await self._login_error(reply, signed_in=signed_in):
+            if error := await self._login_error(reply, body, signed_in=signed_in):
                 raise error
         except BaseException:
             reply.release()
             raise
         return reply
 
-    async def _login_error(self, refusal: ClientResponse, *, signed_in: bool) -> LoginNeededError | None:
-        challenge = bearer_challenge(refusal.headers.getall("WWW-Authenticate", ()))
+    async def _login_error(
+        self, refusal: ClientResponse, body: bytes, *, signed_in: bool
+    ) -> LoginNeededError | None:
+        challenge = _challenge_in(refusal)
         if challenge is None and refusal.status == 403:
             return None
         if not signed_in and not await self._offers_oauth(refusal, challenge):
             return None
+        if not signed_in:
+            await self._remember(refusal, body)
         if challenge and challenge.get("error") == "insufficient_scope":
             scopes = challenge.get("scope", "").split()
             return self._needs_login("needs more permissions for this request", scopes)
         if signed_in:
             return self._needs_login(f"refused the stored login with HTTP {refusal.status}")
         return self._needs_login("needs you to sign in")
+
+    async def _remember(self, refusal: ClientResponse, body: bytes) -> None:
+        """Leaves a challenge for `login`, unless it is to a handshake, which `login` can provoke itself."""
+        methods = {request["method"] for _, request in jsonrpc.requests(jsonrpc.messages(body))}
+        if methods - {"initialize", "server/discover"} and (challenge := _challenge_in(refusal)):
+            await asyncio.to_thread(store.write_challenge, self._file, challenge)
 
     def _needs_login(self, cause: str, scopes: Iterable[str] = ()) -> LoginNeededError:
         command = messages.command(self._upstream, scopes=scopes)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
@@ -10,7 +10,8 @@ from yarl import URL
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.remote import Remote
-from mcp_trim.oauth import messages
+from mcp_trim.oauth import messages, vendors
+from mcp_trim.oauth.challenge import Challenge
 from mcp_trim.oauth.http import OAuthError, OAuthHttp, oauth_http, parsed_url, same_origin, server_at
 
 
@@ -34,9 +35,15 @@ class Issuer(_Document):
     registration_endpoint: str = ""
     revocation_endpoint: str = ""
     scopes_supported: tuple[str, ...] = ()
+    grant_types_supported: tuple[str, ...] = ()
+    prompt_values_supported: tuple[str, ...] = ()
     code_challenge_methods_supported: tuple[str, ...] = ()
     token_endpoint_auth_methods_supported: tuple[str, ...] = ()
     authorization_response_iss_parameter_supported: bool = False
+
+    @property
+    def quirks(self) -> vendors.Quirks:
+        return vendors.quirks_of(self.authorization_endpoint)
 
     @classmethod
     def assumed(cls, origin: str) -> Self:
@@ -112,7 +119,7 @@ async def _first_usable_issuer(http: OAuthHttp, names: Iterable[str]) -> Issuer:
             issuer = await _issuer_metadata(http, name)
             if issuer is None:
                 raise OAuthError(f"{server_at(name)} publishes no OAuth metadata. Tell its operator.")
-            if _same_issuer(issuer.issuer, name):
+            if any(_same_issuer(issuer.issuer, each) for each in (name, vendors.as_multi_tenant(name))):
                 return issuer
             raise OAuthError(
                 f"{server_at(name)} has metadata for another issuer, {messages.quoted(issuer.issuer)}, "
@@ -153,7 +160,7 @@ async def offers_oauth(upstream: Remote, seconds: float) -> bool:
     return False
 
 
-async def discover(http: OAuthHttp, challenge: Mapping[str, str]) -> Discovered:
+async def discover(http: OAuthHttp, challenge: Challenge) -> Discovered:
     url = http.upstream.url
     scopes = tuple(challenge.get("scope", "").split())
     if metadata := await _resource_metadata(http, challenge.get("resource_metadata", "")):

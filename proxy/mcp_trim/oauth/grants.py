@@ -4,19 +4,20 @@ import base64
 import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
 
 from oauthlib.common import add_params_to_qs, generate_token
 from oauthlib.oauth2 import OAuth2Error, WebApplicationClient
 
-from mcp_trim.oauth import messages
+from mcp_trim.oauth import messages, vendors
 from mcp_trim.oauth.discovery import Issuer
 from mcp_trim.oauth.http import OAuthError, OAuthHttp, Response, server_at
 from mcp_trim.oauth.store import AuthMethod, Credentials, Login, Tokens
 
 _ERROR_CODE = re.compile(r"[a-z_]{1,40}")
+_CLIENT_NOT_RECOGNISED = ("invalid_client", "unauthorized_client", "invalid_request")
 
 
 def _error_text(document: dict[str, Any], secrets: Sequence[str] = ()) -> str:
@@ -27,44 +28,54 @@ def _error_text(document: dict[str, Any], secrets: Sequence[str] = ()) -> str:
     return messages.quoted(words) if words else ""
 
 
-def auth_methods(issuer: Issuer, *, with_secret: bool) -> list[AuthMethod]:
+def _auth_methods(issuer: Issuer, *, with_secret: bool) -> list[AuthMethod]:
     """The ways to authenticate that both we and the issuer support, best first."""
     ours = [method for method in get_args(AuthMethod) if not (with_secret and method == "none")]
     return [method for method in ours if method in issuer.token_endpoint_auth_methods_supported] or ours
 
 
-async def register(http: OAuthHttp, issuer: Issuer, redirect_uri: str, scopes: Sequence[str]) -> Credentials:
+def credentials_to_try(issuer: Issuer, client_id: str, secret: str, method: Any = None) -> list[Credentials]:
+    """One client, once for each way to send its secret. `method` is the one it was registered with."""
+    usual: list[AuthMethod] = _auth_methods(issuer, with_secret=True) if secret else ["none"]
+    methods = [method] if method else usual
+    ways = [Credentials(id=client_id, secret=secret, auth_method=each) for each in methods]
+    basic = [way for way in ways if way.auth_method == "client_secret_basic"]
+    return [*(way.model_copy(update={"id_in_form": False}) for way in basic), *ways]
+
+
+async def register(
+    http: OAuthHttp, issuer: Issuer, redirect_uri: str, scopes: Sequence[str]
+) -> list[Credentials]:
     """RFC 7591. Done for each login, since a client that the issuer forgot fails only in the browser."""
-    method = auth_methods(issuer, with_secret=False)[0]
+    refreshes = not issuer.grant_types_supported or "refresh_token" in issuer.grant_types_supported
     request = {
         "client_name": "mcp-trim",
         "application_type": "native",
         "redirect_uris": [redirect_uri],
-        "grant_types": ["authorization_code", "refresh_token"],
+        "grant_types": ["authorization_code", "refresh_token"] if refreshes else ["authorization_code"],
         "response_types": ["code"],
-        "token_endpoint_auth_method": method,
+        "token_endpoint_auth_method": _auth_methods(issuer, with_secret=False)[0],
         **({"scope": " ".join(scopes)} if scopes else {}),
     }
     endpoint = issuer.registration_endpoint
     reply = await http.post(endpoint, {"Content-Type": "application/json"}, json.dumps(request))
-    given = reply.json()
+    if reply.status == 400 and not set(scopes) <= set(issuer.scopes_supported):
+        return await register(http, issuer, redirect_uri, ())  # It may know them only as a resource's scopes.
     if reply.is_temporary_failure:
         raise OAuthError(f"{server_at(endpoint)} answered HTTP {reply.status}. Try again later.")
-    secret = given.get("client_secret") or ""
-    method = auth_methods(issuer, with_secret=True)[0] if secret else "none"
+    given = reply.json()
     try:
-        method = given.get("token_endpoint_auth_method") or method
-        return Credentials(id=given.get("client_id", ""), secret=secret, auth_method=method)
+        secret, method = given.get("client_secret") or "", given.get("token_endpoint_auth_method")
+        return credentials_to_try(issuer, given.get("client_id", ""), secret, method)
     except ValueError:
         cause = _error_text(given) or f"HTTP {reply.status}"
-        raise OAuthError(
-            f"{server_at(endpoint)} did not register mcp-trim ({cause}).", "unregistered"
-        ) from None
+        message = f"{server_at(endpoint)} did not register mcp-trim ({cause})."
+        raise OAuthError(message, "unregistered") from None
 
 
 async def _post_form(http: OAuthHttp, endpoint: str, client: Credentials, form: str) -> Response:
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
-    identity = [("client_id", client.id)]
+    identity = [("client_id", client.id)] if client.id_in_form else []
     if client.auth_method == "client_secret_post":
         identity.append(("client_secret", client.secret))
     elif client.auth_method == "client_secret_basic":
@@ -103,17 +114,25 @@ async def _tokens(
     raise OAuthError(f"{server_at(endpoint)} gave no bearer token ({cause}).", error)
 
 
+def _parameters_for_refresh_token(issuer: Issuer, scopes: Sequence[str]) -> Mapping[str, str]:
+    if issuer.quirks.parameters_for_refresh_token is not None:
+        return issuer.quirks.parameters_for_refresh_token
+    offered = not issuer.prompt_values_supported or "consent" in issuer.prompt_values_supported
+    return {"prompt": "consent"} if offered and "offline_access" in scopes else {}
+
+
 class Authorization:
     """One attempt at the authorization code grant, with PKCE."""
 
-    def __init__(self, issuer: Issuer, resource: str, client_id: str, redirect_uri: str) -> None:
+    def __init__(self, issuer: Issuer, resource: str | None, client_id: str, redirect_uri: str) -> None:
         self._issuer = issuer
         self._oauth = WebApplicationClient(client_id)
         self._state = generate_token(32)
         self._verifier = self._oauth.create_code_verifier(64)
         self._binding: dict[str, Any] = {"redirect_uri": redirect_uri, "resource": resource}
 
-    def address(self, scopes: Sequence[str]) -> str:
+    def address(self, scopes: Sequence[str], configured: Mapping[str, str]) -> str:
+        """`configured` adds parameters, and never replaces one that the grant's safety rests on."""
         # Only the query is oauthlib's, since it refuses plain HTTP even on loopback.
         _, _, query = self._oauth.prepare_request_uri(
             "https://issuer",
@@ -123,6 +142,9 @@ class Authorization:
             code_challenge_method="S256",
             **self._binding,
         ).partition("?")
+        added = {**_parameters_for_refresh_token(self._issuer, scopes), **configured}
+        ours = dict(parse_qsl(query))
+        query = add_params_to_qs(query, [pair for pair in added.items() if pair[1] and pair[0] not in ours])
         endpoint = self._issuer.authorization_endpoint.partition("#")[0]
         return f"{endpoint}{'&' if '?' in endpoint else '?'}{query}"
 
@@ -133,8 +155,8 @@ class Authorization:
                 "The redirect has the wrong `state`, so it is not the answer to this sign-in. "
                 "Close older sign-in pages, and try again."
             )
-        optional = not self._issuer.authorization_response_iss_parameter_supported
-        if answer.get("iss", self._issuer.issuer if optional else None) != self._issuer.issuer:
+        expected = "iss" in answer or self._issuer.authorization_response_iss_parameter_supported
+        if expected and not vendors.answers_for(self._issuer.issuer, answer.get("iss", "")):
             raise OAuthError(
                 "The redirect's `iss` is missing or names another issuer than the one that was asked, "
                 "so it can't be trusted. Tell the server's operator."
@@ -144,17 +166,35 @@ class Authorization:
                 f"Access was denied ({_error_text(answer)}). Try again, and approve the request."
             )
         if "error" in answer or not answer.get("code"):
-            raise OAuthError(
-                f"The sign-in was refused ({_error_text(answer) or 'no code came back'}). "
-                "Check the upstream's `oauth:` settings and any --scope."
-            )
+            cause = _error_text(answer) or "no code came back"
+            raise OAuthError(f"The sign-in was refused ({cause}). {self._fix_for(cause)}")
         return answer["code"]
 
-    async def redeem(self, http: OAuthHttp, client: Credentials, code: str) -> Tokens:
+    async def redeem(self, http: OAuthHttp, ways: list[Credentials], code: str) -> tuple[Credentials, Tokens]:
+        """An issuer checks the client before the code, so a wrong way to send the secret doesn't spend it."""
         form = self._oauth.prepare_request_body(
             code, include_client_id=False, code_verifier=self._verifier, **self._binding
         )
-        return await _tokens(http, self._issuer.token_endpoint, client, form, code=code)
+        refusals = []
+        for way in ways:
+            try:
+                return way, await _tokens(http, self._issuer.token_endpoint, way, form, code=code)
+            except OAuthError as error:
+                if not error.code:
+                    raise
+                refusals.append(error.message)
+                if error.code not in _CLIENT_NOT_RECOGNISED:
+                    break
+        raise OAuthError(" ".join([*dict.fromkeys(refusals), self._fix_for(" ".join(refusals))]))
+
+    def _fix_for(self, refusal: str) -> str:
+        # Never dropped unasked: this refusal may be all that keeps a token from the wrong server.
+        if self._binding["resource"] and re.search("invalid_target|resource", refusal):
+            return (
+                "If you trust this server and its issuer doesn't take the `resource` parameter, "
+                "set the upstream's oauth.send_resource to false."
+            )
+        return "Check the upstream's `oauth:` settings and any --scope."
 
 
 async def refresh(http: OAuthHttp, login: Login) -> Tokens:
@@ -162,7 +202,8 @@ async def refresh(http: OAuthHttp, login: Login) -> Tokens:
     if configured.client_secret and configured.client_id == client.id:  # It may have been replaced since.
         client = client.model_copy(update={"secret": configured.client_secret})
     token = login.tokens.refresh
-    form = WebApplicationClient(client.id).prepare_refresh_body(refresh_token=token, resource=login.resource)
+    resource = login.resource if login.send_resource else None
+    form = WebApplicationClient(client.id).prepare_refresh_body(refresh_token=token, resource=resource)
     return await _tokens(http, login.token_endpoint, client, form, refresh=token)
 
 

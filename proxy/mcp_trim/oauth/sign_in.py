@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.remote import Remote
 from mcp_trim.oauth import grants, login_files, messages, store
-from mcp_trim.oauth.challenge import bearer_challenge
-from mcp_trim.oauth.discovery import Discovered, discover
+from mcp_trim.oauth.challenge import Challenge, bearer_challenge
+from mcp_trim.oauth.discovery import Discovered, Issuer, discover
 from mcp_trim.oauth.http import OAuthError, OAuthHttp, oauth_http, server_at
 from mcp_trim.oauth.redirect import listening
-from mcp_trim.oauth.store import Credentials, Login, Tokens
+from mcp_trim.oauth.store import Credentials, Login
 
 # The WWW-Authenticate headers of the server's refusal of a request with no token. None if it lets one in.
 AskWithoutToken = Callable[[Remote], Awaitable[Sequence[str] | None]]
@@ -19,20 +19,24 @@ _REGISTER_AN_APP = (
 )
 
 
-async def _discover_and_check(http: OAuthHttp, previous: Login | None, ask: AskWithoutToken) -> Discovered:
-    upstream, settings = http.upstream, http.upstream.settings.oauth
-    http.checked_url(str(upstream.url.origin()))
-    refusal = await ask(upstream)
-    discovered = await discover(http, bearer_challenge(refusal or ()) or {})
-    issuer = discovered.issuer
-    if refusal is None and not discovered.published:
+async def _discover(
+    http: OAuthHttp, refusal: Sequence[str] | None, from_a_call: Challenge | None
+) -> Discovered:
+    discovered = await discover(http, from_a_call or bearer_challenge(refusal or ()) or {})
+    if refusal is None and from_a_call is None and not discovered.published:
         raise UserError(
-            f"The upstream {upstream.name} asks for no sign-in and publishes no OAuth metadata. "
-            "Use it as it is, or check its URL."
+            f"The upstream {http.upstream.name} asks for no sign-in and publishes no OAuth metadata. If it "
+            "asks only when a tool is called, call that tool through the proxy, then run this again."
         )
+    return discovered
+
+
+def _check_issuer(http: OAuthHttp, issuer: Issuer, previous: Login | None) -> None:
+    upstream, settings = http.upstream, http.upstream.settings.oauth
     for endpoint in (issuer.authorization_endpoint, issuer.token_endpoint):
         http.checked_url(endpoint)
-    if "S256" not in issuer.code_challenge_methods_supported and not settings.assume_pkce:
+    has_pkce = "S256" in issuer.code_challenge_methods_supported or issuer.quirks.unlisted_pkce
+    if not has_pkce and not settings.assume_pkce:
         raise UserError(
             f"{server_at(issuer.issuer)} does not say that it supports PKCE (S256), which keeps a stolen "
             "code useless. If you know that it does, set the upstream's oauth.assume_pkce to true."
@@ -43,7 +47,6 @@ async def _discover_and_check(http: OAuthHttp, previous: Login | None, ask: AskW
             "oauth.client_id was used with. "
             f"If you expected that, first run {messages.command(upstream, 'logout')}."
         )
-    return discovered
 
 
 def _scopes(discovered: Discovered, configured: Sequence[str], added: Sequence[str]) -> list[str]:
@@ -58,19 +61,14 @@ async def _credentials_to_try(
 ) -> list[Credentials]:
     """The configured or newly registered client, once for each way to send its secret."""
     settings, issuer = http.upstream.settings.oauth, discovered.issuer
-    if settings.client_id and settings.client_secret:
-        methods = grants.auth_methods(issuer, with_secret=True)
-        return [
-            Credentials(id=settings.client_id, secret=settings.client_secret, auth_method=m) for m in methods
-        ]
     if settings.client_id:
-        return [Credentials(id=settings.client_id)]
+        return grants.credentials_to_try(issuer, settings.client_id, settings.client_secret)
     if not issuer.registration_endpoint:
         raise UserError(
             f"{server_at(issuer.issuer)} does not let programs register themselves. {_REGISTER_AN_APP}"
         )
     try:
-        return [await grants.register(http, issuer, redirect_uri, scopes)]
+        return await grants.register(http, issuer, redirect_uri, scopes)
     except OAuthError as error:
         if not error.code:
             raise
@@ -80,19 +78,6 @@ async def _credentials_to_try(
             f"The upstream {http.upstream.name} does not seem to offer OAuth: it publishes no metadata "
             "and registers no client. If it wants an API key, set that under the upstream's `headers:`."
         ) from None
-
-
-async def _redeem(
-    http: OAuthHttp, attempt: grants.Authorization, clients: list[Credentials], code: str
-) -> tuple[Credentials, Tokens]:
-    """An issuer checks the client before the code, so a wrong way of sending the secret doesn't spend it."""
-    for client in clients[:-1]:
-        try:
-            return client, await attempt.redeem(http, client, code)
-        except OAuthError as error:
-            if error.code not in ("invalid_client", "unauthorized_client"):
-                raise
-    return clients[-1], await attempt.redeem(http, clients[-1], code)
 
 
 async def sign_in(
@@ -108,25 +93,38 @@ async def sign_in(
             f"The upstream {upstream.name} has an Authorization header or a password in its URL, which would "
             "be sent in place of any login. Remove that first."
         )
-    login_file = login_files.path_for(upstream)
+    login_file, settings = login_files.path_for(upstream), upstream.settings.oauth
     previous = store.read(login_file)
-    async with oauth_http(upstream) as http, listening(upstream.settings.oauth) as redirect:
-        discovered = await _discover_and_check(http, previous, ask)
+    async with oauth_http(upstream) as http, listening(settings) as redirect:
+        http.checked_url(str(upstream.url.origin()))
+        refusal = await ask(upstream)
+        from_a_call = store.read_challenge(login_file) if refusal is None else None
+        discovered = await _discover(http, refusal, from_a_call)
         issuer = discovered.issuer
+        _check_issuer(http, issuer, previous)
+
         earlier = previous.added_scopes if previous and previous.issuer == issuer.issuer else ()
-        added = tuple(dict.fromkeys([*earlier, *added_scopes]))
-        scopes = _scopes(discovered, upstream.settings.oauth.scopes, added)
-        clients = await _credentials_to_try(http, discovered, redirect.uri, scopes)
-        attempt = grants.Authorization(issuer, discovered.resource, clients[0].id, redirect.uri)
-        show(attempt.address(scopes))
+        # Each tool may need scopes of its own, and a login for one must not lose another's.
+        for_a_tool = discovered.scopes if from_a_call and not settings.scopes else ()
+        added = tuple(dict.fromkeys([*earlier, *for_a_tool, *added_scopes]))
+        scopes = _scopes(discovered, settings.scopes, added)
+        send_resource = settings.send_resource
+        if send_resource is None:
+            send_resource = not issuer.quirks.refuses_resource
+
+        ways = await _credentials_to_try(http, discovered, redirect.uri, scopes)
+        resource = discovered.resource if send_resource else None
+        attempt = grants.Authorization(issuer, resource, ways[0].id, redirect.uri)
+        show(attempt.address(scopes, settings.authorization_parameters))
         try:
             answer = await asyncio.wait_for(redirect.wait(), seconds)
         except TimeoutError:
             raise UserError(f"No redirect came in {seconds:g} s. Try again, or raise --timeout.") from None
-        client, tokens = await _redeem(http, attempt, clients, attempt.code_in(answer))
+        client, tokens = await attempt.redeem(http, ways, attempt.code_in(answer))
         login = Login(
             name=upstream.route,
             resource=discovered.resource,
+            send_resource=send_resource,
             issuer=issuer.issuer,
             token_endpoint=issuer.token_endpoint,
             revocation_endpoint=issuer.revocation_endpoint,

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
+from mcp_trim.oauth.challenge import Challenge
 
 VERSION = 1
 _LOCK_SECONDS = 45  # Longer than the request that the holder may be waiting for.
@@ -33,6 +34,7 @@ class Credentials(_Stored):
     id: str = Field(min_length=1)
     secret: str = Field(default="", repr=False)
     auth_method: AuthMethod = "none"
+    id_in_form: bool = True  # Beside HTTP Basic, some issuers need it and some refuse it.
 
 
 class Tokens(_Stored):
@@ -57,6 +59,7 @@ class Login(_Stored):
     version: Literal[1] = 1
     name: str = ""  # Lets `logout NAME` find it after the upstream's URL has changed.
     resource: str = Field(repr=False)
+    send_resource: bool = True
     issuer: str
     token_endpoint: str
     revocation_endpoint: str = ""
@@ -88,6 +91,26 @@ def read(path: Path) -> Login | None:
 def write(path: Path, login: Login) -> None:
     """For the holder of the lock, who has read the file."""
     files.write_atomically(path, login.model_dump_json(indent=2).encode() + b"\n")
+
+
+def challenge_file(login_file: Path) -> Path:
+    return login_file.with_suffix(".challenge")
+
+
+def read_challenge(login_file: Path) -> Challenge | None:
+    try:
+        return TypeAdapter(Challenge).validate_json(challenge_file(login_file).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def write_challenge(login_file: Path, challenge: Challenge) -> None:
+    """Some servers ask for a sign-in only when a tool is called, which `login` can't do for itself."""
+    needed = {key: challenge[key] for key in ("resource_metadata", "scope") if key in challenge}
+    with contextlib.suppress(OSError):  # `login` will report a data folder that can't be written.
+        if needed != read_challenge(login_file):
+            files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+            files.write_atomically(challenge_file(login_file), json.dumps(needed).encode())
 
 
 @contextlib.contextmanager

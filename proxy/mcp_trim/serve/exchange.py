@@ -42,6 +42,10 @@ def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
     """An error of ours, as a JSON-RPC reply to each request in `body`."""
     requests = [request for _, request in jsonrpc.requests(jsonrpc.messages(body))]
     errors = [jsonrpc.error_reply(request, f"mcp-trim: {text}") for request in requests or [{}]]
+    if status == 502 and [request["method"] for request in requests] == ["server/discover"]:
+        status = (
+            200  # The TypeScript SDK hides a 502's body here. It shows that of its next try, `initialize`.
+        )
     return json_response(
         jsonrpc.dumps(errors if requests and body.lstrip()[:1] == b"[" else errors[0]), status
     )

@@ -52,7 +52,7 @@ class HttpLink(Remote):
                 return HttpReply(self, await self._bearer.request(method, url, headers, body))
             response = await self.send(method, url, headers, body)
             if uses_login and response.status in (401, 403):
-                response = await self._bearer.checked(response, signed_in=False)
+                response = await self._bearer.checked(response, body, signed_in=False)
             return HttpReply(self, response)
         except login_files.LoginNeededError as error:
             self._login_problem = error.message, login_files.stamp(self.login_file)

@@ -37,8 +37,7 @@ class ListReplies:
         try:
             cut = jsonrpc.Cut(body, self._cache.known())
             pages = []
-            for reply in cut.outline if isinstance(cut.outline, list) else [cut.outline]:
-                index = cut.index(member(reply, "result"))
+            for reply, index in cut.messages():
                 if request := self._request_for(reply, index is not None, channel):
                     if index is None:
                         return self._failed(body, channel, "its `tools` key is not plain UTF-8")

@@ -18,8 +18,7 @@ async def _page(channel: Channel, params: dict[str, Any]) -> Page:
         cut = jsonrpc.Cut(await channel.ask("tools/list", params))
     except ValueError:
         raise NoListError("its list is not valid JSON, or is nested too deeply") from None
-    reply = cut.outline[0] if isinstance(cut.outline, list) else cut.outline
-    index = cut.index(jsonrpc.member(reply, "result"))
+    reply, index = cut.messages()[0]
     if index is None:
         said = jsonrpc.member(reply, "error", "message")
         raise NoListError(said[:1_000] if isinstance(said, str) else "its reply held no tools")

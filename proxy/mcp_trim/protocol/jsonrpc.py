@@ -129,6 +129,11 @@ class Cut:
         self._between.append(body[position:])
         self.outline = loads(self._joined(b'"%s%d"' % (_MARK.encode(), n) for n in range(len(self.arrays))))
 
+    def messages(self) -> list[tuple[Any, int | None]]:
+        """Each message of `outline`, and which of `arrays` is its result's tools, if one is."""
+        batch = self.outline if isinstance(self.outline, list) else [self.outline]
+        return [(message, self.index(member(message, "result"))) for message in batch]
+
     def index(self, holder: object) -> int | None:
         """Which of `arrays` an object of `outline` holds as its "tools"."""
         stand_in = member(holder, "tools")

@@ -44,8 +44,7 @@ def _in_document(document: bytes) -> SavedList:
     items = cut.outline if isinstance(cut.outline, list) else [cut.outline]
     if items is cut.outline and (not items or any(isinstance(jsonrpc.member(i, "name"), str) for i in items)):
         return SavedList(b"", document.strip(), document[len(document.rstrip()) :])
-    holders = [holder for item in items for holder in (jsonrpc.member(item, "result"), item)]
-    found = [n for n in map(cut.index, holders) if n is not None]
+    found = [n for item, index in cut.messages() for n in (index, cut.index(item)) if n is not None]
     if not found and jsonrpc.member(cut.outline, "error"):
         raise _NoListError(_ERROR_REPLY)
     _only(len(found))

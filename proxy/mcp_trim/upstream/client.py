@@ -151,7 +151,7 @@ class Client:
                     cut = jsonrpc.Cut(body)
                 except ValueError:  # A web page, perhaps.
                     continue
-                for message in cut.outline if isinstance(cut.outline, list) else [cut.outline]:
+                for message, index in cut.messages():
                     if member(message, "method") is not None:
                         if "id" in message:
                             (await self.post(own_client.answer(message))).close()
@@ -159,7 +159,6 @@ class Client:
                         if message.get("error") is not None:
                             raise self._error(method, message["error"])
                         self.reply_bytes = len(body)
-                        index = cut.index(message["result"])
                         return Page(b"" if index is None else cut.arrays[index], message["result"])
         raise self.refused(f"gave no JSON-RPC reply to {method}. Check that this is its MCP endpoint.")
 

@@ -62,7 +62,7 @@ upstreams:
 
   time:                 # A stdio server, which `serve` starts and serves at /mcp/time.
     command: [uvx, mcp-server-time]  # In place of url. ${VAR} works here, and in env and cwd.
-    env: {TZ: Europe/Warsaw}         # Added to the proxy's own environment.
+    env: {TZ: Europe/Warsaw}         # Besides these it gets only PATH, HOME and the like.
     cwd: .              # Relative to this file.
 
   git:                  # Neither url nor command: settings for `mcp-trim wrap --name git`.

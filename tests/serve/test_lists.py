@@ -175,7 +175,9 @@ async def test_a_list_past_the_limit_streams_through_in_bounded_memory(mock, ser
     proxy = serve(await mock(handler))
     before = peak_megabytes(proxy.process)
     async with http.post(proxy.mcp, json=LIST) as response:
-        assert sum([len(chunk) async for chunk in response.content.iter_any()]) == sum(map(len, pieces))
+        received = await response.read()
+        plain = gzip.decompress(received) if "Content-Encoding" in response.headers else received
+        assert len(plain) == sum(map(len, pieces))
     assert peak_megabytes(proxy.process) - before < 150
     assert "32 MB" in proxy.records("list_untrimmed")[0]["reason"]
 
@@ -204,10 +206,13 @@ async def test_the_upstream_is_offered_only_what_the_proxy_decodes(mock, serve, 
         return json_reply(list_reply())
 
     proxy = serve(await mock(handler))
-    for accepted in ("br, zstd", "gzip, br, zstd"):
+    for accepted, encoding, decode in (
+        ("br, zstd", None, bytes),
+        ("gzip, br, zstd", "gzip", gzip.decompress),
+    ):
         async with http.post(proxy.mcp, json=LIST, headers={"Accept-Encoding": accepted}) as response:
-            assert await response.read() == list_reply(filler=False)
-            assert "Content-Encoding" not in response.headers
+            assert decode(await response.read()) == list_reply(filler=False)
+            assert response.headers.get("Content-Encoding") == encoding
 
 
 async def test_another_encoding_passes_with_its_header(answering, http):

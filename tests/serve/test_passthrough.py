@@ -195,3 +195,19 @@ async def test_redirects(mock, serve, http):
             assert cause in (await response.json())["error"]["message"]
     assert not reached_elsewhere
     assert "hush" not in proxy.stderr
+
+
+async def test_a_header_byte_that_is_not_utf8_passes_both_ways(serve):
+    async def mirror(reader, writer):
+        sent = await reader.readuntil(b"\r\n\r\n")
+        user = next(line for line in sent.splitlines(keepends=True) if line.startswith(b"X-User"))
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n%s\r\n" % user)
+        writer.close()
+
+    user = b"X-User: M\xfcller caf\xc3\xa9\r\n"
+    async with await asyncio.start_server(mirror, "127.0.0.1", 0) as upstream:
+        proxy = serve(f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}")
+        reader, writer = await asyncio.open_connection("127.0.0.1", proxy.url.rpartition(":")[2])
+        writer.write(b"GET /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n%s\r\n" % user)
+        assert user in await reader.read()
+        writer.close()

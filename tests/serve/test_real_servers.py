@@ -57,11 +57,17 @@ async def listed(client):
         ("sse", "legacy"),
         ("stdio", "legacy"),
         ("stdio", "auto"),
+        ("command", "legacy"),
+        ("command", "2026-07-28"),
+        ("command", "auto"),
     ],
 )
 async def test_sdk_server(server, serve, style, mode):
     if style == "stdio":
         target = wrapped([*SDK_SERVER, "stdio"])
+    elif style == "command":
+        proxy = serve("--", *SDK_SERVER, "stdio")
+        target = proxy.mcp
     else:
         proxy = serve(server([*SDK_SERVER, style, "{port}"]).url + ("/sse" if style == "sse" else "/mcp"))
         target = sse_client(proxy.mcp) if style == "sse" else proxy.mcp
@@ -81,11 +87,13 @@ async def test_sdk_server(server, serve, style, mode):
         assert record["bytes_saved"] == record["bytes_before"] - record["bytes_after"] > 0
 
 
-@pytest.mark.parametrize("style", ["streamableHttp", "sse", "stdio"])
+@pytest.mark.parametrize("style", ["streamableHttp", "sse", "stdio", "command"])
 async def test_server_everything(server, serve, style):
-    command = [need(EVERYTHING), style]
+    command = [need(EVERYTHING), "stdio" if style == "command" else style]
     if style == "stdio":
         direct, proxied = stdio(command), wrapped(command)
+    elif style == "command":
+        direct, proxied = stdio(command), serve("--", *command).mcp
     else:
         url = server(command).url + ("/sse" if style == "sse" else "/mcp")
         direct, proxied = map(sse_client if style == "sse" else str, (url, serve(url).mcp))
@@ -102,12 +110,13 @@ async def test_server_everything(server, serve, style):
     assert len(compact([trimmed[tool["name"]] for tool in original])) < len(compact(original))
 
 
-async def test_mcp_server_git(tmp_path):
+@pytest.mark.parametrize("through", ["wrap", "serve"])
+async def test_mcp_server_git(tmp_path, serve, through):
     subprocess.run(["git", "init", "-q", "-b", "trunk", tmp_path], check=True)  # noqa: ASYNC221
     command = [need(PROGRAMS / "servers/bin/mcp-server-git")]
     async with Client(stdio(command), mode="legacy") as client:
         original = await listed(client)
-    async with Client(wrapped(command), mode="legacy") as client:
+    async with Client(wrapped(command) if through == "wrap" else serve("--", *command).mcp) as client:
         trimmed = await listed(client)
         assert "trunk" in (await client.call_tool("git_status", {"repo_path": str(tmp_path)})).content[0].text
     assert [tool["name"] for tool in trimmed] == [tool["name"] for tool in original]

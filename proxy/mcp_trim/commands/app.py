@@ -7,7 +7,7 @@ import gc
 import signal
 import sys
 import time
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from typing import Any, NamedTuple
 
 from aiohttp import web
@@ -15,15 +15,18 @@ from aiohttp import web
 from mcp_trim.base import limits
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.dashboard import Dashboard
 from mcp_trim.ledger import Ledger, reads
 from mcp_trim.ledger.database import LedgerError, snapshot
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.listing.build import make_listing
+from mcp_trim.net.child import default_name
 from mcp_trim.net.remote import http_client
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.protocol.proxy_status import STATUS_PATH
 from mcp_trim.serve.access import Access
+from mcp_trim.serve.header_bytes import keep_header_bytes
 from mcp_trim.serve.metrics import Metrics
 from mcp_trim.serve.relay import Relay
 from mcp_trim.serve.sessions import Sessions
@@ -80,6 +83,7 @@ def run(main: Coroutine[Any, Any, None]) -> None:
 def _tune_process() -> None:
     sys.setswitchinterval(0.001)  # While a list is trimmed in its thread, calls get their turn sooner.
     gc.freeze()
+    keep_header_bytes()
     if sys.platform != "win32":  # Each open stream takes two descriptors, and macOS starts with 256.
         import resource
 
@@ -91,11 +95,21 @@ def _tune_process() -> None:
 
 @contextlib.asynccontextmanager
 async def running(
-    config: Config, url: str = "", headers: dict[str, str] | None = None
+    config: Config,
+    url: str = "",
+    headers: dict[str, str] | None = None,
+    command: Sequence[str] = (),
+    env: dict[str, str] | None = None,
 ) -> AsyncIterator[Proxy]:
     """A proxy that is listening. On the way out, calls in flight get time to finish."""
+
+    def given(config: Config) -> UpstreamSettings:
+        if command:
+            return config.given_command(command, env or {}, default_name(command))
+        return config.given_url(url, headers or {})
+
     async with http_client() as client:
-        site = Site(config, client, url, headers)
+        site = Site(config, client, given if url or command else None)
         access = Access(site)
         app = web.Application(middlewares=[access.middleware], client_max_size=limits.REQUEST_BYTES)
         ledger = Ledger(config.settings.retention_days, config.path, config.flags)
@@ -128,6 +142,7 @@ async def running(
                 await asyncio.sleep(0.02)
         finally:
             await runner.cleanup()
+            await site.close()
             ledger.close()
 
 

@@ -10,7 +10,7 @@ from mcp_trim.audit.blanks import describe_block
 from mcp_trim.audit.findings import findings_for
 from mcp_trim.audit.report import Report, make_report
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.commands.options import config_option, header_option
+from mcp_trim.commands.options import WithCommand, config_option, header_option
 from mcp_trim.config.file import Config
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
@@ -38,16 +38,6 @@ def _heeded(findings: list[Finding], ignored: list[_Ignored]) -> list[Finding]:
         for found in findings
         if not any(found.check == check and fnmatchcase(found.tool, tools) for check, tools in ignored)
     ]
-
-
-class _WithCommand(click.Command):
-    """Click drops `--`, but here it is what tells a program from a file."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:cut])
-        ctx.params["command"] = args[cut + 1 :]
-        return rest
 
 
 def _fetch(
@@ -82,7 +72,7 @@ def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: in
     return any(found.severity in failing for found in heeded)
 
 
-@click.command(cls=_WithCommand)
+@click.command(cls=WithCommand)
 @click.argument("targets", nargs=-1, metavar="(FILE | URL | NAME | -- COMMAND...)")
 @click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
 @click.option("--all", "show_all", is_flag=True, help="Print every finding, not three of each check.")

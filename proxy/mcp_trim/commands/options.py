@@ -5,6 +5,16 @@ from pathlib import Path
 import click
 
 
+class WithCommand(click.Command):
+    """Click drops `--`, but here it is what tells a program from a file or a URL."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["command"] = args[cut + 1 :]
+        return rest
+
+
 def _split_headers(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     if not all(":" in header for header in given):
         raise click.BadParameter("write a header as 'Name: value'.")

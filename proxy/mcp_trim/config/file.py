@@ -1,7 +1,7 @@
 """Reads the config file, and works out which settings apply to one upstream."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -96,6 +96,13 @@ class Config:
         """An upstream from the command line, ready to connect to."""
         given = _from_command_line({"upstreams": {"URL": {"url": url, "headers": headers}}})
         return self._connectable(self._combined(given["upstreams"]["URL"]), "")
+
+    def given_command(self, words: Sequence[str], env: dict[str, str], name: str) -> UpstreamSettings:
+        """A command from the command line, with the settings that `wrap` would give that name."""
+        own = {} if self.upstream(name).served else self.given.get("upstreams", {}).get(name, {})
+        given = _from_command_line({"upstreams": {"COMMAND": {"command": ["COMMAND"], "env": env}}})
+        settings = self._connectable(self._combined(own | given["upstreams"]["COMMAND"]), "")
+        return replace(settings, command=tuple(words))  # The shell has filled in its variables already.
 
     def _combined(self, own: dict[str, Any]) -> UpstreamSettings:
         """A flag beats `clients:`, then come the upstream and the top level. Rule choices add up."""

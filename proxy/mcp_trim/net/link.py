@@ -19,6 +19,10 @@ class UpstreamError(UserError):
         super().__init__(message)
         self.status = status
 
+    def copy(self) -> "UpstreamError":
+        """To raise in place of a stored error, whose traceback would keep the request in memory."""
+        return UpstreamError(self.message, self.status)
+
 
 class Link(ABC):
     """Every link takes HTTP requests. One to a stdio server answers them as a Streamable HTTP server does."""

@@ -67,7 +67,7 @@ class Channel:
         self,
         session: Session,
         settings: UpstreamSettings,
-        send: Callable[[Message], Awaitable[None]],
+        send: Callable[["Channel", Message], Awaitable[None]],
         *,
         credentials: Callable[[], bytes] = bytes,
         exchange: bool = False,
@@ -149,7 +149,7 @@ class Channel:
         self.watch_reply(key, keep)
         try:
             async with asyncio.timeout(limits.ASK_SECONDS):
-                await self._send({"jsonrpc": "2.0", "id": key, "method": method, "params": params})
+                await self._send(self, {"jsonrpc": "2.0", "id": key, "method": method, "params": params})
                 return await reply
         except TimeoutError:
             raise NoAnswerError(f"no reply to {method} in {limits.ASK_SECONDS} s") from None

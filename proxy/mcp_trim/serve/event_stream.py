@@ -12,6 +12,7 @@ from mcp_trim.net.link import UpstreamError
 from mcp_trim.pipeline.session import remember
 from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message, RequestId
+from mcp_trim.serve.compression import GzipStream
 
 _EVENT_ENDS = (b"\n\n", b"\r\r", b"\n\r\n")
 _CUT = b"\nevent: mcp-trim-cut\n\n"  # Closes half an event under a name that clients ignore.
@@ -20,7 +21,7 @@ _CUT = b"\nevent: mcp-trim-cut\n\n"  # Closes half an event under a name that cl
 class EventStream:
     """Anything of ours goes between the upstream's events, never inside one."""
 
-    def __init__(self, response: web.StreamResponse, *, plain: bool = True) -> None:
+    def __init__(self, response: web.StreamResponse | GzipStream, *, plain: bool = True) -> None:
         self.unanswered: dict[RequestId, Message] = {}
         self.whole_events = False  # Set while the chunks are known to end between events.
         self._response = response

@@ -13,13 +13,15 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net import bodies
 from mcp_trim.net.link import Link, Reply, UpstreamError
 from mcp_trim.net.remote import CLOSED_EARLY
-from mcp_trim.pipeline.channel import Channel, Decision, HttpRefusal, NoAnswerError
+from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message
-from mcp_trim.serve import headers
+from mcp_trim.serve import compression, headers
+from mcp_trim.serve.compression import RequestBody
 from mcp_trim.serve.event_stream import EventStream
+from mcp_trim.serve.forwarder import Forwarder
 from mcp_trim.serve.reply_health import opens_a_legacy_stream, problem_in
 
 
@@ -51,12 +53,6 @@ def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
     )
 
 
-def _refusal_in(reply: Reply) -> HttpRefusal | None:
-    """The client acts on these, by signing in or starting a new session."""
-    challenge = {name: reply.headers[name] for name in ("WWW-Authenticate",) if name in reply.headers}
-    return HttpRefusal(reply.status, challenge) if reply.status in (400, 401, 403, 404) else None
-
-
 def _our_answer(decision: Decision) -> web.Response:
     if decision.refusal:
         return web.Response(status=decision.refusal.status, headers=decision.refusal.headers)
@@ -65,6 +61,12 @@ def _our_answer(decision: Decision) -> web.Response:
 
 def _in_one_batch(*bodies: bytes) -> bytes:
     return b"[%s]" % b",".join(body.strip().removeprefix(b"[").removesuffix(b"]") for body in bodies if body)
+
+
+async def _copied(chunks: AsyncIterator[bytes], copies: list[bytes]) -> AsyncIterator[bytes]:
+    async for chunk in chunks:
+        copies.append(chunk)
+        yield chunk
 
 
 class Exchange:
@@ -81,14 +83,14 @@ class Exchange:
         self._request = request
         self._upstream = upstream
         self._interceptor = interceptor
-        self._headers = sent_headers
         self._endpoint = endpoint
         self._announce = announce
-        self._url = upstream.url
+        url = upstream.url
         if endpoint:
-            self._url = upstream.own_url(endpoint.base, endpoint.announced)
+            url = upstream.own_url(endpoint.base, endpoint.announced)
         elif query := request.rel_url.raw_query_string:
-            self._url = URL(f"{self._url}{'&' if self._url.raw_query_string else '?'}{query}", encoded=True)
+            url = URL(f"{url}{'&' if url.raw_query_string else '?'}{query}", encoded=True)
+        self._forwarder = Forwarder(upstream, url, sent_headers, interceptor, legacy=bool(endpoint))
         self._channel = self._channel_for(session)
         self._stream: EventStream | None = None
 
@@ -96,11 +98,14 @@ class Exchange:
         return Channel(
             session,
             self._upstream.settings,
-            self._send_ours,
-            credentials=lambda: headers.credentials(self._headers, self._url) + self._upstream.login_mark(),
+            self._forwarder.send_ours,
+            credentials=self._forwarder.credentials,
             exchange=self._request.method == "POST" and not self._endpoint,
-            resumed="Last-Event-ID" in self._headers,
+            resumed="Last-Event-ID" in self._forwarder.headers,
         )
+
+    def _reads_requests(self) -> bool:
+        return self._channel.session.has_steps or bool(self._upstream.settings.command)
 
     async def announce_edit(self, settings: UpstreamSettings) -> None:
         """For a standing stream: tell the client if these settings change its list."""
@@ -109,9 +114,18 @@ class Exchange:
             await self._stream.deliver(notification)
 
     async def run(
-        self, body: bytes, messages: list[Message], on_session_id: Callable[[Session, str], None]
+        self, received: RequestBody, messages: list[Message], on_session_id: Callable[[Session, str], None]
     ) -> web.StreamResponse:
         """Raises UpstreamError while the client can still be given a status."""
+        as_sent, body, problem = received
+        sent = self._forwarder.headers
+        if (problem or body is not as_sent) and self._reads_requests():
+            if problem:
+                return refusal(
+                    problem[0], f"The request can't be read, since {problem[1]}. Send it uncompressed."
+                )
+            headers.forget_old_body(sent)
+            as_sent = body  # What runs must be what the steps saw.
         decision = await self._interceptor.from_client(body, messages, self._channel)
         if self._endpoint and decision.answer:
             await self._endpoint.stream.deliver(decision.answer)
@@ -121,37 +135,42 @@ class Exchange:
 
         inspected = self._request.method == "GET" or (self._channel.inspected and not self._endpoint)
         if inspected:
-            headers.offer_what_we_decode(self._headers)
+            headers.offer_what_we_decode(sent)
         if decision.headers is not None:
-            self._headers = headers.rerouted(self._headers, decision.headers)
+            sent = headers.rerouted(sent, decision.headers)
         forwarded = messages if decision.forward is body else jsonrpc.messages(decision.forward)
         if self._endpoint:
             self._endpoint.stream.expect(forwarded)
-        reply = await self._forward(decision.forward, messages)
+        reply = await self._forward(sent, as_sent if decision.forward is body else decision.forward, messages)
         async with reply:
             if self._endpoint and not reply.ok:
                 self._endpoint.stream.settle(dict(jsonrpc.requests(forwarded)))
-            if "Mcp-Session-Id" not in self._headers and (session_id := reply.headers.get("Mcp-Session-Id")):
+            if "Mcp-Session-Id" not in sent and (session_id := reply.headers.get("Mcp-Session-Id")):
                 on_session_id(self._channel.session, session_id)
-            if inspected and reply.encoding not in ("", "gzip"):
-                inspected = False
-                if error := self._interceptor.unreadable(
-                    None, self._channel, "it is compressed, and not with gzip"
-                ):
-                    return json_response(error, 502)
-            if not inspected and (whole := reply.whole_body()) is not None:  # Most calls.
-                return web.Response(
-                    body=whole or None, status=reply.status, headers=headers.for_client(reply, new_body=False)
-                )
-            if reply.is_event_stream:
-                return await self._relay_events(reply, inspected, decision, forwarded)
-            return await self._relay_body(reply, inspected, decision)
+            return await self._relay(reply, inspected, decision, forwarded)
 
-    async def _forward(self, body: bytes, messages: list[Message]) -> Reply:
+    async def _relay(
+        self, reply: Reply, inspected: bool, decision: Decision, forwarded: list[Message]
+    ) -> web.StreamResponse:
+        if inspected and reply.encoding not in ("", "gzip"):
+            inspected = False
+            if error := self._interceptor.unreadable(
+                None, self._channel, "it is compressed, and not with gzip"
+            ):
+                return json_response(error, 502)
+        if not inspected and (whole := reply.whole_body()) is not None:  # Most calls.
+            return web.Response(
+                body=whole or None, status=reply.status, headers=headers.for_client(reply, new_body=False)
+            )
+        if reply.is_event_stream:
+            return await self._relay_events(reply, inspected, decision, forwarded)
+        return await self._relay_body(reply, inspected, decision)
+
+    async def _forward(self, sent: CIMultiDict[str], body: bytes, messages: list[Message]) -> Reply:
         health, record = self._interceptor.health, self._channel.session.record
         if opens_a_legacy_stream(self._request) and not self._channel.session.given:
             health.asked(record, "a request for its event stream")
-        reply = await self._upstream.request(self._request.method, self._url, self._headers, body)
+        reply = await self._upstream.request(self._request.method, self._forwarder.url, sent, body, record.id)
         if (problem := problem_in(reply, self._request, messages)) is not None:
             health.report(record, problem)
         elif not reply.ok:
@@ -159,8 +178,11 @@ class Exchange:
         return reply
 
     async def _relay_body(self, reply: Reply, inspected: bool, decision: Decision) -> web.StreamResponse:
-        chunks = bodies.plain_chunks(reply) if inspected else reply.chunks()
-        decoded = inspected and bool(reply.encoding)
+        arriving = reply.chunks()
+        arrived: list[bytes] = []
+        chunks = _copied(arriving, arrived)
+        if inspected and reply.encoding:
+            chunks = bodies.gunzipped(reply.link, chunks)
         held, size = [], 0
         async for chunk in chunks:
             held.append(chunk)
@@ -168,35 +190,50 @@ class Exchange:
             if size > limits.LIST_BYTES if inspected else not reply.at_end():
                 break
         else:
-            body = as_sent = b"".join(held)
-            status = reply.status
-            if inspected:
-                body = await self._interceptor.from_server(body, self._channel) or body
-            if decision.answer and reply.ok:
-                body, status = _in_one_batch(decision.answer, body if status == 200 else b""), 200
-            sent_headers = headers.for_client(reply, new_body=decoded or body != as_sent)
-            if status != reply.status:
-                sent_headers["Content-Type"] = "application/json"
-            return web.Response(body=body or None, status=status, headers=sent_headers)
+            body = b"".join(held)
+            as_sent = b"".join(arrived) if inspected and reply.encoding else body
+            return await self._whole_response(reply, body, as_sent, inspected, decision)
 
         if inspected and (too_large := self._interceptor.too_large(b"".join(held), self._channel)):
             return json_response(too_large)
-        response = await self._begin(reply, new_body=decoded)
+        held.clear()
+        response = await self._begin(reply, new_body=False)
         try:
-            while held:
-                await response.write(held.pop(0))
-            async for chunk in chunks:
+            while arrived:
+                await response.write(arrived.pop(0))
+            async for chunk in arriving:
                 await response.write(chunk)
         except UpstreamError as error:
             self._break_off(error)
         return response
 
+    async def _whole_response(
+        self, reply: Reply, body: bytes, as_sent: bytes, inspected: bool, decision: Decision
+    ) -> web.Response:
+        """`as_sent` is `body` itself, unless that was decompressed."""
+        served, status = body, reply.status
+        if inspected:
+            served = await self._interceptor.from_server(body, self._channel) or body
+        if decision.answer and reply.ok:
+            served, status = _in_one_batch(decision.answer, served if status == 200 else b""), 200
+        changed = served != body
+        sent_headers = headers.for_client(reply, new_body=changed)
+        if not changed:
+            served = as_sent
+        elif as_sent is not body and headers.accepts_gzip(self._request.headers):
+            served, sent_headers["Content-Encoding"] = await compression.gzipped(served, len(as_sent)), "gzip"
+        if status != reply.status:
+            sent_headers["Content-Type"] = "application/json"
+        return web.Response(body=served or None, status=status, headers=sent_headers)
+
     async def _relay_events(
         self, reply: Reply, inspected: bool, decision: Decision, forwarded: list[Message]
     ) -> web.StreamResponse:
         plain = inspected or not reply.encoding
-        response = await self._begin(reply, new_body=plain)
-        stream = self._stream = EventStream(response, plain=plain)
+        gzip = inspected and bool(reply.encoding) and headers.accepts_gzip(self._request.headers)
+        response = await self._begin(reply, new_body=plain, gzip=gzip)
+        writer = compression.GzipStream(response) if gzip else response
+        stream = self._stream = EventStream(writer, plain=plain)
         stream.expect(forwarded)
         if decision.answer:
             await stream.deliver(decision.answer)
@@ -210,16 +247,20 @@ class Exchange:
             )
             if undetectable and stream.owes_replies():
                 raise self._upstream.failed(CLOSED_EARLY)
+            if gzip:
+                await writer.write_eof()
         except UpstreamError as error:
             if stream.owes_replies():
                 await stream.fail_all(error)
             self._break_off(error)
         return response
 
-    async def _begin(self, reply: Reply, *, new_body: bool) -> web.StreamResponse:
+    async def _begin(self, reply: Reply, *, new_body: bool, gzip: bool = False) -> web.StreamResponse:
         response = web.StreamResponse(
             status=reply.status, headers=headers.for_client(reply, new_body=new_body)
         )
+        if gzip:
+            response.headers["Content-Encoding"] = "gzip"
         await response.prepare(self._request)
         return response
 
@@ -274,24 +315,3 @@ class Exchange:
         if result is None:
             return b""
         return event.as_sent() if result == data else event.with_data(result)
-
-    async def _send_ours(self, request: Message) -> None:
-        """Carries `Channel.ask`, with the client's own credentials."""
-        sent = headers.rerouted(self._headers, {"Mcp-Method": request["method"]})
-        headers.offer_what_we_decode(sent)
-        try:
-            reply = await self._upstream.request("POST", self._url, sent, jsonrpc.dumps(request))
-            async with reply:
-                if not reply.ok:
-                    raise NoAnswerError(f"the upstream answered HTTP {reply.status}", _refusal_in(reply))
-                if self._endpoint or reply.status == 202:  # The result will come on the client's GET stream.
-                    return
-                async for body in bodies.replies(reply, self._url, sent):
-                    if await self._interceptor.from_server(body, self._channel) is None:
-                        return
-                    if any("method" in message and "id" in message for message in jsonrpc.messages(body)):
-                        raise NoAnswerError("the upstream has a question that only the client can answer")
-        except UpstreamError as error:
-            raise NoAnswerError(error.message) from None
-        if request["id"] in self._channel.watches.replies:
-            raise NoAnswerError("the upstream's reply held no result")

@@ -1,6 +1,7 @@
 """Which headers cross the proxy."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 
 from multidict import CIMultiDict, CIMultiDictProxy, istr
@@ -16,6 +17,7 @@ _ONE_HOP = tuple(
 )
 _NOT_FORWARDED = (*_ONE_HOP, *map(istr, ("host", "content-length", "expect", "x-mcp-trim-token")))
 _OF_THE_OLD_BODY = ("Content-Length", "Content-Encoding", "ETag", "Content-MD5", "Digest", "Content-Digest")
+_GZIP_OFFER = re.compile(r"gzip(?P<refused>\s*;\s*q=0(\.0*)?(?![.\d]))?", re.IGNORECASE)
 _ROUTING = ("mcp-method", "mcp-name", "mcp-param-")
 _NO_CREDENTIAL = (*_ROUTING, "accept", "content-", "last-event-id", "traceparent", "tracestate", "baggage")
 
@@ -34,17 +36,28 @@ def for_upstream(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
 
 def for_client(reply: Reply, *, new_body: bool) -> CIMultiDict[str]:
     headers = _without(reply.headers, _ONE_HOP)
-    for name in _OF_THE_OLD_BODY if new_body else ():
-        headers.popall(name, None)
+    if new_body:
+        forget_old_body(headers)
     if not headers.get("Content-Type", "").startswith(("application/json", "text/event-stream")):
         # A page from an upstream must not run beside the dashboard and the other upstreams.
         headers.add("Content-Security-Policy", "sandbox")
     return headers
 
 
+def accepts_gzip(headers: Mapping[str, str]) -> bool:
+    offer = _GZIP_OFFER.search(headers.get("Accept-Encoding", ""))
+    return offer is not None and not offer["refused"]
+
+
 def offer_what_we_decode(headers: CIMultiDict[str]) -> None:
     if "Accept-Encoding" in headers:
-        headers["Accept-Encoding"] = "gzip" if "gzip" in headers["Accept-Encoding"].lower() else "identity"
+        headers["Accept-Encoding"] = "gzip" if accepts_gzip(headers) else "identity"
+
+
+def forget_old_body(headers: CIMultiDict[str]) -> None:
+    """For a body that has changed, or was decoded."""
+    for name in _OF_THE_OLD_BODY:
+        headers.popall(name, None)
 
 
 def rerouted(headers: CIMultiDict[str], routing: Mapping[str, str]) -> CIMultiDict[str]:

@@ -15,8 +15,9 @@ from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message
-from mcp_trim.serve import headers
+from mcp_trim.serve import compression, headers
 from mcp_trim.serve.access import Access
+from mcp_trim.serve.compression import RequestBody
 from mcp_trim.serve.event_stream import EventStream
 from mcp_trim.serve.exchange import Endpoint, Exchange, refusal
 from mcp_trim.serve.reply_health import opens_a_legacy_stream
@@ -67,10 +68,16 @@ class Relay:
         if upstream is None:
             paths = ", ".join(self._site.path(name) for name in self._site.upstreams())
             fix = (
-                f"Use one of: {paths}." if paths else "Give `mcp-trim serve` a URL, or add one to the config."
+                f"Use one of: {paths}."
+                if paths
+                else "Give `mcp-trim serve` a URL or a command, or add one to the config."
             )
             return refusal(404, f"No upstream is served at this path. {fix}", body)
 
+        received = RequestBody(body, body)
+        if "Content-Encoding" in request.headers:
+            received = await compression.decoded(body, request.headers.getall("Content-Encoding"))
+            body = received.plain
         messages = jsonrpc.messages(body)
         awaited = any(sent["method"] != "subscriptions/listen" for _, sent in jsonrpc.requests(messages))
         if awaited and self.stopping:
@@ -80,7 +87,7 @@ class Relay:
         awaited = awaited or "Last-Event-ID" in request.headers  # A call may be waiting on a resumed stream.
         self._in_flight += awaited
         try:
-            return await self._exchange(request, route, upstream, body, messages)
+            return await self._exchange(request, route, upstream, received, messages)
         except UpstreamError as error:
             return refusal(error.status, error.message, body)
         except ConnectionError:  # The client left while we wrote to it.
@@ -89,13 +96,13 @@ class Relay:
             self._in_flight -= awaited
 
     async def _exchange(
-        self, request: web.Request, route: str, upstream: Link, body: bytes, messages: list[Message]
+        self, request: web.Request, route: str, upstream: Link, received: RequestBody, messages: list[Message]
     ) -> web.StreamResponse:
         endpoint = None
         if request.query_string and _STREAM in request.query:
             endpoint = self._endpoints.get(f"{request.query[_STREAM]} {route}")
             if endpoint is None or endpoint.upstream_url != upstream.url:
-                return refusal(404, "This session's event stream has closed. Connect again.", body)
+                return refusal(404, "This session's event stream has closed. Connect again.", received.plain)
         session = endpoint.session if endpoint else self._sessions.find(request, upstream.name, messages)
         sent_headers = headers.for_upstream(request.headers)
         self._access.remove_ours(request, sent_headers)
@@ -117,7 +124,7 @@ class Relay:
             )
             if request.method == "GET" or (messages and messages[0].get("method") == "subscriptions/listen"):
                 self._standing[exchange] = route
-            return await exchange.run(body, messages, self._sessions.name)
+            return await exchange.run(received, messages, self._sessions.name)
         except UpstreamError as error:
             log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
             self.health.report(session.record, error.message)

@@ -1,5 +1,7 @@
 """What this proxy serves and where, kept in step with the config file."""
 
+import asyncio
+from collections.abc import Callable
 from importlib.metadata import version
 from urllib.parse import quote
 
@@ -9,9 +11,12 @@ from yarl import URL
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import Reloader
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net.link import Link
 from mcp_trim.protocol.proxy_status import ProxyStatus
+from mcp_trim.serve.stdio_upstreams import served_command
 from mcp_trim.upstream.http import HttpLink
+from mcp_trim.upstream.stdio_link import StdioLink
 
 _ANY_ADDRESS = ("0.0.0.0", "::", "")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -19,12 +24,13 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 class Site:
     def __init__(
-        self, config: Config, client: ClientSession, url: str = "", headers: dict[str, str] | None = None
+        self, config: Config, client: ClientSession, given: Callable[[Config], UpstreamSettings] | None = None
     ):
+        """`given` yields the settings of the upstream on the command line."""
         self._reloader = Reloader(config, self._connect)
         self.host, self.port = config.settings.host, config.settings.port
         self._client = client
-        self._given = url, headers or {}
+        self._given = given
         self._upstreams: dict[str, Link] = {}
         self._connect(config)
 
@@ -52,7 +58,7 @@ class Site:
         return f"{self.url}/mcp/{quote(route)}".rstrip("/")
 
     def upstreams(self) -> dict[str, Link]:
-        """By route: a name under /mcp/, or "" for the URL from the command line."""
+        """By route: a name under /mcp/, or "" for the one from the command line."""
         self._reloader.current()
         return self._upstreams
 
@@ -64,21 +70,37 @@ class Site:
         )
 
     def _connect(self, config: Config) -> None:
-        wanted = {name: config.remote(name) for name, own in config.settings.upstreams.items() if own.url}
-        if self._given[0]:
-            wanted = {"": config.given_url(*self._given), **wanted}
+        wanted = {name: config.remote(name) for name, own in config.settings.upstreams.items() if own.served}
+        if self._given:
+            wanted = {"": self._given(config), **wanted}
         upstreams = {}
         for route, settings in wanted.items():
-            old = self._upstreams.get(route)
-            same = old and old.settings == settings
-            upstream = old if old and same else HttpLink(route, settings, self._client, config.path)
-            upstreams[route] = upstream
+            upstream = upstreams[route] = self._link(route, settings, config)
             if upstream.url.port == self.port and upstream.url.host in self._own_names():
                 raise UserError(
                     f"The upstream {upstream.name} is this proxy's own address. "
                     "Give the MCP server's URL, or move the proxy with --port."
                 )
+        for route, upstream in upstreams.items():  # Only now, since the edit might have been refused.
+            upstream.settings = wanted[route]
+        for old in set(self._upstreams.values()) - set(upstreams.values()):
+            old.retire()
         self._upstreams = upstreams
+
+    def _link(self, route: str, settings: UpstreamSettings, config: Config) -> Link:
+        old = self._upstreams.get(route)
+        if not settings.command:
+            return (
+                old
+                if old and old.settings == settings
+                else HttpLink(route, settings, self._client, config.path)
+            )
+        new = served_command(route, settings)
+        # Its children and their sessions outlast an edit to any other setting.
+        return old if isinstance(old, StdioLink) and old.command == new.command else new
+
+    async def close(self) -> None:
+        await asyncio.gather(*(upstream.close() for upstream in self._upstreams.values()))
 
     def _own_names(self) -> set[str]:
         local = self.host in (*_ANY_ADDRESS, *_LOOPBACK)

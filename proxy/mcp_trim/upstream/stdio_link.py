@@ -279,6 +279,6 @@ class StdioLink(Link):
         if body.startswith(b"[") and replies:
             return PlainReply(self, 200, b"[%s]" % b",".join(replies), named)
         if outbox.failure:
-            raise outbox.failure
+            raise outbox.failure.copy()
         status = revisions.http_status(outbox.error) if stateless else 200
         return PlainReply(self, status, replies[0], named) if replies else PlainReply(self, 202)

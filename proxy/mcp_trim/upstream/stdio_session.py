@@ -93,7 +93,7 @@ class ChildSession:
     def open(self, *, accepts_events: bool) -> Outbox:
         """For one HTTP request. The session is not idle until it is closed."""
         if self.closed:
-            raise UpstreamError(self.closed.message, self.closed.status)
+            raise self.closed.copy()
         outbox = Outbox(self.process, accepts_events=accepts_events)
         self._open.add(outbox)
         self.idle_since = None
@@ -146,7 +146,7 @@ class ChildSession:
             while outbox.unanswered:
                 await outbox.changed()
             if outbox.failure:
-                raise outbox.failure
+                raise outbox.failure.copy()
             return _parsed(outbox.lines[0])[0]
         finally:
             self.close(outbox)
@@ -347,7 +347,7 @@ class ChildSession:
         for request in list(requests):
             if outbox := request.outbox:
                 self._abandon(request)
-                outbox.failure = UpstreamError(error.message, error.status)
+                outbox.failure = error
                 reply = jsonrpc.error_reply({"id": request.client_id}, f"mcp-trim: {error.message}")
                 outbox.settle(jsonrpc.dumps(reply))
 

@@ -127,7 +127,7 @@ class Inspector:
     def close(self) -> None:
         self._ledger.close()
 
-    async def _send_ours(self, request: jsonrpc.Message) -> None:
+    async def _send_ours(self, _channel: Channel, request: jsonrpc.Message) -> None:
         await asyncio.to_thread(self._server.write, _line(jsonrpc.dumps(request)))
 
     def _apply(self, config: Config) -> None:

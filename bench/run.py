@@ -19,6 +19,7 @@ import click
 import proxies
 import psutil
 import savings
+import soak
 import trimming
 import wrapping
 from peers import OURS, PEERS, PROXIES, Peer
@@ -34,6 +35,7 @@ PARTS = {
     "large": proxies.large_list,
     "trim": trimming.first_trim,
     "wrap": wrapping.wrap,
+    "soak": soak.soak,
     "commands": commands.time_commands,
 }
 

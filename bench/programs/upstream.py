@@ -1,13 +1,16 @@
 """The server behind every proxy: `upstream.py LIST stdio`, or `upstream.py LIST json|sse PORT`.
 
 It lists the tools in the file LIST and echoes a call's `text`, and does as little as it can besides.
+The word COUNT in that file stands for the number of lists so far.
 """
 
+import itertools
 import json
 import sys
 from pathlib import Path
 
 TOOLS = b'{"tools":%s}' % Path(sys.argv[1]).read_bytes()
+CHANGES, LISTS = b"COUNT" in TOOLS, itertools.count()
 
 
 def answer(body):
@@ -18,7 +21,8 @@ def answer(body):
     start = b'{"jsonrpc":"2.0","id":%s,' % json.dumps(request["id"]).encode()
     match request["method"]:
         case "tools/list":
-            return b'%s"result":%s}' % (start, TOOLS)
+            tools = TOOLS.replace(b"COUNT", b"%d" % next(LISTS)) if CHANGES else TOOLS
+            return b'%s"result":%s}' % (start, tools)
         case "tools/call":
             result = {"content": [{"type": "text", "text": request["params"]["arguments"]["text"]}]}
         case "initialize":
@@ -57,7 +61,7 @@ def serve_http(style, port):
         await stream.write(b"event: message\ndata: %s\n\n" % reply)
         return stream
 
-    app = web.Application()
+    app = web.Application(client_max_size=2**28)
     app.router.add_post("/mcp", handle)
     web.run_app(app, host="127.0.0.1", port=int(port), print=None)
 

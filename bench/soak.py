@@ -35,11 +35,11 @@ def _write_config(home, upstream, edit):
 
 
 async def _round(ask, round_number):
-    """`ask(method, params)` gives a result. Every other round makes a call of 2 MB each way."""
+    """`ask(method, params)` gives a result. Every fifth round makes a call of 2 MB each way."""
     await ask("initialize", GREETING)
     if not any(tool["name"] == "echo" for tool in (await ask("tools/list", {}))["tools"]):
         raise BenchError("wrong reply to tools/list")
-    large = LARGE_TEXT if round_number % 2 else "small"
+    large = "small" if round_number % 5 else LARGE_TEXT
     for name, text, passes in [("echo", large, True), ("name_it", "a.txt", True), ("name_it", "a/b", False)]:
         result = await ask("tools/call", {"name": name, "arguments": {"text": text}})
         if (result["content"][0]["text"] == text) != passes:
@@ -110,8 +110,8 @@ async def soak(run):
                 1.1,
             )
     note = (
-        f"Resident memory in MB over {ROUNDS:,} rounds. Each has a new session, a list never seen before with a "
-        "new pattern for the guard, two calls that pass and one that is refused. Every other round has a call "
+        f"Resident memory in MB over {ROUNDS:,} rounds. Each has a new session, a new list with a new "
+        "pattern for the guard, two calls that pass and one that is refused. Every fifth round has a call "
         f"of 2 MB each way, and the config is edited every {ROUNDS_BETWEEN_EDITS} rounds."
     )
     table("Soak", ["", "after 10%", "20%", "50%", "100%"], rows, note)

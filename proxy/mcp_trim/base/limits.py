@@ -8,6 +8,7 @@ HEADER_BYTES = 64 * 1024
 CACHE_BYTES = 32 * MB  # Of lists as they arrived.
 CACHE_LISTS = 256
 SESSIONS = 10_000
+CALLERS = 1_000  # Whose catalogue and failed calls are remembered.
 SESSION_IDLE_SECONDS = 30 * 60  # Ends a session that has no id.
 WATCHED_REQUESTS = 1_000  # In one session.
 NAME_CHARACTERS = 128  # Of a client's or a called tool's name, in logs and the ledger.

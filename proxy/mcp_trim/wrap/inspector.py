@@ -78,9 +78,8 @@ class Inspector:
 
         messages = jsonrpc.messages(line)
         deciding = self._interceptor.from_client(line, messages, self._channel)
-        if (
-            len(messages) == 1 and "method" not in messages[0]
-        ):  # A reply, which the server may be waiting for.
+        is_reply = len(messages) == 1 and "method" not in messages[0]
+        if is_reply:  # The server may be waiting for it.
             carry_out(self._loop.run(deciding))
         else:
             self._requests.submit(deciding, carry_out, len(line))

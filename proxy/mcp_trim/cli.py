@@ -9,7 +9,7 @@ import click
 
 GROUPS = {
     "Get started": ("demo", "set"),
-    "Connect a client": ("install", "uninstall", "autostart", "login", "logout"),
+    "Connect a client": ("install", "uninstall", "doctor", "autostart", "login", "logout"),
     "Run the proxy": ("serve", "wrap"),
     "Look closer": ("stats", "audit", "trim", "rules"),
 }

@@ -16,9 +16,11 @@ def home(tmp_path, monkeypatch):
     (folder / "project").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.chdir(folder / "project")
-    for name in "XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR".split():
+    for name in "XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR GEMINI_CLI_HOME".split():
         monkeypatch.delenv(name, raising=False)
-    for name in "CLINE_DIR CLINE_DATA_DIR CLINE_MCP_SETTINGS_PATH".split():
+    for (
+        name
+    ) in "CLINE_DIR CLINE_DATA_DIR CLINE_MCP_SETTINGS_PATH OPENCODE_CONFIG OPENCODE_CONFIG_DIR".split():
         monkeypatch.delenv(name, raising=False)
     return folder
 
@@ -34,7 +36,7 @@ def nowhere():
 class Settings:
     def __init__(self, path, client, proxy):
         self.path, self.client, self.proxy = path, client, proxy
-        self.group = "servers" if client == "vscode" else "mcpServers"
+        self.group = {"vscode": "servers", "opencode": "mcp"}.get(client, "mcpServers")
 
     @property
     def servers(self):
@@ -50,7 +52,7 @@ class Settings:
         place = [] if find else ["--settings", self.path]
         arguments = command, self.client, *place, "--proxy", self.proxy, *options
         done = await asyncio.to_thread(run, *arguments, env=env)
-        assert done.returncode == status, done.stderr.decode()
+        assert done.returncode == status, (done.stdout + done.stderr).decode()
         return (done.stdout + done.stderr).decode()
 
 
@@ -76,6 +78,8 @@ async def origin(mock):
         if request.path == "/keyed" and request.headers.get("X-Key") != "sesame":
             raise web.HTTPUnauthorized
         message = await request.json()
+        if "id" not in message:
+            return web.Response(status=202)
         if message["method"] == "tools/list":
             return web.Response(body=list_reply(message["id"]), content_type="application/json")
         result = {"serverInfo": {"name": request.path}}

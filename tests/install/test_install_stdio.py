@@ -168,6 +168,8 @@ async def test_a_file_that_cannot_be_parsed_is_named_and_untouched(settings, con
         ("cursor", [".cursor/mcp.json", "project/.cursor/mcp.json"]),
         ("vscode", [".config/Code/User/mcp.json", "project/.vscode/mcp.json"]),
         ("claude-code", [".claude.json", "project/.mcp.json"]),
+        ("claude-desktop", [".config/Claude/claude_desktop_config.json"]),
+        ("gemini-cli", [".gemini/settings.json", "project/.gemini/settings.json"]),
     ],
 )
 def test_every_usual_place_is_found(settings, home, client, paths):

@@ -1,11 +1,12 @@
 """`install` and `uninstall` on URL entries, with a running proxy."""
 
+import asyncio
 import json
 
 import pytest
 from aiohttp import web
 
-from harness import LIST, SDK_SERVER, list_reply, run
+from harness import LIST, SDK_SERVER, free_port, list_reply, run
 from mcp_trim.config.file import Config
 from mcp_trim.oauth import store
 from mcp_trim.upstream.http import HttpLink
@@ -268,3 +269,36 @@ async def test_a_server_that_asks_for_sign_in_later_is_left_too(settings, serve,
     file = settings({"lazy": {"url": f"{guarded}/lazy", **extra}}, client, serve())
     assert "`mcp-trim login lazy`" in await file.run("install")
     assert file.servers["lazy"]["url"] == f"{guarded}/lazy"
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+async def test_install_may_come_before_serve(settings, serve, origin, config_file, http, host):
+    port = free_port()
+    config_file.write_text(f"host: {host}\nport: {port}\n")
+    from_a_page = {"url": origin, "headers": {"Origin": "https://app.example"}}
+    file = settings({"docs": {"url": f"{origin}/docs"}, "page": from_a_page})
+    done = await asyncio.to_thread(run, "install", "cline", "--settings", file.path)
+    assert b"1. Start the proxy" in done.stdout
+    assert file.servers["page"] == from_a_page
+    serve("--port", port)
+    docs = file.servers["docs"]
+    async with http.post(docs["url"], json=LIST, headers=docs.get("headers")) as reply:
+        assert await reply.read() == list_reply(filler=False)
+
+
+async def test_no_entry_is_pointed_at_a_port_that_another_program_has(settings, origin, config_file):
+    config_file.write_text(f"port: {origin.rpartition(':')[2]}\n")
+    file = settings({"docs": {"url": f"{origin}/docs"}})
+    done = await asyncio.to_thread(run, "install", "cline", "--settings", file.path)
+    assert b"no proxy answers" in done.stdout
+    assert file.servers == {"docs": {"url": f"{origin}/docs"}}
+
+
+async def test_entries_follow_the_proxy_to_another_address(settings, serve, origin):
+    file = settings({"docs": {"url": origin}}, "cursor", serve())
+    await file.run("install")
+    file.proxy = serve().url
+    await file.run("install")
+    assert file.servers == {"docs": {"url": f"{file.proxy}/mcp/docs"}}
+    await file.run("uninstall")
+    assert file.servers == {"docs": {"url": origin}}

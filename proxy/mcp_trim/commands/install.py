@@ -8,23 +8,25 @@ from mcp_trim.config.file import Config
 from mcp_trim.install import installer, report
 from mcp_trim.install.clients import CLIENTS
 
+settings_option = click.option(
+    "--settings",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The client's settings file. Default: each one in the client's usual places.",
+)
+proxy_option = click.option(
+    "--proxy",
+    default="",
+    metavar="URL",
+    help="Where `serve` runs. Default: as in the config, or http://127.0.0.1:8787.",
+)
+
 
 def client_options(command: Callable[..., None]) -> click.Command:
     """What `install` and `uninstall` both take."""
     for decorate in (
         click.option("--dry-run", is_flag=True, help="Show the change, and write nothing."),
-        click.option(
-            "--proxy",
-            default="",
-            metavar="URL",
-            help="Where `serve` runs. Default: as in the config, or http://127.0.0.1:8787. "
-            "`uninstall` doesn't need it.",
-        ),
-        click.option(
-            "--settings",
-            type=click.Path(dir_okay=False, path_type=Path),
-            help="The client's settings file. Default: each one in the client's usual places.",
-        ),
+        proxy_option,
+        settings_option,
         click.argument("client", type=click.Choice(list(CLIENTS), case_sensitive=False)),
     ):
         command = decorate(command)

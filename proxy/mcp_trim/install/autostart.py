@@ -48,6 +48,13 @@ class Autostart:
     def is_on(self) -> bool:
         return self.path.exists()
 
+    def is_current(self, environment: dict[str, str]) -> bool:
+        """Whether it starts this mcp-trim, with these variables."""
+        try:
+            return self.path.read_bytes() == self.content(environment)
+        except OSError:
+            return False
+
     def turn_on(self, environment: dict[str, str]) -> None:
         """If it can't be started, what was there before is put back."""
         content = self.content(environment)

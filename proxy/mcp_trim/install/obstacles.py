@@ -72,7 +72,7 @@ def _for_a_url(entry: Entry) -> Iterator[str]:
     if not _is_web_address(entry.url):
         yield "its URL is not an http:// or https:// address."
     if re.sub("[-_]", "", str(fields.get("type") or "http")).lower() not in _HTTP_TYPES:
-        yield "its `type` is a transport other than Streamable HTTP or SSE."
+        yield "its `type` is another transport than Streamable HTTP or SSE."
     if fields.get("headersHelper"):
         yield "its `headersHelper` makes credentials for its URL, and would be told the proxy's."
     if fields.get("authProviderType", "dynamic_discovery") != "dynamic_discovery":

@@ -1,25 +1,33 @@
-"""A client's servers, as it starts or reaches them. Nothing is started, contacted or written here."""
+"""A client's servers, as it starts or reaches them. Only `tools_of` starts or contacts one."""
 
+import os
 import re
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mcp_trim.base.errors import UserError
+from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.install import approvals, journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.journal import Journal
 from mcp_trim.install.naming import Names
 from mcp_trim.install.obstacles import obstacle
 from mcp_trim.install.proxy import proxy_url
 from mcp_trim.install.route_check import settings_for
-from mcp_trim.install.settings_file import open_all
+from mcp_trim.install.settings_file import SettingsFile, open_all
 from mcp_trim.install.tool_rules import ToolRules, tool_rules
+from mcp_trim.protocol.paging import Fetched
+from mcp_trim.upstream.client import without_secrets
+from mcp_trim.upstream.fetch import from_command, from_url
 
 _ENV_FILE_LINE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(["']?)(.*?)\2[ \t]*$""", re.MULTILINE)
-_NOT_NAMED = "it came with this folder, so it isn't started unless you name its file with --settings."
+_STDERR_LINES = 30
+_NOT_NAMED = "it is a project's, so it isn't started unless you name its file with --settings."
 
 
 @dataclass
@@ -90,7 +98,8 @@ def _describe_url(server: Server, names: Names, routed_name: str | None, config:
         raise LeftAloneError(reason)
     headers = routing.headers(entry)
     transport = "sse" if entry.says_sse else None
-    server.as_written = UpstreamSettings.of({"url": entry.url, "headers": headers, "transport": transport})
+    given = {"url": entry.url, "headers": headers, "transport": transport, "ca_file": config.settings.ca_file}
+    server.as_written = UpstreamSettings.of(given)
     if routed_name is None:
         upstream = names.for_url(entry, signs_in=routing.signs_in(entry))
         server.name, server.direct = upstream.name, settings_for(entry.url, headers, upstream, config)
@@ -102,24 +111,48 @@ def _describe_url(server: Server, names: Names, routed_name: str | None, config:
         raise LeftAloneError("it uses the URL on the command line of `serve`, which has no name.")
 
 
+def servers_in(files: Sequence[SettingsFile], config: Config, record: Journal, proxy: str) -> list[Server]:
+    servers = [Server(entry, tool_rules(entry)) for file in files for entry in file.entries]
+    names, address = Names(config, record, [server.entry for server in servers]), proxy_url(config, proxy)
+    for server in sorted(servers, key=lambda server: not server.entry.runs_command):
+        entry = server.entry
+        try:
+            if entry.runs_command:
+                _describe_command(server, names)
+            else:
+                _describe_url(server, names, routing.routed_name(entry, address, record), config)
+        except (LeftAloneError, UserError) as error:
+            server.problem = str(error)
+        sharing = {change.client for change in record.every_change() if change.name == server.name}
+        server.other_clients = frozenset(sharing - {entry.client.name, ""})
+        if entry.in_project:
+            server.problem = _NOT_NAMED
+    return servers
+
+
 def list_servers(client_name: str, settings: Path | None, config: Config, proxy: str = "") -> list[Server]:
     """In the order of the client's files. Raises UserError if there is none, or one can't be read."""
     files, errors = open_all(CLIENTS[client_name], settings)
     if errors:
         raise UserError("\n".join(errors))
-    servers = [Server(entry, tool_rules(entry)) for file in files for entry in file.entries]
     with journal.opened(read_only=True) as record:
-        names, address = Names(config, record, [server.entry for server in servers]), proxy_url(config, proxy)
-        for server in sorted(servers, key=lambda server: not server.entry.runs_command):
-            try:
-                if server.entry.runs_command:
-                    _describe_command(server, names)
-                else:
-                    _describe_url(server, names, routing.routed_name(server.entry, address, record), config)
-            except (LeftAloneError, UserError) as error:
-                server.problem = str(error)
-            sharing = {change.client for change in record.every_change() if change.name == server.name}
-            server.other_clients = frozenset(sharing - {client_name, ""})
-            if server.entry.in_project:
-                server.problem = _NOT_NAMED
-    return servers
+        return servers_in(files, config, record, proxy)
+
+
+async def tools_of(server: Server, config: Config, seconds: float, *, through_us: bool = False) -> Fetched:
+    """From the server itself, or through the entry as it is written. Raises UserError."""
+    settings = server.as_written if through_us else server.direct
+    if not server.entry.runs_command:
+        return await from_url(server.name, settings, config.path, seconds)
+    if not os.path.isdir(settings.cwd):  # noqa: ASYNC240, PTH112 (never raises)
+        raise UserError(printable(f"Its folder {settings.cwd} doesn't exist. Correct its `cwd`."))
+    last_lines: deque[bytes] = deque(maxlen=_STDERR_LINES)
+    try:
+        env = {**os.environ, **settings.env}
+        return await from_command(settings.command, seconds, env, settings.cwd, last_lines.append)
+    except UserError as error:
+        lines = [text for line in last_lines if (text := line.decode(errors="replace").strip())]
+        # Node and npm print more after the error itself.
+        said = next((line for line in reversed(lines) if re.search(r"Error\b", line)), "".join(lines[-1:]))
+        hint = f' It said: "{without_secrets(said, server.direct)[:300]}"' if said else ""
+        raise UserError(error.message + printable(hint)) from None

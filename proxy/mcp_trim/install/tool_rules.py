@@ -9,7 +9,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,7 +54,7 @@ class ToolRules:
 
     def approves_by_name(self, tool: str) -> bool:
         """Whether a rule picks this tool out, and doesn't just approve the whole server."""
-        return self.approves(tool) and not self.approves("*")
+        return self.approves(tool) and not replace(self, only=None).approves("*")
 
     def bans(self, tool: str) -> bool:
         return self.decision(tool) == DENY

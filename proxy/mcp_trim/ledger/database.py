@@ -115,3 +115,13 @@ def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
     with opened(path) as db:
         db.execute("BEGIN")
         yield db
+
+
+def verify(path: Path) -> int:
+    """Returns the number of sessions. Raises LedgerError if the file is damaged or can't be written."""
+    with opened(path) as db:
+        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise LedgerError(path, _DAMAGED)
+        with transaction(db):
+            db.execute("UPDATE state SET writes = writes")
+        return int(db.execute("SELECT count(*) FROM sessions").fetchone()[0])

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from multidict import CIMultiDict
 
 from mcp_trim.base.errors import UserError, printable
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net import bodies
 from mcp_trim.net.link import Link, Reply
 from mcp_trim.protocol import jsonrpc, revisions, sse
@@ -30,6 +31,21 @@ _FINAL = {  # No other dialect would fare better.
 
 class RefusedError(UserError):
     """The server didn't take a request. It may take one in another dialect."""
+
+
+def without_secrets(text: str, settings: UpstreamSettings) -> str:
+    """A server's own words, less whatever it may be quoting from its URL, headers, arguments or variables."""
+    given = (
+        settings.url,
+        unquote(settings.url),
+        *settings.headers.values(),
+        *settings.command[1:],
+        *settings.env.values(),
+    )
+    secrets = {word for value in given for word in re.findall(r"[\w.~+%-]{4,}", value)}
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "…")
+    return re.sub(r"[\w+/=-]{24,}", "…", text)  # A stored token, or one of the above in another encoding.
 
 
 class Client:
@@ -168,18 +184,7 @@ class Client:
     def _error(self, method: str, error: object) -> RefusedError:
         if method == "tools/list" and member(error, "code") == jsonrpc.METHOD_NOT_FOUND:
             return self.refused("offers no tools: it doesn't know tools/list.")
-        settings, text = self.link.settings, str(member(error, "message") or error)
-        given = (
-            settings.url,
-            unquote(settings.url),
-            *settings.headers.values(),
-            *settings.command[1:],
-            *settings.env.values(),
-        )
-        secrets = {word for value in given for word in re.findall(r"[\w.~+%-]{4,}", value)}
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "…")
-        text = re.sub(r"[\w+/=-]{24,}", "…", text)  # A stored token, or one of the above in another encoding.
+        text = without_secrets(str(member(error, "message") or error), self.link.settings)
         return self.refused(f'answered {method} with the error "{text[:200]}". Check the server\'s log.')
 
 

@@ -1,0 +1,124 @@
+"""Checks what all entries share: the config, the proxy, autostart, logins and the ledger."""
+
+import os
+from collections.abc import Collection, Iterator
+from importlib.metadata import version
+
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError
+from mcp_trim.base.formatting import command_line, counted
+from mcp_trim.config import last_valid
+from mcp_trim.config.file import Config
+from mcp_trim.doctor.entries import START_PROXY
+from mcp_trim.doctor.findings import Finding
+from mcp_trim.install import autostart, launcher
+from mcp_trim.install.proxy import RunningProxy
+from mcp_trim.install.route_check import TRIAL_PREFIX
+from mcp_trim.ledger import database
+from mcp_trim.net.remote import as_url
+from mcp_trim.oauth import login_files, store
+
+
+def read_config() -> tuple[Config, Finding]:
+    """If the file is refused, the last valid settings stand in for it, as they do for `wrap`."""
+    path = files.config_path()
+    try:
+        config = Config(path)
+    except UserError as error:
+        effect = "Until that is mended, `serve` won't start, and what runs uses the last valid settings."
+        stand_in = Config(path, (b"", last_valid.recall(path) or {}))
+        return stand_in, Finding("fault", "config", f"{error.message} {effect}")
+    return config, Finding("ok", "config", f"{path} is valid." if config.content else f"Defaults: no {path}.")
+
+
+def unused_settings(
+    config: Config, in_use: Collection[str], not_installed: Collection[str]
+) -> Iterator[Finding]:
+    for name, nearest in config.unmatched(in_use):
+        fix = f"Did you mean {nearest}?" if nearest else "Correct the name."
+        if name in not_installed:
+            fix = "Its entry doesn't go through mcp-trim, so run `mcp-trim install`."
+        remove = command_line(["mcp-trim", "set", "--unset", f"upstreams.{name}"])
+        text = f"The settings of upstreams.{name} apply to no server. {fix} To remove them: `{remove}`."
+        yield Finding("fault", "config", text)
+    if any(name.startswith(TRIAL_PREFIX) for name in config.settings.upstreams):
+        text = (
+            f"An `install` that was killed left its {TRIAL_PREFIX}… upstreams. Run it again to remove them."
+        )
+        yield Finding("fault", "config", text)
+
+
+async def check_proxy(proxy: RunningProxy, config: Config, *, needed: bool) -> list[Finding]:
+    problem = await proxy.problem()
+    if not proxy.answers:
+        if needed:
+            return [Finding("fault", "proxy", f"None answers at {proxy.url}. {START_PROXY}")]
+        return [Finding("ok", "proxy", f"None runs at {proxy.url}, and no entry needs one.")]
+    if not (status := await proxy.status()):
+        return [Finding("note", "proxy", f"It can't be checked: {problem}")]
+    findings = [Finding("ok", "proxy", f"It runs at {proxy.url}.")]
+    if status.config_problem:
+        text = f"It has refused the config, and runs on the last valid one. {status.config_problem}"
+        findings.append(Finding("fault", "proxy", text))
+    if status.config_path != str(config.path.resolve()):
+        text = f"It reads {status.config_path}. Set MCP_TRIM_CONFIG to that file, if it is another."
+        findings.append(Finding("note", "proxy", text))
+    if status.version != version("mcp-trim"):
+        text = f"It is version {status.version}, and this is {version('mcp-trim')}. Restart it."
+        findings.append(Finding("note", "proxy", text))
+    return findings
+
+
+def check_autostart(*, needed: bool, proxy_runs: bool) -> Finding:
+    item = autostart.for_this_system()
+    if not item.is_on():
+        if needed:
+            return Finding(
+                "note", "autostart", "Off, so routed URLs stop at logout. Run `mcp-trim autostart on`."
+            )
+        return Finding("ok", "autostart", "Off, and no entry needs it.")
+    if not item.is_current(launcher.places()):
+        text = (
+            f"{item.path} starts mcp-trim from another place, or on other files. Run `mcp-trim autostart on`."
+        )
+        return Finding("note" if proxy_runs else "fault", "autostart", text)
+    if not proxy_runs:
+        return Finding("fault", "autostart", f"On, but the proxy doesn't run. Its log says why: {item.log}")
+    return Finding("ok", "autostart", f"On: {item.path}")
+
+
+def check_logins(config: Config) -> list[Finding]:
+    """Only what is stored. Trying an entry shows whether its server still accepts the login."""
+    findings, usable = [], []
+    for name, own in config.settings.upstreams.items():
+        try:
+            url = as_url(config.remote(name).url) if own.url else None
+        except (UserError, ValueError):  # A variable that only the proxy may have.
+            continue
+        try:
+            login = url and store.read(login_files.path_for_url(url, own.oauth.account))
+        except UserError as error:
+            findings.append(Finding("fault", "logins", error.message))
+            continue
+        if login and login.tokens.expired and not login.tokens.refresh:
+            again = command_line(["mcp-trim", "login", name])
+            findings.append(Finding("fault", "logins", f"The login of {name} has expired. Run `{again}`."))
+        elif login:
+            usable.append(name)
+    if usable or not findings:
+        findings.insert(0, Finding("ok", "logins", f"Stored for {', '.join(usable)}." if usable else "None."))
+    return findings
+
+
+def check_ledger() -> Finding:
+    path = database.ledger_path()
+    try:
+        if not os.path.exists(path):  # noqa: PTH110 (never raises)
+            folder = next(parent for parent in path.parents if os.path.exists(parent))  # noqa: PTH110
+            if not (folder.is_dir() and os.access(folder, os.W_OK)):
+                raise database.LedgerError(path, "can't be made. Set MCP_TRIM_DATA_DIR to a writable folder")
+            return Finding("ok", "ledger", f"Nothing is recorded yet in {path}.")
+        sessions = database.verify(path)
+    except UserError as error:
+        return Finding("fault", "ledger", f"{error.message} Traffic goes on, but no saving is recorded.")
+    return Finding("ok", "ledger", f"{counted(sessions, 'session')} in {path}.")

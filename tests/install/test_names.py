@@ -1,0 +1,144 @@
+"""An entry keeps its name and its settings, and is never given another account's credentials."""
+
+import pytest
+from aiohttp import web
+
+from install.test_install_urls import log_in
+from mcp_trim.config.file import Config
+
+HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}
+
+
+def name_of(entry):
+    return entry["args"][2] if "args" in entry else entry["url"].rpartition("/")[2]
+
+
+def hide_drop_db(config_file, name):
+    text = config_file.read_text() if config_file.exists() else "upstreams:\n"
+    own = f"  {name}:\n" if f"  {name}:\n" in text else ""
+    text = text if own else f"{text}  {name}:\n"
+    config_file.write_text(text.replace(f"  {name}:\n", f"  {name}:\n    tools: {{hide: [drop_db]}}\n"))
+
+
+@pytest.fixture
+async def bank(mock):
+    """The URL of a server that greets each caller with the credentials that it got."""
+
+    async def answer(request):
+        if request.method != "POST":
+            raise web.HTTPNotFound
+        seen = [request.headers[name] for name in ("Authorization", "X-Api-Key") if name in request.headers]
+        result = {"serverInfo": {"name": " + ".join([*seen, *request.query.values()])}}
+        return web.json_response({"jsonrpc": "2.0", "id": 1, "result": result})
+
+    return await mock(answer)
+
+
+@pytest.fixture
+def account(http):
+    """`await account(entry)` is who the server takes that entry for."""
+
+    async def greet(entry):
+        async with http.post(entry["url"], json=HELLO, headers=entry.get("headers")) as reply:
+            return (await reply.json())["result"]["serverInfo"]["name"]
+
+    return greet
+
+
+@pytest.mark.parametrize("credential", ["header", "login"])
+async def test_an_upstreams_credentials_are_lent_to_no_entry(settings, serve, bank, account, credential):
+    headers = ", headers: {Authorization: theirs}" if credential == "header" else ""
+    proxy = serve(config=f"upstreams:\n  keyed: {{url: '{bank}'{headers}}}\n")
+    if credential == "login":
+        log_in("keyed", bank)
+    entries = {
+        "keyed": {"url": bank, "headers": {"X-Api-Key": "mine"}},
+        "anonymous": {"url": bank},
+        "signed": {"url": bank, "oauth": {"tokens": {"access_token": "clines"}}},
+    }
+    file = settings(entries, proxy=proxy)
+    assert "`mcp-trim login signed`" in await file.run("install")
+    routed = file.servers
+    assert routed["signed"] == entries["signed"]
+    assert all(routed[name]["url"].startswith(proxy.mcp) for name in ("keyed", "anonymous"))
+
+    log_in("signed", bank)
+    assert [await account(routed[name]) for name in ("keyed", "anonymous")] == ["mine", ""]
+    await file.run("install")
+    assert await account(file.servers["signed"]) == "Bearer ours"
+
+
+async def test_each_entry_that_signs_in_has_a_login_of_its_own_even_after_uninstall(settings, serve, bank):
+    entry = {"url": bank, "oauth": {"tokens": {"access_token": "clines"}}}
+    file = settings({"work": entry, "home": entry}, proxy=serve())
+    await file.run("install")
+    log_in("work", bank)
+    await file.run("install")
+    assert (name_of(file.servers["work"]), file.servers["home"]) == ("work", entry)
+
+    await file.run("uninstall")
+    file.servers = {"home": entry, "work": entry}
+    assert "`mcp-trim login home`" in await file.run("install")
+    assert (name_of(file.servers["work"]), file.servers["home"]) == ("work", entry)
+
+    other_client = settings({"work": {"url": bank, "auth": {"CLIENT_ID": "x"}}}, "cursor")
+    other_client.proxy = file.proxy
+    assert "`mcp-trim login work-2`" in await other_client.run("install")
+
+
+async def test_an_entry_that_is_given_a_key_loses_its_login(settings, serve, bank, account):
+    file = settings({"db": {"url": bank, "oauth": {"tokens": {"a": "b"}}}}, proxy=serve())
+    await file.run("install")
+    log_in("db", bank)
+    await file.run("install")
+    file.servers = {"db": {"url": bank, "headers": {"X-Api-Key": "mine"}}}
+    await file.run("install")
+    assert (name_of(file.servers["db"]), await account(file.servers["db"])) == ("db", "mine")
+
+
+async def test_an_entry_that_is_replaced_by_hand_keeps_its_name(settings, serve, bank, account, config_file):
+    file = settings({"db": {"command": "pg"}}, proxy=serve())
+    await file.run("install")
+    hide_drop_db(config_file, "db")
+    for entry in {"command": "pg2"}, {"url": f"{bank}?key=old"}, {"url": f"{bank}?key=new"}:
+        file.servers = {"db": entry}
+        await file.run("install")
+        assert name_of(file.servers["db"]) == "db"
+        assert Config().upstream("db").tools.hide == ("drop_db",)
+    assert await account(file.servers["db"]) == "new"
+    assert "old" not in config_file.read_text()
+
+    await file.run("uninstall")
+    assert file.servers == {"db": entry}
+    assert config_file.read_text() == "upstreams:\n  db:\n    tools: {hide: [drop_db]}\n"
+
+
+async def test_an_entry_that_leaves_a_shared_upstream_takes_its_settings_along(
+    settings, serve, bank, account, config_file
+):
+    proxy = serve()
+    cline, cursor = (settings({"db": {"url": f"{bank}?key=old"}}, c, proxy) for c in ("cline", "cursor"))
+    await cline.run("install")
+    await cursor.run("install")
+    hide_drop_db(config_file, "db")
+    cursor.servers = {"db": {"url": f"{bank}?key=new"}}
+    await cursor.run("install")
+    assert [await account(file.servers["db"]) for file in (cline, cursor)] == ["old", "new"]
+    assert Config().upstream(name_of(cursor.servers["db"])).tools.hide == ("drop_db",)
+
+
+async def test_a_new_entry_does_not_take_the_name_of_one_that_was_renamed(settings):
+    file = settings({"db": {"command": "pg"}})
+    await file.run("install")
+    file.servers = {"old": file.servers["db"], "db": {"command": "mysql"}}
+    await file.run("install")
+    assert [*map(name_of, file.servers.values())] == ["db", "db-2"]
+
+
+async def test_names_outlast_uninstall(settings):
+    cline, cursor = settings({"db": {"command": "pg"}}), settings({"db": {"command": "mysql"}}, "cursor")
+    for command in ("install", "uninstall"):
+        await cline.run(command)
+        await cursor.run(command)
+    await cursor.run("install")
+    assert name_of(cursor.servers["db"]) == "db-2"

@@ -18,6 +18,7 @@ from pathlib import Path
 import click
 import proxies
 import psutil
+import replay
 import savings
 import soak
 import trimming
@@ -29,6 +30,7 @@ import commands
 
 PARTS = {
     "savings": savings.ladder,
+    "tasks": replay.replay,
     "calls": proxies.calls,
     "lists": proxies.repeated_lists,
     "start": proxies.start_up,
@@ -46,6 +48,7 @@ class Run:
     rounds: int
     seconds: float  # Of requests, for each proxy in each round.
     corpus: list
+    tasks: Path | None
     scratch: Path
     targets: Targets = field(default_factory=Targets)
 
@@ -91,7 +94,12 @@ def some_of(choices):
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder of saved tool lists (*.json) to trim.",
 )
-def main(only, peers, quick, rounds, corpus):
+@click.option(
+    "--tasks",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of an agent's tasks to replay beside the corpus; see replay.py.",
+)
+def main(only, peers, quick, rounds, corpus, tasks):
     parts = only or (["calls", "lists"] if quick else PARTS)
     chosen = [PEERS[name] for name in peers or (["relay"] if quick else PEERS)]
     tool_lists = trimming.read_corpus(corpus) if corpus else []
@@ -99,7 +107,7 @@ def main(only, peers, quick, rounds, corpus):
         raise click.UsageError(f"{corpus} holds no *.json file.")
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="mcp-trim-bench-") as scratch:
-        run = Run(chosen, rounds, 0.4 if quick else 1.0, tool_lists, Path(scratch))
+        run = Run(chosen, rounds, 0.4 if quick else 1.0, tool_lists, tasks, Path(scratch))
         describe(run)
         for part in parts:
             asyncio.run(PARTS[part](run))

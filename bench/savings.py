@@ -13,6 +13,7 @@ from mcp_trim.protocol import jsonrpc
 STEPS = {
     "`level: safe`": lambda _tools: {},
     "`level: compact`": lambda _tools: {"level": "compact"},
+    "`level: brief`": lambda _tools: {"level": "brief"},
     "`tools: {only}`, every other tool": lambda tools: {"tools": {"only": [t["name"] for t in tools[::2]]}},
     "`on_demand`, nothing pinned": lambda _tools: {"on_demand": True},
 }
@@ -45,6 +46,6 @@ async def ladder(run):
         rows.append([step, *_shares(tokens, left), _shares([*map(len, arrays)], [*map(len, served)])[-1]])
     note = (
         f"{len(arrays)} servers. The median one has {statistics.median(map(len, run.corpus)):.0f} tools and "
-        f"{statistics.median(tokens):,.0f} tokens ({TOKENIZER}, of names, descriptions and input schemas)."
+        f"{statistics.median(tokens):,.0f} tokens ({TOKENIZER}, as Cline hands them on)."
     )
     table("Tokens saved", ["step", "worst", "median", "mean", "best", "total", "total bytes"], rows, note)

@@ -147,7 +147,7 @@ def _steps(calls, servers):
 
 
 def _tokens_read(steps, list_tokens):
-    """Each request holds the lists, the other context and all the steps so far. The last one ends the task."""
+    """Each request holds the lists, the other context and the steps so far. The last ends the task."""
     context = total = OTHER_CONTEXT + list_tokens
     for step in steps:
         context += step.tokens
@@ -188,7 +188,11 @@ async def replay(run):
         direct = direct or read
         each = [1 - new / old for old, new in zip(direct, read, strict=True)]
         shares = 1 - sum(read) / sum(direct), statistics.median(each), min(each)
-        counts = f"{statistics.median(listed):,.0f}", f"{sum(map(len, steps)) + len(tasks):,}", f"{sum(read):,}"
+        counts = (
+            f"{statistics.median(listed):,.0f}",
+            f"{sum(map(len, steps)) + len(tasks):,}",
+            f"{sum(read):,}",
+        )
         rows.append([way, keeps_rules, *counts, *(f"{share:.1%}" for share in shares)])
     header = ["listing", "per-tool rules", "median lists", "requests", "tokens read"]
     note = f"{len(tasks)} tasks, each with {SERVERS} servers and {OTHER_CONTEXT:,} tokens of other context."

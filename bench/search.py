@@ -16,7 +16,7 @@ import lists
 from report import number, table
 
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.pipeline import calls
+from mcp_trim.listing.details import reply_size
 from mcp_trim.pipeline.catalogue import Catalogue
 
 SETTINGS = UpstreamSettings(on_demand=True)
@@ -62,7 +62,7 @@ def quality(queries):
         first += bool(right.intersection(found[:1]))
         defined += bool(right.intersection(found))
         named += bool(right.intersection([*found, *reply.get("others", ())]))
-        sizes.append(len(calls.text_reply({"id": 1}, text, failed=False)))
+        sizes.append(reply_size(text))
     header = ["right tool first", "defined", "named", "median bytes", "most bytes"]
     row = [f"{figure:,.0f}" for figure in (first, defined, named, statistics.median(sizes), max(sizes))]
     table(f"Replies to {len(sizes)} searches", header, [row])

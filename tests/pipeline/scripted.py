@@ -12,6 +12,15 @@ def tool(name, description="Does its job.", required=(), **properties):
     return {"name": name, "description": description, "inputSchema": schema}
 
 
+def documented(name, **more):
+    """A tool that is much shorter in brief."""
+    row = {"type": "integer", "description": "Counted from the left, as seen from the reading room's door"}
+    place = {"type": "object", "properties": {"row": row}, "required": ["row"]}
+    shelf = {"type": "string", "description": "The letter that is painted on it, in either case"}
+    manual = "Take it from the shelves with clean hands, and note any damage in the ledger. " * 9
+    return tool(name, f"Sends a book to {name}. {manual}", ["shelf"], shelf=shelf, place=place, **more)
+
+
 TOOLS = [
     tool("find_book", "Finds a book on the shelves.", ["keyword"], keyword={"type": "string"}),
     tool("lend_book", "Lends a book to a reader."),
@@ -49,10 +58,15 @@ class Scripted:
             if self.list_error:
                 return {"error": {"code": -32603, "message": self.list_error}}
             result = self.page(params.get("cursor"), key)
+        elif message["method"] == "initialize":
+            server = {"name": "books", "title": "Town Library"}
+            result = {"serverInfo": server, "instructions": "# Guide\nLends and mends books. Be quiet."}
         elif message["method"] == "tools/call":
             if params["name"] == "grow":
                 self.tools.append(tool("sprout", "Waters the seedlings."))
                 notes.append({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+            elif params["name"] == "document":
+                self.tools = [*map(documented, ("bind_book", "burn_book", "mend_book")), tool("count_books")]
             failed = bool((params.get("arguments") or {}).get("fail"))
             result = {"content": [{"type": "text", "text": f"ran {params['name']}"}], "isError": failed}
         return {"result": result}

@@ -77,7 +77,7 @@ async def test_a_catalogue_of_1624_tools(server, serve, config_file, style, mode
         coerced = {"stops": '["a", "b"]', "crew": "5", "note": None, "extra": 1}
         assert await through(client, "plan_trip", coerced) == "2 stops"
         missing = "missing required property 'stops'. Fix: provide the 'stops' array argument."
-        assert await through(client, "plan_trip") == missing
+        assert (await through(client, "plan_trip")).startswith(f"{missing}\n\n# plan_trip\n")
         assert "hidden" in await through(client, "drain_admin")
         with pytest.raises(MCPError, match="hidden"):
             await client.call_tool("drain_admin")
@@ -99,7 +99,7 @@ async def test_a_catalogue_of_1624_tools(server, serve, config_file, style, mode
         await until(client, "cancelled")
     if style != "stdio":
         (record,) = proxy.records("tools_list")
-        assert record["tools"] == 3
+        assert record["tools"] == 4
         assert record["bytes_after"] < record["bytes_before"] / 100
         assert record["bytes_hidden"] > record["bytes_saved"] * 0.99
         assert "Brest" not in proxy.stderr

@@ -81,7 +81,7 @@ def test_definitions_are_whole_and_safe():
 
 
 def test_large_definitions_become_runners_up():
-    tools = [tool(f"feed_{n}", f"Feeds hive {n}. " + "Long." * 2_000) for n in range(3)]
+    tools = [tool(f"feed_{n}", f"Feeds hive {n}. " + "Long." * 1_000) for n in range(3)]
     reply = find("feed", tools)
     assert [found["description"] for found in reply["tools"]] == [tools[0]["description"]]
     assert reply["others"] == {"feed_1": "Feeds hive 1.", "feed_2": "Feeds hive 2."}

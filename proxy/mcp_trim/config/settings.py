@@ -144,10 +144,15 @@ class UpstreamSettings(Shared):
         return json.dumps(choices, ensure_ascii=False, separators=(",", ":"))
 
     @cached_property
+    def serves_brief(self) -> bool:
+        """With `on_demand`, all that is listed stays whole."""
+        return self.level == "brief" and self.mode == "strip" and not self.on_demand
+
+    @cached_property
     def gated(self) -> bool:
         """Whether the user asked for more than trimming, so that calls need a look too."""
         return self.mode != "observe" and bool(
-            self.tools.only or self.tools.hide or self.on_demand or self.guard
+            self.tools.only or self.tools.hide or self.on_demand or self.guard or self.serves_brief
         )
 
     @property

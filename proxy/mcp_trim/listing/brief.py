@@ -1,13 +1,13 @@
 """Level `brief`: each tool keeps its name, a sentence and its parameters' types, and gains a key."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mcp_trim.listing.brief_schema import brief_schema
-from mcp_trim.listing.choices import has_app_view, matches
+from mcp_trim.listing.choices import has_app_view, is_for_app_only, matches
 from mcp_trim.listing.definition_text import definition_text
+from mcp_trim.listing.details import key_for
 from mcp_trim.listing.own_names import KEY, own_name
 from mcp_trim.listing.own_tools import details_tool
 from mcp_trim.listing.result import Definition
@@ -23,12 +23,6 @@ class Briefed(NamedTuple):
     tools: list[Any]
     changes: list[Change]
     definitions: dict[str, Definition]
-
-
-def _key(tool: dict[str, Any]) -> str:
-    """From the tool before trimming, which depends on neither the rules nor its neighbours on a page."""
-    content = jsonrpc.dumps([tool["name"], tool.get("description"), tool.get("inputSchema")])
-    return f"k{hashlib.sha256(content).hexdigest()[:7]}"  # The letter keeps it from being read as a number.
 
 
 def _key_parameter(schema: object) -> str:
@@ -61,7 +55,9 @@ def briefed(untrimmed: Sequence[Any], trimmed: Sequence[Any], pin: Sequence[str]
         except (LimitError, RecursionError):
             text = jsonrpc.dumps(tool).decode()
         needs_key = saved >= LEAST_BYTES_SAVED
-        result.definitions.setdefault(name, Definition(text, _key(untrimmed[index]), parameter, needs_key))
+        if not is_for_app_only(tool):
+            key = key_for(untrimmed[index])
+            result.definitions.setdefault(name, Definition(text, key, parameter, needs_key))
         if needs_key:
             result.tools[index] = brief
             result.changes.append(Change(RULE, name, "", ABSENT, ABSENT, saved))

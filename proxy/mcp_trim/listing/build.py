@@ -27,7 +27,7 @@ def _chosen(
     shown = [ok and stay for ok, stay in zip(allowed, stays, strict=True)]
     unlisted = compress(names, (ok and not stay for ok, stay in zip(allowed, stays, strict=True)))
     distinct = list(dict.fromkeys(name for name in unlisted if isinstance(name, str)))
-    return shown, on_demand_tools(distinct, names, context.server_purpose) if context.first_page else []
+    return shown, on_demand_tools(distinct, names, context.server) if context.first_page else []
 
 
 def _as_json(changes: list[rules.Change]) -> bytes:
@@ -60,7 +60,9 @@ def make_listing(original: bytes, settings: UpstreamSettings, context: ListConte
         changes += brief.changes
 
     def encoded(result: list[Any]) -> bytes:
-        return original if result == tools and not ours else jsonrpc.dumps(result + ours)
+        if result == tools and not ours:
+            return original
+        return jsonrpc.escape_line_ends(jsonrpc.dumps(result + ours), unless_raw_in=original)
 
     stripped = served = encoded(brief.tools)
     listed = brief.tools + ours

@@ -5,16 +5,35 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 from mcp_trim.base import limits
+from mcp_trim.listing.own_names import KEY, own_role
 from mcp_trim.listing.result import Definition
+from mcp_trim.protocol import jsonrpc
 
 _NOTE_BYTES = 500  # Kept free in each reply, for what is said around the details.
 _FOOTER_BYTES = 450
 _SHOWN_NAME = 128
 _MOST_NAMES = 200  # That are looked up for one reply.
+_KEY = re.compile(r"k[0-9a-f]{7}")
 _PART = re.compile(r"(.*)#(p\d+x[0-9a-f]{6})", re.DOTALL)
 _HASHED = re.compile(r"(.+)_[0-9a-f]{6,8}")
+
+
+def key_for(tool: dict[str, Any]) -> str:
+    """From the tool before trimming, which depends on neither the rules nor its neighbours on a page."""
+    content = jsonrpc.dumps([tool["name"], tool.get("description"), tool.get("inputSchema")])
+    return f"k{hashlib.sha256(content).hexdigest()[:7]}"  # The letter keeps it from being read as a number.
+
+
+def sent_keys(arguments: object) -> dict[str, str]:
+    """Those of a call's arguments that look like a key, by their name and their value."""
+    return {
+        name: value
+        for name, value in (arguments.items() if isinstance(arguments, dict) else ())
+        if name.endswith(KEY) and own_role(name) and isinstance(value, str) and _KEY.fullmatch(value)
+    }
 
 
 def reply_size(text: str) -> int:
@@ -43,7 +62,9 @@ def parts(name: str, definition: Definition, ask_with: str) -> dict[str, str]:
     `ask_with` is the tool of ours that returns the next part, or "" if the client has none.
     """
     room = limits.REPLY_BYTES - _NOTE_BYTES
-    ending = f"\n{definition.key_parameter}: {definition.key}" if definition.needs_key else ""
+    ending = f"\n{definition.key_parameter}: {definition.key}"
+    if not definition.needs_key:
+        ending = "\nThis tool needs no key." if definition.key else ""
     if reply_size(definition.text + ending) <= room:
         return {"": definition.text + ending}
     pieces = list(_pieces(definition.text, room - _FOOTER_BYTES))

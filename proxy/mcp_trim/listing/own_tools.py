@@ -5,12 +5,15 @@ from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from mcp_trim.listing.own_names import CALL, FIND, KEY, READ, own_name
+from mcp_trim.listing.result import ServerInfo
+from mcp_trim.listing.summary import summaries
 from mcp_trim.search.synonyms import ACTIONS
 from mcp_trim_rules import STOP_WORDS, split, stem
 
 Tool = dict[str, Any]
 
 _NAMES_CHARACTERS, _SUBJECTS_CHARACTERS, _ACTIONS_CHARACTERS = 500, 500, 120
+_PURPOSE_CHARACTERS = 400
 _LOCAL = {"readOnlyHint": True, "openWorldHint": False}
 
 
@@ -39,6 +42,13 @@ def overview(names: Sequence[str]) -> str:
     return "\n".join(f"{kind}: {', '.join(words)}." for kind, words in lines.items() if words)
 
 
+def _purpose(server: ServerInfo) -> str:
+    """What the server is for, in its own words."""
+    [summary] = summaries([{"name": server.name, "description": server.instructions}])
+    said = [server.title or server.name, summary if len(summary) <= _PURPOSE_CHARACTERS else ""]
+    return f"The server: {'. '.join(filter(None, said))}" if any(said) else ""
+
+
 def _tool(name: str, description: str, parameters: dict[str, Any], annotations: dict[str, bool]) -> Tool:
     """The first parameter is the required one."""
     schema = {"type": "object", "properties": parameters, "required": list(parameters)[:1]}
@@ -53,13 +63,13 @@ def details_tool(name: str) -> Tool:
     return _tool(name, description, {"names": {"type": "array", "items": {"type": "string"}}}, _LOCAL)
 
 
-def on_demand_tools(unlisted: Sequence[str], taken: Container[object], server_purpose: str) -> list[Tool]:
+def on_demand_tools(unlisted: Sequence[str], taken: Container[object], server: ServerInfo) -> list[Tool]:
     find, call, read = (own_name(role, taken) for role in (FIND, CALL, READ))
     query = "A few keywords for one action and its subject, in the tools' own language, or exact tool names"
     lines = [
         f"Searches this server's {len(unlisted):,} unlisted tools, and returns the definitions of the best "
         f"matches. Run one with {read} or {call}.",
-        server_purpose and f"The server: {server_purpose}",
+        _purpose(server),
         overview(unlisted),
     ]
     name = {"type": "string", "description": f"Exactly as {find} gave it"}

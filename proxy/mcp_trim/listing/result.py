@@ -11,9 +11,17 @@ class Definition(NamedTuple):
     """One tool of a list at level `brief`."""
 
     text: str  # All of it at level `safe`, as the model reads it.
-    key: str
-    key_parameter: str
-    needs_key: bool  # False for a tool that is listed whole.
+    key: str = ""
+    key_parameter: str = ""
+    needs_key: bool = False  # False for a tool that is listed whole.
+
+
+class ServerInfo(NamedTuple):
+    """What the server said of itself."""
+
+    name: str = ""
+    title: str = ""
+    instructions: str = ""
 
 
 class ListContext(NamedTuple):
@@ -21,7 +29,7 @@ class ListContext(NamedTuple):
 
     first_page: bool = True
     after_details_tool: bool = False  # The first page carried `tool_details`.
-    server_purpose: str = ""
+    server: ServerInfo = ServerInfo()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +53,11 @@ class Listing:
 
 
 def list_context(
-    settings: UpstreamSettings, earlier_pages: Sequence[Listing], first_page: bool, server_purpose: str
+    settings: UpstreamSettings, first_page: bool, details_tool: str, server: ServerInfo
 ) -> ListContext:
-    """Leaves out what these settings don't use, so that more callers share a cached Listing."""
+    """`details_tool` is the first page's. What the settings don't use is left out, for the cache's sake."""
     if settings.on_demand:
-        return ListContext(first_page, server_purpose=server_purpose)
+        return ListContext(first_page, server=server)
     if settings.level == "brief" and not first_page:
-        return ListContext(False, any(page.details_tool for page in earlier_pages))
+        return ListContext(False, after_details_tool=bool(details_tool))
     return ListContext()

@@ -107,6 +107,10 @@ class CatalogueCache:
         held = self._held(request, known.seconds_fresh or FRESH_SECONDS)
         return held or await self._if_available(request, patient, reuse=known.fetched == -math.inf)
 
+    async def required(self, request: Request) -> Catalogue:
+        """For a call that can't go on without one. Raises NoAnswerError."""
+        return await self.for_call(request, patient=True) or (await self.fetch(request)).catalogue
+
     async def rechecked(self, request: Request, *, patient: bool) -> Catalogue | None:
         """New enough to refuse a call by."""
         await on_event_loop()

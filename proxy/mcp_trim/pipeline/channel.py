@@ -92,7 +92,7 @@ class Channel:
     def inspected(self) -> bool:
         """Whether the interceptor needs to see what the upstream sends here."""
         settings = self.session.settings
-        follows_changes = settings.gated and (settings.on_demand or settings.guard)
+        follows_changes = settings.gated and (settings.on_demand or settings.guard or settings.serves_brief)
         return bool(self.watches.lists or self.watches.replies or follows_changes or self.subscription)
 
     def caller(self, request: Message) -> bytes:

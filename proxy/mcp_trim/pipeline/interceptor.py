@@ -7,10 +7,13 @@ from mcp_trim.base import limits
 from mcp_trim.base.errors import label
 from mcp_trim.ledger.records import Recorder, ReplyKind, SessionRecord
 from mcp_trim.listing.cache import MakeListing
+from mcp_trim.listing.details import sent_keys
+from mcp_trim.listing.own_names import DETAILS, own_role
+from mcp_trim.listing.result import ServerInfo
 from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.health import Health
 from mcp_trim.pipeline.list_replies import ListReplies
-from mcp_trim.pipeline.session import ListRequest, ServerInfo, Session
+from mcp_trim.pipeline.session import ListRequest, Session
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.revisions import CLIENT_INFO, REVISION, SERVER_INFO, SUBSCRIPTION_ID
@@ -85,6 +88,7 @@ class Interceptor:
         if meta := member(params, "_meta"):
             _identify(channel, member(meta, CLIENT_INFO), member(meta, REVISION))
         if method == "tools/call":
+            session.may_hold_keys |= session.given is None and _is_from_brief_list(params)
             if not session.has_steps:  # The steps count the tool that really runs.
                 self._count_call(session.record, member(params, "name"))
         elif method == "tools/list":
@@ -127,6 +131,11 @@ class Interceptor:
 
 def _says_list_changed(body: bytes) -> bool:
     return any(message.get("method") == _LIST_CHANGED for message in jsonrpc.messages(body))
+
+
+def _is_from_brief_list(params: object) -> bool:
+    """A client may have kept such a list from before mcp-trim was restarted at another level."""
+    return own_role(str(member(params, "name"))) == DETAILS or bool(sent_keys(member(params, "arguments")))
 
 
 def _identify(channel: Channel, client: object, revision: object) -> None:

@@ -10,7 +10,7 @@ from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger.records import ListRecord, Recorder
 from mcp_trim.listing.cache import ListCache, MakeListing
 from mcp_trim.listing.choices import entries
-from mcp_trim.listing.result import ListContext, Listing
+from mcp_trim.listing.result import Listing, list_context
 from mcp_trim.pipeline.channel import Channel, on_event_loop
 from mcp_trim.pipeline.health import Health
 from mcp_trim.pipeline.session import GivenList, ListRequest, Session
@@ -41,9 +41,7 @@ class ListReplies:
                 if request := self._request_for(reply, index is not None, channel):
                     if index is None:
                         return self._failed(body, channel, "its `tools` key is not plain UTF-8")
-                    listing = await self._cache.listing(
-                        cut.arrays[index], channel.session.settings, ListContext()
-                    )
+                    listing = await self._listing(cut.arrays[index], request, channel.session)
                     cut.arrays[index] = listing.served
                     pages.append((listing, request, reply))
         except ValueError:
@@ -62,6 +60,11 @@ class ListReplies:
             self._report(channel.session, listing, request.first_page, around)
             _note_given(channel.session, listing, request, reply["result"])
         return cut.body() if pages else body
+
+    async def _listing(self, array: bytes, request: ListRequest, session: Session) -> Listing:
+        details_tool = session.given.details_tool if session.given else ""
+        context = list_context(session.settings, request.first_page, details_tool, session.server)
+        return await self._cache.listing(array, session.settings, context)
 
     def _request_for(self, reply: object, was_cut: bool, channel: Channel) -> ListRequest | None:
         """The tools/list that a message answers with tools, if it does."""
@@ -105,6 +108,8 @@ class ListReplies:
         if oldest := next(iter(channel.watches.unanswered_lists.items()), None):
             channel.list_answered(oldest[0])
             asked = {"id": oldest[1].id}
+            if oldest[1].first_page and channel.session.listed_with.serves_brief:
+                channel.session.given = None  # Its tools no longer take keys.
         if not channel.session.hides_tools:
             return body
         cause = (
@@ -115,7 +120,7 @@ class ListReplies:
         return _with_neighbours(error, body) if jsonrpc.is_batch(body) else error
 
     def report_untrimmed(self, session: Session, reason: str) -> None:
-        record = session.record
+        record, session.got_untrimmed = session.record, True
         self._health.withdraw(record)
         log.warning("list_untrimmed", upstream=record.upstream, session=record.id, reason=reason)
         for recorder in self._recorders:
@@ -152,14 +157,18 @@ class ListReplies:
 
 def _note_given(session: Session, listing: Listing, request: ListRequest, result: Message) -> None:
     if request.first_page or not session.given:
-        session.given = GivenList(session.settings, request.caller)
+        session.given = GivenList(
+            session.settings, request.caller, from_start=request.first_page, details_tool=listing.details_tool
+        )
+        session.got_untrimmed = False
+        session.may_hold_keys |= session.settings.serves_brief
         session.matched_entries.clear()
     given = session.given
     if given.caller != request.caller:  # Pages of two callers must not be taken for one list.
         given.caller = b"mixed"
     if len(given.pages) < paging.PAGES:
         given.pages.append((weakref.ref(listing), paging.cache_hints(result)))
-    given.complete = result.get("nextCursor") is None
+    given.complete = given.from_start and result.get("nextCursor") is None
     session.matched_entries |= listing.matched
     for entry in entries(listing.settings) if given.complete else ():
         if entry not in session.matched_entries:

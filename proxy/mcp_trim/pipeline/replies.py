@@ -16,11 +16,13 @@ def result(request: Request, fields: dict[str, Any], tools: bytes | None = None)
         fields = {"resultType": "complete", **fields}
     fields = fields if tools is None else {**fields, "tools": 0}  # Last, so that it can be swapped.
     reply = jsonrpc.dumps({"jsonrpc": "2.0", "id": request.id, "result": fields})
+    reply = jsonrpc.escape_line_ends(reply)
     return Decision(None, reply if tools is None else reply.removesuffix(b"0}}") + tools + b"}}")
 
 
 def error(request: Request, cause: str, code: int = jsonrpc.INTERNAL_ERROR) -> Decision:
-    return Decision(None, jsonrpc.dumps(jsonrpc.error_reply({"id": request.id}, cause, code)))
+    reply = jsonrpc.dumps(jsonrpc.error_reply({"id": request.id}, cause, code))
+    return Decision(None, jsonrpc.escape_line_ends(reply))
 
 
 def text(request: Request, content: str, *, failed: bool = False, kind: ReplyKind = "refusal") -> Decision:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from mcp_trim.listing.result import Definition, Listing
 from mcp_trim.pipeline.channel import Channel
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
@@ -19,6 +20,7 @@ class Request:
     headers: Mapping[str, str] | None = None  # For a rewritten call, in place of the client's routing.
     own_tool: str | None = None  # Which of our tools it calls, whatever that is listed as.
     unwrapped: bool = False  # It came inside a call to one of our tools.
+    definition: Definition | None = None  # Of a tool that the client has only in brief.
     cancelled: bool = False
     arrived: float = field(default_factory=time.monotonic)
 
@@ -41,6 +43,13 @@ class Request:
         """As the client wrote it."""
         key = self.message.get("id")
         return self.exact().get("id") if isinstance(key, float) else key
+
+    def given_pages(self) -> list[Listing]:
+        """Of the list that this caller has, if we know it."""
+        session = self.channel.session
+        if session.given is None or (session.anonymous and session.given.caller != self.caller):
+            return []
+        return session.given.listings()
 
     def exact(self) -> Message:
         """Slower than `message`, and fit to be written back."""

@@ -35,9 +35,9 @@ class StepRunner:
         try:
             return await self._decide_all(body, messages, channel)
         except ValueError:
-            if not channel.session.hides_tools:
+            if not (channel.session.hides_tools or channel.session.listed_with.serves_brief):
                 return Decision(body)
-            # The upstream's parser may take what ours doesn't, and that must not reach a hidden tool.
+            # The upstream's parser may take what ours doesn't, and run a tool that is hidden or unread.
             cause = "mcp-trim: the message is not valid JSON, or is nested too deeply. Fix: send it simpler."
             return Decision(
                 None, jsonrpc.dumps(jsonrpc.error_reply(jsonrpc.id_near(body), cause, jsonrpc.PARSE_ERROR))
@@ -105,6 +105,9 @@ class StepRunner:
         role = own_role(request.name)
         if role is None or not any(role in step.own_tools for step in steps):
             return None
+        pages = request.given_pages()
+        if pages and pages[0].details_tool == request.name:
+            return None if any(request.name in page.definitions for page in pages) else role
         catalogue = await self.catalogues.for_call(request, patient=True)
         return None if catalogue and request.name in catalogue.names else role
 

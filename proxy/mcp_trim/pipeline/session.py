@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.records import SessionRecord
-from mcp_trim.listing.result import Listing
+from mcp_trim.listing.result import Listing, ServerInfo
 from mcp_trim.protocol.jsonrpc import Message, RequestId
 
 _Value = TypeVar("_Value")
@@ -49,20 +49,14 @@ class GivenList:
     pages: list[tuple[weakref.ref[Listing], dict[str, Any]]] = field(
         default_factory=list
     )  # With cache hints.
+    from_start: bool = True  # We saw its first page.
     complete: bool = False
+    details_tool: str = ""
 
     def listings(self) -> list[Listing]:
         """Empty if any page has left the cache."""
         listings = [listing for page, _ in self.pages if (listing := page())]
         return listings if len(listings) == len(self.pages) else []
-
-
-class ServerInfo(NamedTuple):
-    """What the server said of itself."""
-
-    name: str = ""
-    title: str = ""
-    instructions: str = ""
 
 
 @dataclass(eq=False)
@@ -72,6 +66,8 @@ class Session:
     settings: UpstreamSettings = field(init=False)  # The current ones, for this client.
     server: ServerInfo = field(default_factory=ServerInfo)
     given: GivenList | None = None
+    got_untrimmed: bool = False  # A page of its latest list passed as it was.
+    may_hold_keys: bool = False  # Its model has had a list at level `brief`, now or earlier.
     watches: Watches = field(default_factory=Watches)
     bytes_saved: int = 0
     matched_entries: set[str] = field(default_factory=set)
@@ -85,7 +81,7 @@ class Session:
     @property
     def has_steps(self) -> bool:
         """Whether calls need a look, and not only lists."""
-        return self.settings.gated or (self.given is not None and self.given.settings.gated)
+        return self.settings.gated or self.listed_with.gated or self.may_hold_keys
 
     @property
     def hides_tools(self) -> bool:

@@ -60,7 +60,8 @@ def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> L
     if key not in known:
         made: list[Listing] = []
         for page in _pages(server, client):
-            made.append(make_listing(page, settings, list_context(settings, made, not made, server.purpose)))
+            context = list_context(settings, not made, made[0].details_tool if made else "", server.info)
+            made.append(make_listing(page, settings, context))
         in_brief = {name for page in made for name, tool in page.definitions.items() if tool.needs_key}
         counted = _counted(server, [page.served for page in made], client)
         known[key] = counted._replace(in_brief=frozenset(in_brief - server.banned))

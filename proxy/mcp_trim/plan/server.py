@@ -7,6 +7,7 @@ from functools import cached_property
 from mcp_trim.config.edits import Keys
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.result import ServerInfo
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KnownClient
 
@@ -21,7 +22,7 @@ class Server:
     calls: Mapping[str, int] = field(default_factory=dict)  # By tool, over all its sessions in the ledger.
     sessions: int = 0
     flags: Mapping[str, str] = field(default_factory=dict)  # The --mode and --level that it runs under.
-    purpose: str = ""  # What it says that it is for.
+    info: ServerInfo = field(default_factory=ServerInfo)
     prefix: str = ""  # What the client puts before the name of each of its tools.
     approved: frozenset[str] = frozenset()  # The tools that the client runs unasked, by their names.
     banned: frozenset[str] = frozenset()

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -22,6 +22,7 @@ TOOLS_ARRAY = re.compile(rb'"tools"\s*:\s*(?=\[)')
 _ID = re.compile(rb'"id"\s*:\s*("(?:[^"\\]|\\.){0,200}"|-?\d{1,200})')
 _BATCH = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[")
 _BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
+_MEMBER = re.compile(r'[ \t\r\n,]*+("(?:[^"\\]++|\\.)*+")[ \t\r\n]*+:[ \t\r\n]*+')
 _MARK = os.urandom(16).hex()
 _SCANNER = json.JSONDecoder(parse_int=len, parse_float=len)  # Only finds ends, so numbers need no value.
 
@@ -55,6 +56,43 @@ def _end_of_value(text: str, start: int) -> int:
         return _SCANNER.raw_decode(text, start)[1]
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def without_member(body: bytes, path: Sequence[str]) -> bytes:
+    """The object without the member at a path through objects. Every other byte stays as it is."""
+    text = body.decode("latin-1")  # One character a byte, so offsets agree.
+    cuts: list[tuple[int, int]] = []
+    _find_cuts(text, text.index("{"), path, cuts)
+    bounds = [0, *(offset for cut in cuts for offset in cut), len(body)]
+    return b"".join(body[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
+
+
+def _find_cuts(text: str, start: int, path: Sequence[str], cuts: list[tuple[int, int]]) -> int:
+    """Adds the spans to cut from the object at `start`, and returns its end. A key may occur twice."""
+    end, kept_one = start + 1, False
+    while member := _MEMBER.match(text, end):
+        on_path = json.loads(member[1]) == path[0]
+        if on_path and path[1:] and text.startswith("{", member.end()):
+            end = _find_cuts(text, member.end(), path[1:], cuts)
+        else:
+            end = _end_of_value(text, member.end())
+        if path[1:] or not on_path:
+            kept_one = True
+        elif kept_one:  # It takes the comma before it, or else the one after it.
+            cuts.append((member.start(), end))
+        else:
+            following = _MEMBER.match(text, end)
+            cuts.append((member.start(1), following.start(1) if following else end))
+    return text.index("}", end) + 1
+
+
+def escape_line_ends(data: bytes, unless_raw_in: bytes = b"") -> bytes:
+    """JSON may hold these three characters raw, but the Java SDK cuts an event at them."""
+    for character in "\u0085\u2028\u2029":
+        raw, escape = character.encode(), f"\\u{ord(character):04x}".encode()
+        if raw in data and (raw not in unless_raw_in or escape in unless_raw_in):
+            data = data.replace(raw, escape)
+    return data
 
 
 def id_near(start: bytes) -> Message:

@@ -6,12 +6,12 @@ import re
 import sqlite3
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from mcp_trim.search.synonyms import synonyms
-from mcp_trim_rules import STOP_WORDS, LimitError, is_cjk, sentences, terms, walk
+from mcp_trim_rules import STOP_WORDS, LimitError, is_cjk, terms, walk
 
 QUERY_CHARACTERS = 1_000
 _QUERY_WORDS = 100
@@ -32,12 +32,6 @@ def _text(value: object) -> str:
     return value[:_FIELD_CHARACTERS] if isinstance(value, str) else ""
 
 
-def summary(tool: dict[str, Any]) -> str:
-    """The first sentence of a tool's description."""
-    first = sentences(_text(tool.get("description")))[:1]
-    return " ".join("".join(first).split())
-
-
 def _parameter_texts(schema: object) -> Iterator[str]:
     try:
         nodes = walk(schema) if isinstance(schema, dict) else []
@@ -54,10 +48,10 @@ def _characters(pairs: list[str]) -> list[str]:
     return list(dict.fromkeys(character for pair in pairs if is_cjk(pair) for character in pair))
 
 
-def _fields(tool: dict[str, Any]) -> dict[str, list[str]]:
+def _fields(tool: dict[str, Any], summary: str) -> dict[str, list[str]]:
     texts = {
         "name": tool["name"],
-        "summary": f"{_text(tool.get('title'))} {summary(tool)}",
+        "summary": f"{_text(tool.get('title'))} {summary}",
         "description": tool.get("description"),
         "parameters": " ".join(_parameter_texts(tool.get("inputSchema"))),
     }
@@ -68,7 +62,7 @@ def _fields(tool: dict[str, Any]) -> dict[str, list[str]]:
 class Index:
     """For one thread at a time."""
 
-    def __init__(self, tools: Iterable[dict[str, Any]]) -> None:
+    def __init__(self, tools: Iterable[dict[str, Any]], summaries: Mapping[str, str]) -> None:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._names: list[str] = []
         self._tools_with: Counter[str] = Counter()
@@ -77,7 +71,7 @@ class Index:
                 f"CREATE VIRTUAL TABLE {field} USING fts5(terms, content='', tokenize=ascii)"
             )
         for row, tool in enumerate(tools):
-            fields = _fields(tool)
+            fields = _fields(tool, summaries[tool["name"]])
             self._names.append(tool["name"])
             self._tools_with.update(set().union(*fields.values()))
             for field, found in fields.items():

@@ -7,6 +7,9 @@ from typing import Any
 from mcp_trim.base import limits
 from mcp_trim.base.errors import label
 from mcp_trim.base.logs import fault, log
+from mcp_trim.listing.choices import matches
+from mcp_trim.listing.details import reply_size
+from mcp_trim.listing.own_names import DETAILS
 from mcp_trim.pipeline.catalogue import Catalogue
 from mcp_trim.pipeline.catalogue_cache import CatalogueCache
 from mcp_trim.pipeline.channel import on_event_loop
@@ -55,7 +58,8 @@ class Guard(Step):
                     self._retries.note_failure(this)
                 reason = "repeated failure" if advice else "invalid arguments"
                 log.info("call_refused", **_where(request), reason=reason)
-                raise RefusalError("\n".join(filter(None, [problems, advice])))
+                refusal = "\n".join(filter(None, [problems, advice]))
+                raise RefusalError(await self._with_definition(refusal, request))
         loop = asyncio.get_running_loop()
 
         def note(reply: Message, _body: bytes) -> bool:
@@ -63,6 +67,22 @@ class Guard(Step):
             return True
 
         channel.watch_reply(key, note)
+
+    async def _with_definition(self, refusal: str, request: Request) -> str:
+        """The model may not have in view the definition of a tool that isn't listed whole."""
+        session, name, definition = request.channel.session, request.name, request.definition
+        ask_with, listed = session.given.details_tool if session.given else "", session.listed_with
+        if listed.on_demand and not matches(name, listed.tools.pin):
+            catalogue = await self.catalogues.for_call(request, patient=False)
+            if catalogue:
+                definition = (await self.catalogues.in_thread(catalogue.definitions)).get(name)
+                ask_with = catalogue.find_name
+        if definition is None:
+            return refusal
+        with_definition = f"{refusal}\n\n{definition.text}"
+        if reply_size(with_definition) <= limits.REPLY_BYTES:
+            return with_definition
+        return f"{refusal}\nFor its whole definition, give {ask_with or DETAILS} its name."
 
     async def _confirmed_problems(self, request: Request, arguments: Any) -> str:
         """A schema may have changed with no notice, so a refusal rests on a fresh one."""

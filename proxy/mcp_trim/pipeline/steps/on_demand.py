@@ -1,13 +1,15 @@
-"""`on_demand: true`: answers `find_tools`, and turns `call_tool` into the real call."""
+"""`on_demand: true`: answers `find_tools`, and turns `call_tool` and `read_tool` into the real call."""
 
 from typing import Any
 
-from mcp_trim.listing.own_names import CALL, FIND
+from mcp_trim.listing.choices import is_hidden
+from mcp_trim.listing.own_names import CALL, FIND, READ
 from mcp_trim.pipeline import replies
+from mcp_trim.pipeline.catalogue import Catalogue
 from mcp_trim.pipeline.channel import Decision, NoAnswerError
 from mcp_trim.pipeline.request import Request
 from mcp_trim.pipeline.session import Session
-from mcp_trim.pipeline.steps.step import RefusalError, Step
+from mcp_trim.pipeline.steps.step import RefusalError, Step, object_argument
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.routing_headers import routing_headers
@@ -15,7 +17,7 @@ from mcp_trim.protocol.routing_headers import routing_headers
 
 class OnDemand(Step):
     fails_closed = False
-    own_tools = (FIND, CALL)
+    own_tools = (FIND, CALL, READ)
 
     def is_on(self, session: Session) -> bool:
         return any(s.gated and s.on_demand for s in (session.settings, session.listed_with))
@@ -36,35 +38,42 @@ class OnDemand(Step):
     async def on_call(self, request: Request) -> Decision | Request | None:
         if request.own_tool == FIND:
             catalogue = await self.catalogues.for_search(request)
-            query = _text_argument(_as_object(request.message["params"].get("arguments")), "query")
-            return replies.text(
-                request, await self.catalogues.in_thread(catalogue.find, query), kind="search"
-            )
-        return await self._real_call(request) if request.own_tool == CALL else None
+            query = _text_argument(object_argument(request.message["params"].get("arguments")), "query")
+            found = await self.catalogues.in_thread(catalogue.find, query)
+            return replies.text(request, found, kind="search")
+        return await self._real_call(request) if request.own_tool else None
 
     async def _real_call(self, request: Request) -> Request:
-        """With no catalogue, the upstream judges the name."""
+        """With no catalogue, the upstream judges the name in a `call_tool`."""
         call = _unwrapped(request.exact())
-        name = call["params"]["name"]
+        name, reads = call["params"]["name"], request.own_tool == READ
         catalogue = await self.catalogues.for_call(request, patient=True)
-        if catalogue and name not in catalogue.names:
+        if catalogue and (name not in catalogue.names or (reads and name not in catalogue.read_only)):
             catalogue = await self.catalogues.rechecked(request, patient=True)
-        if catalogue and name not in catalogue.names:
-            similar = await self.catalogues.in_thread(catalogue.similar_names, name)
-            hint = f" Similar names: {', '.join(similar)}." if similar else ""
-            raise RefusalError(
-                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.find_name}.{hint}"
-            )
+        if reads and not catalogue:
+            catalogue = await self.catalogues.required(request)
+        if catalogue and not is_hidden(name, request.channel.session.settings.tools):  # Hide refuses those.
+            await self._check(name, reads, catalogue)
         tool = catalogue.tools.get(name, b"") if catalogue else b""
         schema = member(jsonrpc.loads(tool), "inputSchema") if b"x-mcp-header" in tool else None
         headers = routing_headers(name, schema, call["params"]["arguments"])
         body = jsonrpc.dumps(call)
         return Request(body, call, request.channel, headers, unwrapped=True, arrived=request.arrived)
 
+    async def _check(self, name: str, reads: bool, catalogue: Catalogue) -> None:
+        if name not in catalogue.tools:
+            similar = await self.catalogues.in_thread(catalogue.similar_names, name)
+            hint = f" Similar names: {', '.join(similar)}." if similar else ""
+            raise RefusalError(
+                f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.find_name}.{hint}"
+            )
+        if reads and name not in catalogue.read_only:
+            raise RefusalError(f"'{name[:200]}' is not marked read-only. Fix: use {catalogue.call_name}.")
+
 
 def _unwrapped(outer: Message) -> Message:
     """The real call inside a `call_tool`. It keeps the id, the `_meta` and any answers to the upstream."""
-    given = _as_object(outer["params"].get("arguments"))
+    given = object_argument(outer["params"].get("arguments"))
     name = _text_argument(given, "name")
     if strays := [key for key in given if key not in ("name", "arguments")]:  # Such as a `dry_run`.
         raise RefusalError(
@@ -72,22 +81,8 @@ def _unwrapped(outer: Message) -> Message:
         )
     return {
         **outer,
-        "params": {**outer["params"], "name": name, "arguments": _as_object(given.get("arguments"))},
+        "params": {**outer["params"], "name": name, "arguments": object_argument(given.get("arguments"))},
     }
-
-
-def _as_object(value: object) -> dict[str, Any]:
-    """Models often send an object as a string of JSON, and nothing as null or ""."""
-    try:
-        if isinstance(value, str):
-            value = jsonrpc.loads(value.encode(errors="backslashreplace")) if value.strip() else None
-    except ValueError:
-        value = ""
-    if value is not None and not isinstance(value, dict):
-        raise RefusalError(
-            """'arguments' is not a JSON object. Fix: send an object, such as {"key": "value"}."""
-        )
-    return value or {}
 
 
 def _text_argument(arguments: dict[str, Any], name: str) -> str:

@@ -1,15 +1,30 @@
 """What every step has."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from mcp_trim.pipeline.catalogue_cache import CatalogueCache
 from mcp_trim.pipeline.channel import Decision
 from mcp_trim.pipeline.request import Request
 from mcp_trim.pipeline.session import Session
+from mcp_trim.protocol import jsonrpc
 
 
 class RefusalError(Exception):
     """A call that is not sent. The message is for the model: the cause, then the fix."""
+
+
+def object_argument(value: object) -> dict[str, Any]:
+    """Models often send an object as a string of JSON, and nothing as null or ""."""
+    try:
+        if isinstance(value, str):
+            value = jsonrpc.loads(value.encode(errors="backslashreplace")) if value.strip() else None
+    except ValueError:
+        value = ""
+    if value is not None and not isinstance(value, dict):
+        raise RefusalError(
+            """'arguments' is not a JSON object. Fix: send an object, such as {"key": "value"}."""
+        )
+    return value or {}
 
 
 class Step:

@@ -1,0 +1,222 @@
+"""Level `brief` through each relay: details, keys, pages, edits and restarts."""
+
+import json
+import re
+
+import pytest
+
+from harness import LIST, call, compact
+from pipeline.scripted import documented, tool
+
+STYLES = ["json", "events", "2024-11-05", "stdio"]
+TOOLS = [documented(name) for name in ("bind_book", "burn_book", "mend_book")] + [tool("count_books")]
+
+
+def key_in(text):
+    return re.search(r"^details_key: (\w+)$", text, re.MULTILINE)[1]
+
+
+async def listed(link, **headers):
+    """Every page, as {name: tool}."""
+    tools, params = {}, {}
+    while params is not None:
+        result = (await link.ask({**LIST, "params": params}, **headers))["result"]
+        tools |= {each["name"]: each for each in result["tools"]}
+        params = {"cursor": result["nextCursor"]} if "nextCursor" in result else None
+    return tools
+
+
+def keyed(tools):
+    return [name for name, each in tools.items() if "details_key" in each["inputSchema"]["properties"]]
+
+
+async def details(link, *names, via="tool_details", **headers):
+    return await link.text(call(via, names=list(names)), **headers)
+
+
+@pytest.fixture
+def library(connect):
+    async def start(settings="level: brief", tools=TOOLS, style="json"):
+        link = await connect(settings, style)
+        link.upstream.tools = list(tools)
+        return link
+
+    return start
+
+
+@pytest.fixture
+def edit(config_file):
+    def replace(old, new):
+        config_file.write_text(config_file.read_text().replace(old, new))
+
+    return replace
+
+
+@pytest.mark.parametrize("style", STYLES)
+async def test_each_transport(connect, style):
+    link = await connect("level: brief, guard: true, tools: {hide: burn_book}", style)
+    await link.ask(call("document"))
+    tools = await listed(link)
+    assert list(tools)[:3] == ["bind_book", "tool_details", "mend_book"]
+    assert keyed(tools) == ["bind_book", "mend_book"]
+
+    refused = (await link.ask(call("mend_book", shelf="a")))["result"]
+    assert refused["isError"] is True
+    text = await details(link, "books__mend_book", "burn_book")
+    assert "from the left" in text
+    assert text.endswith("Not tools of this server: burn_book.")
+    key = key_in(text)
+    assert key == key_in(refused["content"][0]["text"])
+    assert await link.text(call("mend_book", shelf="a", details_key=key)) == "ran mend_book"
+    assert (await link.text(call("bind_book", shelf="a", details_key=key))).startswith("Not run")
+
+    wrong = await link.text(call("mend_book", shelf="a", place={}, details_key=key))
+    assert wrong.startswith("missing required property")
+    assert "from the left" in wrong
+    batch = [call("mend_book", 5, shelf="a", details_key=key), call("mend_book", 6), call("count_books", 7)]
+    replies = {reply["id"]: reply["result"]["isError"] for reply in await link.replies(batch, 3)}
+    assert replies == {5: False, 6: True, 7: False}
+
+
+async def test_a_keyed_call_costs_nothing_upstream(library):
+    link = await library()
+    await link.ask(LIST)  # As Cline does, the first page only.
+    key = key_in(await details(link, "bind_book"))
+    sent = json.dumps(call("bind_book", shelf="é", details_key=key, n=1.10), indent=1).encode()
+    assert await link.text(sent) == "ran bind_book"
+    assert link.upstream.bodies[1:] == [sent.replace(b',\n   "details_key": "%s"' % key.encode(), b"")]
+
+
+async def test_later_pages_are_brief_only_after_our_tool(library):
+    link = await library(tools=[tool("a"), tool("b"), *TOOLS])
+    tools = await listed(link)
+    assert "tool_details" not in tools
+    assert not keyed(tools)
+    assert await link.text(call("bind_book")) == "ran bind_book"
+
+
+async def test_our_names_give_way(library):
+    own_key = documented("lock_book", details_key={"type": "integer"})
+    link = await library(tools=[own_key, documented("tool_details")])
+    assert list(await listed(link)) == ["lock_book", "tool_details", "mcp_trim_tool_details"]
+    text = await details(link, "lock_book", "tool_details", via="mcp_trim_tool_details")
+    lock_key = re.search(r"mcp_trim_details_key: (\w+)", text)[1]
+    await link.ask(call("lock_book", details_key=5, mcp_trim_details_key=lock_key))
+    assert link.upstream.seen[-1]["params"]["arguments"] == {"details_key": 5}
+    assert await link.text(call("tool_details", details_key=key_in(text))) == "ran tool_details"
+
+
+async def test_a_tool_details_on_a_later_page_gets_its_calls(library):
+    link = await library(tools=[*TOOLS[:2], tool("tool_details")])
+    await listed(link)
+    assert await details(link, "bind_book") == "ran tool_details"
+    key = key_in(await link.text(call("bind_book")))
+    assert await link.text(call("bind_book", details_key=key)) == "ran bind_book"
+
+
+async def test_refusals_alone_lead_through_all_parts(library):
+    lines = [f'Rule {number}: keep "volume {number}" dry.' for number in range(900)]
+    link = await library(tools=[tool("store_book", "Stores a book.\n" + "\n".join(lines))])
+    await listed(link)
+    read, token = "", None
+    while "details_key: " not in read:
+        result = (await link.ask(call("store_book", details_key=token)))["result"]
+        assert result["isError"] is True
+        assert len(compact(result)) < 8_000
+        read += result["content"][0]["text"]
+        token = re.findall(r'details_key "(\w+)"', read)[-1]
+    assert all(line in read for line in lines)
+    assert link.upstream.count("tools/call") == 0
+    assert await link.text(call("store_book", details_key=key_in(read))) == "ran store_book"
+
+
+async def test_a_change_of_level_breaks_no_client(library, edit):
+    link = await library("level: safe")
+    await listed(link)
+    edit("level: safe", "level: brief")
+    assert await link.text(call("bind_book")) == "ran bind_book"
+    assert keyed(await listed(link)) == ["bind_book", "burn_book", "mend_book"]
+
+    edit("level: brief", "level: compact, tools: {hide: burn_book}")
+    assert (await link.text(call("bind_book"))).startswith("Not run")
+    assert "Not tools of this server" in await details(link, "burn_book")
+    key = key_in(await details(link, "bind_book"))
+    for relisted in False, True:
+        assert not relisted or not keyed(await listed(link))
+        assert await link.text(call("bind_book", shelf="a", details_key=key)) == "ran bind_book"
+        assert link.upstream.seen[-1]["params"]["arguments"] == {"shelf": "a"}
+    assert await link.text(call("bind_book")) == "ran bind_book"
+
+
+async def test_a_changed_tool_must_be_read_again(library):
+    link = await library(style="events")
+    await listed(link)
+    old = {name: key_in(await details(link, name)) for name in ("bind_book", "mend_book")}
+    link.upstream.tools[0] = documented("bind_book", glue={"type": "string"})
+    await link.ask(call("grow"))  # It sends list_changed, which this client ignores.
+    assert await link.text(call("mend_book", details_key=old["mend_book"])) == "ran mend_book"
+    text = await link.text(call("bind_book", details_key=old["bind_book"]))
+    assert "glue" in text
+    assert key_in(text) == key_in(await details(link, "bind_book"))
+    assert await link.text(call("bind_book", details_key=key_in(text))) == "ran bind_book"
+
+
+@pytest.mark.parametrize("level", ["brief", "safe"])
+async def test_a_client_with_a_list_from_before_a_restart(library, level):
+    before = await library()
+    await listed(before)
+    key = key_in(await details(before, "mend_book"))
+    link = await library(f"level: {level}")
+    assert await link.text(call("mend_book", shelf="a", details_key=key)) == "ran mend_book"
+    assert link.upstream.seen[-1]["params"]["arguments"] == {"shelf": "a"}
+    assert key_in(await details(link, "mend_book")) == key
+    assert (await link.ask(call("mend_book")))["result"]["isError"] is (level == "brief")
+    assert await link.text(call("count_books")) == "ran count_books"
+    assert link.upstream.count("tools/list") == 1
+
+
+async def test_with_no_list_at_all(library):
+    link = await library()
+    link.upstream.list_error = "down"
+    assert "did not list its tools: down" in await link.text(call("bind_book"))
+    assert await link.text(call("bind_book", details_key="k0123abc")) == "ran bind_book"
+    assert link.upstream.seen[-1]["params"]["arguments"] == {}
+
+
+async def test_a_list_that_passed_untrimmed_needs_no_keys(library):
+    link = await library()
+    await listed(link)
+    replies = link.upstream.replies
+    link.upstream.replies = lambda *sent: [each.replace(b"shelves", b"\xe9") for each in replies(*sent)]
+    async with link.http.post(link.url, json=LIST) as reply:
+        assert b"\xe9" in await reply.read()
+    assert await link.text(call("bind_book")) == "ran bind_book"
+
+
+async def test_details_belong_to_their_caller(library):
+    link = await library()
+    link.upstream.tools_for = {"ann": [documented("pay_staff"), TOOLS[0]], "bob": TOOLS[:2]}
+    await listed(link, X_Key="ann")
+    assert "Not tools of this server" in await details(link, "pay_staff", X_Key="bob")
+    assert (await link.text(call("burn_book"), X_Key="bob")).startswith("Not run")
+
+
+@pytest.mark.parametrize("settings", ["mode: observe", "mode: annotate", "tools: {pin: '*_book'}"])
+async def test_settings_that_leave_tools_whole(library, settings):
+    link = await library(f"level: brief, {settings}")
+    tools = await listed(link)
+    assert list(tools) == [each["name"] for each in TOOLS]
+    assert not keyed(tools)
+    assert await link.text(call("bind_book")) == "ran bind_book"
+
+
+async def test_names_as_models_send_them(library):
+    link = await library()
+    await listed(link)
+    for arguments in {"names": "bind_book"}, {"names": '["bind_book", "x"]'}, {"name": "bind_book"}:
+        request = call("tool_details")
+        request["params"]["arguments"] = arguments
+        assert (await link.text(request)).startswith("# bind_book")
+    assert (await link.text(call("tool_details", names=[1]))).startswith("'names' is not a list")
+    assert (await link.ask(call("tool_details", names=["x"])))["result"]["isError"] is True
+    assert (await details(link, "count_books")).endswith("This tool needs no key.")

@@ -270,3 +270,15 @@ def test_a_busy_server_slows_the_client_and_takes_no_memory(start, config_file, 
             client.wait(2)
         client.kill()
     assert peak_megabytes(process) - before < 60
+
+
+@pytest.mark.parametrize("level", ["safe", "brief"])
+def test_a_second_start_loads_neither_the_rules_nor_the_config_s_check(config_file, level):
+    config_file.write_text(f"upstreams: {{chess: {{level: {level}, tools: {{hide: [resign]}}}}}}")
+    script = f"import sys; input(); print({list_reply(count=30).decode()!r}, flush=True); sys.stdin.read()"
+    env = {"PYTHONPROFILEIMPORTTIME": "1", "PYTHONUTF8": "1"}
+    first, second = (wrap(script, "--name", "chess", stdin=ASK, env=env) for _ in range(2))
+    assert second.stdout == first.stdout
+    assert b"to process" not in second.stdout
+    assert b"mcp_trim_rules" in first.stderr
+    assert not any(name in second.stderr for name in (b"mcp_trim_rules", b"pydantic", b"ruamel"))

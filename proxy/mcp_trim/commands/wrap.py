@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,8 +54,11 @@ def wrap(
         report_early(settle(), greeting, problem)
 
     def load(client: Writer, server: Writer) -> "Inspector":
+        gc.disable()  # Imports make no garbage, and looking for some takes a tenth of the start.
         from mcp_trim.wrap.inspector import Inspector
 
+        gc.freeze()
+        gc.enable()
         return Inspector(settle(), config_file, flags, client, server)
 
     StdioRelay(command, load, report).run()

@@ -21,6 +21,8 @@ from mcp_trim.config import settings
 from mcp_trim.config.edits import Edit, value_at
 from mcp_trim.config.problems import SECRET_KEYS, ConfigError, Problem
 
+_CHECK_SECONDS = 1  # To wait for another process's check.
+
 
 class Verdict(NamedTuple):
     """What the check says of a file."""
@@ -74,9 +76,20 @@ def keep(config_path: Path, content: bytes, given: dict[str, Any]) -> None:
 
 def verdict_on(config_path: Path, content: bytes) -> Verdict:
     """From the copy, or else from a child process, so that this one never holds the check's memory."""
-    fingerprint, given = _stored(config_path)
-    if fingerprint == _fingerprint(content):
-        return Verdict(given)
+
+    def from_copy() -> Verdict | None:
+        fingerprint, given = _stored(config_path)
+        return Verdict(given) if fingerprint == _fingerprint(content) else None
+
+    if verdict := from_copy():
+        return verdict
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # A client starts its servers together, and one check serves all.
+            stack.enter_context(files.locked(copy_path(config_path), _CHECK_SECONDS))
+        return from_copy() or _checked_in_child(config_path, content)
+
+
+def _checked_in_child(config_path: Path, content: bytes) -> Verdict:
     command = [sys.executable, "-P", "-m", __name__, str(config_path)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # It imports what we would.
     try:

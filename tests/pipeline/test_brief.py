@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import LIST, call, compact
+from harness import LIST, call, compact, run
 from pipeline.scripted import documented, tool
 
 STYLES = ["json", "events", "2024-11-05", "stdio"]
@@ -85,6 +85,17 @@ async def test_a_keyed_call_costs_nothing_upstream(library):
     sent = json.dumps(call("bind_book", shelf="é", details_key=key, n=1.10), indent=1).encode()
     assert await link.text(sent) == "ran bind_book"
     assert link.upstream.bodies[1:] == [sent.replace(b',\n   "details_key": "%s"' % key.encode(), b"")]
+
+
+async def test_the_ledger_counts_the_real_tool_and_what_details_cost(library):
+    link = await library()
+    await listed(link)
+    texts = [await link.text(call("bind_book")), await details(link, "bind_book")]
+    await link.ask(call("bind_book", details_key=key_in(texts[1])))
+    link.proxy.stop()
+    [session] = json.loads(run("stats", "--format", "json").stdout)["sessions"]
+    assert (session["calls"], session["details"]) == (1, 2)
+    assert session["reply_bytes"] == len("".join(texts).encode())
 
 
 async def test_later_pages_are_brief_only_after_our_tool(library):

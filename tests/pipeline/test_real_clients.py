@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -19,6 +20,16 @@ SETTINGS = "on_demand: true, guard: true, tools: {hide: '*_admin', pin: count_to
 
 def stdio(*command):
     return StdioServerParameters(command=command[0], args=list(command[1:]), env=dict(os.environ))
+
+
+def atlas(style, settings, server, serve, config_file):
+    """What the client connects to, and the proxy unless that is `wrap`."""
+    if style == "stdio":
+        config_file.write_text(f"upstreams: {{atlas: {{{settings}}}}}")
+        return stdio(*MCP_TRIM, "wrap", "--name", "atlas", "--", *SERVER, "stdio"), None
+    url = server([*SERVER, style, "{port}"]).url + ("/sse" if style == "sse" else "/mcp")
+    proxy = serve(config=f"upstreams: {{atlas: {{url: '{url}', {settings}}}}}")
+    return (sse_client if style == "sse" else str)(f"{proxy.mcp}/atlas"), proxy
 
 
 async def approve(_context, _question):
@@ -48,13 +59,7 @@ async def until(client, state):
     ],
 )
 async def test_a_catalogue_of_1624_tools(server, serve, config_file, style, mode):
-    if style == "stdio":
-        config_file.write_text(f"upstreams: {{atlas: {{{SETTINGS}}}}}")
-        target = stdio(*MCP_TRIM, "wrap", "--name", "atlas", "--", *SERVER, "stdio")
-    else:
-        url = server([*SERVER, style, "{port}"]).url + ("/sse" if style == "sse" else "/mcp")
-        proxy = serve(config=f"upstreams: {{atlas: {{url: '{url}', {SETTINGS}}}}}")
-        target = (sse_client if style == "sse" else str)(f"{proxy.mcp}/atlas")
+    target, proxy = atlas(style, SETTINGS, server, serve, config_file)
     async with Client(target, mode=mode, elicitation_callback=approve) as client:
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools] == ["count_to", "find_tools", "call_tool", "read_tool"]
@@ -103,6 +108,23 @@ async def test_a_catalogue_of_1624_tools(server, serve, config_file, style, mode
         assert record["bytes_after"] < record["bytes_before"] / 100
         assert record["bytes_hidden"] > record["bytes_saved"] * 0.99
         assert "Brest" not in proxy.stderr
+
+
+@pytest.mark.parametrize(
+    ("style", "mode"), [("streamable-http", "2026-07-28"), ("sse", "legacy"), ("stdio", "2026-07-28")]
+)
+async def test_level_brief(server, serve, config_file, style, mode):
+    manual = {"description": "Does it. " + "Mind the rocks. " * 30}
+    settings = f"level: brief, describe: {json.dumps({'tide_table': manual, 'scuttle': manual})}"
+    target, _ = atlas(style, settings, server, serve, config_file)
+    async with Client(target, mode=mode, elicitation_callback=approve) as client:
+        await client.list_tools()
+        assert (await client.call_tool("tide_table", {"port": "Brest"})).is_error
+        details = await client.call_tool("tool_details", {"names": ["tide_table", "scuttle"]})
+        keys = [{"details_key": key} for key in re.findall(r"details_key: (\w+)", details.content[0].text)]
+        # Under 2026-07-28 the server wants this one mirrored in headers, and the other is sent twice.
+        assert (await client.call_tool("tide_table", {"port": "Å", **keys[0]})).content[0].text == "Å:1:True"
+        assert (await client.call_tool("scuttle", keys[1])).content[0].text == "sunk"
 
 
 async def test_the_guard_agrees_with_a_typescript_server(config_file):

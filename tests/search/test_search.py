@@ -1,6 +1,7 @@
 """What `find_tools` says and finds."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -121,3 +122,18 @@ def test_libraries_load_only_when_needed():
     code = "import sys, mcp_trim.pipeline.runner\n"
     code += "print({'jsonschema', 'mcp_trim.search.index'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_every_reply_fits_the_cap_and_a_long_definition_comes_in_parts():
+    quoted = {f"p{n}": {"enum": ["a", "b"], "description": 'Say "a" or "b", 書'} for n in range(25)}
+    tools = [tool(f"feed_{n}_{'x' * 90}", "Feeds a hive well. " * n, **quoted) for n in range(60)]
+    tools.append(tool("long", "\n".join(f"Step {n}." for n in range(2_000))))
+    catalogue = Catalogue(compact(tools), UpstreamSettings())
+    texts = [
+        catalogue.find(query) for query in ("feed", "zebra", ", ".join(t["name"] for t in tools[:9]), "long")
+    ]
+    while following := re.findall(r'give find_tools the name "(.*?)"', texts[-1]):
+        texts.append(catalogue.find(*following))
+    assert all(len(compact(text)) <= 7_800 for text in texts)
+    assert json.loads(texts[0])["tools"]
+    assert tools[-1]["description"] in "".join(text.rpartition("\n")[0] for text in texts[3:])

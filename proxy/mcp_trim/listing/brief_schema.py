@@ -41,7 +41,8 @@ class _Cutter:
         self._step()
         if isinstance(schema, dict) and depth < _DEPTH:
             # The target comes first, since draft 7 ignores what stands beside a `$ref`.
-            yield from self._parts(resolve(self._root, schema.get("$ref")), depth + 1)
+            if "$ref" in schema:
+                yield from self._parts(resolve(self._root, schema["$ref"]), depth + 1)
             yield schema
             for part in _members(schema, "allOf", list):
                 yield from self._parts(part, depth + 1)
@@ -49,14 +50,15 @@ class _Cutter:
     def arguments(self, schema: object, depth: int = 0) -> Schema:
         """For the whole of a call: the root, or a branch of a union there."""
         parts = list(self._parts(schema, depth))
-        required = [name for part in parts for name in _members(part, "required", list)]
+        names = (name for part in parts for name in _members(part, "required", list))
+        required = dict.fromkeys(name for name in names if isinstance(name, str))
         brief: Schema = {"type": "object", "properties": {}}
         for part in parts:
             for name, value in _members(part, "properties", dict).items():
                 if not brief["properties"].get(name):
                     brief["properties"][name] = self._parameter(value, name in required)
         if any("required" in part for part in parts):
-            brief["required"] = list(dict.fromkeys(name for name in required if isinstance(name, str)))
+            brief["required"] = list(required)
         unions = [_members(part, keyword, list) for part in parts for keyword in _UNIONS]
         unions = [[self.arguments(branch, depth + 4) for branch in union] for union in unions]
         unions = [u for u in unions if any(b["properties"].keys() - brief["properties"].keys() for b in u)]
@@ -76,9 +78,10 @@ class _Cutter:
     def _parameter(self, schema: object, required: bool) -> Schema | bool:
         if isinstance(schema, bool):
             return schema
-        room = REQUIRED_ENUM_BYTES if required else ENUM_BYTES
-        plain, with_choices = (self._value(schema, choices, 0) for choices in (False, True))
-        brief = with_choices if size(with_choices) - size(plain) <= room + len(',"enum":') else plain
+        brief = self._value(schema, True, 0)
+        if brief.keys() - {"type"}:
+            plain, room = self._value(schema, False, 0), REQUIRED_ENUM_BYTES if required else ENUM_BYTES
+            brief = brief if size(brief) - size(plain) <= room + len(',"enum":') else plain
         return brief | _headers(schema, 0)
 
     def _value(self, schema: object, choices: bool, depth: int) -> Schema:

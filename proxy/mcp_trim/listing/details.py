@@ -3,8 +3,10 @@
 import hashlib
 import json
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from mcp_trim.base import limits
@@ -15,7 +17,8 @@ from mcp_trim.protocol import jsonrpc
 _NOTE_BYTES = 500  # Kept free in each reply, for what is said around the details.
 _FOOTER_BYTES = 450
 _SHOWN_NAME = 128
-_MOST_NAMES = 200  # That are looked up for one reply.
+_MOST_NAMES = 50  # That are looked up for one reply, which seldom has room for so many.
+_MOST_ALIKE = 5  # Of the tools that a shortened name may stand for.
 _KEY = re.compile(r"k[0-9a-f]{7}")
 _PART = re.compile(r"(.*)#(p\d+x[0-9a-f]{6})", re.DOTALL)
 _HASHED = re.compile(r"(.+)_[0-9a-f]{6,8}")
@@ -114,6 +117,7 @@ class _Spellings:
         self._by_flat = defaultdict(list)
         for name in names:
             self._by_flat[_flat(name)].append(name)
+        self._sorted = sorted(self._by_flat)
 
     def meant_by(self, asked: str) -> list[str]:
         if asked in self._names:
@@ -124,11 +128,15 @@ class _Spellings:
             if found := ([ending] if ending in self._names else self._by_flat.get(_flat(ending))):
                 return found
         if "..." in asked and len(tail := _flat(asked.rpartition("...")[2])) >= 8:
-            return [name for name in self._names if _flat(name).endswith(tail)]
+            return self._spelled(flat for flat in self._sorted if flat.endswith(tail))
         for head in _endings(_flat(hashed[1])) if hashed else ():
-            if len(head) >= 8 and (found := [n for n in self._names if _flat(n).startswith(head)]):
-                return found
+            first, last = (bisect_left(self._sorted, bound) for bound in (head, head + "~"))
+            if len(head) >= 8 and first < last:
+                return self._spelled(self._sorted[first:last])
         return []
+
+    def _spelled(self, flats: Iterable[str]) -> list[str]:
+        return [name for flat in islice(flats, _MOST_ALIKE) for name in self._by_flat[flat]]
 
 
 def _note(words: str, names: Sequence[str]) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from mcp_trim_rules import STOP_WORDS, sentences, terms
 
-_READ_LINES = 80
+_READ_CHARACTERS, _READ_LINES = 8_000, 80
 _CANDIDATES = 6  # Sentences of one description.
-_LIST_CHARACTERS = 300  # Of the items that complete a sentence such as "Does one of these:".
+_MORE_CHARACTERS = 300  # Of a second sentence, or of the items after "Does one of these:".
 _SHORT_LINE = 50  # A line that ends sooner was not wrapped.
 
 _ITEM = re.compile(r"(?:[-*•+]|\d{1,2}[.)])\s+")
@@ -74,7 +74,7 @@ def _passages(description: str) -> Iterator[str]:
             passage = f"{passage} {text}".strip()
         listing = listing or passage.endswith((":", "："))
         if listing and (_ITEM.match(following) or (not following and passage.endswith((":", "：")))):
-            if len(passage.rpartition(". ")[2]) < _LIST_CHARACTERS or not item:
+            if len(passage.rpartition(". ")[2]) < _MORE_CHARACTERS or not item:
                 continue
             passage += "; …"
         elif line and following and not _ends_here(line, following):
@@ -89,6 +89,8 @@ def _passages(description: str) -> Iterator[str]:
 def _candidates(description: object) -> list[str]:
     if not isinstance(description, str):
         return []
+    if len(description) > _READ_CHARACTERS:
+        description = description[:_READ_CHARACTERS] + "…"
     found = (sentence for passage in _passages(description) for sentence in sentences(passage))
     on_purpose = (each for each in found if not (_ASIDE.match(each) or _STATUS_CODE.match(each)))
     return list(islice(on_purpose, _CANDIDATES)) or [" ".join(s.split()) for s in sentences(description)[:1]]
@@ -102,7 +104,9 @@ def _is_a_tag(sentence: str, name: str) -> bool:
 
 
 def _joined(chosen: list[str]) -> str:
-    return (" " if chosen and chosen[0].endswith((".", "!", "?")) else "\n").join(chosen)
+    """A second sentence comes whole or not at all."""
+    kept = chosen[:1] + [more for more in chosen[1:] if len(more) <= _MORE_CHARACTERS]
+    return (" " if kept and kept[0].endswith((".", "!", "?")) else "\n").join(kept)
 
 
 def summaries(tools: Sequence[dict[str, Any]]) -> list[str]:

@@ -8,7 +8,7 @@ import time
 import aiohttp
 import lists
 import orjson
-from peers import COMPRESSOR, OURS
+from peers import COMPRESSOR, OURS, OURS_ON_STDIO
 from processes import PATIENCE, BenchError, Process, free_port, new_folder
 
 REVISION = "2025-06-18"  # The newest that every peer speaks.
@@ -41,7 +41,7 @@ def check_list(got, tools, peer):
     else:
         fillers = [lists.encoded(each).count(lists.FILLER.encode()) for each in (got, tools)]
         right = list(map(outline, got)) == list(map(outline, tools))
-        right &= fillers[0] == (0 if peer is OURS else fillers[1])
+        right &= fillers[0] == (0 if peer in (OURS, OURS_ON_STDIO) else fillers[1])
     if not right:
         raise BenchError("wrong reply to tools/list: it is not the list that was expected")
 
@@ -75,6 +75,11 @@ class Client:
         _, body = await self._post(sent)
         self._headers["MCP-Protocol-Version"] = result_of(sent, body)["protocolVersion"]
         await self._post(INITIALIZED)
+
+    async def end_session(self):
+        async with self._http.delete(self.url, headers=self._headers) as reply:
+            if not reply.ok:
+                raise BenchError(f"DELETE got HTTP {reply.status}")
 
     async def call(self):
         text = f"Call number {next(_ids)}, which must come back as it went."

@@ -17,7 +17,7 @@ class Peer:
     name: str
     package: str = ""  # NAME==VERSION for pip, or NAME@VERSION for npm.
     reads_mcp: bool = True
-    stdio_upstream: bool = False  # It can't go from HTTP to HTTP, so it starts the server as its child.
+    stdio_upstream: bool = False  # It starts the server as its child.
     note: str = ""
 
     @property
@@ -60,6 +60,8 @@ class Peer:
         """On 127.0.0.1. Peers have their logs turned down; mcp-trim runs with its defaults."""
         programs = self.folder / "bin"
         match self.name:
+            case "mcp-trim" if self.stdio_upstream:
+                return [MCP_TRIM, "serve", "--port", port, "--", *upstream.stdio_command]
             case "mcp-trim":
                 return [MCP_TRIM, "serve", upstream.url, "--port", port]
             case "relay":
@@ -85,6 +87,7 @@ class Peer:
 _BRIDGE = "has no HTTP-to-HTTP mode, so it runs the same server over stdio; that child is not counted"
 
 OURS = Peer("mcp-trim")
+OURS_ON_STDIO = Peer("mcp-trim", stdio_upstream=True)
 RELAY = Peer("relay", reads_mcp=False, note=f"is a textbook streaming proxy on aiohttp {version('aiohttp')}")
 # mitmproxy 12 needs Python 3.12, and every peer runs on the Python that mcp-trim does.
 MITMPROXY = Peer("mitmproxy", "mitmproxy==11.0.2", reads_mcp=False, note="runs in reverse mode")

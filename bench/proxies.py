@@ -43,7 +43,7 @@ async def _round(run, samples, processes, clients, job):
                 samples.add(peer, cpu=cpu / len(times[peer]) * 1000, mb=processes[peer].megabytes())
 
 
-async def _race(run, peers, upstream, job):
+async def race(run, peers, upstream, job):
     samples, processes = Samples(), {}
     async with upstream, contextlib.AsyncExitStack() as stack:
         clients = {DIRECT: await stack.enter_async_context(connected(upstream.url, upstream.tools))}
@@ -60,7 +60,8 @@ async def _race(run, peers, upstream, job):
     return samples
 
 
-def _show(title, peers, samples):
+def show(title, peers, samples):
+    """The first of `peers` is mcp-trim."""
     direct = samples.median(DIRECT, "latency")
 
     def cells(peer):
@@ -68,7 +69,7 @@ def _show(title, peers, samples):
         return [
             number(added),
             samples.spread(peer, "cpu"),
-            number(_cpu_against(samples, peer)),
+            number(_cpu_against(samples, peer, peers[0])),
             samples.cell(peer, "mb"),
         ]
 
@@ -77,16 +78,16 @@ def _show(title, peers, samples):
     table(title, header, rows, f"With no proxy, it takes {number(direct)} ms.")
 
 
-def _cpu_against(samples, peer):
-    return ratio(samples.median(OURS, "cpu"), samples.median(peer, "cpu"))
+def _cpu_against(samples, peer, ours=OURS):
+    return ratio(samples.median(ours, "cpu"), samples.median(peer, "cpu"))
 
 
 async def calls(run):
     for style in ("json", "sse"):
         # How an HTTP server answers makes no difference to a peer that has it on stdio.
         peers = [peer for peer in run.proxies if style == "json" or not peer.stdio_upstream]
-        samples = await _race(run, peers, Upstream(lists.small(), run.scratch, style), Client.call)
-        _show(f"A tools/call, answered as {style.upper()}", peers, samples)
+        samples = await race(run, peers, Upstream(lists.small(), run.scratch, style), Client.call)
+        show(f"A tools/call, answered as {style.upper()}", peers, samples)
         for peer, limit in {RELAY: 1.15, MITMPROXY: 1 / 3, FASTMCP: 1 / 8}.items():
             if peer in peers:
                 work = f"CPU for a call ({style.upper()}), against {peer.name}"
@@ -97,13 +98,13 @@ async def calls(run):
 
 async def repeated_lists(run):
     upstream = Upstream(lists.gateway(), run.scratch)
-    samples = await _race(run, run.proxies, upstream, Client.list)
+    samples = await race(run, run.proxies, upstream, Client.list)
     size = upstream.file.stat().st_size
-    _show(f"A repeated list of {len(upstream.tools):,} tools ({size:,} bytes)", run.proxies, samples)
+    show(f"A repeated list of {len(upstream.tools):,} tools ({size:,} bytes)", run.proxies, samples)
     for peer in run.proxies[1:]:
         work = f"CPU for a repeated list, against {peer.name}"
         if peer is RELAY:
-            run.targets.at_most(work, _cpu_against(samples, peer), 1.5)
+            run.targets.at_most(work, _cpu_against(samples, peer), 1.25)
         elif peer.reads_mcp:
             run.targets.under(work, _cpu_against(samples, peer), 1)
     run.targets.at_most("`serve` memory after lists", samples.median(OURS, "mb"), SERVE_MB, " MB")

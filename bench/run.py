@@ -21,6 +21,7 @@ import psutil
 import replay
 import savings
 import soak
+import stdio_servers
 import trimming
 import wrapping
 from peers import OURS, PEERS, PROXIES, Peer
@@ -35,6 +36,7 @@ PARTS = {
     "lists": proxies.repeated_lists,
     "start": proxies.start_up,
     "large": proxies.large_list,
+    "stdio": stdio_servers.stdio,
     "trim": trimming.first_trim,
     "wrap": wrapping.wrap,
     "soak": soak.soak,

@@ -17,10 +17,26 @@ RUN /opt/mcp-trim/bin/pip install --no-deps /source \
 
 FROM ${BASE}
 LABEL org.opencontainers.image.title="mcp-trim" org.opencontainers.image.licenses="MIT"
+# Stdio servers to add, and what they need from apt. Each is a list with spaces between its items.
+ARG PYTHON_SERVERS="" NODE_SERVERS="" SYSTEM_PACKAGES=""
+RUN set -e; \
+    if [ -n "$NODE_SERVERS$SYSTEM_PACKAGES" ]; then \
+        apt-get update; \
+        apt-get install --yes --no-install-recommends $SYSTEM_PACKAGES ${NODE_SERVERS:+nodejs npm}; \
+        rm -r /var/lib/apt/lists/*; \
+    fi; \
+    if [ -n "$NODE_SERVERS" ]; then \
+        npm install --global --prefix /opt/servers --cache /tmp/npm $NODE_SERVERS; \
+        rm -r /tmp/npm; \
+    fi; \
+    if [ -n "$PYTHON_SERVERS" ]; then \
+        python3 -m venv /opt/servers; \
+        /opt/servers/bin/pip install --no-cache-dir $PYTHON_SERVERS; \
+    fi
 COPY --from=build /opt/mcp-trim /opt/mcp-trim
 # Group 0 is for platforms that choose the user themselves.
 RUN mkdir /config /data && chown 10001:0 /data && chmod 770 /data
-ENV PATH=/opt/mcp-trim/bin:/usr/local/bin:/usr/bin:/bin \
+ENV PATH=/opt/mcp-trim/bin:/opt/servers/bin:/usr/local/bin:/usr/bin:/bin \
     PYTHONDONTWRITEBYTECODE=1 \
     MCP_TRIM_CONFIG=/config/config.yaml \
     MCP_TRIM_DATA_DIR=/data \

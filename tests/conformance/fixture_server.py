@@ -1,4 +1,4 @@
-"""The server that the official conformance suite expects, on the official SDK: `fixture_server.py PORT`.
+"""The server that the conformance suite expects, on the official SDK: `fixture_server.py PORT|stdio`.
 
 The suite fixes the names of the tools, prompts and resources, and a few of their values.
 """
@@ -289,7 +289,9 @@ class Events(EventStore):
         return resumed
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1] == "stdio":
+    server.run()
+elif __name__ == "__main__":
     server.run(
         "streamable-http", host="127.0.0.1", port=int(sys.argv[1]), event_store=Events(), retry_interval=100
     )

@@ -28,6 +28,10 @@ REVISIONS = {
 }
 
 
+# A server closes a stream and lets the client resume it. stdio has no such thing.
+RESUMING = {"server-sse-priming-event", "server-sse-retry-field", "server-sse-disconnect-resume"}
+
+
 class Verdict(NamedTuple):
     scenario: str
     check: str
@@ -70,3 +74,17 @@ def test_the_suite_cannot_tell_the_proxy_from_the_server(revision, server, serve
     # The suite must have judged lists that were rewritten. The oldest revision's one scenario has none.
     savings = [record["bytes_saved"] for record in proxy.records("tools_list")]
     assert revision == "2025-03-26" or min(savings) > 0
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_the_fixture_passes_as_a_stdio_server_what_it_passes_over_http(revision, server, serve, tmp_path):
+    node, suite = need(NODE_PROGRAMS / "node"), need(NODE_PROGRAMS / "conformance")
+    command = [node, suite, "server", *REVISIONS[revision][0], revision]
+    alone, proxy = server(FIXTURE), serve("--", *FIXTURE[:2], "stdio")
+    with ThreadPoolExecutor() as pool:
+        urls, folders = [f"{alone.url}/mcp", proxy.mcp], [tmp_path / "direct", tmp_path / "proxied"]
+        direct, proxied = pool.map(partial(run_suite, command), urls, folders)
+
+    differing = {verdict.check for verdict in (direct - proxied) + (proxied - direct)}
+    assert differing == (RESUMING if revision == "2025-11-25" else set())
+    assert sum(verdict.status == "SUCCESS" for verdict in direct.elements()) >= REVISIONS[revision][1]

@@ -18,11 +18,13 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared._httpx_utils import create_mcp_http_client
+from ruamel.yaml import YAML
 
 from harness import LIST, PROGRAMS, ROOT, SDK_SERVER, free_port, need, wait_for
 
 pytestmark = [pytest.mark.image, pytest.mark.timeout(1200), pytest.mark.xdist_group("one build")]
 USER = 10001
+STDIO_EXAMPLE = YAML(typ="safe").load(ROOT / "docker/compose.stdio.yaml")["services"]["proxy"]
 BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 
 
@@ -67,6 +69,7 @@ def buildah(tmp_path_factory):
         "docker",
         "--build-arg",
         f"BASE={base}",
+        *(f"--build-arg={name}={value}" for name, value in STDIO_EXAMPLE["build"]["args"].items()),
         "-f",
         file,
         "-t",
@@ -198,10 +201,26 @@ def test_a_mounted_config_and_a_server_in_the_next_container(container, tmp_path
     assert "Thinking time in milliseconds" in listed(f"{proxy.url}/mcp/games")
 
 
-def test_the_compose_file_is_valid_and_publishes_on_loopback_only():
+async def test_the_stdio_server_of_the_compose_example(container):
+    proxy = container(*STDIO_EXAMPLE["command"]).ready()
+    async with (
+        create_mcp_http_client(proxy.token) as with_token,
+        Client(streamable_http_client(f"{proxy.url}/mcp", http_client=with_token)) as client,
+    ):
+        assert "get_current_time" in [tool.name for tool in (await client.list_tools()).tools]
+        now = await client.call_tool("get_current_time", {"timezone": "Asia/Tokyo"})
+    assert "+09:00" in now.content[0].text
+    assert proxy.stop() == 0
+    records = map(json.loads, proxy.err.read_text().splitlines())
+    [listed] = [record for record in records if record["event"] == "tools_list"]
+    assert (listed["upstream"], listed["bytes_saved"] > 0) == ("mcp-server-time", True)
+
+
+@pytest.mark.parametrize("file", ["compose.yaml", "compose.stdio.yaml"])
+def test_the_compose_file_is_valid_and_publishes_on_loopback_only(file):
     program = shutil.which("docker-compose") or shutil.which(PROGRAMS / "compose/bin/docker-compose")
     has_plugin = shutil.which("docker") and not subprocess.call(["docker", "compose", "version"])
     compose = ["docker", "compose"] if has_plugin else [need(program or "docker-compose")]
-    command = [*compose, "-f", ROOT / "docker/compose.yaml", "config", "--format", "json"]
+    command = [*compose, "-f", ROOT / "docker" / file, "config", "--format", "json"]
     services = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["services"]
     assert [port["host_ip"] for each in services.values() for port in each.get("ports", ())] == ["127.0.0.1"]

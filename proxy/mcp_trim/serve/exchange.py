@@ -1,5 +1,6 @@
 """One request from a client, and the upstream's reply to it."""
 
+import time
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
@@ -109,6 +110,7 @@ class Exchange:
 
     async def announce_edit(self, settings: UpstreamSettings) -> None:
         """For a standing stream: tell the client if these settings change its list."""
+        self._channel.session.last_seen = time.monotonic()  # A caller with an open stream has not paused.
         self._channel.use(settings)
         if self._stream and (notification := self._interceptor.list_changed(self._channel)):
             await self._stream.deliver(notification)

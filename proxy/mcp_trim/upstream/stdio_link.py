@@ -126,6 +126,8 @@ class StdioLink(Link):
     @staticmethod
     def _check_stateless(headers: CIMultiDict[str], request: Message, session: ChildSession | None) -> None:
         """The checks of 2026-07-28 that only the HTTP side can make."""
+        if request.get("method") == "initialize":
+            raise _RefusedError(404, f"{revisions.STATELESS} has no `initialize`.", jsonrpc.METHOD_NOT_FOUND)
         if not revisions.is_stateless(request):
             raise _RefusedError(400, f"params._meta lacks {revisions.REVISION}.", jsonrpc.INVALID_PARAMS)
         if _VERSION in headers or "Mcp-Method" in headers:
@@ -269,7 +271,9 @@ class StdioLink(Link):
             raise
         finally:
             slow.cancel()
-        if awaited and not outbox.lines:  # It was cancelled, and only a stream may end with no reply.
+        was_cancelled = not outbox.lines  # Only a stream may end with no reply.
+        prefers_events = _SESSION in headers and headers.get("Accept", "").startswith("text/event-stream")
+        if awaited and (was_cancelled or prefers_events):
             outbox.start_streaming()
         named = {_SESSION: session.id} if opening and not outbox.error else {}
         if outbox.streaming:

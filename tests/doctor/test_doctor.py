@@ -53,13 +53,15 @@ async def test_commands_that_fail(settings, home):
         "missing": {"command": "no-such-program", "args": ["hush-hush"]},
         "crashes": {"command": sys.executable, "args": ["-c", crash], "env": {"KEY": "hush-hush"}},
         "lost": server(cwd=str(home / "gone")),
+        "script": {"command": sys.executable, "args": [str(home / "gone.py")]},
         "fine": server(),
     }
     file = settings(entries)
     await file.run("install")
     file.servers = {**file.servers, "moved": {**file.servers["moved"], "command": str(home / "mcp-trim")}}
     said = await findings(file)
-    assert said.keys() == {"moved", "missing", "crashes", "lost"}
+    assert said.keys() == {"moved", "missing", "crashes", "lost", "script"}
+    assert "gone.py is gone" in said["script"]
     assert "which is gone. Run `mcp-trim install cline" in said["moved"]
     assert "no-such-program can't be found" in said["missing"]
     assert "fails without mcp-trim too" in said["crashes"]

@@ -147,3 +147,20 @@ async def test_a_skipped_entry_is_left_alone(settings, serve, origin):
         installer.install, "cline", file.path, Config(), proxy=file.proxy, skip={"git", "docs"}
     )
     assert file.servers == entries
+
+
+@pytest.mark.parametrize(
+    ("client", "document"),
+    [
+        ("gemini-cli", {"mcpServers": {"on": GIT, "off": GIT}, "mcp": {"excluded": ["off"]}}),
+        ("gemini-cli", {"mcpServers": {"on": GIT, "off": GIT}, "mcp": {"allowed": ["on"]}}),
+        (
+            "claude-code",
+            {"projects": {"/a": {"mcpServers": {"on": GIT, "off": GIT}, "disabledMcpServers": ["off"]}}},
+        ),
+    ],
+)
+def test_a_list_may_disable_an_entry(settings, client, document):
+    file = settings({}, client)
+    file.path.write_text(json.dumps(document))
+    assert [server.entry.disabled for server in servers_of(file).values()] == [False, True]

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from aiohttp import ClientSession
@@ -24,6 +25,7 @@ from mcp_trim.upstream import probe
 
 START_PROXY = "Run `mcp-trim serve`, or `mcp-trim autostart on` for now and every login."
 _CLINE_START_SECONDS = 3
+_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh")
 
 
 class Trial(NamedTuple):
@@ -53,13 +55,15 @@ def _check_programs(server: Server, trial: Trial) -> None:
             f"Run `mcp-trim install {trial.target}` again or, if you wrote the entry, correct its `command`."
         )
     for settings in (server.as_written, server.direct):
-        program = settings.command[0]
-        place = os.path.join(settings.cwd, program) if os.path.dirname(program) else program  # noqa: PTH118, PTH120
+        program, *arguments = settings.command
+        place = str(Path(settings.cwd, program)) if PurePath(program).name != program else program
         if not shutil.which(place, path=settings.env.get("PATH")):
-            shown = program if " " not in program or os.path.isabs(program) else program.split()[0]  # noqa: PTH117
-            raise UserError(
-                f"Its program {shown} can't be found or run. Install it, or put its whole path in the entry."
-            )
+            fix = "Install it, or put its whole path in the entry."
+            # What follows a flag may be a secret.
+            raise UserError(f"Its program {program.partition(' -')[0]} can't be found or run. {fix}")
+        script = Path(arguments[0] if arguments else "")
+        if script.is_absolute() and script.suffix in _SCRIPTS and not os.path.exists(script):  # noqa: PTH110
+            raise UserError(f"Its script {script} is gone. Put its new path in the entry.")
 
 
 async def _try_command(server: Server, trial: Trial) -> Working:
@@ -81,7 +85,7 @@ async def _try_command(server: Server, trial: Trial) -> Working:
     took = time.monotonic() - started
     if server.entry.client.name == "cline" and "timeout" not in server.entry.fields:
         slow = (
-            f"It took {took:.1f} s, and the Cline CLI waits {_CLINE_START_SECONDS} s for a server to start."
+            f"Its list took {took:.1f} s, and the Cline CLI gives a server {_CLINE_START_SECONDS} s to start."
         )
         if took > _CLINE_START_SECONDS:
             findings.append(Finding("note", name, f'{slow} If it is missing there, add "timeout": 60 to it.'))

@@ -64,6 +64,8 @@ def _read(
 def _why_not_tried(server: Server, target: str) -> str:
     if server.entry.disabled:
         return "It is disabled."
+    if not os.path.isdir(server.entry.workspace):  # noqa: PTH112 (never raises)
+        return f"Its project {server.entry.workspace} is gone."
     if not server.installed:
         how = server.problem or f"run `mcp-trim install {target}`."
         return f"It doesn't go through mcp-trim: {how}"

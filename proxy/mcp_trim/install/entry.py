@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_trim.install.clients import ClientFormat
+from mcp_trim.protocol.jsonrpc import member
 
 
 class LeftAloneError(Exception):
@@ -42,7 +43,18 @@ class Entry:
 
     @property
     def disabled(self) -> bool:
-        return self.fields.get("disabled") is True or self.fields.get("enabled") is False
+        """By a key of its own, or by a list: Gemini CLI has two, and Claude Code one for each project."""
+        allowed = member(self.document, "mcp", "allowed") if self.client.name == "gemini-cli" else None
+        lists = ("mcp", "excluded"), ("projects", self.project, "disabledMcpServers")
+        return (
+            self.fields.get("disabled") is True
+            or self.fields.get("enabled") is False
+            or any(self._is_in(member(self.document, *keys)) for keys in lists)
+            or bool(allowed and not self._is_in(allowed))
+        )
+
+    def _is_in(self, names: object) -> bool:
+        return isinstance(names, list) and (self.name in names or "*" in names)
 
     @property
     def runs_command(self) -> bool:

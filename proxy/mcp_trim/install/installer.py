@@ -50,7 +50,7 @@ class _Installation:
     def _own_change(self, entry: Entry) -> Change | None:
         return next((change for change in self.record.of(entry.path) if made_by(change, entry)), None)
 
-    def _change(self, kind: Any, entry: Entry, name: str) -> Change:
+    def _change(self, kind: journal.Kind, entry: Entry, name: str) -> Change:
         client = entry.client.name
         return Change(kind=kind, keys=entry.keys, name=name, client=client, fingerprint=fingerprint(entry))
 
@@ -197,9 +197,7 @@ class _Installation:
         start = "`mcp-trim serve`, or `mcp-trim autostart on` for now and every login."
         steps = []
         if routed and not self.proxy_runs:
-            steps.append(
-                f"Start the proxy, which {counted(len(routed), 'routed URL')} can't do without: {start}"
-            )
+            steps.append(f"Start the proxy, or the client loses {counted(len(routed), 'server')}: {start}")
         elif self.waits_for_proxy:
             steps.append(f"Start the proxy: {start}")
         elif routed and not autostart.for_this_system().is_on():

@@ -11,13 +11,14 @@ from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.install.transaction import Write
 
+Kind = Literal["wrapped", "routed", "awaits login", "approved"]
 Written = dict[str, dict[str, dict[str, Any]]]  # By config file, then by name: the keys and their values.
 
 
 class Change(BaseModel):
     """What was done to one entry."""
 
-    kind: Literal["wrapped", "routed", "awaits login", "approved"]
+    kind: Kind
     keys: tuple[str, ...]  # Of the entry.
     name: str  # For `wrap --name`, or of the upstream.
     client: str = ""

@@ -93,14 +93,11 @@ class Names:
     def _earlier(self, entry: Entry) -> Change | None:
         """What `install` last did at this place in the file, unless that entry lives on under another key."""
         changes = [change for change in self._journal.of(entry.path) if change.kind != "approved"]
-        unrecorded = [
-            other
-            for other in self._entries
-            if other.path == entry.path and all(change.keys != other.keys for change in changes)
-        ]
-        for change in reversed(changes):
-            if change.keys == entry.keys and not any(made_by(change, other) for other in unrecorded):
-                return change
+        recorded = {change.keys for change in changes}
+        renamed = (e for e in self._entries if e.path == entry.path and e.keys not in recorded)
+        change = next((change for change in reversed(changes) if change.keys == entry.keys), None)
+        if change and not any(made_by(change, other) for other in renamed):
+            return change
         former = (change for change in self._journal.former_of(entry.path) if change.keys == entry.keys)
         return next((change for change in former if not self._used_by_others(change.name, entry)), None)
 

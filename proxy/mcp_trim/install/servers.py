@@ -149,7 +149,9 @@ async def tools_of(server: Server, config: Config, seconds: float, *, through_us
     last_lines: deque[bytes] = deque(maxlen=_STDERR_LINES)
     try:
         env = {**os.environ, **settings.env}
-        return await from_command(settings.command, seconds, env, settings.cwd, last_lines.append)
+        return await from_command(
+            settings.command, seconds, env, settings.cwd, last_lines.append, server.name
+        )
     except UserError as error:
         lines = [text for line in last_lines if (text := line.decode(errors="replace").strip())]
         # Node and npm print more after the error itself.

@@ -89,7 +89,8 @@ def _clean_config(path: str, record: Journal, outcome: Outcome) -> None:
                 current.unset(keys)
 
     edit(trial := Editor(Path(path)))
-    trial.checked()
+    if trial.changed:
+        trial.pending()  # Raises now, while the config can still be left out.
     outcome.config_edits[Path(path)] = edit
     if removed:
         outcome.notes.append(f"{path}: upstreams removed: {', '.join(removed)}")

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from mcp_trim.config.names import as_name
 from mcp_trim.install import launcher
 from mcp_trim.install.entry import Entry, LeftAloneError
 from mcp_trim.install.journal import Change
@@ -24,7 +25,7 @@ class Wrapped(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.options.get("--name") or default_name(self.command)
+        return as_name(self.options.get("--name") or default_name(self.command))
 
 
 def _wrap_index(words: list[Any]) -> int | None:

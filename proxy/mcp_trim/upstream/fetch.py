@@ -57,9 +57,10 @@ async def from_command(
     env: Mapping[str, str] | None = None,
     cwd: str | None = None,
     on_stderr: Callable[[bytes], None] | None = None,
+    name: str = "",
 ) -> Fetched:
     """By default the server has our environment, folder and stderr. Raises UserError."""
     added = {name: value for name, value in (env or {}).items() if os.environ.get(name) != value}
     settings = UpstreamSettings(command=tuple(words), env=added, connect_timeout=seconds)
-    link = StdioLink("", settings, Command(words, env, cwd), on_stderr)
+    link = StdioLink(name, settings, Command(words, env, cwd), on_stderr)
     return await _first_understood([Client(link), Client(link, "stateless")], seconds)

@@ -143,6 +143,7 @@ async def test_entries_that_wrap_would_break_are_left_with_the_reason(settings):
     [
         (b'{"mcpServers": {\n"a": {"command": "x"}\n"b": {}}}', "line 3, column 1: not valid JSON"),
         ("{}".encode("utf-16"), "line 1: not UTF-8"),
+        (b"```json\n{}\n```", "line 1, column 1: not valid JSON: Expecting value. Remove the ``` lines"),
         (b"[]", "line 1: must be an object"),
     ],
 )

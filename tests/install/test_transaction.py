@@ -66,11 +66,16 @@ async def test_nothing_stays_after_a_signal(stalled, config_file, tmp_path, http
     assert b"hush" not in b"".join(contents(tmp_path / "data").values())
 
 
-async def test_what_a_kill_leaves_is_reported_and_then_removed(stalled, config_file):
+@pytest.mark.parametrize("installs_again", [True, False])
+async def test_what_a_kill_leaves_is_reported_and_then_removed(stalled, config_file, installs_again):
     file, process, _ = stalled
     process.kill()
     await process.wait()
     assert "was killed" in await file.run("doctor", status=1)
+    if installs_again:
+        await file.run("install")
+        assert file.servers["docs"]["url"] == f"{file.proxy}/mcp/docs"
+        assert list(Config().settings.upstreams) == ["docs"]
     await file.run("uninstall")
     assert (file.path.read_bytes(), config_file.read_text()) == (file.before, CONFIG)
 

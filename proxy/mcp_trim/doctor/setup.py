@@ -12,8 +12,8 @@ from mcp_trim.config.file import Config
 from mcp_trim.doctor.entries import START_PROXY
 from mcp_trim.doctor.findings import Finding
 from mcp_trim.install import autostart, launcher
+from mcp_trim.install.naming import TRIAL_PREFIX
 from mcp_trim.install.proxy import RunningProxy
-from mcp_trim.install.route_check import TRIAL_PREFIX
 from mcp_trim.ledger import database
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files, store

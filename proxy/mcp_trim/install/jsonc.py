@@ -7,9 +7,10 @@ import json
 import re
 from typing import Any, NamedTuple
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(rf"{_STRING}|(\A\ufeff|//[^\r\n]*|/\*.*?\*/)|/\*.*", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])")
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+# Group 1 is what to blank out. The other branches pass over all else in long runs, which is far quicker.
+_COMMENT = re.compile(rf'(\A\ufeff|//[^\r\n]*|/\*.*?\*/)|/\*.*|(?:[^"/]++|{_STRING})++', re.DOTALL)
+_TRAILING_COMMA = re.compile(rf'(,)(?=\s*[\]}}])|(?:[^",]++|{_STRING}|,(?!\s*[\]}}]))++')
 _GAP = re.compile(r"[\s,:]*")
 _LINE_START = re.compile(r"(?:\r\n?|\n)[ \t]*\Z")
 _DECODER = json.JSONDecoder()

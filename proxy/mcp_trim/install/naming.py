@@ -19,6 +19,7 @@ from mcp_trim.install.journal import Change, Journal
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files
 
+TRIAL_PREFIX = "install-check-"  # Of the upstreams that are in the config only while routes are checked.
 CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
 
 
@@ -60,7 +61,8 @@ class Names:
 
     def __init__(self, config: Config, journal: Journal, entries: Sequence[Entry]) -> None:
         self._journal, self._entries = journal, entries
-        self._upstreams = dict(config.settings.upstreams)
+        given = config.settings.upstreams
+        self._upstreams = {name: own for name, own in given.items() if not name.startswith(TRIAL_PREFIX)}
         self._added = {
             *journal.upstreams.get(str(config.path.resolve()), ()),
             *journal.extended.get(str(config.path.resolve()), ()),

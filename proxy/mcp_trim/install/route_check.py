@@ -15,7 +15,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.settings import OAuthClient, UpstreamSettings
 from mcp_trim.install import routing, transaction
 from mcp_trim.install.entry import Entry
-from mcp_trim.install.naming import Upstream
+from mcp_trim.install.naming import TRIAL_PREFIX, Upstream
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.oauth.discovery import offers_oauth
 from mcp_trim.oauth.login_files import LoginNeededError
@@ -23,7 +23,6 @@ from mcp_trim.protocol.client_entries import Transport
 from mcp_trim.upstream import probe
 from mcp_trim.upstream.http import HttpLink
 
-TRIAL_PREFIX = "install-check-"  # Of the upstreams that are in the config only during the check.
 _AT_ONCE = 16
 
 

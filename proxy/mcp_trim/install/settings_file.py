@@ -48,9 +48,8 @@ class SettingsFile:
             raise self._error(f"line {line}: not UTF-8. Save it as UTF-8 text") from None
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
-            raise self._error(
-                f"{place}: not valid JSON: {error.msg.removesuffix(' at')}. Correct it"
-            ) from None
+            fix = "Remove the ``` lines" if error.doc[error.pos :].startswith("```") else "Correct it"
+            raise self._error(f"{place}: not valid JSON: {error.msg.removesuffix(' at')}. {fix}") from None
         except (RecursionError, ValueError):
             raise self._error("is nested too deeply or holds a huge number. Correct it") from None
         if not isinstance(value, dict):

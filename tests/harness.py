@@ -67,13 +67,30 @@ def list_reply(request_id=1, count=1, filler=True, **extra):
     return compact({"jsonrpc": "2.0", "id": request_id, "result": {"tools": tools, **extra}})
 
 
+# Windows has no SIGTERM, and Ctrl-Break needs a console. So the proxy signals itself when a file appears.
+STOPPABLE = """
+import os, runpy, signal, sys, threading, time
+def watch(file):
+    while not os.path.exists(file):
+        time.sleep(0.1)
+    signal.raise_signal(signal.SIGBREAK)
+threading.Thread(target=watch, args=[sys.argv.pop(1)], daemon=True).start()
+runpy.run_module("mcp_trim", run_name="__main__")
+"""
+
+
 class ProxyProcess:
     def __init__(self, arguments, folder, env=None):
         folder.mkdir()
         self._out, self._err = folder / "stdout", folder / "stderr"
+        self._stop_file = folder / "stop"
+        program = [sys.executable, "-c", STOPPABLE, self._stop_file] if os.name == "nt" else MCP_TRIM
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
-                [*MCP_TRIM, *map(str, arguments)], stdout=out, stderr=err, env={**os.environ, **(env or {})}
+                [*program, *map(str, arguments)],
+                stdout=out,
+                stderr=err,
+                env={**os.environ, **(env or {})},
             )
 
     def ready(self):
@@ -95,8 +112,14 @@ class ProxyProcess:
         return [record for record in map(json.loads, self.stderr.splitlines()) if record["event"] == event]
 
     def stop(self):
-        self.process.terminate()
+        self.ask_to_stop()
         return self.process.wait(20)
+
+    def ask_to_stop(self):
+        if os.name == "nt":
+            self._stop_file.touch()
+        else:
+            self.process.terminate()
 
     def kill(self):
         self.process.kill()

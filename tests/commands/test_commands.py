@@ -43,7 +43,7 @@ def test_the_same_bytes_in_every_process_in_the_upstream_s_order():
 
 
 def test_rules_lists_every_rule():
-    assert [line.split()[0] for line in run("rules").stdout.decode().splitlines()] == [
+    assert [line.split()[0] for line in run("rules").stdout.decode("latin-1").splitlines()] == [
         rule.name for rule in RULES
     ]
 

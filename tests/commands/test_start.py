@@ -16,7 +16,7 @@ SERVER = f"""
 import os, sys
 for line in sys.stdin:
     print(os.environ["PYTHONPATH"], file=sys.stderr)
-    print({list_reply().decode()!r}, flush=True)
+    os.write(1, {list_reply()!r} + b"\\n")
 """
 
 

@@ -14,7 +14,9 @@ from harness import list_reply, run
 def home(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     (folder / "project").mkdir(parents=True)
-    monkeypatch.setenv("HOME", str(folder))
+    places = {"HOME": "", "USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
+    for name, place in places.items():
+        monkeypatch.setenv(name, str(folder / place))
     monkeypatch.chdir(folder / "project")
     for name in "XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR GEMINI_CLI_HOME".split():
         monkeypatch.delenv(name, raising=False)

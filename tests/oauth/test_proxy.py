@@ -112,7 +112,7 @@ async def test_a_rotated_token_is_never_lost(hosted, serve, sign_in, ask, store,
     await hosted.refreshing.wait()
     call.cancel()
     if event == "the proxy stops":
-        proxy.process.terminate()
+        proxy.ask_to_stop()
     await asyncio.sleep(0.5)
     hosted.may_answer.set()
     await asyncio.to_thread(wait_for, lambda: store.tokens["refresh"] != spent)

@@ -192,7 +192,7 @@ async def test_sigterm_lets_calls_in_flight_finish(mock, serve, http):
 
     proxy = serve(await mock(handler))
     async with http.get(proxy.mcp), http.post(proxy.mcp, json=call()) as in_flight:
-        proxy.process.terminate()
+        proxy.ask_to_stop()
         while (await http.post(proxy.mcp, json=LIST)).status != 503:  # noqa: ASYNC110
             await asyncio.sleep(0.02)
         assert (await http.post(proxy.mcp, json={"id": 0, "result": {}})).status == 202

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIST, MCP_TRIM, call, compact, list_reply, peak_megabytes, run, wait_for
-from mcp_trim.net.child import batch_command_line, default_name
+from mcp_trim.net.child import default_name
 
 posix = pytest.mark.skipif(os.name != "posix", reason="signals and process groups")
 # Writes back each line, so a test plays the server's part too.
@@ -206,12 +206,6 @@ def test_a_command_in_one_word_is_not_shown():
     assert default_name(["cmd", "/c", "npx -y files --token hush"]) == "cmd"
     for word in ("KEY=hush", "absent --token hush"):
         assert b"hush" not in run("wrap", "--", word).stderr
-
-
-def test_arguments_of_a_batch_file_stay_text(monkeypatch):
-    monkeypatch.setenv("COMSPEC", "cmd.exe")
-    line = batch_command_line(["C:\\My Apps\\npx.cmd", "a&b%X%", 'say "hi"', "C:\\"])
-    assert line == r'''cmd.exe /d /s /c "C:\My^ Apps\npx.cmd ^"a^&b^%X^%^" ^"say^ ^"^"hi^"^"^" ^"C:\\^""'''
 
 
 @posix

@@ -4,13 +4,16 @@ import contextlib
 import functools
 import importlib.util
 import os
+import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import platformdirs
 
 _PLACES = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
+_READER_SECONDS = 2
 
 
 def config_path() -> Path:
@@ -62,7 +65,22 @@ def draft(path: Path, content: bytes, mode: int = 0o600) -> Iterator[Path]:
         written.unlink(missing_ok=True)
 
 
+def replace(draft: Path, path: Path, check: Callable[[], None] = lambda: None) -> None:
+    """Windows refuses while a reader or a virus scanner has the file open. `check` runs before each try."""
+    target = path.resolve()  # A link into a dotfiles folder stays a link.
+    deadline = time.monotonic() + (_READER_SECONDS if sys.platform == "win32" else 0)
+    while True:
+        check()
+        try:
+            draft.replace(target)
+            return
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.02)
+
+
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """Replace a file whole or not at all. By default only the user can read it."""
     with draft(path, content, mode) as written:
-        written.replace(path.resolve())  # A link into a dotfiles folder stays a link.
+        replace(written, path)

@@ -147,7 +147,7 @@ async def running(
 
 
 class StopSignal(asyncio.Event):
-    """Set by Ctrl-C or SIGTERM. A second one ends the process at once."""
+    """Set by Ctrl-C, SIGTERM or Windows's Ctrl-Break. A second one ends the process at once."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -157,8 +157,9 @@ class StopSignal(asyncio.Event):
             signal.signal(number, signal.SIG_DFL)
             loop.call_soon_threadsafe(self.set)
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, stop)
+        for number in signal.Signals:
+            if number.name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+                signal.signal(number, stop)
 
     async def serve_until_set(self, proxy: Proxy) -> None:
         while not self.is_set():

@@ -78,8 +78,11 @@ def _items(key: str, text: str) -> list[str]:
         if text.startswith("[") and isinstance(items := syntax.parsed(text, key), list):
             return items
     if key == "command":
+        words = shlex.shlex(text, posix=True)
+        words.whitespace_split, words.commenters = True, ""
+        words.escape = "" if sys.platform == "win32" else "\\"
         try:
-            return shlex.split(text, posix=sys.platform != "win32")
+            return list(words)
         except ValueError:
             raise UserError("command has a quotation mark that is not closed.") from None
     items = [text] if key in _PHRASES else text.split(",")

@@ -1,6 +1,7 @@
 """Replaces several files together or not at all, whatever stops the command or edits them meanwhile."""
 
 import contextlib
+import functools
 import os
 import signal
 import stat
@@ -78,7 +79,7 @@ def _put_back(write: Write) -> None:
     with contextlib.suppress(OSError, _EditedError), contextlib.ExitStack() as drafts:
         _check(undo)
         if undo.after:
-            _drafted(undo, drafts).replace(undo.path.resolve())
+            files.replace(_drafted(undo, drafts), undo.path)
         else:
             undo.path.unlink()
 
@@ -93,9 +94,8 @@ def _replace_all(writes: Sequence[Write]) -> None:
             for write in writes:
                 _check(write)
             for write, draft in zip(writes, drafts, strict=True):
-                target = write.path.resolve()
-                _check(write)  # Again at the last moment, since no lock keeps a client out.
-                draft.replace(target)
+                # Checked again at the last moment, since no lock keeps a client out.
+                files.replace(draft, write.path, functools.partial(_check, write))
                 rollback.callback(_put_back, write)
         except OSError as error:
             fix = "Free some space or make its folder writable, then run the command again."

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,6 +9,9 @@ from typing import IO, cast
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config.names import slug
+
+if sys.platform == "win32":
+    from mcp_trim.net import windows
 
 # Leads the child's process group, and ends the group when its input closes. That happens however we end,
 # even by SIGKILL. A program that has detached itself is in another group, and is spared.
@@ -36,14 +38,6 @@ def default_name(command: Sequence[str]) -> str:
     return slug(name[:64])
 
 
-def batch_command_line(command: Sequence[str]) -> str:
-    """For a .cmd file. cmd.exe would otherwise obey the & in a URL, and expand %NAME%."""
-    doubled = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) for word in command[1:])
-    words = [command[0], *(f'"{word}"' for word in doubled)]
-    escaped = " ".join(re.sub(r'[()%!^"<>&|,;= ]', r"^\g<0>", word) for word in words)
-    return f'{os.environ.get("COMSPEC", "cmd.exe")} /d /s /c "{escaped}"'
-
-
 def _why_not_started(first_word: str, cwd: str | None, error: OSError | ValueError) -> str:
     # The word may be a whole command line in quotes, with a secret in it.
     program = first_word if os.path.exists(first_word) else re.split("[ =]", first_word)[0]  # noqa: PTH110
@@ -67,12 +61,10 @@ class Child:
     ) -> None:
         """By default its stderr, environment and folder are ours. Raises UserError if it can't start."""
         self._watchdog: subprocess.Popen[bytes] | None = None
-        line: Sequence[str] = command
+        line, flags = command, 0
         if sys.platform == "win32":
-            found = shutil.which(command[0], path=(env or os.environ).get("PATH"))  # npx.cmd, for npx.
-            line = [found or command[0], *command[1:]]
-            if line[0].lower().endswith((".cmd", ".bat")):
-                line = batch_command_line(line)
+            env = env and {name.upper(): value for name, value in env.items()}  # A later Path replaces PATH.
+            line, flags = windows.command_for(command, env or os.environ, cwd), windows.CREATE_SUSPENDED
         elif os.access("/bin/sh", os.X_OK):
             nowhere = subprocess.DEVNULL
             self._watchdog = subprocess.Popen(
@@ -92,17 +84,22 @@ class Child:
                 env=env,
                 cwd=cwd,
                 process_group=self._watchdog.pid if self._watchdog else None,
+                creationflags=flags,
             )
         except (OSError, ValueError) as error:
             if self._watchdog:
                 with self._watchdog:
                     self._watchdog.kill()
             raise UserError(printable(_why_not_started(command[0], cwd, error))) from None
+        if sys.platform == "win32":
+            self._job = windows.Job(self.process)
         self.input = cast("IO[bytes]", self.process.stdin)
         self.output = cast("IO[bytes]", self.process.stdout)
 
     def end_group(self) -> None:
-        if self._watchdog and self._watchdog.stdin:
+        if sys.platform == "win32":
+            self._job.end()
+        elif self._watchdog and self._watchdog.stdin:
             self._watchdog.stdin.close()
         else:
             self.process.terminate()

@@ -118,7 +118,8 @@ class StdioRelay:
 
     def _forward(self, number: int, _frame: object) -> None:
         self._child.process.send_signal(number)
-        self._child.process.send_signal(signal.SIGCONT)  # It is stopped if it has tried to read the terminal.
+        if sys.platform != "win32":  # It is stopped if it has tried to read the terminal.
+            self._child.process.send_signal(signal.SIGCONT)
         self._signalled = True
 
     @staticmethod

@@ -14,7 +14,7 @@ META_KEY = "mcp-trim/findings"
 def annotate(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Prefix each filler description, and list in each tool's `_meta` the changes that `trim` would make."""
     result = Trimmed(list(tools), [], [])
-    for index, draft in finished(tools, options, result.failures):
+    for index, draft in finished(tools, options, result.failures).items():
         if draft.changes:
             result.tools[index] = _marked(tools[index], draft.changes)
             result.changes.extend(draft.changes)
@@ -27,7 +27,7 @@ def _marked(tool: dict[str, Any], changes: list[Change]) -> dict[str, Any]:
         return tool
     findings = [{"rule": change.rule, "path": change.path, "bytes": change.saved} for change in changes]
     marked = tool | {"_meta": meta | {META_KEY: findings}}
-    filler = {change.path for change in changes if change.rule == "filler"}
+    filler = {change.path for change in changes if change.rule in ("filler", "templates")}
     for key in ("inputSchema", "outputSchema"):
         if filler and isinstance(tool.get(key), dict):
             nodes = walk(tool[key], f"/{key}")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mcp_trim_json import size
 
 from .keep import kept_parameters, matches
-from .model import ABSENT, Change, Level, Options
+from .model import ABSENT, Change, Evidence, Level, Options
 from .schema.references import References
 from .schema.walk import COMBINERS, DEFINITIONS, MAX_PATH, UNIONS, LimitError, Node, walk
 
@@ -17,6 +17,7 @@ _SCHEMAS = (("inputSchema", "/inputSchema"), ("outputSchema", "/outputSchema"))
 _LINKS = frozenset({"$ref", "$dynamicRef", "$recursiveRef", *DEFINITIONS})
 _LEFT_ALONE = frozenset({"propertyNames", "dependencies", "unevaluatedItems"})
 _DELICATE = _LINKS | _LEFT_ALONE | {"additionalProperties", *UNIONS}
+_INVERTING = frozenset({"oneOf", "not", "if", "contains"})
 _WRAPPING = frozenset({"$ref", *COMBINERS})
 _SHAPES = _WRAPPING | {"type", "enum", "properties"}
 
@@ -32,6 +33,15 @@ class Rule(NamedTuple):
     """`edit_tool` runs only on a tool whose schemas use one of these keywords, if any are given."""
     edit_list: Callable[[list["Draft"]], None] | None = None
     """For a rule that compares tools."""
+
+
+def _at_or_below(nodes: list[Node], keywords: frozenset[str]) -> set[Node]:
+    """The schemas that one of these keywords holds, at any depth. `nodes` is in the order of the walk."""
+    found: set[Node] = set()
+    for node in nodes:
+        if node.keyword in keywords or node.parent in found:
+            found.add(node)
+    return found
 
 
 class Draft:
@@ -66,6 +76,21 @@ class Draft:
         start, self._read[self.rule] = self._read.get(self.rule, 0), len(self._written)
         return [node for node in dict.fromkeys(self._written[start:]) if "description" in node.schema]
 
+    def loosenable(self) -> list[Node]:
+        """The editable schemas that can be made to accept more without making the tool refuse something.
+
+        Under `not`, `if`, `oneOf` or `contains`, a schema that accepts more can turn a valid call invalid.
+        """
+        if _INVERTING.isdisjoint(self.keywords):
+            return self.nodes
+        every = [node for nodes in self.schemas for node in nodes]
+        inverted = _at_or_below(every, _INVERTING)
+        if any("$ref" in node.schema for node in inverted):
+            inverted |= _at_or_below(every, frozenset(DEFINITIONS))
+            if any(references.pinned or not references.understood for references in self.references):
+                return []
+        return [node for node in self.nodes if node not in inverted]
+
     def target(self, node: Node, schema: dict[str, Any]) -> dict[str, Any]:
         """The definition named by the `$ref` of `schema`, which is at or just below `node`. Else empty."""
         for references in self.references if "$ref" in schema else ():
@@ -86,22 +111,22 @@ class Draft:
         self.unsettled |= hides  # The other may yet be removed.
         return hides
 
-    def remove(self, node: Node, key: str) -> None:
+    def remove(self, node: Node, key: str, evidence: Evidence = ()) -> None:
         path = self._path(node, key) if self._origins else f"{node.path}/{key}"
-        self.remove_member(node.schema, key, path)
+        self.remove_member(node.schema, key, path, evidence)
 
-    def remove_member(self, holder: dict[str, Any], key: str, path: str) -> None:
+    def remove_member(self, holder: dict[str, Any], key: str, path: str, evidence: Evidence = ()) -> None:
         before = holder.pop(key)
         saved = size(key) + size(before) + (2 if holder else 1)
-        self.changes.append(Change(self.rule, self.name, path, before, ABSENT, saved))
+        self.changes.append(Change(self.rule, self.name, path, before, ABSENT, saved, evidence))
 
-    def describe(self, node: Node, text: str) -> None:
+    def describe(self, node: Node, text: str, evidence: Evidence = ()) -> None:
         """Give a node this description, or none if `text` is empty. A tool never loses its own."""
         before = node.schema.get("description", ABSENT)
         if text == before or (node is self.top and not text.strip()):
             return
         if not text:
-            self.remove(node, "description")
+            self.remove(node, "description", evidence)
             return
         if before is ABSENT:
             saved = -size({"description": text}) + (1 if node.schema else 2)
@@ -113,7 +138,7 @@ class Draft:
             self._read.clear()  # Parameters are judged against it.
         else:
             self._written.append(node)
-        self._rewrote(self._path(node, "description"), before, text, saved)
+        self._rewrote(self._path(node, "description"), before, text, saved, evidence)
 
     def merge(self, node: Node, key: str, body: dict[str, Any], origin: str) -> None:
         """Put the keywords of `body`, from `origin`, in the place of `key`. Call `refresh` after."""
@@ -132,8 +157,8 @@ class Draft:
     def _path(self, node: Node, key: str) -> str:
         return f"{self._origins.get((node.path, key), node.path)}/{key}"
 
-    def _rewrote(self, path: str, before: Any, after: Any, saved: int) -> None:
-        self.changes.append(Change(self.rule, self.name, path, before, after, saved))
+    def _rewrote(self, path: str, before: Any, after: Any, saved: int, evidence: Evidence = ()) -> None:
+        self.changes.append(Change(self.rule, self.name, path, before, after, saved, evidence))
         self.unsettled = True
 
     def _walk(self, paths: dict[int, str] | None = None) -> None:
@@ -175,7 +200,7 @@ class Draft:
             if node.parent in kept or (node.keyword == "properties" and matches(node.key, globs)):
                 kept.add(node)
         if any("$ref" in node.schema for node in kept):
-            kept.update(node for node in nodes if any(up.keyword in DEFINITIONS for up in node.lineage()))
+            kept |= _at_or_below(nodes, frozenset(DEFINITIONS))
         self.frozen |= kept
 
     def _freeze_delicate(self, nodes: list[Node], keywords: frozenset[str]) -> None:
@@ -184,7 +209,7 @@ class Draft:
             self.references.append(references)
             self.frozen.update(node for node in nodes if node.path in references.pinned)
         if not _LEFT_ALONE.isdisjoint(keywords):
-            self.frozen.update(n for n in nodes if any(up.keyword in _LEFT_ALONE for up in n.lineage()))
+            self.frozen |= _at_or_below(nodes, _LEFT_ALONE)
         for node in nodes:
             # The prose of one choice in a union is its label, and that of a bare map is all its schema.
             if node.keyword in UNIONS:

@@ -1,15 +1,19 @@
 """Runs the rules over a list of tools until nothing more changes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from mcp_trim_json import as_text
+
 from .draft import Draft, Rule
 from .model import Failure, Level, Options, Template, Trimmed
 from .rules import RULES
-from .rules.templates import templates_in
+from .rules.templates import stamped_on
 from .schema.walk import LimitError
+from .text.wording import loses_much
+from .text.words import lowered
 
 DEFAULTS = Options()
 _MAX_ROUNDS = 20
@@ -18,7 +22,7 @@ _MAX_ROUNDS = 20
 def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Trim a list of tools. The input is left as it is, and no JSON value in it makes this raise."""
     result = Trimmed(list(tools), [], [])
-    for index, draft in finished(tools, options, result.failures):
+    for index, draft in finished(tools, options, result.failures).items():
         if draft.changes:
             result.tools[index] = draft.top.schema
             result.changes.extend(draft.changes)
@@ -26,35 +30,38 @@ def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
 
 
 def find_templates(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Template]:
-    """Templates in words that `safe` doesn't know to be empty. Each phrase suits `Options.filler`."""
-    drafts = [draft for _, draft in _each_settled(tools, replace(options, level="safe"), [])]
-    return [template for template, _ in templates_in(drafts)]
+    """The templates that `safe` keeps, since they may state a unit. Each phrase suits `Options.filler`."""
+    stamped = stamped_on(list(finished(tools, replace(options, level="safe"), []).values()))
+    return [stamped.template()] if stamped and not stamped.is_proven else []
 
 
-def finished(tools: Sequence[Any], options: Options, failures: list[Failure]) -> Iterable[tuple[int, Draft]]:
-    """The drafts, with their places in the list. A malformed tool has none, nor one that joins `failures`."""
-    list_rules = [rule for rule in _chosen(options.level, options.skip) if rule.edit_list]
-    if not list_rules:
-        return _each_settled(tools, options, failures)  # One at a time, so that memory stays small.
-    drafts = dict(_each_settled(tools, options, failures))
-    try:
-        _settle_list(list(drafts.values()), list_rules)
-    except Exception as error:
-        # By now the tools lean on one another's text, so none can be kept without the rest.
-        failures += [_failure(draft.name, error) for draft in drafts.values()]
-        return []
-    return drafts.items()
-
-
-def _each_settled(
-    tools: Sequence[Any], options: Options, failures: list[Failure]
-) -> Iterator[tuple[int, Draft]]:
+def finished(tools: Sequence[Any], options: Options, failures: list[Failure]) -> dict[int, Draft]:
+    """The drafts, by their places in the list. A malformed tool has none, nor one that joins `failures`."""
+    drafts = {}
     for index, tool in enumerate(tools):
         if _well_formed(tool):
             try:
-                yield index, _settle(Draft(tool, options))
+                drafts[index] = _trimmed_alone(tool, options)
             except Exception as error:
                 failures.append(_failure(tool["name"], error))
+    try:
+        _settle_list(list(drafts.values()), [r for r in _chosen(options.level, options.skip) if r.edit_list])
+    except Exception as error:
+        # By now the tools lean on one another's text, so none can be kept without the rest.
+        failures += [_failure(draft.name, error) for draft in drafts.values()]
+        return {}
+    return drafts
+
+
+def _trimmed_alone(tool: dict[str, Any], options: Options) -> Draft:
+    """With a second check: a description that would lose many words for good keeps its sections."""
+    draft = _settle(Draft(tool, options))
+    # At `compact`, prose about replies may go whatever its words.
+    checked = ("docstring", "boilerplate") if options.level == "safe" else ("docstring",)
+    removed = [text for change in draft.changes if change.rule in checked for text, _ in change.evidence]
+    if removed and loses_much(" ".join(removed), lowered(as_text(draft.top.schema).replace("\\n", " "))):
+        return _settle(Draft(tool, replace(options, skip=options.skip + checked)))
+    return draft
 
 
 def _well_formed(tool: Any) -> bool:

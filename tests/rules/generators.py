@@ -25,6 +25,7 @@ SECTIONS = [
     "Parameters:\n- title: {text}\n- book_id: {text}",
     ":param shelf: {text}",
     "Returns:\n    The book",
+    "Returns:\n    A receipt",
     "Responses:\n404: Not Found",
     "{text}",
 ]

@@ -23,14 +23,15 @@ def nested(depth):
     return tool("deep", "Deep.", grid=schema, seed=string("The seed"))
 
 
-def test_a_change_gives_its_rule_place_and_bytes():
+def test_a_change_gives_its_rule_place_bytes_and_evidence():
+    evidence = (("TODO", "a placeholder"),)
     assert trim([tool(**{"a/b": string("TODO")})]).changes == [
-        Change("filler", "run_job", "/inputSchema/properties/a~1b/description", "TODO", ABSENT, 21)
+        Change("filler", "run_job", "/inputSchema/properties/a~1b/description", "TODO", ABSENT, 21, evidence)
     ]
 
 
 def test_paths_are_those_of_the_original_after_a_move():
-    pen = {"properties": {"ink": string("Ink of the nib")}}
+    pen = {"properties": {"ink": string("Ink of the pen")}}
     given = with_keywords(tool(nib_pen={"$ref": "#/$defs/Pen"}), **{"$defs": {"Pen": pen}})
     paths = [change.path for change in trim([given]).changes if change.rule == "filler"]
     assert paths == ["/inputSchema/$defs/Pen/properties/ink/description"]
@@ -71,7 +72,7 @@ def test_a_tool_at_the_limit_is_trimmed():
 
 
 def test_a_rule_that_raises_leaves_no_partial_edit(monkeypatch):
-    monkeypatch.setattr(filler, "is_filler", lambda *_: 1 / 0)
+    monkeypatch.setattr(filler, "filler_evidence", lambda *_: 1 / 0)
     result = trim([WORDY])
     assert (result.tools, result.changes) == ([WORDY], [])
     assert "ZeroDivisionError" in result.failures[0].reason

@@ -10,6 +10,8 @@ from rules.support import (
     [
         ("\n\n## Responses:\n\n**200**: Successful Response\nContent-Type: application/json", ""),
         ("\nError Responses:\n404: Not Found\n409: It is on loan", "\nError Responses:\n409: It is on loan"),
+        ("\n\nReturns:\n    dict[str, Any]: The response.", ""),
+        ("\n\nReturns:\n    _type_: _description_", ""),
         ("\n\nReturns:\n    The book details\n\nSlow at night.", "\n\nSlow at night."),
     ],
 )

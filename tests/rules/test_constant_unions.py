@@ -16,6 +16,7 @@ def test_constants_become_an_enum():
     [
         {"anyOf": [string("Asleep", const="a"), string(const="b")]},
         {"anyOf": [string(const="a"), string()]},
+        {"anyOf": [{"type": "integer", "const": 1}, {"type": "integer", "const": 2}]},
         {"anyOf": [string(const="a"), {"type": "integer", "const": 1}]},
         {"oneOf": [string(const="a"), string(const="a")]},
         {"allOf": [string(const="a"), string(const="b")]},

@@ -1,5 +1,6 @@
 import pytest
 
+from mcp_trim_rules import Options
 from rules.support import (
     checked,
     descriptions,
@@ -7,6 +8,7 @@ from rules.support import (
     run,
     string,
     tool,
+    with_keywords,
 )
 
 
@@ -14,7 +16,10 @@ def trimmed(text, **properties):
     """With the titles that such tools have, whose removal pays for the move."""
     properties = properties or {"due": string(), "copies": {"type": "integer"}}
     titled = {name: schema | {"title": name.title()} for name, schema in properties.items()}
-    (result,) = checked([tool("lend", text, **titled)], only("titles", "docstring", "filler"))
+    (result,) = checked(
+        [with_keywords(tool("lend", text, **titled), required=["copies"])],
+        only("titles", "docstring", "filler"),
+    )
     return result["description"], descriptions(result)
 
 
@@ -96,3 +101,35 @@ def test_near_misses(text):
 def test_nothing_moves_if_the_tool_would_grow():
     given = tool("lend", "Lends it.\nArgs:\n- a: In kg\n- b: In km", a=string(), b=string())
     assert run("docstring", given) == given
+
+
+def test_the_same_words_in_another_sense_both_stay():
+    text = "Lends it.\nArgs:\n  due: Never negative"
+    assert trimmed(text, due=string("Never zero, may be negative"))[0] == text
+
+
+@pytest.mark.parametrize("entry", ["ctx: Server context", "ctx (Context): MCP context for error reporting"])
+def test_the_sdks_context_goes_and_leaves_no_heading(entry):
+    assert trimmed(f"Lends it.\nArgs:\n  {entry}\n  due: A weekday")[0] == "Lends it."
+
+
+@pytest.mark.parametrize("entry", ["context: The context", "ctx: Needs a signed-in reader"])
+def test_another_context_stays(entry):
+    assert trimmed(f"Lends it.\nArgs:\n  {entry}\n  due: A weekday")[0] == f"Lends it.\nArgs:\n  {entry}"
+
+
+@pytest.mark.parametrize("entry", ["due (str, optional): A weekday", "due: A weekday (optional)"])
+def test_optional_stays_where_the_schema_requires_nothing(entry):
+    given = tool("lend", f"Lends it.\nArgs:\n  {entry}", due=string("A weekday"), card=string())
+    assert "optional" in str(checked([given], Options()))
+
+
+def test_sections_that_would_lose_many_words_stay():
+    entries = {
+        "limit": "Maximum number of items to retrieve",
+        "offset": "Number of results to skip before returning results",
+        "cursor": "Pagination cursor for the next page",
+    }
+    text = "Lists books.\nArgs:" + "".join(f"\n  {name}: {entry}" for name, entry in entries.items())
+    given = tool("list_books", text, **dict.fromkeys(entries, string()))
+    assert checked([given], Options()) == [given]

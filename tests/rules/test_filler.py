@@ -1,6 +1,6 @@
 import pytest
 
-from mcp_trim_rules import Options
+from mcp_trim_rules import Options, trim
 from rules.support import (
     checked,
     descriptions,
@@ -37,14 +37,14 @@ solve | grid | The grid value
 solve | grid | No description provided.
 solve | grid | TBD
 solve | grid | Enter the grid.
-solve | grid | Parameter grid of type string
+solve | grid | grid of type string
 solve | grid | 请输入grid
 solve | grid | gridを指定してください
 solve | grid |
 solve | grid | string
 solve | shelves:a | List of shelves
 solve | org_id | The organisation's unique identifier
-solve | dst_dir | Destination folder
+solve | dst_dir | Destination directory
 solve | dry_run:b | Whether to dry run
 solve | limit:i | Maximum number of results to return
 solve | page:i | Page number
@@ -55,20 +55,26 @@ solve | user_name | ユーザーの名前
 solve | file_path | 파일 경로
 solve | grid | 설명 없음
 cancel_booking | id | ID of the booking to cancel
-getShelfLabel | id | The label ID
+getShelfLabel: Gets a shelf label. | id | The label ID
 list_bookings | status | Filter bookings by status
 list_bookings | status | Status filter
 list_merge_requests | author_id | ID of the author of the merge request
 create_shelf | name | Name of the new shelf
-add_book | shelf_id | The ID of the shelf to add the book to
-lend: Lends a book. | shelf_id | ID of the shelf that holds the book
-list_books | shelf_id | ID of the shelf to list books from
+add_book_to_shelf | shelf_id | The ID of the shelf to add the book to
+add_book | list_id | The ID of the list to add the book to
+get_book | shelf_id | ID of the shelf containing the book
+list_books | folder_id | ID of the folder to list books from
 delete_book | book_id | ID of the book being deleted
 send_note | note | The note to send
 book_room | guests:i | Number of guests
 solve | x:i | X coordinate
 solve | is_final:b | If this is final
-list_books | limit:i | 返回结果数量上限
+delete_project | project_id | 要删除的项目ID
+get_user: Gets an Acme user. | user_id | ID of the Acme user
+create_shelf | private:b | Whether the shelf should be private
+list_books | include_lost:b | Include lost books in the results
+solve | pet | Pet struct for Pet
+solve | grid | An enumeration.
 """
 
 FACTS = """
@@ -170,6 +176,27 @@ solve | tags | [tags]
 solve | grade | Grade A
 solve | datum | Datum von
 solve | id | 任意のID
+solve | name | Given name
+solve | name | Parameter name
+solve | ts | Timestamp
+solve | pet | Cents struct for Cents
+solve | name_or_id | ID
+solve | manager_assistant | Manager of the assistant
+send_email: Sends an email from a sender to a recipient. | address | Address of the sender
+book_flight: Books a flight from one airport to the arrival airport. | airport | Airport of arrival
+resize_image: Resizes an image on a canvas. | width:i | Width of the canvas
+resize_image: Resizes an image. | width:i | Width of the image
+set_user_manager: Sets a user's manager. | email | Email of the manager
+set_user_manager: Set user manager | name | Name of the manager
+get_invoice: Gets the invoice of an order. | id | ID of the invoice
+translate_text | language | Language of the text
+upload_file: Adds a file to the bucket. | path | Path of the file to add
+delete_user | password | Password of the user
+create_quota | tags:a | Tags to apply the quota to
+create_summary | tab | Tab for the summary
+create_task | user_id | ID of the user to create the task for
+create_task | task_id | Unique ID of the task
+create_page_from_template | folder_id | ID of the folder containing the template
 """
 
 
@@ -207,3 +234,25 @@ def test_the_users_phrases_match_any_spelling_of_the_name():
     given = tool(pageSize=string("Page size, à traiter."), cost=string("cost, à traiter en euros"))
     (trimmed,) = checked([given], Options(filler=("{name}, à traiter",)))
     assert descriptions(trimmed) == {"pageSize": None, "cost": "cost, à traiter en euros"}
+
+
+def test_a_name_above_does_not_replace_the_fields_own():
+    booking = {"type": "object", "properties": {"truck_id": string("Truck booking ID")}}
+    assert parameter("filler", booking, "truck_booking") == booking
+
+
+@pytest.mark.parametrize("text", ["Arguments for the get_book tool.", "Request model for getting a book"])
+def test_a_generators_stamp_on_the_whole_schema(text):
+    given = tool("get_book", "Gets a book.")
+    assert run("filler", with_keywords(given, description=text)) == given
+
+
+def test_the_change_gives_a_source_for_every_word():
+    given = tool("delete_invoice", "Deletes it.", id=string("The ID of the invoice to delete."))
+    assert trim([given]).changes[0].evidence == (
+        ("The", "grammar"),
+        ("ID", "the name"),
+        ("of the", "grammar"),
+        ("invoice", "the tool's object"),
+        ("to delete", "the tool's verb"),
+    )

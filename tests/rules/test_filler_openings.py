@@ -2,7 +2,9 @@ import pytest
 
 from rules.support import (
     parameter,
+    run,
     string,
+    tool,
 )
 
 
@@ -30,3 +32,9 @@ def test_near_misses(text):
 def test_an_abbreviation_ends_no_sentence():
     given = string("Max. Anzahl der Treffer")
     assert parameter("filler-openings", given, "max") == given
+
+
+def test_an_opening_that_alone_tells_two_parameters_apart_stays():
+    rest = "A two-letter code."
+    given = tool(menu_lang=string(f"The language of the menu. {rest}"), other=string(f"For the cook. {rest}"))
+    assert run("filler-openings", given) == given

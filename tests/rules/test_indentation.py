@@ -8,7 +8,14 @@ from rules.support import (
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("\n    Lends it.\n\n    Notes:\n        One.  \n    ", "Lends it.\n\nNotes:\n    One."),
+        ("\n    Lends it.\n\n    Usage:\n        One.  \n    ", "Lends it.\n\nUsage:\n    One."),
+        ("Lends it.\n\nReturns:\n    A receipt", "Lends it.\n\nReturns: A receipt"),
+        ("Lends it.\nReturns:\n-------\nA receipt", "Lends it.\nReturns:\nA receipt"),
+        ("Lends it.\nLimits:\n  - One\n  - Two", "Lends it.\nLimits:\n- One\n- Two"),
+        (
+            'Lends it.\n{\n  "a b": [\n    1.50, "c  d"\n  ]\n}\nDone.',
+            'Lends it.\n{"a b":[1.50,"c  d"]}\nDone.',
+        ),
         ("Lends it.\r\n\r\n\r\n\r\n\tFor a week.\r\n", "Lends it.\n\nFor a week."),
         (
             "Lends it.\n    One.\nPut in by a program.\n    Two.",
@@ -30,6 +37,8 @@ def test_spare_white_space_goes(text, expected):
     [
         "for book in shelf:\n    lend(book)",
         "- fiction\n  - crime",
+        "Lends it.\nKinds:\n  - fiction\n    - crime",
+        'Lends it.\n{\n  "a": 1,  # In kg\n  "b": 2\n}',
         "Runs this.\n```\nx = 1  \n\n\n\n    y = 2\n```",
         "Pads with 'a.    b'",
         "Lends a book to a reader in one of the ways that are listed here\nshort\nlong",

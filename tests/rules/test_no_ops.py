@@ -11,9 +11,6 @@ from rules.support import (
 @pytest.mark.parametrize(
     "keyword",
     [
-        {"required": []},
-        {"additionalProperties": True},
-        {"additionalProperties": {}},
         {"propertyNames": string()},
         {"minItems": 0},
         {"deprecated": False},
@@ -27,6 +24,9 @@ def test_a_no_op_goes(keyword):
     "schema",
     [
         {"additionalProperties": False},
+        {"additionalProperties": True},
+        {"additionalProperties": {}},
+        {"required": []},
         {"minimum": 0},
         {"maxItems": 0},
         {"minItems": False},
@@ -45,5 +45,10 @@ def test_a_no_op_that_a_reference_points_at_stays():
 
 
 def test_a_no_op_that_hides_another_goes_with_it():
-    given = {"additionalProperties": True, "allOf": [{"additionalProperties": {}}]}
+    given = {"minItems": 0, "allOf": [{"minItems": 0}]}
     assert parameter("no-ops", given) == {"allOf": [{}]}
+
+
+def test_no_model_api_needs_them_in_an_output_schema():
+    given = tool() | {"outputSchema": {"type": "object", "required": [], "additionalProperties": True}}
+    assert run("no-ops", given)["outputSchema"] == {"type": "object"}

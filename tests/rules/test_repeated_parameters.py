@@ -35,12 +35,27 @@ def test_no_pointer_is_longer_than_what_it_replaces():
 
 
 def test_no_pointer_names_two_tools():
-    assert said("reader", CARD, STAFF, CARD, tools=("lend", "lend", "renew")) == [CARD, STAFF, CARD]
+    assert said("reader", CARD, STAFF, CARD, tools=("lend", "lend", "renew")) == ["As in renew", STAFF, CARD]
 
 
 def test_a_clause_about_what_the_tool_does_makes_no_difference():
-    texts = [f"ISBN of the book to {verb}, with dashes" for verb in ("lend", "renew", "reserve")]
-    assert said("book", *texts) == [texts[0], None, None]
+    texts = [f"ISBN of the book{clause}, with dashes" for clause in (" to delete", "", " to update")]
+    assert said("book", *texts, tools=("delete_book", "lend", "update_book")) == [None, texts[1], None]
+
+
+def test_nothing_leads_to_another_tools_verb():
+    texts = [f"ISBN of the book to {verb}, with dashes" for verb in ("delete", "get")]
+    assert said("book", *texts, tools=("delete_book", "get_book")) == texts
+
+
+def test_a_wording_with_a_condition_is_another_meaning():
+    longer = f"{CARD}. Keep the same one as before."
+    assert said("reader", longer, CARD, longer) == [longer, CARD, "As in lend"]
+
+
+def test_a_prohibition_stays_where_it_applies():
+    text = f"{CARD}. Do not guess it."
+    assert said("reader", text, text, text) == [text] * 3
 
 
 @pytest.mark.parametrize(

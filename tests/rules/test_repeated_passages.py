@@ -1,6 +1,8 @@
 import pytest
 
+from mcp_trim_rules import Options
 from rules.support import (
+    checked,
     descriptions,
     run,
     string,
@@ -20,6 +22,20 @@ def test_a_shared_passage_becomes_its_first_words_and_a_pointer():
         f"Lends. {ADVICE}",
         "Renews. Shelf marks are… (as in t0). Once only.",
     ]
+
+
+def test_a_passage_that_does_not_end_its_paragraph_is_given_its_last_words():
+    assert (
+        said(f"Lends. {ADVICE} Twice.", f"Renews. {ADVICE}")[1]
+        == "Renews. Shelf marks are… a map (as in t0)."
+    )
+
+
+def test_a_pointer_leads_to_its_text_in_one_step():
+    texts = [f"To look. {ADVICE}", f"To put. {ADVICE}", f"To put. {ADVICE}"]
+    tools = [tool(f"t{number}", "Does it.", mark=string(text)) for number, text in enumerate(texts)]
+    marks = [descriptions(each)["mark"] for each in checked(tools, Options("compact"))]
+    assert marks == [texts[0], texts[1], "As in t1"]
 
 
 def test_a_sentence_on_nearly_every_tool_needs_no_pointer():
@@ -45,6 +61,20 @@ def test_a_parameters_passage_points_to_its_namesake():
         [
             f"{verb}. Never leave the reading room with a book that has no stamp on its cover."
             for verb in "AB"
+        ],
+        *[
+            [f"Lends.{rest}", f"Renews.{rest}"]
+            for rest in (
+                " Don't use this tool without checking with the user about the date first.",
+                "\n\n- Shelf marks are made of a letter. Ask at the desk for a map of all the rooms.",
+                "\n\nThe extra parameter of this tool takes any of the following words:\n\n- due",
+                "\n\nThe extra parameter of this tool takes any of the words that follow.\n- due",
+                " It is made of a letter for the room and a number for the case, with a dash.",
+            )
+        ],
+        [
+            f"Lends. {ADVICE}",
+            "Renews. Shelf marks are made of a letter for the room and a number for the case. They fade.",
         ],
         ["Lends. Staff only.", "Renews. Staff only.", "Searches."],
     ],

@@ -20,7 +20,8 @@ from rules.support import (
     ],
 )
 def test_prose_about_the_reply_goes(rest):
-    assert summary("replies", f"Lends it.{rest}") == "Lends it."
+    text = "Lends a book to a reader for a week."
+    assert summary("replies", text + rest) == text
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,8 @@ def test_prose_about_the_reply_goes(rest):
         "Lends it. Returns the ticket needed to renew.",
         "Lends it. Returns a ticket. It expires at noon.",
         "Lends it.\noutput: a file name",
+        "List vans. Returns vans for hire with prices.",
+        "Lends it.\n\nOutput: Writes a receipt (title, day) as\nPlain text. The desk files it.",
         "Lends it.\nArgs:\n    returns: how many came back",
     ],
 )

@@ -36,23 +36,38 @@ def test_items_described_like_their_array():
     assert parameter("said-twice", given) == given | {"items": string()}
 
 
-def test_fields_of_one_name_are_described_once():
-    edge = holder(width=string("In points"))
-    result = parameter("said-twice", holder(top=edge, bottom=edge))
-    assert result == holder(top=edge, bottom=holder(width=string()))
+def repeated(text, names):
+    return holder(**{name: holder(width=string(text), dash=string()) for name in names})
 
 
-def test_a_name_with_two_meanings_stays_described():
-    points, pixels = holder(width=string("In points")), holder(width=string("In pixels"))
-    given = holder(top=points, image=pixels, bottom=points)
+def widths(given):
+    fields = parameter("said-twice", given)["properties"].values()
+    return [field["properties"]["width"].get("description") for field in fields]
+
+
+def test_a_type_that_is_written_out_many_times_is_described_once():
+    assert (
+        widths(repeated("How bold it looks", ["top", "bottom", "left", "right"]))
+        == ["How bold it looks"] + [None] * 3
+    )
+    assert (
+        widths(repeated("In points", ["top_edge", "low_edge", "left_edge", "edge"]))
+        == ["In points"] + [None] * 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [("In points", ["top", "bottom", "left", "right"]), ("How bold it looks", ["top", "bottom"])],
+)
+def test_a_unit_stays_on_each_sibling_and_so_does_any_text_on_a_few(text, names):
+    assert widths(repeated(text, names)) == [text] * len(names)
+
+
+def test_a_field_with_two_meanings_stays_described():
+    given = repeated("How bold it looks", "abcd")
+    given["properties"] |= repeated("How far it reaches", "e")["properties"]
     assert parameter("said-twice", given) == given
-
-
-def test_neighbours_tell_two_meanings_apart():
-    edge = holder(width=string("In points"), dash=string())
-    image = holder(width=string("In pixels"), url=string())
-    result = parameter("said-twice", holder(top=edge, image=image, bottom=edge))
-    assert result == holder(top=edge, image=image, bottom=holder(width=string(), dash=string()))
 
 
 def test_a_tools_own_parameter_stays_described():

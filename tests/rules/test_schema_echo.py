@@ -1,9 +1,14 @@
 import pytest
 
+from mcp_trim_rules import Options
 from rules.support import (
     NULL,
+    checked,
+    descriptions,
     parameter,
     string,
+    tool,
+    with_keywords,
 )
 
 SIZE = {"type": "integer", "default": 25, "minimum": 1, "maximum": 80}
@@ -24,6 +29,10 @@ def shortened(text, schema, **where):
         (SIZE, "Books a page (default 25, max 50)", "Books a page (max 50)"),
         (SIZE, "Default is 25, maximum is 80.", None),
         (SIZE, "Books a page (int), optional", "Books a page"),
+        (SIZE, "Cap for a page, optional, default is 25", "Cap for a page"),
+        (SIZE, "Books a page, with 25 being the default.", "Books a page."),
+        (SIDE, 'Where the spine faces. values : "left", "right"', "Where the spine faces"),
+        (SIDE, "Spine, one of: left, right", "Spine"),
         (SIZE, "每页本数，默认25", "每页本数"),
         (SIZE, "(Optional) Books a page", "Books a page"),
         (SIZE, "Optional cap on one loan", "cap on one loan"),
@@ -90,3 +99,16 @@ def test_required_goes_only_where_the_schema_says_so():
 
 def test_an_enum_behind_a_reference_counts():
     assert shortened("Spine (left or right)", {"$ref": "#/$defs/S"}, **{"$defs": {"S": SIDE}}) == "Spine"
+
+
+@pytest.mark.parametrize(
+    ("other", "required", "expected"),
+    [
+        (string(), [], "A login (optional)"),
+        (string(), ["b"], "A login"),
+        (string(default=None), [], "A login"),
+    ],
+)
+def test_optional_goes_only_where_the_schema_tells_what_is_needed(other, required, expected):
+    given = with_keywords(tool(a=other | {"description": "A login (optional)"}, b=other), required=required)
+    assert descriptions(checked([given], Options())[0])["a"] == expected

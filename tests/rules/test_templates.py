@@ -43,3 +43,46 @@ def test_safe_keeps_it_and_names_the_phrase_that_strips_it():
     options = Options(filler=(template.phrase,))
     assert size(tools) - size(checked(tools, options)) == template.bytes
     assert find_templates(tools, options) == []
+
+
+MIXED = ["url", "title", "user_id", "city", "format", "board", "query", "path"]
+
+
+def left(tools):
+    return [text for each in checked(tools, Options()) for text in descriptions(each).values() if text]
+
+
+@pytest.mark.parametrize("phrase", ["Process the {name}", "Property {name}", "Input {name}"])
+def test_safe_removes_a_proven_template_in_known_words(phrase):
+    assert left(stamped(phrase, MIXED)) == []
+
+
+@pytest.mark.parametrize(
+    "phrase", ["{name} à traiter", "Обработать {name}", "输入的{name}数据", "Keine Angabe"]
+)
+def test_safe_says_once_a_proven_template_in_unknown_words(phrase):
+    tools = stamped(phrase, MIXED)
+    assert left(tools) == [phrase.format(name="url")]
+    assert find_templates(tools) == []
+
+
+def test_a_template_may_name_its_tool():
+    tools = [
+        tool(f"t{n}", "Bills.", **{name: string(f"Input {name} of t{n}")}) for n, name in enumerate(MIXED)
+    ]
+    assert left(tools) == []
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        *(
+            stamped(f"{{name}} {fact}", MIXED)
+            for fact in ("in UTC", "(deprecated)", "of the sender", "sans accents")
+        ),
+        stamped("{name} en anglais", ["title", "text", "comment", "note", "body", "message"]),
+        stamped("{name} à traiter", MIXED) + stamped("{name} à garder", MIXED[:2]),
+    ],
+)
+def test_safe_keeps_what_someone_could_have_meant(tools):
+    assert len(left(tools)) == len(tools)

@@ -4,28 +4,34 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..text.concepts import concepts
+from ..text.normal_form import singular_words
+from ..text.word_lists import english
+from ..text.words import stem
 from .findings import Finding, finding, quoted
 from .shapes import name_of
 from .subject import description
 
 _SMALL_WORDS = frozenset(
-    concepts("a an the this that its s of for and tool function specific specified given")
+    map(stem, [*english.ARTICLES, *"that its s of for and tool function specific given".split()])
 )
-_TURNING_WORDS = frozenset(concepts("no not never without only all one single multiple"))
+_TURNING_WORDS = frozenset(map(stem, "no not never without only all one single multiple".split()))
 _NEAR_WORDS = 8  # In a shorter description, one word is a real difference.
 _SAY = "what the tool does, when to use it and what it returns. In Python, that is the function's docstring."
 
 
+def _stems(text: str) -> list[str]:
+    return [stem(word) for word in singular_words(text)]
+
+
 def _words(text: str) -> list[str]:
-    return [word for word in concepts(text) if word not in _SMALL_WORDS]
+    return [word for word in _stems(text) if word not in _SMALL_WORDS]
 
 
 def _telling(text: str) -> set[str]:
     """Words that may be all that sets a tool apart: the opening verb and noun, names, figures, negations."""
     pieces = text.split()
     marked = [piece for piece in pieces if not piece.strip(".,;:").isalpha() or not piece.islower()]
-    return {*concepts(" ".join([*pieces[:2], *marked])), *_TURNING_WORDS}
+    return {*_stems(" ".join([*pieces[:2], *marked])), *_TURNING_WORDS}
 
 
 def _fingerprints(words: list[str], telling: set[str]) -> list[int]:
@@ -52,7 +58,7 @@ def descriptions(tools: Sequence[Any]) -> Iterator[Finding]:
                 "no-tool-description", name, "/description", "It has no description.", f"Say {_SAY}"
             )
             continue
-        words, in_name = _words(text), set(concepts(name))
+        words, in_name = _words(text), set(_stems(name))
         if in_name.issuperset(words):
             message = f"{quoted(text)} says no more than the name."
             yield finding("repeats-name", name, "/description", message, f"Say {_SAY}")

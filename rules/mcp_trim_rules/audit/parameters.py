@@ -20,17 +20,19 @@ def _describe(tool: Subject, parameter: Parameter, action: str) -> str:
     return f"{action} {python}"
 
 
-def filler(tool: Subject, changes: Iterable[Change]) -> Iterator[Finding]:
-    """`changes` are the trimmer's, for this tool. Other rules may have shortened the text first."""
+def emptied(tool: Subject, changes: Iterable[Change], rule: str) -> Iterator[Finding]:
+    """The descriptions that this rule removed from the tool. Other rules may have shortened them first."""
     saved: Counter[str] = Counter()
-    emptied = set()
+    paths = set()
     for change in changes:
         saved[change.path] += change.saved
-        if change.rule == "filler" and change.after is ABSENT:
-            emptied.add(change.path)
+        if change.rule == rule and change.after is ABSENT:
+            paths.add(change.path)
+    if not paths:
+        return
     parameters = {parameter.node: parameter for parameter in tool.outline.parameters}
-    for node in tool.outline.nodes if emptied else ():
-        if (path := f"{node.path}/description") not in emptied or not description(node.schema):
+    for node in tool.outline.nodes:
+        if (path := f"{node.path}/description") not in paths or not description(node.schema):
             continue
         message = f"{quoted(description(node.schema))} says nothing that the names and the schema don't."
         found = finding("filler", tool.name, path, message, "Delete it.")._replace(bytes=saved[path])

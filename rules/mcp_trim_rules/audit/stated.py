@@ -2,7 +2,8 @@
 
 import re
 
-from ..text.word_lists.english import KINDS
+from ..text import claims
+from ..text.word_lists import english
 
 _MAX_CHARACTERS = 4000  # Of one description. What is stated later is missed.
 
@@ -17,12 +18,7 @@ _GLOSS = r"(?: ?[(（][^()（）]{1,120}[)）])?"
 _COMMA = r"(?:,? (?:or|and) |, ?| ?[|、，] ?| / | ?或 ?)"
 _END = r"(?= ?(?:[;；)）。]|\.(?:\s|$)|$|\n(?![a-z'\"`])|\((?i:default)))"
 
-_LEAD = (
-    r"(?i:\bone of(?: the following)?(?: values)?|\b(?:can|must) be(?: either)?(?=:| [`'\"])|\beither"
-    r"|\b(?:valid|possible|allowed|accepted|supported|available|permitted) (?:values|options|choices)"
-    r"(?: are| include)?|\b(?:options|values|choices|enum)(?: are|(?=:))"
-    r"|可选值[有为]?|枚举值|取值为?(?=[:：]))\**[:：]?\s?"
-)
+_LEAD = rf"(?:{claims.CHOICES}|(?i:\b(?:can|must) be(?: either)?(?=:| [`'\"]))|取值为?(?=[:：]))\**[:：]?\s?"
 _OPENING = r"(?:^|[:.] |： ?|\(| [-–—]{1,2} )"
 _CHOICES = _patterns(
     rf"{_LEAD}[\[(]?({_VALUE}{_GLOSS}(?:{_COMMA}{_VALUE}{_GLOSS})++)\]?{_END}",
@@ -30,7 +26,8 @@ _CHOICES = _patterns(
     rf"{_OPENING}({_VALUE}(?: ?\| ?{_VALUE})++){_END}",
     rf": ({_VALUE}(?:, {_VALUE})*,? or {_VALUE}){_END}",
 )
-_NOT_VALUES = {"this", *KINDS.split()}  # Unquoted, as in "Project: name or ID".
+_NOT_VALUES = english.REFERENCES | {"this", "code", "uri", "hash", "email", "handle", "ref", "token"}
+# Unquoted, as in "Project: name or ID".
 _BULLETS = re.compile(rf"{_LEAD}(?=[-*] )")
 _BULLET = re.compile(rf"(?:^|(?<=[^ -~]))[-*] ({_VALUE})(?= ?[:：(]| [-–—] |$)", re.MULTILINE)
 _ITEM = re.compile(rf"(?:^|{_COMMA})({_VALUE}){_GLOSS}")
@@ -41,32 +38,26 @@ _OPEN_ENDED = re.compile(
     r"|\bz\. ?b\.|beispiel|exemple|ejemplo|[例如等등]|逗号|예:"
 )
 
-_NUMBER = r"-?\d++(?:,\d{3})*+(?:\.\d++)?"
 _STOP = r"(?= ?(?:[;；，)）\]。]|[.,](?!\d)|$|\n|\(|(?:and|inclusive|results|items|if)\b))"
-_IS = r"(?: value| allowed)?(?: is| of| to)?[ :=]{1,3}"
-_RANGES = _patterns(
-    rf"(?i)\bbetween `?({_NUMBER})`? and `?({_NUMBER})\b",
-    rf"(?:^|[(（ ]|范围[为是：:]?)({_NUMBER}) ?(?:[-–~]|\.\.|to) ?({_NUMBER}){_STOP}",
-)
-_LOWEST = re.compile(rf"(?i)(?:\bmin(?:imum)?{_IS}|\bbe at least |最小值?[为是：:]? ?)({_NUMBER}){_STOP}")
-_HIGHEST = re.compile(
-    rf"(?i)(?:\bmax(?:imum)?{_IS}|\bbe at most |最大(?:值|支持)?[为是：:]? ?)({_NUMBER}){_STOP}"
-)
+_RANGES = _patterns(claims.BETWEEN, rf"(?:^|[(（ ]|范围[为是：:]?){claims.RANGE}{_STOP}")
+_LOWEST = re.compile(rf"(?i){claims.MINIMUM}({claims.NUMBER}){_STOP}")
+_HIGHEST = re.compile(rf"(?i){claims.MAXIMUM}({claims.NUMBER}){_STOP}")
 _LOOSE = re.compile(r"(?i)\be\.g\b|example|typical|recommend|prefer|usual|suggest|[例如]|建议|推荐")
 
-_DEFAULT = re.compile(rf"(?i)(?:\bdefaults?{_IS}|默认值?[为是：:]? ?)({_NUMBER}|{_VALUE}){_STOP}")
+_DEFAULT = re.compile(rf"(?i){claims.DEFAULT}({claims.NUMBER}|{_VALUE}){_STOP}")
 
-_MUST = "(?:required|mandatory|必填|必須)"
 _REQUIRED = re.compile(
-    rf"(?i)(?:^|[.。] ?)(?:this (?:parameter|field|argument) is |该字段)?{_MUST}(?:[.:。，：]|$| - )"
-    rf"|[(\[（]{_MUST}[)\]）]"
+    rf"(?i)(?:^|[.。] ?)(?:this (?:parameter|field|argument) is |该字段)?"
+    rf"{claims.REQUIRED}(?:[.:。，：]|$| - )"
+    rf"|[(\[（]{claims.REQUIRED}[)\]）]"
 )
 _CONDITIONAL = re.compile(
     r"(?i)\b(?:if|when|unless|either|only|otherwise|optional|deprecated|instead)\b"
     r"|(?:^|\. )(?:for|with)\b|[时若或]|如果"
 )
 _NAMED_REQUIRED = re.compile(
-    rf"(?m)(?:^|\. )(?:The )?[`'\"]?(\w++)[`'\"]?(?: parameter| argument| field)? is {_MUST}(?=\.|$)"
+    rf"(?m)(?:^|\. )(?:The )?[`'\"]?(\w++)[`'\"]?(?: parameter| argument| field)?"
+    rf" is {claims.REQUIRED}(?=\.|$)"
 )
 
 
@@ -98,7 +89,7 @@ def stated_choices(text: str) -> list[str]:
 
 
 def number(text: str) -> float | None:
-    if not re.fullmatch(_NUMBER, text) or len(text) > 30:
+    if not re.fullmatch(claims.NUMBER, text) or len(text) > 30:
         return None
     digits = text.replace(",", "")
     return float(digits) if "." in digits else int(digits)

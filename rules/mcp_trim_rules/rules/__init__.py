@@ -48,8 +48,8 @@ RULES = (
     single_use_definitions.RULE,
     wrappers.RULE,
     null_branches.RULE,
-    replies.RULE,
     templates.RULE,
+    replies.RULE,
     repeated_parameters.RULE,
     repeated_passages.RULE,
 )

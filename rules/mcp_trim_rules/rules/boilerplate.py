@@ -3,10 +3,11 @@
 import re
 
 from ..draft import Draft, Rule
-from ..evidence.sources import repeats_summary
-from ..text.concepts import STATUSES, is_much
+from ..evidence.tool_action import action_of
+from ..text.normal_form import content_words
 from ..text.sections import heading_pattern, outside_fences, section_at, without_lines
-from ..text.words import lowered, mentions
+from ..text.word_lists import english
+from ..text.words import marks, mentions
 
 _RESPONSES = heading_pattern("(?:error )?responses")
 _RETURNS = heading_pattern("returns?")
@@ -20,25 +21,39 @@ def _edit(draft: Draft) -> None:
     if "\n" not in text or not mentions(text, ["respons", "return"]):
         return
     lines = text.split("\n")
-    gone: set[int] = set()
-    reached, statuses = 1, ""
+    gone: dict[int, str] = {}
+    reached = 1
     for number in outside_fences(lines):
         if number < reached:
             continue
         if (heading := _RESPONSES.match(lines[number])) and not heading[1]:
             found, reached = _standard_statuses(lines, number)
-            gone.update(found)
-            statuses += re.sub(r"\d", "", " ".join(lines[n] for n in found))
+            gone |= dict.fromkeys(found, "the HTTP standard")
         elif heading := _RETURNS.match(lines[number]):
             _, body, reached = section_at(lines, number)
             said = " ".join([heading[1] or "", *map(str.strip, lines[body:reached])])
             is_whole = said.strip() or reached == len(lines)
-            if is_whole and repeats_summary(said, draft):
-                gone.update(range(number, reached))
+            if is_whole and _says_nothing(said, draft):
+                gone |= dict.fromkeys(range(number, reached), "a placeholder, or the tool's verb and object")
     if gone:
-        rest = without_lines(lines, gone)
-        if not is_much(text, lowered(f"{draft.name} {rest} {statuses}")):
-            draft.describe(draft.top, rest)
+        evidence = tuple((lines[n].strip(), source) for n, source in gone.items() if lines[n].strip())
+        draft.describe(draft.top, without_lines(lines, set(gone)), evidence)
+
+
+def _says_nothing(reply: str, draft: Draft) -> bool:
+    """Whether it is true of any tool, or names just the thing that the tool is said to get."""
+    if marks(reply):
+        return False
+    words = content_words(reply) - english.REPLY_WORDS
+    action = action_of(draft.name, draft.description)
+    if not words or not action.only_reads:
+        return not words
+    words -= {"detail", "information", "data", "about", "requested"}
+    return any(
+        clause.object[-1] in words and words <= {*clause.object, clause.kind}
+        for clause in action.clauses
+        if clause.object
+    )
 
 
 def _standard_statuses(lines: list[str], heading: int) -> tuple[list[int], int]:
@@ -49,7 +64,7 @@ def _standard_statuses(lines: list[str], heading: int) -> tuple[list[int], int]:
         line = lines[number]
         status = _STATUS.fullmatch(line)
         goes_on = number + 1 < len(lines) and _REMARK.match(lines[number + 1])
-        is_standard = status and f"{status[1]} {status[2].strip().lower()}" in STATUSES
+        is_standard = status and f"{status[1]} {status[2].strip().lower()}" in english.STATUSES
         if (is_standard and not goes_on) or _CONTENT_TYPE.fullmatch(line):
             found.append(number)
         elif line.strip():

@@ -19,19 +19,16 @@ def _edit(draft: Draft) -> None:
 
 
 def as_enum(branches: Any) -> dict[str, Any] | None:
-    """The enum that these branches amount to, if they are distinct bare constants of one type."""
-    if not (isinstance(branches, list) and branches and isinstance(branches[0], dict)):
-        return None
-    kind = branches[0].get("type")
-    if "const" not in branches[0] or kind not in ("string", "number", "integer"):
+    """The enum for these branches, if they are distinct bare strings. Gemini refuses an enum of numbers."""
+    if not (isinstance(branches, list) and branches):
         return None
     values = [branch.get("const") if isinstance(branch, dict) else None for branch in branches]
-    if not all(isinstance(value, str | int | float) for value in values) or len(set(values)) < len(values):
+    if not all(isinstance(value, str) for value in values) or len(set(values)) < len(values):
         return None
-    bare = branches == [{"const": value, "type": kind} for value in values]
-    return {"type": kind, "enum": values} if bare else None
+    bare = branches == [{"const": value, "type": "string"} for value in values]
+    return {"type": "string", "enum": values} if bare else None
 
 
 RULE = Rule(
-    "constant-unions", "safe", "Writes a union of bare constants as an `enum`.", _edit, frozenset(UNIONS)
+    "constant-unions", "safe", "Writes a union of bare strings as an `enum`.", _edit, frozenset(UNIONS)
 )

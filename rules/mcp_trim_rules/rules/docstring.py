@@ -1,27 +1,27 @@
 """A docstring's parameter section belongs on the parameters, where a client's panel shows it."""
 
-from collections.abc import Iterable
+import re
 
 from mcp_trim_json import size
 
 from ..draft import Draft, Rule
-from ..evidence.sources import covers, is_filler
+from ..evidence.filler import filler_evidence
 from ..schema.walk import Node, without_null
-from ..text.concepts import is_much
 from ..text.docstrings import Entry, ParameterSection, parameter_sections
+from ..text.normal_form import states_fact
 from ..text.sections import without_lines
+from ..text.word_lists import english
+from ..text.wording import covers
 from ..text.words import lowered, mentions
 from .schema_echo import without_echoes
 
 _HINTS = "arg param input 参数 參數 引数 パラメータ 매개변수 파라미터".split()
-_TYPES = {
-    "string": {"str", "string"},
-    "integer": {"int", "integer", "number"},
-    "number": {"float", "number"},
-    "boolean": {"bool", "boolean"},
-    "array": {"list", "array", "sequence"},
-    "object": {"dict", "object", "mapping", "any"},
-}
+# The Python SDK gives a function its `ctx`, so no caller can.
+_CONTEXT = re.compile(
+    r"(?i)(?:(?:the|an?|fastmcp|mcp|server|request|tool|execution|session) ?){0,3}"
+    r"(?:[ck]ontexto?|上下文(?:对象)?|コンテキスト|컨텍스트)"
+    r"(?: object)?(?: (?:used )?for [a-z ,]{1,40})?[.。]?"
+)
 
 
 def _edit(draft: Draft) -> None:
@@ -36,62 +36,64 @@ def _edit(draft: Draft) -> None:
         return
     nodes = {n.key: n for n in draft.nodes if n.parent is root and n.keyword == "properties"}
     entries = [entry for section in sections for entry in section.entries]
-    said: list[Entry] = []
+    said: dict[Entry, str] = {}
     moves: dict[Entry, tuple[Node, str]] = {}
     for entry in entries:
-        if node := nodes.get(entry.name):
-            text = _text(entry, node)
-            if _is_said(text, node, draft):
-                said.append(entry)
-            elif _has_room(node, text):
-                moves[entry] = node, text
+        node = nodes.get(entry.name)
+        if _is_context(entry):
+            said[entry] = "the SDK's context object, which no caller passes"
+        elif node and (source := _source(text := _text(entry, node), node, draft)):
+            said[entry] = source
+        elif node and _has_room(node, text):
+            moves[entry] = node, text
     draft.unsettled = True  # What stays may be able to go once other rules have run.
     rest = _without(lines, sections, [*said, *moves])
-    if not (said or moves) or _loses_much(rest, moves.values(), draft):
-        return
     # A key costs more than a name and a colon, and no tool may grow.
     cost = (
         sum(size({"description": text}) for _, text in moves.values()) + size(rest) - size(draft.description)
     )
     if not rest or cost > sum(change.saved for change in draft.changes):
-        moves, rest = {}, _without(lines, sections, said)
+        moves, rest = {}, _without(lines, sections, list(said))
     if rest and (said or moves):
-        draft.describe(draft.top, rest)
+        sources = said | dict.fromkeys(moves, "moved to the parameter")
+        evidence = tuple(
+            (" ".join(lines[n].strip() for n in e.lines), sources[e]) for e in entries if e in sources
+        )
+        draft.describe(draft.top, rest, evidence)
         for node, text in moves.values():
             draft.describe(node, text)
 
 
-def _loses_much(rest: str, moves: Iterable[tuple[Node, str]], draft: Draft) -> bool:
-    texts = [draft.name, rest, *(_lasting(text, node, draft) for node, text in moves)]
-    for node in draft.schemas[0]:
-        texts += [node.name, _lasting(str(node.schema.get("description", "")), node, draft)]
-        texts += [str(node.schema[key]) for key in ("type", "default", "enum") if key in node.schema]
-    return is_much(draft.description, lowered(" ".join(texts)))
-
-
-def _lasting(text: str, node: Node, draft: Draft) -> str:
-    """What the rules that follow will leave of this description."""
-    if "schema-echo" not in draft.options.skip:
-        text = without_echoes(text, node, draft)
-    return "" if "filler" not in draft.options.skip and is_filler(text, node, draft) else text
+def _is_context(entry: Entry) -> bool:
+    is_named = entry.name == "ctx" or (entry.name == "context" and "mcp" in entry.text.lower())
+    return is_named and _CONTEXT.fullmatch(entry.text) is not None and not states_fact(entry.text)
 
 
 def _text(entry: Entry, node: Node) -> str:
     """The entry's text, after its type unless the schema states that too."""
     schema = without_null(node.schema)
-    stated = {"required"} if node.required else {"optional", "none"}
+    stated = {True: {"required"}, False: {"optional", "none"}, None: set()}[node.presence]
     for part in (schema, schema.get("items")):
         if isinstance(part, dict):
-            stated |= _TYPES.get(str(part.get("type")), set())
+            stated |= english.TYPES.get(str(part.get("type")), set())
     written = entry.type.lower().replace("dict[str, any]", "dict")
     if stated >= lowered(written) and written.count("list") < 2:
         return entry.text
     return f"({entry.type}) {entry.text}".rstrip()
 
 
-def _is_said(text: str, node: Node, draft: Draft) -> bool:
+def _source(text: str, node: Node, draft: Draft) -> str:
+    """What else in the tool says what an entry does. Empty if nothing does."""
     present = str(node.schema.get("description", ""))
-    return covers(present, text) or covers(present, _lasting(text, node, draft))
+    if covers(present, text):
+        return "the parameter's description"
+    if "schema-echo" not in draft.options.skip:
+        text, _ = without_echoes(text, node, draft)
+    if text and covers(present, text):
+        return "the parameter's description and schema"
+    if not text or ("filler" not in draft.options.skip and filler_evidence(text, node, draft)):
+        return "the names and the schema"
+    return ""
 
 
 def _has_room(node: Node, text: str) -> bool:

@@ -1,13 +1,13 @@
-"""A description that can be worked out from the names, the schema and the tool's summary."""
+"""A description of which every word has a source in the rest of its tool. See the `evidence` package."""
 
 from ..draft import Draft, Rule
-from ..evidence.sources import is_filler
+from ..evidence.filler import filler_evidence
 
 
 def _edit(draft: Draft) -> None:
     for node in draft.unread():
-        if is_filler(node.schema["description"], node, draft):
-            draft.remove(node, "description")
+        if evidence := filler_evidence(node.schema["description"], node, draft):
+            draft.remove(node, "description", evidence)
 
 
 RULE = Rule("filler", "safe", "Removes a description that the names and the schema already give.", _edit)

@@ -16,7 +16,7 @@ _GENERATED = (
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.nodes:
+    for node in draft.loosenable():
         if "pattern" in node.schema and (node.schema.get("format"), node.schema["pattern"]) in _GENERATED:
             draft.remove(node, "pattern")
 

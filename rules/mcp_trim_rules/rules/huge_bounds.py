@@ -8,7 +8,7 @@ _HUGE = 2**53 - 1
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.nodes:
+    for node in draft.loosenable():
         low, high = node.schema.get("minimum"), node.schema.get("maximum")
         if low and isinstance(low, NUMBERS) and low <= -_HUGE:
             draft.remove(node, "minimum")

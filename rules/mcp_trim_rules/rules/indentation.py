@@ -1,16 +1,36 @@
 """A docstring arrives with the indentation of the source file around it."""
 
+import json
 import re
 import textwrap
+from contextlib import suppress
+from itertools import islice
 
 from ..draft import Draft, Rule
 from ..text.sections import indent
 
 _BLANK_LINES = re.compile(r"\n{3,}")
 _DEEP = 4
+_MOST_EXAMPLES = 50  # Keeps the work linear.
 _OPENS_BLOCK = re.compile(r"[:：{\[(]$|^(?:[-*]|\d\.) ")
-# A long line of running text that breaks off before a small letter.
-_WRAP = re.compile(r"(?m)^([A-Za-z(][^\n]{54,}+)(?<=[a-z,])\n(?=[a-z]++(?:[,.]? [a-zA-Z`(]|\.$))")
+# A long line of running text that breaks off in the middle of a sentence.
+_SMALL_WORD = "|".join(rf"(?<= {word})" for word in "a an the and or of to in for by is".split())
+_WRAP = re.compile(
+    r"(?m)^((?:[-*] |\d\. )?[A-Za-z(`][^\n]{50,}+)"
+    r"(?:(?<=[a-z,)`])\n {0,3}+(?=[a-z]++(?:[,.]? [a-zA-Z`(\d]|\.$))"
+    rf"""|(?:{_SMALL_WORD})\n {{0,3}}+(?=[A-Za-z`("'](?![\w ]{{0,30}}:)))"""
+)
+_HEADING = r"^(?!.*\b(?i:example|usage|code|script|yaml|format|template))(\S[^\n]{0,40}[:：])"
+_UNDERLINE = re.compile(r"(?m)^(\w[\w ]{0,30}:)\n(?:-{3,}+|={3,}+)$")
+# The one line of a docstring's section, or a flat list, needs no margin to show where it belongs.
+_ONE_LINE = re.compile(r"(?m)^((?:Returns?|Raises|Yields|Notes?):)\n ++(\S.*+)(?=\n\n\S|\Z)")
+_FLAT_LIST = re.compile(
+    rf"(?m){_HEADING}((?:\n( {{1,8}})(?:[-*•]|\d\.) .*+)(?:\n\3(?:[-*•]|\d\.) .*+)*+)(?=\n\n\S|\Z)"
+)
+# JSON that begins a line and goes on in the next.
+_JSON_START = re.compile(r'(?m)^ *+(?=[{\[] *+\n *+["{])')
+_JSON_SPACE = re.compile(r'("(?:[^"\\]|\\.)*+")|\s++')
+_scan_json = json.JSONDecoder(parse_int=len, parse_float=len).raw_decode
 # What is left when a string is continued over several lines of source.
 _GAP = re.compile(r"(?<=[a-z][.,]) {3,}+(?=[A-Za-z])")
 
@@ -32,10 +52,25 @@ def _tidy(text: str) -> str:
         text = f"{first}\n{rest}"
     else:
         text = f"{first}\n{_dedent(rest)}"
+    text = _with_json_on_one_line(text)
     if "```" not in text:
         text = _BLANK_LINES.sub("\n\n", "\n".join(line.rstrip() for line in text.split("\n")))
+        text = _ONE_LINE.sub(r"\1 \2", _UNDERLINE.sub(r"\1", text))
+        text = _FLAT_LIST.sub(lambda found: found[1] + found[2].replace(f"\n{found[3]}", "\n"), text)
         text = _WRAP.sub(r"\1 ", text)
     return text.strip()
+
+
+def _with_json_on_one_line(text: str) -> str:
+    """Only valid JSON, in which no white space outside a string means anything."""
+    pieces, done = [], 0
+    for start in islice(_JSON_START.finditer(text), _MOST_EXAMPLES):
+        if start.end() >= done:
+            with suppress(ValueError, RecursionError):
+                end = _scan_json(text, start.end())[1]
+                pieces += [text[done : start.end()], _JSON_SPACE.sub(r"\1", text[start.end() : end])]
+                done = end
+    return "".join([*pieces, text[done:]])
 
 
 def _dedent(text: str) -> str:

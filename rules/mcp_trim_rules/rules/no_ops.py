@@ -5,9 +5,7 @@ from typing import Any
 from ..draft import Draft, Rule
 
 _NO_OPS: dict[str, tuple[Any, ...]] = {
-    "additionalProperties": (True, {}),
     "propertyNames": ({"type": "string"},),
-    "required": ([],),
     "examples": ([],),
     "minLength": (0,),
     "minItems": (0,),
@@ -18,25 +16,26 @@ _NO_OPS: dict[str, tuple[Any, ...]] = {
     "writeOnly": (False,),
     "nullable": (False,),
 }
-_KEYWORDS = frozenset(_NO_OPS)
+# Without these, some model APIs close an open object or refuse the request. None gets an output schema.
+_IN_OUTPUT: dict[str, tuple[Any, ...]] = _NO_OPS | {"additionalProperties": (True, {}), "required": ([],)}
+_KEYWORDS = frozenset(_IN_OUTPUT)
 
 
 def _edit(draft: Draft) -> None:
-    # `additionalProperties: true` is what exempts a property from `unevaluatedProperties`.
-    keywords = (
-        _KEYWORDS - {"additionalProperties"} if "unevaluatedProperties" in draft.keywords else _KEYWORDS
-    )
     for node in draft.nodes:
-        if keywords.isdisjoint(node.schema):
+        if _KEYWORDS.isdisjoint(node.schema):
             continue
-        for key in [key for key in node.schema if key in keywords]:
+        # `additionalProperties: true` is what exempts a property from `unevaluatedProperties`.
+        is_output = node.path.startswith("/outputSchema") and "unevaluatedProperties" not in draft.keywords
+        no_ops = _IN_OUTPUT if is_output else _NO_OPS
+        for key in [key for key in node.schema if key in no_ops]:
             value = node.schema[key]
-            for no_op in _NO_OPS[key]:
+            for no_op in no_ops[key]:
                 # In Python, 0 == False.
                 if value == no_op and type(value) is type(no_op) and not draft.overrides(node, key):
                     draft.remove(node, key)
 
 
 RULE = Rule(
-    "no-ops", "safe", "Removes keywords that have no effect, such as `required: []`.", _edit, _KEYWORDS
+    "no-ops", "safe", "Removes keywords that have no effect, such as `minLength: 0`.", _edit, _KEYWORDS
 )

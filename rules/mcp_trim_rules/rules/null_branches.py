@@ -27,10 +27,10 @@ def _edit(draft: Draft) -> None:
         if isinstance(node.schema.get("required"), list)
         for name in node.schema["required"]
     }
-    count = len(draft.changes)
+    count, editable = len(draft.changes), set(draft.loosenable())  # Narrowing is unsafe in the same places.
     for branch in reversed(nodes):
         node = branch.parent
-        if branch.keyword != "anyOf" or not node or node in draft.frozen or branch in draft.frozen:
+        if branch.keyword != "anyOf" or not node or node not in editable or branch not in editable:
             continue
         is_plain = wary.isdisjoint((branch, node, node.parent)) and node.key not in required_somehow
         if is_plain and _is_optional(node) and _can_stand_alone(branch, node, draft):
@@ -40,9 +40,7 @@ def _edit(draft: Draft) -> None:
 
 
 def _is_optional(node: Node) -> bool:
-    if node.keyword != "properties" or node.required or "default" in node.schema:
-        return False
-    return not any(above.keyword in ("not", "if") for above in node.lineage())
+    return node.keyword == "properties" and not node.required and "default" not in node.schema
 
 
 def _can_stand_alone(branch: Node, node: Node, draft: Draft) -> bool:

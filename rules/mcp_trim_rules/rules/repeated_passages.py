@@ -1,40 +1,54 @@
-"""The same sentence or paragraph in several tools."""
+"""The same passage in several tools: whole sentences of running prose, within one paragraph."""
 
 import re
 from collections import Counter
-from itertools import groupby
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from mcp_trim_json import size
 
 from ..draft import Draft, Rule
 from ..schema.same_name import namesakes
 from ..schema.walk import Node
-from ..text.sentences import with_gaps, without_sentences
+from ..text.sentences import leans_on_previous, with_gaps, without_sentences
+from ..text.wording import is_warning
+from .repeated_parameters import POINTER, has_pointer
 
 _SHARE = 0.9
 """Of the list's tools. A sentence that nearly all of them have tells none from its neighbours."""
 _FEWEST_TOOLS = 4
 _STOPS = (".", "!", ")", "。")
-_POINTER = "… (as in "
-# Up to three whole words, or a few characters of a script that has no spaces.
-_OPENING = re.compile(r"(?:[^\s.!?]{1,24}+(?:\s|$)){1,3}|[\u3000-\u9fff]{1,12}")
-# A warning has to stand where it applies.
-_WARNING = re.compile(
-    r"(?i)warning|caution|danger|irreversib|permanent|destructive|undone|confirm|\bcosts?\b|charge|overwrit"
-    r"|untrusted|\bnever\b|警告|不可逆|不可恢复|無法復原|元に戻|경고"
-)
+# The start of a line that is a list item, a heading, a row of a table or part of an indented block.
+_LAYOUT_MARK = r"(?:[ \t]|[-*•+#>|]|\d++[.)]|\(\w\) )"
+_LAYOUT_LINE = re.compile(_LAYOUT_MARK)
+_HAS_LAYOUT = re.compile(rf"\n{_LAYOUT_MARK}|[:：】*] *+\n|\n[\w ]{{1,30}}+[:：]")
+# A few whole words, or a few characters of a script that has no spaces.
+_WORD = r"[\w'’-]{1,24}+"
+_OPENING = re.compile(rf"{_WORD}(?=[,:]? )(?:[,:]? {_WORD}(?=[,:]? )){{0,2}}|[\u3040-\u9fff]{{4,12}}")
+_CLOSING = re.compile(rf"(?:(?<= )(?:{_WORD} )?{_WORD}|[\u3040-\u9fff]{{4}})(?=[.!。]\Z)")
 
-_Place = tuple[Draft, int]
+
+class _Sentence(NamedTuple):
+    text: str
+    gap: str
+    is_prose: bool
+    """It is whole, and no warning, heading or list item, so another tool may say it."""
+
+
+class _Place(NamedTuple):
+    """Where a sentence first stands."""
+
+    draft: Draft
+    description: str
+    sentences: list[_Sentence]
+    number: int
 
 
 def _edit(drafts: list[Draft]) -> None:
     names = Counter(draft.name for draft in drafts)
-    tools_with = Counter(
-        sentence for draft in drafts for sentence in {s for s, _ in with_gaps(draft.description)}
-    )
+    tools_with = Counter(text for draft in drafts for text in {s for s, _ in with_gaps(draft.description)})
     nearly_all = max(_SHARE * len(drafts), _FEWEST_TOOLS)
-    # A heading stays with whatever stands under it.
-    stamps = {text for text, count in tools_with.items() if count >= nearly_all and text.endswith(_STOPS)}
+    stamps = {text for text, count in tools_with.items() if count >= nearly_all}
     _say_once({draft.top: draft for draft in drafts}, stamps, names)
     owners = {node: draft for draft in drafts for node in draft.schemas[0] if "description" in node.schema}
     for nodes in namesakes(owners):
@@ -42,44 +56,93 @@ def _edit(drafts: list[Draft]) -> None:
 
 
 def _say_once(owners: dict[Node, Draft], stamps: set[str], names: Counter[str]) -> None:
-    homes: dict[str, _Place] = {}
+    texts = {node: text for node in owners if isinstance(text := node.schema.get("description"), str)}
+    parts = {node: with_gaps(text) for node, text in texts.items() if "```" not in text}
+    counts = Counter(sentence for each in parts.values() for sentence, _ in each)
+    pointers = set(texts.values())
+    places: dict[str, _Place] = {}
     for node, draft in owners.items():
-        text = node.schema.get("description")
-        if not isinstance(text, str) or "```" in text:
+        if not any(counts[sentence] > 1 for sentence, _ in parts.get(node, ())):
             continue
-        parts = with_gaps(text)
-        earlier = {
-            index: homes[sentence]
-            for index, (sentence, _) in enumerate(parts)
-            if sentence in homes and homes[sentence][0] is not draft and not _WARNING.search(sentence)
-        }
-        if earlier and not draft.exempt and node not in draft.frozen:
-            draft.describe(node, _shortened(parts, earlier, stamps))
-        for index, (sentence, _) in enumerate(parts):
-            if sentence and _POINTER not in sentence and names[draft.name] == 1:
-                homes.setdefault(sentence, (draft, index))
+        sentences = _read(texts[node])
+        # A pointer leads to its text in one step, so a description that one points at stays whole.
+        if not (draft.exempt or node in draft.frozen or POINTER + draft.name in pointers):
+            _shorten(node, draft, sentences, places, stamps)
+        if (text := node.schema["description"]) is not texts[node]:
+            sentences = _read(text)
+        for number, sentence in enumerate(sentences) if names[draft.name] == 1 else ():
+            if sentence.is_prose:
+                places.setdefault(sentence.text, _Place(draft, text, sentences, number))
 
 
-def _shortened(parts: list[tuple[str, str]], earlier: dict[int, _Place], stamps: set[str]) -> str:
+def _read(text: str) -> list[_Sentence]:
+    sentences, start, is_layout = [], 0, _LAYOUT_LINE.match(text) is not None
+    for sentence, gap in with_gaps(text):
+        is_layout = is_layout or _HAS_LAYOUT.search(sentence) is not None
+        start += len(sentence + gap)
+        opens_layout = "\n" in gap and (not gap.endswith("\n") or _LAYOUT_LINE.match(text, start) is not None)
+        is_whole = sentence.endswith(_STOPS) and not has_pointer(sentence)
+        is_prose = is_whole and not (is_layout or opens_layout or is_warning(sentence))
+        sentences.append(_Sentence(sentence, gap, is_prose))
+        is_layout = opens_layout if "\n" in gap else is_layout
+    return sentences
+
+
+def _shorten(
+    node: Node, draft: Draft, sentences: list[_Sentence], places: dict[str, _Place], stamps: set[str]
+) -> None:
     # The first sentence that isn't stamped on all is what the thing is known by.
-    own = next(
-        (index for index, (sentence, _) in enumerate(parts) if sentence and sentence not in stamps), None
-    )
+    own = next((number for number, s in enumerate(sentences) if s.text and s.text not in stamps), None)
     if own is None:
-        return "".join(sentence + gap for sentence, gap in parts)
-    replacements = {index: "" for index in earlier if parts[index][0] in stamps}
-    shared = [index for index in earlier if index > own and index not in replacements]
-    # A run of sentences that one earlier tool has in the same order becomes its first words and a pointer.
-    runs = groupby(
-        enumerate(shared), lambda at: (at[1] - at[0], at[1] - earlier[at[1]][1], earlier[at[1]][0])
-    )
-    for (_, _, home), places in runs:
-        run = [index for _, index in places]
-        opening = _OPENING.match(parts[run[0]][0])
-        pointer = f"{' '.join(opening[0].split()).rstrip(',:')}{_POINTER}{home.name})." if opening else ""
-        if pointer and sum(size(parts[index][0]) for index in run) >= 1.25 * size(pointer):
+        return
+    earlier = {
+        number: places[sentence.text]
+        for number, sentence in enumerate(sentences)
+        if sentence.is_prose and sentence.text in places and places[sentence.text].draft is not draft
+    }
+    stamped = [n for n in earlier if sentences[n].text in stamps and not _leans(sentences, n + 1)]
+    replacements = dict.fromkeys(stamped, "")
+    shared = {n: place for n, place in earlier.items() if n > own and sentences[n].text not in stamps}
+    for run in _passages(sentences, shared):
+        passage = " ".join(sentences[number].text for number in run)
+        pointer = _pointer(passage, shared[run[-1]])
+        if pointer and size(passage) >= 1.25 * size(pointer):
             replacements |= dict.fromkeys(run, "") | {run[0]: pointer}
-    return without_sentences(parts, replacements)
+    if replacements:
+        evidence = [(sentences[n].text, f"the same in {earlier[n].draft.name}") for n in sorted(replacements)]
+        draft.describe(node, without_sentences([s[:2] for s in sentences], replacements), tuple(evidence))
+
+
+def _leans(sentences: list[_Sentence], number: int) -> bool:
+    return number < len(sentences) and leans_on_previous(sentences[number].text)
+
+
+def _passages(sentences: list[_Sentence], shared: dict[int, _Place]) -> Iterator[list[int]]:
+    """The runs that one earlier text has in the same order, and that need no sentence on either side."""
+    runs: list[list[int]] = []
+    for number, place in shared.items():
+        before = shared.get(number - 1)
+        follows = before and before.sentences is place.sentences and before.number + 1 == place.number
+        if not follows or "\n\n" in sentences[number - 1].gap:
+            runs.append([])
+        if runs[-1] or not _leans(sentences, number):
+            runs[-1].append(number)
+    for run in runs:
+        while run and _leans(sentences, run[-1] + 1):
+            run.pop()
+        if run:
+            yield run
+
+
+def _pointer(passage: str, end: _Place) -> str:
+    """Its first words, and its last unless it ends its paragraph. Empty if those would be unclear."""
+    opening = _OPENING.match(passage)
+    if not opening or end.description.count(opening[0]) > 1:
+        return ""
+    if end.number + 1 == len(end.sentences) or "\n\n" in end.sentences[end.number].gap:
+        return f"{opening[0]}… (as in {end.draft.name})."
+    closing = _CLOSING.search(passage, max(len(passage) - 60, opening.end()))
+    return f"{opening[0]}… {closing[0]} (as in {end.draft.name})." if closing else ""
 
 
 RULE = Rule("repeated-passages", "compact", "Says once a passage that several tools share.", edit_list=_edit)

@@ -2,15 +2,24 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
 
 from ..draft import Draft, Rule
-from ..text.concepts import is_much
+from ..text.normal_form import content_words
 from ..text.sections import heading_pattern, outside_fences, section_at, without_lines
 from ..text.sentences import with_gaps, without_sentences
+from ..text.word_lists import english
+from ..text.wording import is_warning, loses_much
 from ..text.words import lowered
 
 _HEADING = heading_pattern("output|returns?|返回|responses?|example responses?|error responses?|raises")
+_SOURCE = "the reply itself"
+_FEWEST_WORDS = 8
 _NAME = re.compile(r"\w++")
+_ANY_REPLY = frozenset("return json list array detail information data id name status confirmation".split())
+# A line that breaks off in the middle of its sentence.
+_UNFINISHED = re.compile(rf"(?:[,(]|\b(?:{'|'.join(sorted(english.STOP_WORDS))}))\Z")
 _REFERS_BACK = re.compile(r"[-*•]|(?:\S++ ){0,2}(?i:this|these|those|it|its|they|them|each)\b")
 # Outside a section, "Returns" may as well begin a limit, a condition or the next step.
 _TERMS = re.compile(
@@ -25,26 +34,34 @@ _ADVICE = re.compile(
 
 
 def _edit(drafts: list[Draft]) -> None:
-    without_sections = {draft: _without_sections(draft) for draft in drafts}
-    shortened = {draft: _without_remarks(text, draft) for draft, text in without_sections.items()}
-    if shortened != without_sections:
-        # A remark in running text may be more than it seems, so it goes only if the list keeps its words.
-        kept = {word for draft, text in shortened.items() for word in lowered(f"{draft.name} {text}")}
-        shortened |= {draft: text for draft, text in without_sections.items() if is_much(text, kept)}
+    shortened = {draft: _without_sections(draft) for draft in drafts}
+    remarks = {draft: _remarks(text, draft) for draft, (text, _) in shortened.items()}
+    if any(remarks.values()):
+        rests = {draft: _without(shortened[draft][0], remarks[draft]) for draft in drafts}
+        elsewhere = lowered(" ".join(f"{draft.name} {rest}" for draft, rest in rests.items()))
+        for draft, rest in rests.items():
+            if remarks[draft] and not _tells_what_it_is_for(" ".join(remarks[draft]), rest, draft, elsewhere):
+                shortened[draft] = rest, shortened[draft][1] + remarks[draft]
     # What a tool returns may be all that tells it from another.
-    sources = Counter(text for text, _ in {(text, draft.description) for draft, text in shortened.items()})
-    for draft, text in shortened.items():
+    sources = Counter(text for text, _ in {(text, d.description) for d, (text, _) in shortened.items()})
+    for draft, (text, removed) in shortened.items():
         if sources[text] == 1 and not draft.exempt:
-            draft.describe(draft.top, text)
+            draft.describe(draft.top, text, tuple((passage, _SOURCE) for passage in removed))
         for nodes in draft.schemas[1:]:
             for node in nodes:
                 if isinstance(node.schema.get("description"), str) and node not in draft.frozen:
-                    draft.remove(node, "description")
+                    draft.remove(node, "description", ((node.schema["description"], _SOURCE),))
 
 
-def _without_sections(draft: Draft) -> str:
+def _without_sections(draft: Draft) -> tuple[str, list[str]]:
+    """What is left of the tool's description, and the sections that went."""
     lines = draft.description.split("\n")
-    gone: set[int] = set()
+    sections = list(_sections(lines, draft))
+    removed = ["\n".join(lines[section.start : section.stop]) for section in sections]
+    return without_lines(lines, set(chain(*sections))) if sections else draft.description, removed
+
+
+def _sections(lines: list[str], draft: Draft) -> Iterator[range]:
     reached = 1
     for number in outside_fences(lines):
         line = lines[number]
@@ -52,43 +69,52 @@ def _without_sections(draft: Draft) -> str:
         if number < reached or line.startswith((" ", "\t", "- ", "* ", '"')):
             continue
         heading = _HEADING.match(line)
-        if heading or (line.startswith("Returns ") and not lines[number - 1].strip()):
+        opens_list = line.startswith("Returns ") and line.endswith(":") and not lines[number - 1].strip()
+        if heading or opens_list:
             _, body, reached = section_at(lines, number)
             text = "\n".join(lines[number:reached])
-            if heading and heading[1]:
-                is_whole = len(with_gaps(text)) == 1
-            elif heading or line.endswith(":"):
-                is_whole = body < reached
-            else:
-                is_whole = _is_one_remark(text) and not any(lines[reached : reached + 1])
-            if is_whole and _is_only_about_reply(text, draft):
-                gone.update(range(number, reached))
-    return without_lines(lines, gone) if gone else draft.description
+            is_whole = len(with_gaps(text)) == 1 if heading and heading[1] else body < reached
+            runs_on = any(lines[reached : reached + 1]) and _UNFINISHED.search(text)
+            if is_whole and not runs_on and _is_only_about_reply(text, draft):
+                yield range(number, reached)
 
 
-def _without_remarks(text: str, draft: Draft) -> str:
-    if " Returns " not in text or "```" in text:
-        return text
-    parts = with_gaps(text)
-    gone = {
-        index: ""
+def _remarks(text: str, draft: Draft) -> list[str]:
+    """The sentences of running text that are like "Returns a receipt."."""
+    parts = with_gaps(text) if "Returns " in text and "```" not in text else []
+    return [
+        sentence
         for index, (sentence, _) in enumerate(parts)
-        if index and "\n" not in parts[index - 1][1] and "\n" not in parts[index - 1][0]
-        if _is_one_remark(sentence) and _is_only_about_reply(sentence, draft)
+        if index and _is_one_remark(sentence) and _is_only_about_reply(sentence, draft)
+        if "\n" not in parts[index - 1][0] or "\n\n" in parts[index - 1][1]
         if index + 1 == len(parts) or not _REFERS_BACK.match(parts[index + 1][0])
-    }
-    return without_sentences(parts, gone) if gone else text
+    ]
+
+
+def _without(text: str, remarks: list[str]) -> str:
+    parts, gone = with_gaps(text) if remarks else [(text, "")], set(remarks)
+    return without_sentences(
+        parts, {n: "" for n, (sentence, _) in enumerate(parts) if n and sentence in gone}
+    )
+
+
+def _tells_what_it_is_for(remarks: str, rest: str, draft: Draft, elsewhere: set[str]) -> bool:
+    """After a bare "List vans.", "Returns vans with prices." may be why a model picks the tool."""
+    if len(rest.split()) < _FEWEST_WORDS and ":\n" not in remarks:
+        said = content_words(f"{draft.name} {rest}") | english.STOP_WORDS | english.REPLY_WORDS | _ANY_REPLY
+        return not content_words(remarks) <= said
+    return loses_much(remarks, elsewhere)
 
 
 def _is_one_remark(text: str) -> bool:
-    is_whole = len(with_gaps(text)) == 1 and not text.endswith(":")
-    return is_whole and text.startswith("Returns ") and not _TERMS.search(text)
+    return text.startswith("Returns ") and not text.endswith(":") and not _TERMS.search(text)
 
 
 def _is_only_about_reply(text: str, draft: Draft) -> bool:
     parameters = draft.schemas[0][0].schema.get("properties", {})
     heading, *words = _NAME.findall(text)
-    if heading in parameters or _ADVICE.search(" ".join(text.split("```")[::2])) or text.count("```") % 2:
+    prose = " ".join(text.split("```")[::2])
+    if heading in parameters or _ADVICE.search(prose) or is_warning(prose) or text.count("```") % 2:
         return False
     # When a call fails is a rule for its arguments.
     return heading.lower() not in ("raises", "error") or not any(word in parameters for word in words)

@@ -3,7 +3,7 @@
 import re
 
 from ..draft import Draft, Rule
-from ..schema.same_name import namesakes, twins
+from ..schema.same_name import copies
 from ..schema.walk import COMBINERS, Node
 from ..text.words import marks, split, terms
 
@@ -17,7 +17,7 @@ def _edit(draft: Draft) -> None:
     described = draft.described()
     for node in reversed(described):
         if node.schema["description"] == _text_above(node, draft):
-            draft.remove(node, "description")
+            draft.remove(node, "description", ((node.schema["description"], "the description above it"),))
     for nodes in draft.schemas if len(described) > 1 else ():
         texts = [text for node in nodes if isinstance(text := node.schema.get("description"), str)]
         if len(set(texts)) < len(texts):
@@ -25,11 +25,12 @@ def _edit(draft: Draft) -> None:
 
 
 def _say_fields_once(nodes: list[Node], draft: Draft) -> None:
-    for group in namesakes(nodes):
-        for _, *others in twins(group):
-            for node in others:
-                if node not in draft.frozen and node.parent is not nodes[0]:
-                    draft.remove(node, "description")
+    """A generator writes out a shared type in each place that uses it. That takes several copies to prove."""
+    for first, *others in copies(nodes):
+        text = first.schema["description"]
+        for node in others:
+            if node not in draft.frozen:
+                draft.remove(node, "description", ((text, f"the same field at {first.path}"),))
 
 
 def _say_summary_once(draft: Draft) -> None:
@@ -39,7 +40,7 @@ def _say_summary_once(draft: Draft) -> None:
         words, again = split(first), split(rest[: len(first) + 20])
         is_same = words[1:] and words[1:] == again[1 : len(words)] and terms(words[0]) == terms(again[0])
         if is_same and not marks(first) and not _TURN.match(rest):
-            draft.describe(draft.top, rest)
+            draft.describe(draft.top, rest, ((first, "the next sentence"),))
 
 
 def _text_above(node: Node, draft: Draft) -> object:

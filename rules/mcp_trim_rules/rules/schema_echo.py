@@ -1,12 +1,14 @@
 """Clauses that repeat the schema exactly: the default, the enum, the bounds, required or optional."""
 
 import re
+from itertools import compress, islice
 from typing import Any
 
 from ..draft import Draft, Rule
+from ..model import Evidence
 from ..schema.walk import Node, without_null
 from ..text.claims import judge, spells
-from ..text.sentences import LEANING, with_gaps, without_sentences
+from ..text.sentences import leans_on_previous, with_gaps, without_sentences
 from ..text.words import mentions
 
 _HINTS = "default|optional|required|can be|(int|(str|(float|(bool".split("|")
@@ -17,7 +19,7 @@ _INDIRECT = frozenset({"anyOf", "$ref", "items"})
 _BRACKETS = re.compile(r" ?[(（\[]([^()（）\[\]\n]{1,300}+)[)）\]]")
 _PARTS = re.compile(r"[,;，；、] ?")
 _MARKED_DEFAULT = re.compile(
-    r"""(?<![\w.-])(['"`]?)([\w.-]++)\1 ?[(（](?:the )?(?:default|默认值?|預設)[)）]"""
+    r"""(?<![\w.-])((['"`]?)([\w.-]++)\2) ?([(（](?:the )?(?:default|默认值?|預設)[)）])"""
 )
 _LABEL = re.compile(r"(?i)(optional|required|可选|必填)(?:([:：,，] ?)| (?=[a-z]))")
 _PLURAL = re.compile(r"(?:\S{1,30}+ ){0,2}\w{1,30}(?:s|ency)\b")
@@ -29,52 +31,55 @@ _GOES_ON = re.compile(
 # Prose beside which the place or the order of the choices says something: "Up or down (1, -1)".
 _BEFORE_CHOICES = re.compile(
     r"(?i)\b(?:or|not|order of|worst)\b|\w/\w"
-    r"|\b(?:of|either|following|is|are|include|examples?|as|like|except|choose from)\W*+$"
+    r"|\b(?:of|either|following|is|are|include|examples?|as|like|except|choose from|be)\W*+$"
 )
 _BY_PLACE = ["former", "latter", "respectively", "the first is"]
 _AFTER_REMARK = re.compile(r"\s*+(?:$|[(（,，;；:：\n])")
 _OUTLINE = re.compile(r"[:：](?: *+\n|$)|\n *+[-*•] ")
-_LIST_OPENING = re.compile(r"[:：]| - |, (?=either )")
-_TAIL = re.compile(r"[,;，；] ?([^,;，；]{1,60}+)$")
+_LIST_OPENING = re.compile(r"[:：]| - |[.,;] (?=[a-z])")
+_OTHER_CLAUSE = re.compile(r"[.,;:，；：] ?\S")  # What follows it may be a label for the list.
+_MOST_CLAUSES = 4
+_COMMA = re.compile(r"[,;，；] ?")
 _LISTING = re.compile(r"[,;:，；：、\n]|\b(?:and|or|with|plus|followed|holding|if|when|unless)\b")
-_CONDITION = re.compile(r"(?i)\b(?:if|when|unless|for|otherwise)\b|^(?:in|with|on)\b|时|時|若|如果")
+_CONDITION = re.compile(r"(?i)\b(?:if|when|unless|otherwise)\b|^(?:for|in|with|on)\b|时|時|若|如果")
 
 
 def _edit(draft: Draft) -> None:
     for node in draft.unread():
-        text = node.schema["description"]
-        if (shorter := without_echoes(text, node, draft)) is not text:
-            draft.describe(node, shorter)
+        shorter, evidence = without_echoes(node.schema["description"], node, draft)
+        if evidence:
+            draft.describe(node, shorter, evidence)
 
 
-def without_echoes(text: str, node: Node, draft: Draft) -> str:
+def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
+    """What is left of a description, and the clauses that went."""
     schema = node.schema if _INDIRECT.isdisjoint(node.schema) else _facts(node, draft)
     hints = _HINTS if text.isascii() else _CJK_HINTS
-    is_open = not _STATED.isdisjoint(schema)
-    if not (is_open or mentions(text, hints)) or "```" in text:
-        return text
-    if "default" in schema and ("t)" in text or not text.isascii()):
-        text = _MARKED_DEFAULT.sub(
-            lambda m: m[1] + m[2] + m[1] if spells(m[2], schema["default"]) else m[0], text
-        )
-    required = node.required if node.keyword == "properties" else None
+    has_values = not _STATED.isdisjoint(schema)
+    if not (has_values or mentions(text, hints)) or "```" in text:
+        return text, ()
     if "enum" in schema and mentions(text, _BY_PLACE):
         schema = _less(schema, "enum")
+    echoes = _Echoes(schema, node.presence)
+    text = echoes.without_default_mark(text)
     parts = with_gaps(text)
     replacements = {}
-    has_lines = "\n" in text
     for index, (sentence, _) in enumerate(parts):
         # Below a heading or in a list, a clause is about a field or a case: "- name (str, required)".
-        outline = _OUTLINE.search(sentence) if has_lines else None
-        if is_open or mentions(sentence, hints):
+        outline = _OUTLINE.search(sentence) if "\n" in text else None
+        is_leaned_on = index + 1 < len(parts) and leans_on_previous(parts[index + 1][0])
+        if (has_values or mentions(sentence, hints)) and not is_leaned_on:
             end = outline.start() if outline else len(sentence)
-            shorter = _shorten(sentence[:end], schema, required, is_first=index == 0)
-            is_leaned_on = index + 1 < len(parts) and LEANING.match(parts[index + 1][0])
-            if shorter != sentence[:end] and not is_leaned_on and (shorter or not outline):
+            count = len(echoes.removed)
+            shorter = echoes.shorten(sentence[:end], is_first=index == 0)
+            if outline and not shorter:
+                del echoes.removed[count:]  # A heading stays.
+            elif len(echoes.removed) > count:
                 replacements[index] = shorter + sentence[end:]
         if outline:
             break
-    return without_sentences(parts, replacements) if replacements else text
+    shorter = without_sentences(parts, replacements) if replacements else text
+    return shorter, tuple((clause, "the schema") for clause in echoes.removed)
 
 
 def _less(schema: dict[str, Any], keyword: str) -> dict[str, Any]:
@@ -90,36 +95,109 @@ def _facts(node: Node, draft: Draft) -> dict[str, Any]:
     return {"enum": items["enum"]} | schema if isinstance(items, dict) and "enum" in items else schema
 
 
-def _shorten(sentence: str, schema: dict[str, Any], required: bool | None, *, is_first: bool) -> str:
-    body = sentence.rstrip(".。")
-    stop = sentence[len(body) :]
-    if not body:
-        return sentence
-    if _is_all_echo(body, schema, required):
-        return ""
-    if is_first:
-        body = _without_label(body, schema, required)
+class _Echoes:
+    """Takes the echoes out of the sentences of one description."""
 
-    def without_remark(match: re.Match[str]) -> str:
-        before = body[max(match.start() - 300, 0) : match.start()]
-        if not before:
-            return _shorten_remark(match, schema, required)
-        # "(max 10) per user", or one of several cases: "Free (max 10), paid (max 99)".
-        if (
-            not _AFTER_REMARK.match(body, match.end())
-            or f"({match[1][:3]}" in before + body[match.end() : match.end() + 300]
-        ):
-            return match[0]
-        facts = _less(schema, "enum") if "enum" in schema and _BEFORE_CHOICES.search(before) else schema
-        # Further in, a remark may be about some part of the value: "a name (required) and an age".
-        if is_first and not _LISTING.search(before):
-            return _shorten_remark(match, facts, required if match.end() == len(body) else None)
-        return _shorten_remark(match, _less(facts, "type"), None)
+    def __init__(self, schema: dict[str, Any], required: bool | None) -> None:
+        self.schema = schema
+        self.required = required
+        self.removed: list[str] = []
 
-    body = _BRACKETS.sub(without_remark, body)
-    body = body.lstrip() if sentence.startswith(body[:1]) else body.lstrip(", ")
-    body = _without_tail(body, schema, required, is_first=is_first)
-    return body + stop if body else ""
+    def _drop(self, clause: str, rest: str = "") -> str:
+        self.removed.append(clause.strip(" ,;:，；："))
+        return rest
+
+    def without_default_mark(self, text: str) -> str:
+        """Without the mark in "left (default) or right"."""
+        if "default" not in self.schema or ("t)" not in text and text.isascii()):
+            return text
+        return _MARKED_DEFAULT.sub(
+            lambda mark: self._drop(mark[4], mark[1]) if spells(mark[3], self.schema["default"]) else mark[0],
+            text,
+        )
+
+    def shorten(self, sentence: str, *, is_first: bool) -> str:
+        body = sentence.rstrip(".。")
+        stop = sentence[len(body) :]
+        if not body:
+            return sentence
+        if _is_all_echo(body, self.schema, self.required):
+            return self._drop(sentence)
+        if is_first:
+            body = self._without_label(body)
+        shorter = _BRACKETS.sub(lambda remark: self._remark_left(remark, is_first=is_first), body)
+        if shorter != body:
+            body = shorter.lstrip(", ")
+        if is_first and "enum" in self.schema:
+            body = self._without_choices(body)
+        body = self._without_tail(body, is_first=is_first)
+        return body + stop if body else ""
+
+    def _without_label(self, body: str) -> str:
+        """Without an opening "Optional:", or "Optional" before a single value."""
+        label = _LABEL.match(body)
+        if not label or not judge(label[1], self.schema, self.required):
+            return body
+        rest = body[label.end() :]
+        if _CONDITION.match(rest) or _GOES_ON.match(rest):
+            return body
+        # "Optional fields to include" is about the fields.
+        is_single = self.schema.get("type") in ("string", "integer", "number") and not _PLURAL.match(rest)
+        return self._drop(label[1], rest) if label[2] or (is_single and self.required is False) else body
+
+    def _remark_left(self, remark: re.Match[str], *, is_first: bool) -> str:
+        """What is left of a remark in brackets."""
+        body = remark.string
+        before, after = (
+            body[max(remark.start() - 300, 0) : remark.start()],
+            body[remark.end() : remark.end() + 300],
+        )
+        schema, required = self.schema, self.required
+        if before:
+            # "(max 10) per user", or one of several cases: "Free (max 10), paid (max 99)".
+            if (
+                remark[0][-1] == "]"
+                or not _AFTER_REMARK.match(after)
+                or f"({remark[1][:3]}" in before + after
+            ):
+                return remark[0]
+            if "enum" in schema and _BEFORE_CHOICES.search(before):
+                schema = _less(schema, "enum")
+            # Further in, a remark may be about some part of the value: "a name (required) and an age".
+            if not is_first or _LISTING.search(before):
+                schema, required = _less(schema, "type"), None
+            elif after:
+                required = None
+        if judge(remark[1].strip(), schema, required):
+            return self._drop(remark[0])
+        parts = _PARTS.split(remark[1].strip())
+        verdicts = [judge(part, schema, required) for part in parts]
+        # A part that isn't understood may qualify the others: "(default 20, unless paging)".
+        if None in verdicts or not any(verdicts):
+            return remark[0]
+        self.removed += compress(parts, verdicts)
+        kept = [part for part, is_echo in zip(parts, verdicts, strict=True) if not is_echo]
+        return remark[0].replace(remark[1], _PARTS.findall(remark[1])[0].join(kept)) if kept else ""
+
+    def _without_choices(self, body: str) -> str:
+        """Without a closing ": asc or desc" or ", one of: asc, desc"."""
+        for opening in islice(_LIST_OPENING.finditer(body), _MOST_CLAUSES):
+            if judge(body[opening.end() :].strip(), {"enum": self.schema["enum"]}, None):
+                before = body[: opening.start()].rstrip()
+                is_needed = _BEFORE_CHOICES.search(before) or _OTHER_CLAUSE.search(before)
+                return body if is_needed else self._drop(body[opening.end() :], before)
+        return body
+
+    def _without_tail(self, body: str, *, is_first: bool) -> str:
+        """Without a closing ", default 20" or ", optional, default is 20"."""
+        default = {"default": self.schema["default"]} if "default" in self.schema else {}
+        commas = list(_COMMA.finditer(body, max(len(body) - 100, 0)))
+        for comma in commas[-2:] if commas and not _CONDITION.search(body) else ():
+            before, tail = body[: comma.start()], body[comma.end() :]
+            is_ours = is_first and not _LISTING.search(before)
+            if _is_all_echo(tail, default, self.required if is_ours else None):
+                return self._drop(tail, before)
+        return body
 
 
 def _is_all_echo(text: str, schema: dict[str, Any], required: bool | None) -> bool:
@@ -127,46 +205,6 @@ def _is_all_echo(text: str, schema: dict[str, Any], required: bool | None) -> bo
         return True
     parts = _PARTS.split(text)
     return len(parts) > 1 and all(judge(part, schema, required) for part in parts)
-
-
-def _without_label(body: str, schema: dict[str, Any], required: bool | None) -> str:
-    """Without an opening "Optional:", or "Optional" before a single value."""
-    label = _LABEL.match(body)
-    if not label or not judge(label[1], schema, required):
-        return body
-    if _CONDITION.match(body, label.end()) or _GOES_ON.match(body, label.end()):
-        return body
-    # "Optional fields to include" is about the fields.
-    is_single = schema.get("type") in ("string", "integer", "number") and not _PLURAL.match(body, label.end())
-    return body[label.end() :] if label[2] or (is_single and required is False) else body
-
-
-def _without_tail(body: str, schema: dict[str, Any], required: bool | None, *, is_first: bool) -> str:
-    """Without a closing ": asc or desc", ", default 20" or ", optional"."""
-    opening = _LIST_OPENING.search(body) if is_first and "enum" in schema else None
-    if opening and judge(body[opening.end() :].strip(), {"enum": schema["enum"]}, None):
-        return body if _BEFORE_CHOICES.search(body, 0, opening.start()) else body[: opening.start()]
-    tail = _TAIL.search(body, max(len(body) - 64, 0))
-    if not tail or _CONDITION.search(body):
-        return body
-    default = {"default": schema["default"]} if "default" in schema else {}
-    is_ours = is_first and not _LISTING.search(body, 0, tail.start())
-    return body[: tail.start()] if judge(tail[1], default, required if is_ours else None) else body
-
-
-def _shorten_remark(match: re.Match[str], schema: dict[str, Any], required: bool | None) -> str:
-    inside = match[1].strip()
-    if match[0][-1] == "]" and match.start():
-        return match[0]
-    if judge(inside, schema, required):
-        return ""
-    parts = _PARTS.split(inside)
-    verdicts = [judge(part, schema, required) for part in parts]
-    # A part that isn't understood may qualify the others: "(default 20, unless paging)".
-    if None in verdicts or not any(verdicts):
-        return match[0]
-    kept = [part for part, is_echo in zip(parts, verdicts, strict=True) if not is_echo]
-    return match[0].replace(match[1], _PARTS.findall(inside)[0].join(kept)) if kept else ""
 
 
 RULE = Rule("schema-echo", "safe", "Removes a clause that repeats the schema exactly.", _edit)

@@ -1,7 +1,7 @@
 """A definition that one place uses is shorter in that place."""
 
 from ..draft import Draft, Rule
-from ..evidence.sources import repeats_names
+from ..evidence.class_names import repeats_names
 from ..schema.references import References
 from ..schema.walk import DEFINITIONS, Node
 from .unused_definitions import remove_definition

@@ -1,67 +1,128 @@
-"""A phrase that a generator stamped on nearly every parameter, found from the list itself."""
+"""A phrase that a generator stamped on nearly every parameter. The list itself shows it, in any language."""
 
 from collections import defaultdict
+from functools import lru_cache
+from typing import NamedTuple
 
 from mcp_trim_json import size
 
 from ..draft import Draft, Rule
+from ..evidence.tool_action import LONGEST
 from ..model import Template
-from ..schema.walk import Node
+from ..schema.walk import Node, without_null
+from ..text.normal_form import content_words, singular_words, states_fact
+from ..text.word_lists import english
 from ..text.words import split, terms
 
 _SHARE = 0.7
 """Of the list's parameters. Below it, the phrase tells those that have it from those that don't."""
 _FEWEST_NAMES = 6
 _MOST_WORDS = 6
-_LONGEST = 120
+
+# What it takes to prove a generator, and so to remove its template at level `safe`.
+_SHARE_OF_DESCRIBED = 0.9
+_SHARE_OF_ALL = 0.5
+_FEWEST_TOOLS = 3
+_FEWEST_KINDS = 3
+
+_KIND_BY_NAME = {name: kind for kind, names in english.KINDS_OF_VALUE.items() for name in names}
+_MAY_HAVE_A_UNIT = frozenset({"integer", "number", "array", "object"})
 
 
-def templates_in(drafts: list[Draft]) -> list[tuple[Template, list[tuple[Draft, Node]]]]:
-    """Each template of the list, with the parameters that bear it."""
+class Stamped(NamedTuple):
+    """A template, and where it stands."""
+
+    phrase: str
+    places: list[tuple[Draft, Node]]
+    is_proven: bool
+    """No one could have meant it of all these parameters."""
+
+    def template(self) -> Template:
+        saved = sum(
+            size({"description": node.schema["description"]}) - (1 if len(node.schema) > 1 else 2)
+            for _, node in self.places
+        )
+        return Template(self.phrase, len(self.places), saved)
+
+
+def stamped_on(drafts: list[Draft]) -> Stamped | None:
+    """The list's template, if it has one."""
     uses = defaultdict(list)
-    total = 0
+    total = described = 0
     for draft in drafts:
         for node in draft.schemas[0]:
             if node.keyword == "properties":
                 total += 1
-                if node not in draft.frozen and (phrase := _phrase(node)):
-                    uses[phrase].append((draft, node))
-    return [
-        (Template(phrase, len(found), sum(_bytes(node) for _, node in found)), found)
-        for phrase, found in uses.items()
-        if len(found) >= _SHARE * total
-        and len({node.name for _, node in found}) >= _FEWEST_NAMES
-        # A number or a longer text is somebody's statement, not a generator's stamp.
-        and not any(map(str.isdigit, phrase))
-        and len(terms(phrase.replace("{name}", " "))) <= _MOST_WORDS
-    ]
-
-
-def _phrase(node: Node) -> str | None:
-    """The description with `{name}` in the place of the parameter's name."""
-    text = node.schema.get("description")
-    if not isinstance(text, str) or len(text) > _LONGEST or len(text.lower()) != len(text):
+                if isinstance(text := node.schema.get("description"), str):
+                    described += 1
+                    if len(text) <= LONGEST and len(node.name) <= LONGEST:
+                        uses[_phrase(text, node.name, draft.name)].append((draft, node))
+    phrase = max(uses, key=lambda phrase: len(uses[phrase]), default="")
+    places = uses[phrase]
+    if len(places) < _SHARE_OF_ALL * total or len({node.name for _, node in places}) < _FEWEST_NAMES:
         return None
-    for name in (node.name.lower(), " ".join(split(node.name)).lower()):
-        start = text.lower().find(name) if name else -1
+    # A number or a longer text is somebody's statement, not a generator's stamp.
+    if any(map(str.isdigit, phrase)) or len(terms(_own_words(phrase))) > _MOST_WORDS:
+        return None
+    is_proven = (
+        len(places) >= _SHARE_OF_DESCRIBED * described
+        and len({draft for draft, _ in places}) >= _FEWEST_TOOLS
+        and _share_no_unit([node for _, node in places])
+        and not states_fact(_own_words(phrase))
+    )
+    if not is_proven and (len(places) < _SHARE * total or "{name}" not in phrase):
+        return None
+    return Stamped(phrase, [(draft, node) for draft, node in places if node not in draft.frozen], is_proven)
+
+
+def _own_words(phrase: str) -> str:
+    return phrase.replace("{name}", " ").replace("{tool}", " ")
+
+
+def _phrase(text: str, name: str, tool: str) -> str:
+    """The description with `{name}` and `{tool}` in the place of those names."""
+    if tool in text and tool not in name:
+        text = _with_slot(text, tool, "{tool}")
+    return _with_slot(text, name, "{name}")
+
+
+@lru_cache(maxsize=2048)
+def _with_slot(text: str, name: str, slot: str) -> str:
+    lower = text.lower()
+    for spelling in (name.lower(), " ".join(split(name)).lower()) if len(lower) == len(text) else ():
+        start = lower.find(spelling) if spelling else -1
         while start >= 0:
-            before, after = text[:start], text[start + len(name) :]
+            before, after = text[:start], text[start + len(spelling) :]
             if not any(edge.isascii() and edge.isalnum() for edge in before[-1:] + after[:1]):
-                return f"{before}{{name}}{after}"
-            start = text.lower().find(name, start + 1)
-    return None
+                return before + slot + after
+            start = lower.find(spelling, start + 1)
+    return text
 
 
-def _bytes(node: Node) -> int:
-    return size({"description": node.schema["description"]}) - (1 if len(node.schema) > 1 else 2)
+def _share_no_unit(nodes: list[Node]) -> bool:
+    """Whether their values are of so many kinds (a URL, a title, a switch) that no unit fits all."""
+    kinds = set()
+    for name, kind in {(node.name, str(without_null(node.schema).get("type"))) for node in nodes}:
+        if kind in _MAY_HAVE_A_UNIT:
+            kinds.add("measure")
+        elif kind == "boolean":
+            kinds.add(kind)
+        else:
+            kinds.update(_KIND_BY_NAME[word] for word in singular_words(name)[-1:] if word in _KIND_BY_NAME)
+    return len(kinds) >= _FEWEST_KINDS
 
 
 def _edit(drafts: list[Draft]) -> None:
-    for _, found in templates_in(drafts):
-        for draft, node in found[1:]:
-            draft.remove(node, "description")
+    stamped = stamped_on(drafts)
+    if not stamped or not (stamped.is_proven or drafts[0].options.level == "compact"):
+        return
+    # Words that we don't know are said once, in case they mean something after all.
+    is_empty = stamped.is_proven and content_words(_own_words(stamped.phrase)) <= english.TEMPLATE_WORDS
+    source = f"the list's template, “{stamped.phrase}”"
+    for draft, node in stamped.places[0 if is_empty else 1 :]:
+        draft.remove(node, "description", ((node.schema["description"], source),))
 
 
 RULE = Rule(
-    "templates", "compact", "Says once a template that nearly every parameter bears.", edit_list=_edit
+    "templates", "safe", "Removes a phrase that a generator stamped on every parameter.", edit_list=_edit
 )

@@ -3,7 +3,7 @@
 import re
 
 from ..draft import Draft, Rule
-from ..evidence.sources import repeats_names
+from ..evidence.class_names import repeats_names
 
 # The Python SDK names a tool's schemas after the function behind it.
 _GENERATED = re.compile(r"[a-z_]\w*(?:Arguments|Output)")
@@ -15,10 +15,11 @@ def _edit(draft: Draft) -> None:
         if isinstance(title, str) and (
             title.lower().replace(" ", "_") == node.name.lower()
             or (not node.parent and _GENERATED.fullmatch(title))
-            or title == node.schema.get("description")
             or repeats_names(title, node, draft)
         ):
-            draft.remove(node, "title")
+            draft.remove(node, "title", ((title, "the name"),))
+        elif isinstance(title, str) and title == node.schema.get("description"):
+            draft.remove(node, "title", ((title, "the description"),))
 
 
 RULE = Rule("titles", "safe", "Removes a schema's `title` that repeats a name.", _edit, frozenset({"title"}))

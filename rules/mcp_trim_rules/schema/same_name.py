@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
+from ..text.normal_form import singular_words, states_fact
 from .walk import DEFINITIONS, Node, without_null
 
 _LONGEST_PATH = 3
 _MOST_NAMES = 40
+_FEWEST_FIELDS = 2
+_FEWEST_COPIES = 4
 
 
 def namesakes(nodes: Iterable[Node]) -> list[list[Node]]:
@@ -20,13 +23,34 @@ def twins(group: list[Node], step: int = 1) -> Iterator[list[Node]]:
     Where the name leaves several descriptions, they must also have the same type and neighbours, and then the
     same names above them. So whatever looks like one of the twins means the same.
     """
-    texts = [node.schema.get("description") for node in group]
-    if texts.count(texts[0]) == len(texts):
-        if isinstance(texts[0], str):
-            yield group
-    elif step <= _LONGEST_PATH + 1:
+    if _have_one_description(group):
+        yield group
+    elif step <= _LONGEST_PATH + 1 and any("description" in node.schema for node in group):
         for part in _grouped(group, step):
             yield from twins(part, step + 1)
+
+
+def copies(nodes: Iterable[Node]) -> Iterator[list[Node]]:
+    """Groups of schemas that are one part of a shared type, written out many times with one description.
+
+    They have one name, and the same fields of their own or the same neighbours. If they state a unit, their
+    objects must be called alike too: a unit on `top.width` says nothing of `bottom.width`.
+    """
+    groups = defaultdict(list)
+    for node in nodes:
+        holder = node.parent
+        if holder and holder.name and (fields := _fields(node.schema) or _fields(holder.schema)):
+            is_fact = not _fields(node.schema) and states_fact(str(node.schema.get("description", "")))
+            groups[_place(node), fields, singular_words(holder.name)[-1:] if is_fact else ()].append(node)
+    for (_, fields, _), group in groups.items():
+        is_type = isinstance(fields, tuple) and len(fields) >= _FEWEST_FIELDS
+        if is_type and len(group) >= _FEWEST_COPIES and _have_one_description(group):
+            yield group
+
+
+def _have_one_description(nodes: list[Node]) -> bool:
+    first = nodes[0].schema.get("description")
+    return isinstance(first, str) and all(node.schema.get("description") == first for node in nodes)
 
 
 def _grouped(nodes: Iterable[Node], step: int) -> list[list[Node]]:

@@ -30,12 +30,13 @@ class LimitError(ValueError):
 class Node:
     """One schema, and where it stands."""
 
-    __slots__ = ("_required", "key", "keyword", "name", "parent", "path", "schema", "source")
+    __slots__ = ("_needs_none", "_required", "key", "keyword", "name", "parent", "path", "schema", "source")
 
     def __init__(
         self, source: dict[str, Any], path: str, parent: "Node | None", keyword: str, key: Any, name: str
     ) -> None:
         self._required: frozenset[str] | None = None
+        self._needs_none: bool | None = None
         self.source = source
         self.schema = source.copy()
         """A copy of `source` that holds the copies of its children, so it is safe to edit."""
@@ -65,6 +66,23 @@ class Node:
                 frozenset(n for n in names if isinstance(n, str)) if isinstance(names, list) else frozenset()
             )
         return self.key in holder._required
+
+    @property
+    def presence(self) -> bool | None:
+        """True if required, False if optional, and None if the schema doesn't tell.
+
+        Many schemas have no `required` although the tool needs some parameters. Then only prose tells which.
+        """
+        if self.parent is None or self.keyword != "properties":
+            return None
+        if self.required or self.parent._required:
+            return self.required
+        if self.parent._needs_none is None:  # As in a schema made from a function's signature.
+            fields = self.parent.source.get("properties", {}).values()
+            self.parent._needs_none = len(fields) == 1 or all(
+                isinstance(f, dict) and "default" in f for f in fields
+            )
+        return False if "default" in self.schema or self.parent._needs_none else None
 
     @property
     def is_one_of_several(self) -> bool:

@@ -5,43 +5,50 @@ from typing import Any
 
 from mcp_trim_json import NUMBERS, as_text
 
+from .word_lists import english
+
 _LONGEST = 600
-_NUMBER = r"`?(-?\d++(?:\.\d++)?)`?"
-_IS = r"(?: is| are|\s?[:：=])?\s?"
+
+# The words that introduce each claim. The audit searches whole descriptions for the same ones.
+NUMBER = r"-?\d++(?:,\d{3}(?!\d))*+(?:\.\d++)?"
+_IS = r"(?: value| allowed|值|値|값)?(?: is| are| of| to)?(?:\s?[:：=为為是は]\s?|\s|(?<=[^ -~]))"
+DEFAULT = rf"(?i:\bdefaults?|默认|預設|デフォルト|기본){_IS}"
+MINIMUM = rf"(?i:\bmin(?:imum)?{_IS}|\bbe at least |最小{_IS})"
+MAXIMUM = rf"(?i:\bmax(?:imum)?{_IS}|\bbe at most |最大(?:支持)?{_IS})"
+RANGE = rf"`?({NUMBER})`?(?: ?(?:[-–~]|\.\.) ?| to )`?({NUMBER})`?"
+BETWEEN = rf"(?i:\bbetween) `?({NUMBER})`? and `?({NUMBER})\b`?"
+REQUIRED = "(?i:required|mandatory|必填|必需|必須|필수)"
+CHOICES = (
+    r"(?i:\bone of(?: the following)?(?: values)?|\beither"
+    r"|\b(?:valid|possible|allowed|accepted|supported|available|permitted) (?:values|options|choices)"
+    r"(?: are| include)?|\b(?:options|values|choices|enum)(?: are|(?= ?:))|可[选選]值[有为]?|枚举值)"
+)
+
 _PRESENCE = re.compile(
     r"(?i)(?:this (?:field|parameter|property|argument) is )?"
-    r"(?:(required|必填|必需|必須|필수)|optional|可选|可選|选填|選填|任意|선택)"
-    r"(?: field| parameter|字段|参数|项)?"
+    rf"(?:({REQUIRED})|optional|可选|可選|选填|選填|任意|선택)(?: field| parameter|字段|参数|项)?"
 )
+_VALUE = r"""\S++|'[^']*+'|"[^"]*+["]"""
+_IF_OMITTED = "if (?:not (?:specified|provided|set)|omitted)"
 _DEFAULT = re.compile(
-    rf"(?i)(?:(?:optional[,;] |if (?:not (?:specified|provided|set)|omitted), )?(?:the |it )?"
-    rf"(?:defaults? to:? |default(?:s| value)?(?=[ :=]){_IS})"
-    rf"|(?:默认|預設|デフォルト|기본)(?:值|値|값)?[为為是は]?{_IS})"
-    r"(?P<a>\S++|'[^']*+'|\"[^\"]*+\")(?: if (?:not (?:specified|provided|set)|omitted))?"
-    r"|(?P<b>\S++) by default"
+    rf"(?i)(?:{_IF_OMITTED}, )?(?:the |it )?{DEFAULT}({_VALUE})(?: {_IF_OMITTED})?"
+    rf"|({_VALUE}) by default|with ({_VALUE}) being the default"
 )
-_BOUND = re.compile(rf"(?i)(?:the )?(?:(min|minimum|最小)|max|maximum|最大)(?: value|值)?{_IS}{_NUMBER}")
-_RANGE = re.compile(
-    rf"(?i)(?:(?:range|valid range|范围|取值范围){_IS}|(?:must be )?between |from )?"
-    rf"{_NUMBER}(?: ?[-–~] ?| to | and |\.\.){_NUMBER}"
-)
+_BOUND = re.compile(rf"(?i)(?:the |must )?(?:({MINIMUM})|{MAXIMUM})`?({NUMBER})`?")
+_RANGE = re.compile(rf"(?i)(?:(?:(?:valid )?range|(?:取值)?范围){_IS}|from |must be )?(?:{RANGE}|{BETWEEN})")
 _CHOICES = re.compile(
-    r"(?i)(?:(?:(?:must be|can be|should be) )?(?:one of|either)|can be|must be"
-    r"|(?:(?:valid|allowed|possible|available|supported|accepted) )?"
-    r"(?:values|options|choices)(?: are| include)?"
-    r"|(?:valid|allowed|possible|available|supported|accepted)(?: [a-z]++)?(?=:)"
-    r"|enum|可选值|可選值|枚举值)\s?[:：]?\s?"
+    rf"(?i)(?:(?:(?:must|can|should) be )?{CHOICES}|(?:can|must) be|values"
+    r"|(?:valid|allowed|possible|available|supported|accepted)(?: [a-z]++)?(?=:))\s?[:：]?\s?"
 )
 _SEPARATOR = re.compile(r",? or |\s?[,|/、，或]\s?")
-_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
-_TYPES |= {kind: kind for kind in _TYPES.values() if kind != "number"}
+_TYPES = {word: kind for kind in ("string", "integer", "number", "boolean") for word in english.TYPES[kind]}
 _QUOTES = "'\"`“”"
 
 
 def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | None:
     """True if the clause repeats the schema, False if it states something else, None if it isn't understood.
 
-    `required` is None where it isn't known whether the clause is about the parameter itself.
+    `required` is None where the schema doesn't tell, or where the clause may be about something else.
     """
     if len(clause) > _LONGEST:
         return None
@@ -50,18 +57,15 @@ def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | 
     if clause in _TYPES:
         return _TYPES[clause] == schema.get("type")
     if match := _DEFAULT.fullmatch(clause):
-        stated = match["a"] or match["b"]
-        if clause.lower().startswith("optional") and required is not False:
-            return False
-        return (
-            spells(stated, schema["default"])
-            if "default" in schema
-            else stated == "None" and required is False
-        )
+        stated = match[1] or match[2] or match[3]
+        if "default" in schema:
+            return spells(stated, schema["default"])
+        return stated == "None" and required is False
     if match := _BOUND.fullmatch(clause):
         return _is_bound(match[2], schema, "minimum" if match[1] else "maximum")
     if match := _RANGE.fullmatch(clause):
-        return _is_bound(match[1], schema, "minimum") and _is_bound(match[2], schema, "maximum")
+        low, high = filter(None, match.groups())
+        return _is_bound(low, schema, "minimum") and _is_bound(high, schema, "maximum")
     return _lists_choices(clause, schema) or None
 
 

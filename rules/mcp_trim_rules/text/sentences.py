@@ -21,10 +21,9 @@ _END_OR_SPAN = re.compile(
 _NOT_AN_END = re.compile(
     rf"(?:\b(?:[A-Za-z]\. ?[A-Za-z]|No|(?<![0-9] )(?i:{'|'.join(_ABBREVIATIONS)}))|\.\.|(?:\A|\n|  )\d\d?)\Z"
 )
-# A sentence that leans on the one before.
-LEANING = re.compile(
+_LEANING = re.compile(
     r"(?:Also|And|Or|But|Otherwise|Else|Then|Plus|Alternatively|However|Except|Followed|Beyond|Both|Doing"
-    r"|Its|Their|They|That|This means|If so|If not(?=,)|The (?:former|latter))\b"
+    r"|Its?|Their|They|That|Those|Such|This means|If so|If not(?=,)|The (?:former|latter))\b|[其它但或否]"
 )
 
 
@@ -43,6 +42,11 @@ def with_gaps(text: str) -> list[tuple[str, str]]:
                 parts.append((text[start:end], gap))
                 start = match.end()
     return [*parts, (text[start:], "")]
+
+
+def leans_on_previous(sentence: str) -> bool:
+    """Whether its first words refer to the sentence before it."""
+    return _LEANING.match(sentence) is not None
 
 
 def _is_abbreviation(text: str, full_stop: int) -> bool:

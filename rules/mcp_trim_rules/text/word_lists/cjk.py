@@ -1,17 +1,18 @@
 """Chinese, Japanese and Korean words, each under the English word that it is judged as."""
 
 GLOSSARY = {
-    "the": "的 之 该 該 此 这个 這個 要 需要 待 所",
+    "the": "的 之 该 該 此 这个 這個",
+    "to": "要 需要 待",
     "this": "の する を は です この します してください 의 할 을 를 해당 입니다",
     "parameter": "参数 參數 输入参数 入参 パラメータ パラメーター 引数 매개변수 파라미터 인자",
     "value": "值 値 값",
-    "given": "要处理的 待处理的 需要处理的 要處理的 待處理的 処理する 処理対象の 처리할",
+    "to process": "要处理的 待处理的 需要处理的 要處理的 待處理的 処理する 処理対象の 처리할",
     "specified": "指定 传入 傳入 请输入 請輸入 请提供 请传入 지정 입력하세요",
-    "optional": "可选 可選 選填 选填 省略可 オプション",
+    "optional": "可选 可選 選填 选填 省略可",
     "required": "必填 必需 必传 必须 必須 필수",
     "string": "字符串 字串 文字列 문자열",
     "integer": "整数 整數 정수",
-    "array": "列表 数组 陣列 清單 配列 リスト 一覧 목록 배열",
+    "list": "列表 数组 陣列 清單 配列 リスト 一覧 목록 배열",
     "whether": "是否 かどうか 여부",
     "information": "信息 資訊 情報 정보",
     "get": "获取 獲取 取得 조회",
@@ -22,7 +23,7 @@ GLOSSARY = {
     "delete": "删除 刪除 削除 삭제",
     "id": "唯一标识 唯一标识符 唯一識別碼 标识 标识符 標識 識別碼 識別子 아이디 식별자",
     "name": "名称 名稱 名字 名前 名 이름",
-    "code": "代码 代碼 编码 コード 코드",
+    "code": "代码 代碼 コード 코드",
     "number": "编号 編號 番号 번호",
     "description": "描述 说明 說明 説明 설명",
     "title": "标题 標題 タイトル 제목",
@@ -50,7 +51,8 @@ GLOSSARY = {
     "channel": "频道 頻道 チャンネル 채널",
     "room": "房间 ルーム",
     "file": "文件 檔案 ファイル 파일",
-    "folder": "文件夹 資料夾 目录 フォルダ 폴더",
+    "folder": "文件夹 資料夾 フォルダ 폴더",
+    "directory": "目录 目錄 ディレクトリ",
     "document": "文档 ドキュメント 문서",
     "image": "图片 圖片 画像 이미지",
     "video": "视频 影片 動画 동영상",
@@ -115,3 +117,6 @@ GLOSSARY = {
     "return": "返回 傳回",
     "reason": "原因 理由 사유",
 }
+
+FACTS = "不非无無未勿禁仅僅只旧舊新秒毫元円원米克度"
+"""Characters of negations, roles and units, as `english.FACTS` has words."""

@@ -1,0 +1,135 @@
+"""Every sentence that can be filler. A description that fits none of them stays.
+
+A `{slot}` stands for words that `name_slots` or `tool_slots` takes from the parameter or its tool. It is
+empty where they give none. `a|b` is a choice, `_` joins the words of one choice, and `?` marks what may be
+left out. Articles are passed over, and "optional" or "required" may stand at either end if the schema agrees.
+"""
+
+_NAME = "{list_of}? {name} {list}?"
+
+GRAMMAR = (
+    _NAME,  # The user IDs
+    "{part_of_name}",  # ID
+    "{type}",  # Array of strings
+    f"{{new}}? {{owner}} {_NAME}",  # Invoice date
+    f"{_NAME} of|associated_with|that_identify+ {{owner}}",  # Date of the invoice
+    "{name} for {attribute_owner}",  # Title for the page
+    f"{_NAME} for {{task}}",  # Options for the simulation, in `simulate`
+    f"{_NAME} to_apply_to|to_set_on|to_add_to {{new_thing}}",  # Tags to apply to the new view
+    "{thing} of {owner}",  # Entry point of the function, on `entry_point_path`
+    "{thing} for {attribute_owner}",
+    "{code_name} of|for {thing}",  # The PlaceId for the place
+    "{name} in {product}",  # Map ID in Acme
+    "{new} {name}",  # Updated title
+    "{new} {name} of|for {owner}",  # New goal for the sprint
+    f"{{parent}} {_NAME}",  # Address city, on `address.city`
+    f"{_NAME} of|in|for {{parent}}",  # Rows in this grid
+    f"{_NAME} {{to_verb}} {{rest}}?",  # ID of the guest to add to the folder, in `add_guest_to_folder`
+    f"{_NAME} of|for|that_identify+ {{owner}} {{to_verb}}",  # ID of the comment to delete, on `id`
+    f"{{owner}} {_NAME} {{to_verb}}",  # Comment ID to delete, on `id`
+    "{path} to {owner} {to_verb}?",  # Path to the file to delete
+    f"{{to_verb}} {{owner}}? {_NAME}",  # The same, in the order of Chinese
+    "{amount} to_return|to_retrieve|to_fetch",  # Maximum number of pages to return, on `max_pages`
+)
+
+PLACES = (
+    "{name} to {verb} {object}? information? {link}",  # ID of the board to list cards from
+    "{name} {link} which to {verb} {object}",  # ID of the board from which to list cards
+    "{name} {link} which new? {object} {is_there}",  # ID of the board to which the card will be added
+    "{name} to_which new? {object} {added_to}",
+    "{name} where new? {object} {is_there}",  # ID of the board where the card is located
+    "{name} {containing} new? {object} {its_verb}?",  # ID of the board that contains the card to delete
+)
+
+FLAGS = (
+    "{whether}? {flag} {owner}?",  # Whether maintainers can modify the pull request
+    "{whether} {owner}? is|are|should_be {flag}",  # Whether the repository is private
+    "{whether} {parent} is|are|should_be {flag}",
+    "{whether} enable {switch}",  # Whether to enable HTTPS
+    "{whether}? {include} {results}? in_result+|in_response?",  # Include archived cards in the results
+)
+
+FILTERS = (
+    "{filter} {results}? by specific? {results}? {name}",  # Filter cards by status
+    "{filter} {results}? by specific? {thing}",  # Filter by board, on `board_id`
+    f"{_NAME} {{filter}}",
+    "{name} of {results} to_return|to_retrieve|to_list",
+    f"{_NAME} to {{filter}} {{results}}? by?",
+)
+
+GENERATORS = (
+    "{name} parameter|argument|value|parameter_value",
+    "value for {name} parameter?",
+    "parameter|argument {code_name}",
+    "{owner}? {name} to_process|to_be_processed|to_use|to_be_used|for_processing",
+    "to_process {name}",
+    "{name} parameter? of_type {type}",
+    "no_description for|of {name}",
+    "{class_word} {class_word}? for|of|to {tool} tool|operation|function?",  # Input schema for get_user
+)
+
+ALL = (*GRAMMAR, *PLACES, *FLAGS, *FILTERS, *GENERATORS)
+
+_TO_RETURN = "to_return|to_retrieve|to_fetch|to_get?"
+_PAGING = "for_pagination?"
+_LIMIT = (
+    f"maximum? number_of {{listed}} {_TO_RETURN} {_PAGING}",
+    f"maximum {{listed}} {_TO_RETURN}",
+    f"pagination|result? {{name}} {_PAGING}",
+)
+_PAGE_SIZE = (
+    f"maximum? number_of? {{listed}} {_TO_RETURN} per_page {_PAGING}",
+    f"pagination? {{name}} {_PAGING}",
+)
+_OFFSET = (
+    f"number_of? {{listed}} to_skip before_returning_result+? {_PAGING}",
+    f"pagination|result? {{name}} {_PAGING}",
+)
+_PAGE = (
+    f"pagination? page number? {_TO_RETURN} {_PAGING}",
+    f"page number? of {{listed}} {_TO_RETURN}",
+)
+USUAL_MEANINGS = {
+    **dict.fromkeys(("limit", "maximumresult+", "maximumitem+"), _LIMIT),
+    **dict.fromkeys(("perpage", "pagesize"), _PAGE_SIZE),
+    **dict.fromkeys(("offset", "skip"), _OFFSET),
+    **dict.fromkeys(("page", "pagenumber"), _PAGE),
+    **dict.fromkeys(("action", "operation"), ("{name} to_perform",)),
+    "cursor": (f"pagination? cursor {_PAGING} for_next_page? of_result+?",),
+}
+"""What some names mean in any tool. The keys are in normal form, with no spaces."""
+
+WHEN_READING = USUAL_MEANINGS | {
+    **dict.fromkeys(
+        ("query", "keyword", "keyword+", "term"), ("search {name} string?", "{name} to_search_for")
+    ),
+    **dict.fromkeys(("count", "number"), _LIMIT),
+    "direction": ("sort direction", "direction of sort"),
+    "format": ("output format",),
+    "sort": ("what to_sort {listed}? by", "sort order", "sort order of|for {listed}"),
+}
+"""The same, in a tool that only reads."""
+
+FIXED_WORDS = {
+    "list_of": ("list of", "array of"),
+    "list": ("list", "array"),
+    "whether": (
+        "whether",
+        "whether to",
+        "whether or not to",
+        "if",
+        "if true",
+        "when true",
+        "true to",
+        "true if",
+    ),
+    "new": ("new", "updated"),
+    "filter": ("filter",),
+    "containing": ("containing", "that contain+", "that will contain"),
+    "added_to": ("will be added", "will belong"),
+    "owning": ("that own+",),
+    "is_there": ("is located", "are located", "belong+"),
+    "active": ("to", "you want to"),
+    "passive": ("to be", "being", "that will be"),
+}
+"""What some slots hold, where the schema or the tool allows them."""

@@ -1,0 +1,53 @@
+"""Compares two texts by their wording. Sharing words is not enough: "never zero, may be negative"."""
+
+import re
+
+from .sentences import sentences
+from .word_lists import english
+from .words import is_cjk, lowered
+
+_MOST_LOST_WORDS = 6
+_TOKEN = re.compile(r"\d++(?:[.,]\d++)*+|[\u3040-\ud7af]|\w++|[^\w\s]")
+_WARNING = re.compile(
+    r"(?i)\b(?:do not|don['’]t|must not|should not|never|avoid|refrain|forbidden|prohibited|not allowed"
+    r"|(?:only|always) (?:use|call|run|ask|check)|(?:use|call|run)(?: \w++){0,2} only"
+    r"|ask the user|approval|consent|costs?|nicht|niemals|jamais|ne pas|nunca|no (?:use|usar)|não|нельзя)\b"
+    r"|warning|caution|danger|irreversib|permanent|destructive|undone|confirm|charge|overwrit|untrusted"
+    r"|警告|不可逆|不可恢复|無法復原|不要|不得|禁止|[请請切]勿|确认|確認|元に戻|ないで|경고|금지|마세요"
+)
+_ARTICLES = frozenset({"the", "a", "an"})
+
+
+def wording(text: str) -> tuple[str, ...]:
+    """The words and signs of a text, less what changes no meaning: articles, a first capital, a last stop."""
+    tokens = _TOKEN.findall(text.rstrip().removesuffix(".").removesuffix("。"))
+    if len(tokens) > 1 and tokens[0].lower() in _ARTICLES:
+        del tokens[0]
+    if len(tokens) > 1 and tokens[0].istitle():
+        tokens[0] = tokens[0].lower()
+    return tuple(token for token in tokens if token != "the")
+
+
+def is_warning(text: str) -> bool:
+    """Whether `text` forbids something, asks for approval, or tells of a risk or a cost."""
+    return _WARNING.search(text) is not None
+
+
+def loses_much(removed: str, kept: set[str]) -> bool:
+    """Whether `removed` has more words outside `kept`, which is in lower case, than an empty phrase could."""
+    lost = lowered(removed) - kept - english.FRAME
+    return sum(len(word) // 2 + 1 if is_cjk(word) else 1 for word in lost) > _MOST_LOST_WORDS
+
+
+def covers(text: str, other: str) -> bool:
+    """Whether `text` says all that `other` does: it begins with it, or has all its sentences in a row."""
+    if other == text or not other.strip():
+        return True
+    wanted = wording(other)
+    if wanted and wording(text)[: len(wanted)] == wanted:
+        return True
+    return bool(wanted) and _by_sentence(other) in _by_sentence(text)
+
+
+def _by_sentence(text: str) -> str:
+    return "\n{}\n".format("\n".join(" ".join(wording(sentence)) for sentence in sentences(text)))

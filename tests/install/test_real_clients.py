@@ -1,22 +1,22 @@
 """Real clients, set up by `install`, talk to a mock model. Run these with `pytest -m clients`."""
 
 import json
+import re
 
 import pytest
 
 from harness import SDK_SERVER, run
-from real_clients.clients import Cline, GeminiCli, OpenCode
+from mcp_trim.config.file import Config
+from mcp_trim.install.servers import list_servers
+from real_clients.clients import ClaudeCode, Cline, GeminiCli, OpenCode, merge_into
 
 pytestmark = [pytest.mark.clients, pytest.mark.timeout(900)]
 SERVERS = ("http", "sse", "stdio")
+NAMES = {Cline: "cline", GeminiCli: "gemini-cli", OpenCode: "opencode", ClaudeCode: "claude-code"}
 
 
-@pytest.mark.parametrize(
-    ("kind", "client_name"), [(Cline, "cline"), (GeminiCli, "gemini-cli"), (OpenCode, "opencode")]
-)
-async def test_the_model_gets_trimmed_schemas_and_its_calls_complete(
-    settings, serve, server, home, kind, client_name
-):
+@pytest.mark.parametrize("kind", NAMES)
+async def test_the_model_gets_trimmed_schemas_and_its_calls_complete(settings, serve, server, home, kind):
     client = kind(home)
     http, sse = (server([*SDK_SERVER, style, "{port}"]) for style in ("streamable-http", "sse"))
     entries = {
@@ -26,11 +26,15 @@ async def test_the_model_gets_trimmed_schemas_and_its_calls_complete(
     if kind is OpenCode:
         entries["stdio"]["timeout"] = 60_000  # On a busy machine the SDK's server is slow to start.
         client.set_servers({**entries, "http": {"url": f"{http.url}/mcp"}})
+    elif kind is ClaudeCode:
+        client.env["ENABLE_TOOL_SEARCH"] = "false"
+        client.set_permissions(allow=[f"mcp__{name}" for name in SERVERS])
+        client.set_servers({**entries, "http": {"url": f"{http.url}/mcp"}})
     else:  # As the client itself writes an entry.
         client.set_servers(entries)
         options = ["--yes"] if kind is Cline else ["--scope", "user", "--trust"]
         await client.command("mcp", "add", "http", f"{http.url}/mcp", "--transport", "http", *options)
-    file = settings({}, client_name, serve())  # Only to run our commands, which find the client's own file.
+    file = settings({}, NAMES[kind], serve())  # Only to run our commands, which find the client's own file.
     moves = {name: client.tool_name(name, "play_move") for name in SERVERS}
 
     def play(_model):
@@ -54,3 +58,38 @@ async def test_the_model_gets_trimmed_schemas_and_its_calls_complete(
 
     await file.run("uninstall", find=True)
     assert await boards() == ["board to process"] * 3
+
+
+@pytest.mark.parametrize("kind", NAMES)
+async def test_the_client_reads_its_rules_as_we_do(home, kind):
+    """A ban holds, and so does the rule that we print for an approval."""
+    client = kind(home)
+    extra = {GeminiCli: {"trust": False}, OpenCode: {"timeout": 60_000}}.get(kind, {})
+    client.set_servers({"my-game": {"command": SDK_SERVER[0], "args": [*SDK_SERVER[1:], "stdio"], **extra}})
+    banned, move = (client.tool_name("my-game", tool) for tool in ("resign", "play_move"))
+
+    def rules():
+        return list_servers(NAMES[kind], None, Config())[0].rules
+
+    if kind is OpenCode:
+        merge_into(client.settings, permission={"my-game_*": "ask"})
+    printed = json.loads(re.search(r"\[.*\]|\{.*\}", rules().rule_to_add(["play_move"]))[0])
+    if kind is Cline:
+        merge_into(client.settings.with_name("global-settings.json"), disabledTools=[banned])
+        entry = json.loads(client.settings.read_bytes())["mcpServers"]["my-game"]
+        client.set_servers({"my-game": {**entry, "autoApprove": printed}})
+    elif kind is GeminiCli:
+        merge_into(client.settings, tools={"allowed": printed, "exclude": [banned]})
+    elif kind is OpenCode:
+        merge_into(client.settings, tools={banned: False}, permission={"my-game_c*": "ask", **printed})
+    else:
+        client.env["ENABLE_TOOL_SEARCH"] = "false"
+        client.set_permissions(allow=printed, deny=[banned])
+    assert [*map(rules().decision, ("play_move", "count_to", "resign"))] == ["allow", "ask", "deny"]
+
+    def play(_model):
+        yield [(move, {"board": "e4"})]
+
+    model = await client.run(play)
+    assert "e4:3" in model.results[0]
+    assert banned not in model.tools

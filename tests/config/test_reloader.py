@@ -13,6 +13,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config import last_valid
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import Reloader, config_for_wrap
+from mcp_trim.serve.site import Site
 
 VALID = "level: compact\nupstreams:\n  db:\n    tools:\n      hide: [drop_db]\n  git:\n    guard: true\n"
 SERVER = """import json, sys
@@ -173,3 +174,13 @@ def test_an_unchanged_file_is_not_checked_again(valid, monkeypatch):
 def test_settings_that_match_no_server(config_file):
     config_file.write_text(VALID + "  far: {url: 'http://h'}\n  bare:\n")
     assert Config().unmatched(["DB", "time"]) == [("db", "DB"), ("git", "")]
+
+
+async def test_a_comment_rebuilds_no_upstream(config_file, http):
+    text = "upstreams:\n  a: {url: 'http://127.0.0.1:1/a'}\n  b: {url: 'http://127.0.0.1:1/b'}\n"
+    config_file.write_text(text)
+    site = Site(Config(), http)
+    before = dict(site.upstreams())
+    assert not any(upstream.settings.gated for upstream in before.values())  # As a request would ask.
+    config_file.write_text("# a comment\n" + text.replace("/b'", "/b', guard: true"))
+    assert [site.upstreams()[name] is before[name] for name in "ab"] == [True, False]

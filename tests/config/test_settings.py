@@ -75,7 +75,7 @@ def test_settings_stored_by_another_version_are_read_leniently():
         "new": 1,
         "rules": {"skip": ["gone", "titles"], "new": []},
         "tools": {"hide": ["a", {"new": 1}], "pin": {"new": 1}},
-        "describe": {"a": "new", "b": {"description": "B", "title": "new"}},
+        "describe": {"a": "new", "b": {"description": "B", "parameters": {"c": 1}}},
         "on_demand": {"new": 1},
     }
     settings = UpstreamSettings.of(stored)

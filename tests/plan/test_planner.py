@@ -73,6 +73,19 @@ def test_a_server_with_a_banned_tool_goes_on_demand_only_once_that_is_hidden(con
     assert steps(make_plan(servers, Config(), CLINE, 1500)) == {"big": "on_demand"}
 
 
+def test_on_demand_never_takes_away_a_prompt():
+    plan = make_plan([server("big", 60, asks_first=frozenset({"delete_invoice"}))], Config(), CLINE, 1500)
+    assert steps(plan) == {"big": "brief"}
+
+
+def test_a_server_with_no_name_never_changes_the_others():
+    assert steps(make_plan([server("", 60)], Config(), CLINE, 500)) == {"": "on_demand"}
+    assert steps(make_plan([server("", 60), server("tiny", 1, 0)], Config(), CLINE, 500)) == {
+        "": "safe",
+        "tiny": "safe",
+    }
+
+
 def test_on_demand_that_gets_round_a_ban_is_turned_off_for_that_client(config_file):
     config_file.write_text("on_demand: true")
     planned = after(make_plan([server("big", 60, banned=frozenset({"delete_invoice"}))], Config(), CLINE))

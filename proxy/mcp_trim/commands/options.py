@@ -27,6 +27,12 @@ config_option = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Config file. Default: $MCP_TRIM_CONFIG, or config.yaml in the platform's config folder.",
 )
+new_config_option = click.option(
+    "--config",
+    "config_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Config file, which need not exist yet. Default: as for `serve`.",
+)
 header_option = click.option(
     "--header",
     "headers",

@@ -6,6 +6,7 @@ import click
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
+from mcp_trim.commands.options import new_config_option
 from mcp_trim.config.assignments import edit_for, keys_for
 from mcp_trim.config.editor import Editor, editing
 from mcp_trim.config.edits import Edit, as_list
@@ -62,12 +63,7 @@ def _unsetting(name: str, path: str, file: Editor) -> Edit:
 @click.argument("changes", nargs=-1, metavar="[NAME] KEY=VALUE...")
 @click.option("--unset", multiple=True, metavar="KEY", help="Remove this setting. May be repeated.")
 @click.option("--dry-run", is_flag=True, help="Say what it would do, and write nothing.")
-@click.option(
-    "--config",
-    "config_file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Config file, which need not exist. Default: as for `serve`.",
-)
+@new_config_option
 def set_settings(
     changes: tuple[str, ...], unset: tuple[str, ...], dry_run: bool, config_file: Path | None
 ) -> None:

@@ -47,6 +47,8 @@ def _built(kind: Any, value: Any) -> Any:
     if get_origin(kind) is tuple:
         texts = value if isinstance(value, list | tuple) else [value]
         return tuple(text for text in texts if isinstance(text, str))
+    if kind in (str, str | None):
+        return value if isinstance(value, str) else None
     return None if isinstance(value, dict | list) else value
 
 

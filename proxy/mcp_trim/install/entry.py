@@ -9,6 +9,8 @@ from typing import Any
 from mcp_trim.install.clients import ClientFormat
 from mcp_trim.protocol.jsonrpc import member
 
+Place = tuple[Path, tuple[str, ...]]  # Of an entry: its file, and its keys there.
+
 
 class LeftAloneError(Exception):
     """Why an entry stays as it is."""
@@ -40,6 +42,10 @@ class Entry:
         """Where the command or URL is. The Cline CLI writes them under `transport`."""
         nested = self.fields.get("transport")
         return nested if isinstance(nested, dict) else self.fields
+
+    @property
+    def place(self) -> Place:
+        return self.path, self.keys
 
     @property
     def disabled(self) -> bool:

@@ -13,7 +13,7 @@ from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.install import approvals, autostart, journal, route_check, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
-from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.entry import Entry, LeftAloneError, Place
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import CONNECTION_KEYS, Names, fingerprint, made_by
 from mcp_trim.install.obstacles import obstacle
@@ -30,7 +30,7 @@ _FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 
 class _Installation:
     def __init__(
-        self, outcome: Outcome, config: Config, record: Journal, given_proxy: str, skip: Collection[str]
+        self, outcome: Outcome, config: Config, record: Journal, given_proxy: str, skip: Collection[Place]
     ) -> None:
         self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
         self.proxy_url, self.given_proxy = proxy_url(config, given_proxy), given_proxy
@@ -63,9 +63,8 @@ class _Installation:
             entry.leave(reason)
         else:
             change = self._change("wrapped", entry, self.names.for_command(entry))
-            if (
-                entry.name in self.skip
-            ):  # Only now, so that the others keep the names that they were promised.
+            # Only now, so that the others keep the names that they were promised.
+            if entry.place in self.skip:
                 raise LeftAloneError(_SKIPPED)
             wrapping.wrap(entry, change)
             self.record.note(entry.path, change)
@@ -101,7 +100,7 @@ class _Installation:
                 return
             for candidate in candidates:
                 candidate.refuse(_SKIPPED)  # Until it has been tried.
-            wanted = [candidate for candidate in candidates if candidate.entry.name not in self.skip]
+            wanted = [candidate for candidate in candidates if candidate.entry.place not in self.skip]
             await route_check.try_directly(wanted, self.config, http)
             for candidate in candidates:  # Now it is known which of them need a login of their own.
                 signs_in = candidate.needs_login or routing.signs_in(candidate.entry)
@@ -223,11 +222,11 @@ def install(
     proxy: str = "",
     dry_run: bool = False,
     approve: Mapping[str, Sequence[str]] | None = None,
-    skip: Collection[str] = (),
+    skip: Collection[Place] = (),
 ) -> Outcome:
     """`approve` has, by a server's name in the config, our tools that its entry's list must gain.
 
-    `skip` names the entries to leave alone.
+    `skip` has the places of the entries to leave alone.
     """
     client = CLIENTS[client_name]
     with journal.opened(read_only=dry_run) as record:

@@ -4,7 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mcp_trim.base.errors import label
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.protocol.jsonrpc import member
+
+_INSTRUCTIONS_CHARACTERS = 1_000
 
 
 class Definition(NamedTuple):
@@ -22,6 +26,11 @@ class ServerInfo(NamedTuple):
     name: str = ""
     title: str = ""
     instructions: str = ""
+
+    @classmethod
+    def of(cls, server_info: object, instructions: object) -> "ServerInfo":
+        said = instructions[:_INSTRUCTIONS_CHARACTERS] if isinstance(instructions, str) else ""
+        return cls(label(member(server_info, "name")), label(member(server_info, "title")), said)
 
 
 class ListContext(NamedTuple):

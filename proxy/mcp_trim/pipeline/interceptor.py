@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from mcp_trim.pipeline.runner import StepRunner
 
 _LIST_CHANGED = "notifications/tools/list_changed"
-_INSTRUCTIONS_CHARACTERS = 1_000
 
 
 class Interceptor:
@@ -150,9 +149,4 @@ def _note_greeting(session: Session, reply: Message) -> None:
     result = reply.get("result")
     session.record.revision = label(member(result, "protocolVersion")) or session.record.revision
     server = member(result, "serverInfo") or member(result, "_meta", SERVER_INFO)
-    instructions = member(result, "instructions")
-    session.server = ServerInfo(
-        label(member(server, "name")),
-        label(member(server, "title")),
-        instructions[:_INSTRUCTIONS_CHARACTERS] if isinstance(instructions, str) else "",
-    )
+    session.server = ServerInfo.of(server, member(result, "instructions"))

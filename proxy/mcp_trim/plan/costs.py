@@ -1,8 +1,10 @@
 """What a server's list adds to each of a client's requests. It is made just as the proxy would make it."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+
+from cachetools import LRUCache, cached
 
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
@@ -32,8 +34,10 @@ class Listed(NamedTuple):
     in_brief: frozenset[str] = frozenset()  # Those whose details must be read before a call.
 
 
+_NAMES_KEPT = 100_000
 # A plan tries a few settings on each server, and comes back to the same ones.
-_KNOWN: WeakKeyDictionary[Server, dict[tuple[str, KnownClient], Listed]] = WeakKeyDictionary()
+_KNOWN: LRUCache[Hashable, Listed] = LRUCache(_NAMES_KEPT, getsizeof=lambda listed: len(listed.names) + 10)
+_LOCK = threading.Lock()
 
 
 def _counted(server: Server, arrays: Sequence[bytes], client: KnownClient) -> Listed:
@@ -48,24 +52,20 @@ def _pages(server: Server, client: KnownClient) -> Sequence[bytes]:
     return server.pages[:1] if client.first_page_only else server.pages
 
 
+@cached(_KNOWN, lambda server, client: (server.digest, client), _LOCK)
 def direct(server: Server, client: KnownClient) -> Listed:
-    known = _KNOWN.setdefault(server, {})
-    if ("", client) not in known:
-        known["", client] = _counted(server, _pages(server, client), client)
-    return known["", client]
+    return _counted(server, _pages(server, client), client)
 
 
+@cached(_KNOWN, lambda server, settings, client: (server.digest, client, settings.list_choices), _LOCK)
 def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> Listed:
-    known, key = _KNOWN.setdefault(server, {}), (settings.list_choices, client)
-    if key not in known:
-        made: list[Listing] = []
-        for page in _pages(server, client):
-            context = list_context(settings, not made, made[0].details_tool if made else "", server.info)
-            made.append(make_listing(page, settings, context))
-        in_brief = {name for page in made for name, tool in page.definitions.items() if tool.needs_key}
-        counted = _counted(server, [page.served for page in made], client)
-        known[key] = counted._replace(in_brief=frozenset(in_brief - server.banned))
-    return known[key]
+    made: list[Listing] = []
+    for page in _pages(server, client):
+        context = list_context(settings, not made, made[0].details_tool if made else "", server.info)
+        made.append(make_listing(page, settings, context))
+    in_brief = {name for page in made for name, tool in page.definitions.items() if tool.needs_key}
+    counted = _counted(server, [page.served for page in made], client)
+    return counted._replace(in_brief=frozenset(in_brief - server.banned))
 
 
 def cost(server: Server, config: Config, client: KnownClient, edits: Iterable[Edit] = ()) -> Cost:

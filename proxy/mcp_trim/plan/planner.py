@@ -77,8 +77,9 @@ class _Choice:
         self.note = ""
         settings = server.settings(config, client)
         self._is_free = server.installable and settings.mode == "strip" and not client.searches_tools
-        # `call_tool` would run these under another name, which the client's ban doesn't know.
-        self._bans = sorted(name for name in server.banned if not is_hidden(name, settings.tools))
+        # `call_tool` would run these under another name, which the client's rule doesn't know.
+        ruled = server.banned | server.asks_first
+        self._bans = sorted(name for name in ruled if not is_hidden(name, settings.tools))
         if self._bans and settings.on_demand and server.installable:
             self.edits = self._unless_set([Edit(self._for_client("on_demand"), "set", False)])
             self._note_bans()
@@ -103,9 +104,16 @@ class _Choice:
 
     def _note_bans(self) -> None:
         hide = command_line(["mcp-trim", "set", self.server.name, *(f"tools.hide+={n}" for n in self._bans)])
-        self.note = (
-            f"{self._client.title} bans tools that on_demand would let run. To allow that step: {hide}"
-        )
+        cause = f"on_demand would get round {self._client.title}'s rules for some of its tools."
+        self.note = f"{cause} To allow that step: {hide}"
+
+    def leave_if_unnamed(self) -> None:
+        """Its settings are the top level's, which the named servers would inherit."""
+        if not self.server.name:
+            self._is_free, self.note = (
+                False,
+                "to plan for it, give it a name under `upstreams:` in the config.",
+            )
 
     def untouched(self) -> list[Edit]:
         return self._standing
@@ -142,6 +150,9 @@ class _Planner:
         self, servers: list[Server], config: Config, client: KnownClient, budget: int | None
     ) -> None:
         self.choices = [_Choice(server, config, client) for server in servers]
+        if any(server.name for server in servers):
+            for choice in self.choices:
+                choice.leave_if_unnamed()
         self._budget, self._tool_limit = budget, client.tool_limit
         self._total_in_brief = brief_rule.total_in_brief(servers, config, client)
 

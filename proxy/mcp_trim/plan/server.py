@@ -1,5 +1,6 @@
 """One server as the planner sees it."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,6 +27,7 @@ class Server:
     prefix: str = ""  # What the client puts before the name of each of its tools.
     approved: frozenset[str] = frozenset()  # The tools that the client runs unasked, by their names.
     banned: frozenset[str] = frozenset()
+    asks_first: frozenset[str] = frozenset()  # Those that need a prompt where `call_tool` would not.
     shared: bool = False  # Whether another client uses it under the same name.
     installed: bool = True  # Whether the client reaches it through us now.
     installable: bool = True
@@ -34,6 +36,12 @@ class Server:
     def tool_names(self) -> list[str]:
         names = (jsonrpc.member(tool, "name") for page in self.pages for tool in jsonrpc.loads(page))
         return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Of all that its cost depends on, but for the settings and the client."""
+        others = repr((self.info, self.prefix, sorted(self.banned))).encode()
+        return hashlib.sha256(b"\0".join([*self.pages, others])).digest()
 
     def keys(self, *keys: str) -> Keys:
         """Where one of its settings stands in the config."""

@@ -1,0 +1,186 @@
+import contextlib
+import json
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from mcp_trim.base import logs
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.formatting import command_line, counted
+from mcp_trim.commands.options import new_config_option
+from mcp_trim.config.file import Config
+from mcp_trim.install import report as install_report
+from mcp_trim.install.clients import CLIENTS
+from mcp_trim.listing.token_worker import tool_tokens
+from mcp_trim.plan import report, run
+from mcp_trim.plan.asking import Answer, Question
+from mcp_trim.plan.planner import Plan
+
+_WAITING_SHOWN = 60  # Characters, so that the line doesn't wrap.
+
+
+def _tokens(_ctx: click.Context, _param: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if not (number := re.fullmatch(r"(\d{1,12})(k?)", re.sub("[,_]", "", text.lower()))):
+        raise click.BadParameter("give a number of tokens, such as 8000 or 8k.")
+    return int(number[1]) * (1000 if number[2] else 1)
+
+
+def _progress(questions: list[Question]) -> Callable[[Answer], None]:
+    """On stderr. A terminal gets one line that says who is still awaited, and that then goes."""
+    waiting = [question.title for question in questions]
+
+    def show() -> None:
+        line = f"{len(questions) - len(waiting)}/{len(questions)} Waiting for {', '.join(waiting)}"
+        click.echo("\r\x1b[K" + (printable(line)[:_WAITING_SHOWN] if waiting else ""), nl=False, err=True)
+
+    def on_answer(answer: Answer) -> None:
+        waiting.remove(answer.title)
+        if sys.stderr.isatty():
+            show()
+
+    if sys.stderr.isatty():
+        show()
+    elif questions:
+        click.echo(f"Asking {counted(len(questions), 'server')} for their tools...", err=True)
+    return on_answer
+
+
+def _load_tokenizer() -> None:
+    """While the servers start. If this fails, so will the first count, and that one says why."""
+    with contextlib.suppress(UserError):
+        tool_tokens(b"[{}]")
+
+
+def _undo(client: str, settings: Path | None, config: Config, as_json: bool) -> None:
+    gone = run.undo(client, settings, config)
+    if as_json:
+        click.echo(json.dumps({"undone": [".".join(each.keys) for each in gone]}, indent=2))
+    elif gone:
+        click.echo(printable(f"{config.path}: took back {counted(len(gone), 'setting')} that `plan` wrote."))
+        click.echo("A client gets the whole lists again when it reconnects.")
+        if client:
+            click.echo(f"Its servers still go through mcp-trim. To end that: `mcp-trim uninstall {client}`")
+    else:
+        click.echo(printable(f"{config.path} holds nothing that `plan` wrote. Nothing changed."))
+
+
+def _next_steps(running: run.PlanRun, result: Plan, changed: bool) -> list[str]:
+    rules = [f"So that our read-only tools add no prompt: {rule}" for rule in running.rules_to_add(result)]
+    steps = rules + (running.outcome.next_steps if running.outcome else [])
+    if changed and not (running.outcome and running.outcome.changed):
+        steps.insert(len(rules), f"Restart {running.client.title}, or reload its MCP servers.")
+    return steps
+
+
+def _show_applied(running: run.PlanRun, steps: list[str], changed: bool, again: str) -> None:
+    path = running.config.path
+    note = (
+        f"{path}: the plan is written. To take it back: `{again} --undo`"
+        if changed
+        else f"{path}: nothing changed."
+    )
+    if running.outcome:
+        running.outcome.notes.append(note)
+        running.outcome.next_steps = steps
+        install_report.show(running.outcome)
+    else:
+        click.echo("\n".join(map(printable, [note, *steps])))
+
+
+@click.command()
+@click.argument(
+    "client", type=click.Choice(list(CLIENTS), case_sensitive=False), required=False, metavar="[CLIENT]"
+)
+@click.option(
+    "--budget",
+    metavar="TOKENS",
+    callback=_tokens,
+    help="Go further until all the tools fit in this many tokens. --apply remembers it, and 0 drops it.",
+)
+@click.option("--apply", is_flag=True, help="Install the client if need be, and write the config.")
+@click.option("--undo", is_flag=True, help="Take back the settings that --apply wrote.")
+@click.option(
+    "--settings",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The client's settings file. Default: each of the user's own. A project's must be named.",
+)
+@click.option("--proxy", default="", metavar="URL", help="Where `serve` runs, as for `install`.")
+@new_config_option
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86400, min_open=True),
+    default=30,
+    metavar="SECONDS",
+    help="How long to wait for a server. Default: 30.",
+)
+@click.option("--format", "output", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
+def plan(
+    client: str | None,
+    budget: int | None,
+    apply: bool,
+    undo: bool,
+    settings: Path | None,
+    proxy: str,
+    config_file: Path | None,
+    timeout: float,
+    output: str,
+) -> None:
+    """Show what your servers cost, and what to change.
+
+    It asks each of CLIENT's servers for its tools, and changes nothing without --apply. With no CLIENT, it
+    plans from the config and the ledger.
+
+    \b
+        mcp-trim plan cline
+        mcp-trim plan cline --apply
+    """
+    if undo and (apply or budget is not None):
+        raise click.UsageError("--undo goes with neither --apply nor --budget.")
+    if settings and not client:
+        raise click.UsageError("--settings is a client's file. Name the client too, as in `plan cline`.")
+    logs.configure()
+    if config_file:  # `install` writes this variable's value into the entries that it wraps.
+        os.environ["MCP_TRIM_CONFIG"] = str(config_file.absolute())
+    if undo:
+        _undo(client or "", settings, Config(), output == "json")
+        return
+
+    threading.Thread(target=_load_tokenizer, daemon=True).start()
+    running = run.PlanRun(client or "", settings, proxy, Config(), budget)
+    running.look(timeout, _progress)
+    result, changed = running.plan(), False
+    if applies := apply and bool(result.rows):
+        result, changed = running.apply(result)
+    steps = _next_steps(running, result, changed) if applies else []
+    given = {"--settings": settings, "--config": config_file, "--proxy": proxy}
+    options = [str(word) for pair in given.items() if pair[1] for word in pair]
+    again = command_line(["mcp-trim", "plan", *([client] if client else []), *options])
+
+    facts = result, running.client, running.budget, running.survey
+    if output == "json":
+        click.echo(json.dumps(report.as_json(*facts) | {"applied": applies, "next_steps": steps}, indent=2))
+    elif text := report.as_text(*facts):
+        click.echo(text + "\n")
+    with contextlib.redirect_stdout(sys.stderr if output == "json" else sys.stdout):
+        if applies:
+            _show_applied(running, steps, changed, again)
+        elif not result.rows:
+            click.echo(_nothing_to_plan(client, bool(running.survey.left_alone)))
+        elif output == "text" and running.changes_anything(result):
+            with_budget = "" if budget is None else f" --budget {budget}"
+            click.echo(printable(f"Nothing was changed. To do all this: `{again}{with_budget} --apply`"))
+
+
+def _nothing_to_plan(client: str | None, has_servers: bool) -> str:
+    if has_servers:
+        return "No server gave its list, so there is nothing to plan, and nothing was changed."
+    if client:
+        return "The client has no servers, so there is nothing to plan."
+    return "The config and the ledger know of no server. Name a client, as in `mcp-trim plan cline`."

@@ -1,0 +1,124 @@
+"""A plan as a table, and as JSON."""
+
+from typing import Any
+
+from mcp_trim.base.errors import printable
+from mcp_trim.base.formatting import counted, share, table
+from mcp_trim.listing.tokens import TOKENIZER
+from mcp_trim.plan.costs import Cost
+from mcp_trim.plan.planner import PRICES, Plan, Row
+from mcp_trim.plan.server import ANY_CLIENT
+from mcp_trim.plan.survey import Survey
+from mcp_trim.protocol.clients import KnownClient
+
+_NAMES_SHOWN = 8
+
+
+def _totals(plan: Plan) -> tuple[Cost, Cost, Cost]:
+    return Cost.of(row.direct for row in plan.rows), Cost.of(row.now for row in plan.rows), plan.planned
+
+
+def _row_notes(row: Row) -> list[str]:
+    notes = [row.note] if row.note else []
+    if row.pinned and row.step in ("brief", "on_demand"):
+        more = len(row.pinned) - _NAMES_SHOWN
+        names = ", ".join(row.pinned[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+        notes.append(f"listed whole: {names}.")
+    if row.step in ("observe", "annotate"):
+        notes.append(f"nothing is trimmed or planned in {row.step} mode.")
+    return [f"{row.server.title}: {note}" for note in notes]
+
+
+def _limit_notes(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> list[str]:
+    total, notes = plan.planned, []
+    if budget is not None and plan.fits_budget:
+        notes.append(f"That fits the budget of {budget:,} tokens.")
+    elif budget is not None:
+        notes.append(f"It can't fit the budget of {budget:,} tokens: {total.tokens:,} is the least.")
+    if client.tool_limit:
+        verdict = "which fit" if plan.fits_tool_limit else "so it can't fit them all"
+        notes.append(
+            f"{client.title} takes {client.tool_limit} tools. It would get {total.tools:,}, {verdict}."
+        )
+    if notes and survey.left_alone:
+        notes.append("The servers that are left alone come on top of that.")
+    return notes
+
+
+def notes(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> list[str]:
+    found = [*survey.notes, *(note for row in plan.rows for note in _row_notes(row))]
+    if client.searches_tools:
+        found.append(
+            f"{client.title} has a tool search of its own, so its model gets only names up front. "
+            "It gains nothing from brief, and is harmed by compact and on_demand, so it stays on safe."
+        )
+    elif client is ANY_CLIENT and any(row.step == "on_demand" and row.edits for row in plan.rows):
+        found.append(
+            "With no client named, its approvals and bans are unknown, and on_demand gets round them. "
+            "Hide each banned tool: `mcp-trim set NAME tools.hide+=TOOL`."
+        )
+    return found + _limit_notes(plan, client, budget, survey)
+
+
+def _table(plan: Plan) -> list[str]:
+    def figures(*costs: Cost) -> list[str]:
+        return [f"{costs[0].tools:,}", *(f"{cost.tokens:,}" for cost in costs)]
+
+    rows = [["server", "tools", "direct", "now", "planned", "step", "what the step costs"]]
+    rows += [
+        [row.server.title, *figures(row.direct, row.now, row.planned), row.step, PRICES[row.step]]
+        for row in plan.rows
+    ]
+    return table([*rows, ["total", *figures(*_totals(plan)), "", ""]], left={0, 5, 6})
+
+
+def _summary(plan: Plan) -> str:
+    direct, now, planned = (cost.tokens for cost in _totals(plan))
+    if planned < now:
+        saved = now - planned
+        return f"The plan saves {counted(saved, 'token')} ({share(saved, now)}) on every request."
+    if planned > now:
+        return f"The plan costs {counted(planned - now, 'token')} more on every request."
+    saved = max(direct - now, 0)
+    return f"mcp-trim already saves {counted(saved, 'token')} ({share(saved, direct)}) on every request."
+
+
+def as_text(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> str:
+    parts = []
+    if plan.rows:
+        parts += [[f"Tokens of tools that {client.title} hands its model on every request:"], _table(plan)]
+    if survey.left_alone:
+        parts.append(
+            ["Left alone:", *(printable(f"  {name}: {reason}") for name, reason in survey.left_alone)]
+        )
+    if plan.rows:
+        parts.append([_summary(plan), *map(printable, notes(plan, client, budget, survey))])
+    return "\n\n".join("\n".join(part) for part in parts)
+
+
+def as_json(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> dict[str, Any]:
+    def figures(*costs: Cost) -> dict[str, int]:
+        pairs = list(zip(("direct", "now", "planned"), costs, strict=True))
+        tokens = {f"tokens_{when}": cost.tokens for when, cost in pairs}
+        return tokens | {f"tools_{when}": cost.tools for when, cost in pairs}
+
+    return {
+        "client": client.name or None,
+        "tokenizer": TOKENIZER,
+        "servers": [
+            {
+                "name": row.server.title,
+                "upstream": row.server.name or None,
+                "step": row.step,
+                "step_costs": PRICES[row.step],
+                **figures(row.direct, row.now, row.planned),
+                "pinned": row.pinned,
+            }
+            for row in plan.rows
+        ],
+        "left_alone": [{"name": name, "reason": reason} for name, reason in survey.left_alone],
+        "total": figures(*_totals(plan)),
+        "budget": budget,
+        "fits": plan.fits,
+        "notes": notes(plan, client, budget, survey),
+    }

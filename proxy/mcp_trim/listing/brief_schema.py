@@ -13,6 +13,7 @@ _DEPTH = 12
 _STEPS = 50_000  # References can make a small schema unfold without end.
 _HEADER = "x-mcp-header"
 _UNIONS = ("anyOf", "oneOf")
+_NOTHING = (False, {"not": {}})  # Zod writes the second for a value that is left out.
 # With any of these, a call may have names that the brief schema doesn't list.
 _MORE_NAMES = ("patternProperties", "then", "else", "dependentSchemas", "dependencies")
 
@@ -110,10 +111,11 @@ class _Cutter:
         """Always `anyOf`, since branches that differed only in their fields are now alike."""
         for union in (_members(part, keyword, list) for part in parts for keyword in _UNIONS):
             branches: list[Schema] = []
-            for branch in (self._value(each, choices, depth + 2) for each in union):
+            possible = (each for each in union if each not in _NOTHING)
+            for branch in (self._value(each, choices, depth + 2) for each in possible):
                 if not any(repr(branch) == repr(other) for other in branches):  # To ==, 1 is True.
                     branches.append(branch)
-            if branches and all(branches):
+            if any(branches):
                 return branches[0] if len(branches) == 1 else {"anyOf": branches}
         return {"additionalProperties": True} if any("properties" in part for part in parts) else {}
 

@@ -13,7 +13,7 @@ _DEPTH = 12
 _STEPS = 50_000  # References can make a small schema unfold without end.
 _HEADER = "x-mcp-header"
 _UNIONS = ("anyOf", "oneOf")
-_NOTHING = (False, {"not": {}})  # Zod writes the second for a value that is left out.
+_NOTHING: tuple[object, ...] = (False, {"not": {}})  # Zod writes the second for an optional value.
 # With any of these, a call may have names that the brief schema doesn't list.
 _MORE_NAMES = ("patternProperties", "then", "else", "dependentSchemas", "dependencies")
 

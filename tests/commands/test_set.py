@@ -104,7 +104,13 @@ def test_what_is_not_there_is_named(config_file):
     config_file.write_text(TEXT.replace("[a,", "[drop_db,"))
     output = set_("github", "tools.hide-=dropdb", "--unset", "level")
     assert ("Did you mean drop_db?" in output, "level is not set" in output) == (True, True)
+    assert "No server is called gthub yet" in set_("upstreams.gthub.guard=true")
     assert "No server is called time yet" in set_("time", "guard=true")
+
+
+def test_it_says_when_every_tool_comes_back():
+    set_("db", "tools.only=a")
+    assert "every tool that isn't hidden is listed" in set_("db", "tools.only-=a")
 
 
 def test_it_mends_a_wrong_file(config_file):

@@ -81,6 +81,8 @@ def test_other_ways_to_have_no_upstream(config_file, text):
         ("hide: a  # why\n", "add", ["b"], "hide: [a, b]  # why\n"),
         ("hide:  # why\n", "add", ["b"], "hide: [b]  # why\n"),
         ("hide:\n      - a  # why\n", "add", ["b"], "hide:\n      - a  # why\n      - b\n"),
+        ("hide: [a, b, c, d]\n", "remove", ["c", "d"], "hide: [a, b]\n"),
+        ("hide:\n      - a\n      - b\n      - c\n", "remove", ["a", "c"], "hide:\n      - b\n"),
         ("hide: [a, b, c]\n", "remove", ["a", "c"], "hide: [b]\n"),
         ("hide:\n        - a  # why\n        - b\n", "remove", ["a"], "hide:\n        # why\n        - b\n"),
         ("hide:\n        - a  # why\n", "set", ["b"], "hide: [b]  # why\n"),

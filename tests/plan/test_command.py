@@ -102,7 +102,7 @@ def test_a_budget_is_met_and_remembered_and_undo_restores_the_config(cline, conf
     assert Config().upstream("big").tools.pin == ("get_order", "get_invoice")
     assert set(cline.servers["big"]["autoApprove"]) == {"get_invoice", "find_tools"}
     assert steps(cline.plan())["big"] == "on_demand"
-    assert steps(cline.plan("--budget", "0", "--apply"))["big"] == "brief"
+    assert steps(cline.plan("--budget", "none", "--apply"))["big"] == "brief"
     assert (Config().upstream("big").on_demand, Config().upstream("big").tools.pin) == (False, ("get_order",))
     cline.run("--undo")
     assert config_file.read_text() == MINE

@@ -19,13 +19,14 @@ from mcp_trim.install.clients import CLIENTS
 from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.plan import report, run
 from mcp_trim.plan.asking import Answer, Question
-from mcp_trim.plan.planner import Plan
 
 _WAITING_SHOWN = 60  # Characters, so that the line doesn't wrap.
 
 
-def _tokens(_ctx: click.Context, _param: click.Parameter, text: str | None) -> int | None:
+def _tokens(_ctx: click.Context, _param: click.Parameter, text: str | None) -> run.Budget:
     if text is None:
+        return "as before"
+    if text.lower() == "none":
         return None
     if not (number := re.fullmatch(r"(\d{1,12})(k?)", re.sub("[,_]", "", text.lower()))):
         raise click.BadParameter("give a number of tokens, such as 8000 or 8k.")
@@ -71,27 +72,32 @@ def _undo(client: str, settings: Path | None, config: Config, as_json: bool) -> 
         click.echo(printable(f"{config.path} holds nothing that `plan` wrote. Nothing changed."))
 
 
-def _next_steps(running: run.PlanRun, result: Plan, changed: bool) -> list[str]:
-    rules = [f"So that our read-only tools add no prompt: {rule}" for rule in running.rules_to_add(result)]
-    steps = rules + (running.outcome.next_steps if running.outcome else [])
-    if changed and not (running.outcome and running.outcome.changed):
-        steps.insert(len(rules), f"Restart {running.client.title}, or reload its MCP servers.")
-    return steps
+def _next_steps(running: run.PlanRun, changed: bool) -> list[str]:
+    outcome = running.outcome
+    restart = f"Restart {running.client.title}, or reload its MCP servers."
+    steps = outcome.next_steps if outcome else []
+    return [restart, *steps] if changed and not (outcome and outcome.changed) else steps
 
 
-def _show_applied(running: run.PlanRun, steps: list[str], changed: bool, again: str) -> None:
-    path = running.config.path
-    note = (
-        f"{path}: the plan is written. To take it back: `{again} --undo`"
-        if changed
-        else f"{path}: nothing changed."
-    )
+def _show_applied(running: run.PlanRun, rules: list[str], changed: bool, again: str) -> None:
+    written = f"the plan is written. To take it back: `{again} --undo`" if changed else "nothing changed."
+    notes = [f"{running.config.path}: {written}"]
+    if rules:
+        notes += ["", "So that our read-only tools add no prompt:", *(f"  {rule}" for rule in rules)]
     if running.outcome:
-        running.outcome.notes.append(note)
-        running.outcome.next_steps = steps
+        running.outcome.notes += notes
+        running.outcome.next_steps = _next_steps(running, changed)
         install_report.show(running.outcome)
     else:
-        click.echo("\n".join(map(printable, [note, *steps])))
+        click.echo("\n".join(map(printable, notes + _next_steps(running, changed))))
+
+
+def _nothing_to_plan(client: str | None, has_servers: bool) -> str:
+    if has_servers:
+        return "No server gave its list, so there is nothing to plan, and nothing was changed."
+    if client:
+        return "The client has no servers, so there is nothing to plan."
+    return "The config and the ledger know of no server. Name a client, as in `mcp-trim plan cline`."
 
 
 @click.command()
@@ -102,7 +108,7 @@ def _show_applied(running: run.PlanRun, steps: list[str], changed: bool, again: 
     "--budget",
     metavar="TOKENS",
     callback=_tokens,
-    help="Go further until all the tools fit in this many tokens. --apply remembers it, and 0 drops it.",
+    help="Go further until all the tools fit in this many tokens. --apply remembers it, and `none` drops it.",
 )
 @click.option("--apply", is_flag=True, help="Install the client if need be, and write the config.")
 @click.option("--undo", is_flag=True, help="Take back the settings that --apply wrote.")
@@ -123,7 +129,7 @@ def _show_applied(running: run.PlanRun, steps: list[str], changed: bool, again: 
 @click.option("--format", "output", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
 def plan(
     client: str | None,
-    budget: int | None,
+    budget: run.Budget,
     apply: bool,
     undo: bool,
     settings: Path | None,
@@ -141,7 +147,7 @@ def plan(
         mcp-trim plan cline
         mcp-trim plan cline --apply
     """
-    if undo and (apply or budget is not None):
+    if undo and (apply or budget != "as before"):
         raise click.UsageError("--undo goes with neither --apply nor --budget.")
     if settings and not client:
         raise click.UsageError("--settings is a client's file. Name the client too, as in `plan cline`.")
@@ -158,29 +164,22 @@ def plan(
     result, changed = running.plan(), False
     if applies := apply and bool(result.rows):
         result, changed = running.apply(result)
-    steps = _next_steps(running, result, changed) if applies else []
+    rules = running.rules_to_add(result) if applies else []
     given = {"--settings": settings, "--config": config_file, "--proxy": proxy}
     options = [str(word) for pair in given.items() if pair[1] for word in pair]
     again = command_line(["mcp-trim", "plan", *([client] if client else []), *options])
 
     facts = result, running.client, running.budget, running.survey
     if output == "json":
-        click.echo(json.dumps(report.as_json(*facts) | {"applied": applies, "next_steps": steps}, indent=2))
+        done = {"applied": applies, "rules_to_add": rules, "next_steps": _next_steps(running, changed)}
+        click.echo(json.dumps(report.as_json(*facts) | done, indent=2))
     elif text := report.as_text(*facts):
         click.echo(text + "\n")
     with contextlib.redirect_stdout(sys.stderr if output == "json" else sys.stdout):
         if applies:
-            _show_applied(running, steps, changed, again)
+            _show_applied(running, rules, changed, again)
         elif not result.rows:
             click.echo(_nothing_to_plan(client, bool(running.survey.left_alone)))
         elif output == "text" and running.changes_anything(result):
-            with_budget = "" if budget is None else f" --budget {budget}"
+            with_budget = "" if budget == "as before" else f" --budget {budget}".lower()
             click.echo(printable(f"Nothing was changed. To do all this: `{again}{with_budget} --apply`"))
-
-
-def _nothing_to_plan(client: str | None, has_servers: bool) -> str:
-    if has_servers:
-        return "No server gave its list, so there is nothing to plan, and nothing was changed."
-    if client:
-        return "The client has no servers, so there is nothing to plan."
-    return "The config and the ledger know of no server. Name a client, as in `mcp-trim plan cline`."

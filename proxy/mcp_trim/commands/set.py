@@ -1,5 +1,5 @@
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -30,16 +30,17 @@ def _known_servers(file: Editor) -> set[str]:
     return names
 
 
-def _check_name(name: str, edits: Sequence[Edit], file: Editor) -> list[str]:
-    """Refuses a name that looks like a slip. Another may be of a server to come, and gets a note."""
-    known = _known_servers(file)
-    if not name or name in known or any(edit.keys[2] in ("url", "command") for edit in edits):
-        return []
-    if close := nearest(name, known):
-        anyway = f"For a new server, leave out the name, and begin each key with `upstreams.{name}.`"
-        raise UserError(printable(f"There is no server {name}. Did you mean {close}? {anyway}"))
-    others = f" Those known are: {', '.join(sorted(known))}." if known else ""
-    return [f"No server is called {name} yet. This will apply to `mcp-trim wrap --name {name}`.{others}"]
+def _check_names(name: str, edits: Sequence[Edit], file: Editor) -> Iterator[str]:
+    """Refuses a NAME that looks like a slip. Another may be of a server to come, and gets a note."""
+    own = [edit for edit in edits if edit.keys[0] == "upstreams" and edit.keys[2:]]
+    known = _known_servers(file) if own else set()
+    defined = {edit.keys[1] for edit in own if edit.keys[2] in ("url", "command")}
+    for new in sorted({edit.keys[1] for edit in own} - known - defined):
+        if new == name and (close := nearest(name, known)):
+            anyway = f"For a new server, leave out the name, and begin each key with `upstreams.{name}.`"
+            raise UserError(printable(f"There is no server {name}. Did you mean {close}? {anyway}"))
+        others = f" Those known are: {', '.join(sorted(known))}." if known else ""
+        yield f"No server is called {new} yet. This will apply to `mcp-trim wrap --name {new}`.{others}"
 
 
 def _absent(edit: Edit, file: Editor) -> list[str]:
@@ -76,38 +77,32 @@ def set_settings(
         mcp-trim set db tools.hide+=drop_db
         mcp-trim set db --unset level
     """
-    name, assignments = (
-        ("", changes) if not changes or "=" in changes[0] else (as_name(changes[0]), changes[1:])
-    )
+    has_name = bool(changes) and "=" not in changes[0]
+    name, assignments = (as_name(changes[0]), changes[1:]) if has_name else ("", changes)
     if not (assignments or unset):
         raise click.UsageError("Give KEY=VALUE or --unset KEY, as in `mcp-trim set db level=brief`.")
     path = config_file or files.config_path()
     with editing(path, dry_run=dry_run) as file:
-        edits = [_unsetting(name, key, file) for key in unset] + [
-            edit_for(name, each) for each in assignments
-        ]
-        notes, text, before = _check_name(name, edits, file), file.text, None
+        edits = [_unsetting(name, key, file) for key in unset]
+        edits += [edit_for(name, assignment) for assignment in assignments]
+        notes = list(_check_names(name, edits, file))
+        before = None
         with contextlib.suppress(UserError):  # The edit may be what mends the file.
             before = Config(path)
         for edit in edits:
             notes += _absent(edit, file)
             file.apply(edit)
-        after = Config(path, (b"", file.checked()))
+            if edit.action == "remove" and edit.keys[-1] == "only" and not file.get(edit.keys):
+                notes.append("tools.only is empty now, so every tool that isn't hidden is listed.")
+        after, changed = Config(path, (b"", file.checked())), file.changed
         if not dry_run:
             file.save()
             applied.hand_over(after, edits)
 
-    if file.text == text:
-        lines = [f"{path}: nothing changed.", *notes]
-    else:
-        lines = [
-            f"{path}: " + ("nothing was written, as this is a dry run." if dry_run else "saved."),
-            *notes,
-        ]
-        lines += (
-            effects(edits, before, after)
-            if before
-            else ["It is valid again. Restart any server that refused it."]
-        )
-    for line in lines:
+    if changed and before:
+        notes += effects(edits, before, after)
+    elif changed:
+        notes.append("It is valid again. Restart any server that refused it.")
+    outcome = "nothing was written, as this is a dry run" if dry_run else "saved"
+    for line in (f"{path}: {outcome if changed else 'nothing changed'}.", *notes):
         click.echo(printable(line))

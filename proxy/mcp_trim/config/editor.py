@@ -70,25 +70,26 @@ class Editor:
         """Appends to a list the items that it doesn't have."""
         present = as_list(self.get(keys))
         new = [item for item in dict.fromkeys(items) if item not in present]
-        for number, item in enumerate(new):
-            if (text := YamlText(self.text).with_item(keys, item)) is None:
-                self.set(keys, present + new)
-                return
-            self._change(Edit(keys, "set", present + new[: number + 1]), text)
+        if new:
+            self._set_list(keys, present + new, YamlText(self.text).with_items(keys, new))
 
     def remove(self, keys: Keys, items: Sequence[str], keep: int = 0) -> None:
-        """A list that is left empty is unset."""
+        """A list that is left empty is unset, unless `keep` takes in its own key."""
         present = as_list(self.get(keys))
         staying = [item for item in present if item not in items]
-        if present and not staying and keep < len(keys):
-            self.unset(keys, keep)
+        if staying == present:
             return
-        for item in [item for item in present if item in items]:
-            present.remove(item)
-            if (text := YamlText(self.text).without_item(keys, item)) is None:
-                self.set(keys, staying)
-                return
-            self._change(Edit(keys, "set", present), text)
+        if staying or keep >= len(keys):
+            self._set_list(keys, staying, YamlText(self.text).without_items(keys, items))
+        else:
+            self.unset(keys, keep)
+
+    def _set_list(self, keys: Keys, items: list[str], text: str | None) -> None:
+        """`text` has the list changed in place, if the file had one there."""
+        if text is None:
+            self.set(keys, items)
+        else:
+            self._change(Edit(keys, "set", items), text)
 
     def apply(self, edit: Edit) -> None:
         if edit.action == "unset":

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +54,11 @@ class Config:
             self.flags = _from_command_line(self.flags)
         self.content = read[0] if read else content_of(self.path)
         self.given = read[1] if read else settings_in(self.content, self.path)  # Only what the file sets.
-        self.settings = Settings.of(self.given | self.flags)
         self._handed_out: dict[str, UpstreamSettings] = {}
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.of(self.given | self.flags)
 
     def replaced(self, content: bytes, given: dict[str, Any]) -> "Config":
         """For an edited file. An upstream whose settings are unchanged keeps the very same object."""

@@ -4,9 +4,10 @@ ruamel.yaml finds the places. It doesn't write the text, since its round trip re
 drops the comments that follow a deleted key.
 """
 
+import copy
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from mcp_trim.base.formatting import yaml_text
@@ -72,24 +73,29 @@ class YamlText:
             return self._with_replaced(pairs[-1], _nested(missing, value))
         return self._with_lines(len(self._text), self._block(_nested(keys, value), 0))
 
-    def with_item(self, keys: Keys, item: str) -> str | None:
+    def with_items(self, keys: Keys, items: list[str]) -> str | None:
         """None if no list is written there."""
         if not (node := self._list_at(keys)):
             return None
         if node.flow_style:
-            return self._with_flow_entry(node, self._inline(item))
+            return self._with_flow_entry(node, self._inline(items)[1:-1])
         dash = self._text.rindex("-", 0, node.value[0].start_mark.index)
-        line = " " * (dash - self._line_start(dash)) + f"- {yaml_text(item)}"
-        return self._with_lines(self._end(node), [line])
+        indent = " " * (dash - self._line_start(dash))
+        return self._with_lines(self._end(node), [f"{indent}- {yaml_text(item)}" for item in items])
 
-    def without_item(self, keys: Keys, item: str) -> str | None:
-        """None if no list is written there, or not with this item."""
-        node = self._list_at(keys)
-        if not node or not (found := next((each for each in node.value if each.value == item), None)):
+    def without_items(self, keys: Keys, items: Container[str]) -> str | None:
+        """None if no list is written there."""
+        if not (node := self._list_at(keys)):
             return None
-        if node.flow_style:
-            return self._without_flow_entry(found.start_mark.index, self._end(found))
-        return self._without_lines(found.start_mark.index, self._end(found), [found])
+        shorter = copy.copy(self)
+        for item in reversed(node.value):  # From the end, so that the places before it stay true.
+            if item.id == "scalar" and item.value in items:
+                start, end = item.start_mark.index, self._end(item)
+                if node.flow_style:
+                    shorter._text = shorter._without_flow_entry(start, end)
+                else:
+                    shorter._text = shorter._without_lines(start, end, [item])
+        return shorter._text
 
     def without(self, keys: Keys, keep: int = 0) -> str:
         """Also without the groups that it leaves empty, but for the first `keep`, and any with a comment."""
@@ -226,4 +232,4 @@ class YamlText:
         before, after = self._text[:start], self._text[end:]
         if comma := re.match(r"\s*, *", after):
             return before + after[comma.end() :]
-        return re.sub(r",\s*\Z", "", before) + after
+        return (before.rstrip()[:-1] if before.rstrip().endswith(",") else before) + after

@@ -4,7 +4,7 @@ A plan only sets keys that were unset, and adds items to lists. So taking one ba
 and a value that the user has changed since is the user's.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +32,9 @@ class Written(NamedTuple):
     def stands_in(self, given: dict[str, Any]) -> bool:
         present = value_at(given, self.keys)
         return self.value in as_list(present) if self.is_item else bool(present == self.value)
+
+    def is_free_in(self, given: dict[str, Any]) -> bool:
+        return not self.stands_in(given) if self.is_item else value_at(given, self.keys) is None
 
     def undoing(self) -> Edit:
         return Edit(self.keys, "remove", [self.value]) if self.is_item else Edit(self.keys, "unset")
@@ -99,25 +102,34 @@ def _as_written(edits: Iterable[Edit]) -> list[Written]:
     ]
 
 
-def _take_back(file: Editor, written: Iterable[Written]) -> None:
+def _by_key(written: Iterable[Written]) -> Iterator[tuple[Written, list[Any]]]:
+    """The first of each key, with all the values: a long list is edited once, not once for each item."""
+    groups: dict[Keys, list[Written]] = {}
     for each in written:
-        if each.is_item:
-            file.remove(each.keys, [each.value], each.depth)
+        groups.setdefault(each.keys, []).append(each)
+    for group in groups.values():
+        yield group[0], [each.value for each in group]
+
+
+def _take_back(file: Editor, written: Iterable[Written]) -> None:
+    for first, values in _by_key(written):
+        if first.is_item:
+            file.remove(first.keys, values, first.depth)
         else:
-            file.unset(each.keys, each.depth)
+            file.unset(first.keys, first.depth)
 
 
-def _write(file: Editor, record: Record, wanted: Written, into: list[Written]) -> None:
-    """A group that a plan made is no part of the user's text, even if it is there by now."""
-    depth = file.depth(wanted.keys)
-    for other in (each for written in record.lists() for each in written):
-        if wanted.keys[: other.depth + 1] == other.keys[: other.depth + 1]:
-            depth = min(depth, other.depth)
-    if wanted.is_item:
-        file.add(wanted.keys, [wanted.value])
-    else:
-        file.set(wanted.keys, wanted.value)
-    into.append(wanted._replace(depth=depth))
+def _write(file: Editor, record: Record, wanted: Iterable[Written], into: list[Written]) -> None:
+    for first, values in _by_key(wanted):
+        # A group that a plan made is no part of the user's text, even if it is there by now.
+        others = (each for written in record.lists() for each in written)
+        made = [each.depth for each in others if first.keys[: each.depth + 1] == each.keys[: each.depth + 1]]
+        depth = min([file.depth(first.keys), *made])
+        if first.is_item:
+            file.add(first.keys, values)
+        else:
+            file.set(first.keys, first.value)
+        into += [first._replace(value=value, depth=depth) for value in dict.fromkeys(values)]
 
 
 def apply(
@@ -143,11 +155,9 @@ def apply(
         plan.written[:] = [old for old in plan.written if old not in stale]
         # The file may have been edited while the servers were asked.
         now = Config(config.path, (b"", file.checked()))
-        for each in wanted:
-            if not each.stands_in(now.given) and (each.is_item or value_at(now.given, each.keys) is None):
-                _write(file, record, each, plan.written)
-        for each in _as_written(own_search_edits(now) if edits or protect else ()):
-            _write(file, record, each, record.shared)
+        _write(file, record, [each for each in wanted if each.is_free_in(now.given)], plan.written)
+        if edits or protect:
+            _write(file, record, _as_written(own_search_edits(now)), record.shared)
         file.save()
         _save(record, config.path)
         return file.text != before

@@ -9,6 +9,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.plan.server import Server
+from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.paging import Fetched
 from mcp_trim.upstream.fetch import from_url
 
@@ -27,6 +28,10 @@ class Question(NamedTuple):
 
 
 def with_list(server: Server, fetched: Fetched) -> Server:
+    try:
+        jsonrpc.loads(fetched.array)
+    except ValueError as error:
+        raise UserError(f"its list can't be read, so it would pass untrimmed: {error}.") from None
     return replace(server, pages=fetched.pages, info=ServerInfo.of(fetched.server, fetched.instructions))
 
 

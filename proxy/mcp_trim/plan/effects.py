@@ -73,7 +73,7 @@ def effects(edits: Sequence[Edit], before: Config, after: Config) -> list[str]:
         lines += _unmatched_tools(edits, [server for _, server in lists])
         if not lists:
             lines.append("No list is known yet to measure this on. `mcp-trim plan CLIENT` asks the servers.")
-        lines.append("A client gets the new list when it reconnects: reload its MCP servers, or restart it.")
+        lines.append("A running client may keep its old list until it reconnects. Reload its MCP servers.")
     if (before.settings.host, before.settings.port) != (after.settings.host, after.settings.port):
         lines.append(
             "Restart `mcp-trim serve`. Installed clients keep the old address until `install` runs again."

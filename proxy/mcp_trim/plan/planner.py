@@ -84,16 +84,16 @@ class _Choice:
             self.edits = self._unless_set([Edit(self._for_client("on_demand"), "set", False)])
             self._note_bans()
         self._standing = self.edits
+        self.cost = self.listed(self.edits).cost
+
+    def take(self, edits: list[Edit]) -> None:
+        self.edits, self.cost = edits, self.listed(edits).cost
 
     def listed(self, edits: Sequence[Edit]) -> costs.Listed:
         if not self.server.installable:
             return costs.direct(self.server, self._client)
         settings = self.server.settings(self._config.with_edits(edits), self._client)
         return costs.listed(self.server, settings, self._client)
-
-    @property
-    def cost(self) -> Cost:
-        return self.listed(self.edits).cost
 
     def _for_client(self, key: str) -> tuple[str, ...]:
         return self.server.keys("clients", self._client.name, key)
@@ -110,10 +110,8 @@ class _Choice:
     def leave_if_unnamed(self) -> None:
         """Its settings are the top level's, which the named servers would inherit."""
         if not self.server.name:
-            self._is_free, self.note = (
-                False,
-                "to plan for it, give it a name under `upstreams:` in the config.",
-            )
+            self._is_free = False
+            self.note = "to plan for it, give it a name under `upstreams:` in the config."
 
     def untouched(self) -> list[Edit]:
         return self._standing
@@ -169,7 +167,7 @@ class _Planner:
         for choice in self.choices:
             before, after = choice.listed(choice.edits), choice.listed(choice.in_brief())
             if brief_rule.pays(choice.server, before, after, self._total_in_brief):
-                choice.edits = choice.in_brief()
+                choice.take(choice.in_brief())
         self._make_room_for_tool_details()
         self._while(self.over_tool_limit, "tools", _Choice.on_demand)
         if self._tool_limit is None:
@@ -184,7 +182,7 @@ class _Planner:
         if self._tool_limit is not None and Cost.of(before.values()).tools <= self._tool_limit:
             for choice in sorted(self.choices, key=lambda each: before[each].tokens - each.cost.tokens):
                 if self.over_tool_limit():
-                    choice.edits = choice.untouched()
+                    choice.take(choice.untouched())
 
     def _while(
         self, is_over: Callable[[], bool], measure: str, step: Callable[[_Choice], list[Edit]]
@@ -195,7 +193,7 @@ class _Planner:
                 return
             edits = step(choice)
             if getattr(choice.listed(edits).cost, measure) < getattr(choice.cost, measure):
-                choice.edits = edits
+                choice.take(edits)
 
 
 def make_plan(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from mcp_trim.config.file import Config
 from mcp_trim.install import installer
@@ -14,15 +15,17 @@ from mcp_trim.plan.planner import Plan, make_plan
 from mcp_trim.plan.server import ANY_CLIENT, Server
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
+Budget = int | None | Literal["as before"]
+
 
 class PlanRun:
     def __init__(
-        self, client: str, settings: Path | None, proxy: str, config: Config, budget: int | None
+        self, client: str, settings: Path | None, proxy: str, config: Config, budget: Budget
     ) -> None:
         """`client` is empty for a plan from the config and the ledger."""
         self.client = KNOWN_CLIENTS[client] if client else ANY_CLIENT
         self.config = config
-        self.budget = applied.read(config).of(client).budget if budget is None else budget or None
+        self.budget = applied.read(config).of(client).budget if budget == "as before" else budget
         self.survey = survey.Survey()
         self.outcome: Outcome | None = None  # Of the installation.
         self._settings, self._proxy = settings, proxy

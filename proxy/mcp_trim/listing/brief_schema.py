@@ -37,16 +37,18 @@ class _Cutter:
         if self._steps > _STEPS:
             raise LimitError("its references unfold too far")
 
-    def _parts(self, schema: object, depth: int) -> Iterator[Schema]:
+    def _parts(self, schema: object, depth: int, *, beside_ref: bool = True) -> Iterator[Schema]:
         """A schema, and those that hold with it through `$ref` and `allOf`."""
         self._step()
-        if isinstance(schema, dict) and depth < _DEPTH:
-            # The target comes first, since draft 7 ignores what stands beside a `$ref`.
-            if "$ref" in schema:
-                yield from self._parts(resolve(self._root, schema["$ref"]), depth + 1)
-            yield schema
-            for part in _members(schema, "allOf", list):
-                yield from self._parts(part, depth + 1)
+        if not isinstance(schema, dict) or depth >= _DEPTH:
+            return
+        if "$ref" in schema and (target := resolve(self._root, schema["$ref"])) is not None:
+            yield from self._parts(target, depth + 1, beside_ref=beside_ref)
+            if not beside_ref:  # Draft 7 ignores what stands there, so it must not narrow a type.
+                schema = {"nullable": schema.get("nullable")}
+        yield schema
+        for part in _members(schema, "allOf", list):
+            yield from self._parts(part, depth + 1, beside_ref=beside_ref)
 
     def arguments(self, schema: object, depth: int = 0) -> Schema:
         """For the whole of a call: the root, or a branch of a union there."""
@@ -87,7 +89,7 @@ class _Cutter:
 
     def _value(self, schema: object, choices: bool, depth: int) -> Schema:
         """The type of a value and, if asked for, its choices. Empty where it may be anything."""
-        parts = list(self._parts(schema, depth))
+        parts = list(self._parts(schema, depth, beside_ref=False))
         typed = next((part for part in parts if "type" in part), {})
         brief = {"type": typed["type"]} if typed else {}
         for part in parts:

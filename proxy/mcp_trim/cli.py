@@ -51,7 +51,7 @@ class _LazyCommands(click.Group):
 def main(context: click.Context) -> None:
     """Make an MCP server's tool list smaller, and leave everything else alone.
 
-    New here? Run `mcp-trim plan cline`, with your own client's name, or `mcp-trim demo`.
+    New here? Run `mcp-trim plan CLIENT`, or `mcp-trim demo`.
     """
     if context.invoked_subcommand in ("trim", "audit"):
         gc.set_threshold(20_000)  # They keep nearly all that they build, so collecting often is wasted time.

@@ -100,7 +100,7 @@ def _nothing_to_plan(client: str | None, has_servers: bool) -> str:
     return "The config and the ledger know of no server. Name a client, as in `mcp-trim plan cline`."
 
 
-@click.command()
+@click.command(epilog=f"CLIENT is one of: {', '.join(CLIENTS)}.")
 @click.argument(
     "client", type=click.Choice(list(CLIENTS), case_sensitive=False), required=False, metavar="[CLIENT]"
 )

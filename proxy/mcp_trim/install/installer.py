@@ -6,16 +6,16 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mcp_trim.base.errors import UserError
+from aiohttp import ClientSession
+
 from mcp_trim.base.formatting import command_line, counted
-from mcp_trim.config.editor import Editor
-from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.install import approvals, autostart, journal, route_check, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.config_changes import Additions
 from mcp_trim.install.entry import Entry, LeftAloneError, Place
 from mcp_trim.install.journal import Change, Journal
-from mcp_trim.install.naming import CONNECTION_KEYS, Names, fingerprint, made_by
+from mcp_trim.install.naming import Names, fingerprint, made_by
 from mcp_trim.install.obstacles import obstacle
 from mcp_trim.install.outcome import Outcome
 from mcp_trim.install.proxy import RunningProxy, proxy_url
@@ -25,7 +25,6 @@ from mcp_trim.net.remote import http_client
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 _SKIPPED = "its server could not be reached."
-_FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 
 
 class _Installation:
@@ -34,10 +33,8 @@ class _Installation:
     ) -> None:
         self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
         self.proxy_url, self.given_proxy = proxy_url(config, given_proxy), given_proxy
-        self.config_key = str(config.path.resolve())
         self.names = Names(config, record, outcome.entries)
-        self.edits: list[Edit] = []  # Of the config.
-        self.upstreams: set[str] = set()  # Those that this run gives to entries.
+        self.additions = Additions(config, record)
         self.logins: list[str] = []  # The upstreams that the user must sign in to.
         self.proxy_runs = True  # As far as is known.
         self.waits_for_proxy = False  # Whether an entry was left alone since none answered.
@@ -69,60 +66,61 @@ class _Installation:
             wrapping.wrap(entry, change)
             self.record.note(entry.path, change)
 
-    def _candidate(self, entry: Entry) -> Candidate | None:
-        try:
+    def _candidates(self, entries: Sequence[Entry], names: Names) -> list[Candidate]:
+        candidates = []
+        for entry in entries:
             if self.name_in_use(entry) is not None:
                 entry.outcome = "already routed"
-                return None
-            if reason := obstacle(entry):
-                raise LeftAloneError(reason)
-            headers = routing.headers(entry)
-        except LeftAloneError as error:
-            entry.leave(error)
-            return None
-        return Candidate(entry, headers, self.names.for_url(entry, signs_in=routing.signs_in(entry)))
+            elif reason := obstacle(entry):
+                entry.leave(reason)
+            else:
+                upstream = names.for_url(entry, signs_in=routing.signs_in(entry))
+                candidates.append(Candidate(entry, routing.headers(entry), upstream))
+        return candidates
 
     async def route(self, entries: Sequence[Entry]) -> None:
-        names_before = self.names.copy()
         async with http_client() as http:
             proxy = RunningProxy(self.proxy_url, self.config.settings.ca_file, http)
             problem = await proxy.problem()
             self.proxy_runs = proxy.answers
-            if problem and await proxy.expect(self.config, make_token=not self.outcome.dry_run):
-                problem = ""
-            moves = self.given_proxy and self.proxy_runs and not problem
-            as_routed = self._leave_other_proxies(entries, proxy) if moves else {}
-            candidates = [candidate for entry in entries if (candidate := self._candidate(entry))]
-            if problem:
-                self.waits_for_proxy = bool(candidates) and not proxy.answers
-                for candidate in candidates:
+            if problem and not await proxy.expect(self.config, make_token=not self.outcome.dry_run):
+                for candidate in self._candidates(entries, self.names):
                     candidate.refuse(problem)
+                    self.waits_for_proxy = not proxy.answers
                 return
-            for candidate in candidates:
-                candidate.refuse(_SKIPPED)  # Until it has been tried.
-            wanted = [candidate for candidate in candidates if candidate.entry.place not in self.skip]
-            await route_check.try_directly(wanted, self.config, http)
-            for candidate in candidates:  # Now it is known which of them need a login of their own.
-                signs_in = candidate.needs_login or routing.signs_in(candidate.entry)
-                candidate.upstream = names_before.for_url(candidate.entry, signs_in=signs_in)
-            if not self.proxy_runs:
-                route_check.refuse_what_no_proxy_takes(candidates)
-            elif not self.outcome.dry_run:
-                await route_check.try_through_proxy(candidates, self.config, proxy)
-        for candidate in candidates:
-            if candidate.transport or candidate.needs_login:
+            as_routed = self._leave_other_proxies(entries, proxy) if self.given_proxy and not problem else {}
+            for candidate in await self._checked(entries, proxy, http):
                 self._accept(candidate, proxy)
         for entry, fields in as_routed.items():
             if self.name_in_use(entry) is None:  # It did not work at the new address.
                 entry.fields.clear()
                 entry.fields.update(fields)
 
+    async def _checked(
+        self, entries: Sequence[Entry], proxy: RunningProxy, http: ClientSession
+    ) -> list[Candidate]:
+        """Those that work through the proxy, and those that lack only a login."""
+        # The names are provisional until it is known which entries need a login of their own.
+        candidates = self._candidates(entries, self.names.copy())
+        wanted = [candidate for candidate in candidates if candidate.entry.place not in self.skip]
+        await route_check.try_directly(wanted, self.config, http)
+        for candidate in candidates:
+            signs_in = candidate.needs_login or routing.signs_in(candidate.entry)
+            candidate.upstream = self.names.for_url(candidate.entry, signs_in=signs_in)
+            if candidate.entry.place in self.skip:
+                candidate.refuse(_SKIPPED)
+        if not self.proxy_runs:
+            route_check.refuse_what_no_proxy_takes(wanted)
+        elif not self.outcome.dry_run:
+            await route_check.try_through_proxy(wanted, self.config, proxy)
+        return [candidate for candidate in wanted if candidate.transport or candidate.needs_login]
+
     def _leave_other_proxies(self, entries: Sequence[Entry], proxy: RunningProxy) -> dict[Entry, Any]:
         """With --proxy, what `install` routed to another address is routed again. Returns how it was."""
         as_routed = {}
         for entry in entries:
             change = self._own_change(entry)
-            if change and change.config == self.config_key and change.route != proxy.route(change.name):
+            if change and change.config == self.additions.path and change.route != proxy.route(change.name):
                 as_routed[entry] = copy.deepcopy(entry.fields)
                 routing.unroute(entry, change)
         return as_routed
@@ -130,10 +128,8 @@ class _Installation:
     def _accept(self, candidate: Candidate, proxy: RunningProxy) -> None:
         entry, upstream = candidate.entry, candidate.upstream
         change = self._change("awaits login", entry, upstream.name)
-        change.config, change.account = self.config_key, upstream.account
-        if upstream.is_new and upstream.name not in self.upstreams:
-            self._add_upstream(candidate)
-        self.upstreams.add(upstream.name)
+        change.config, change.account = self.additions.path, upstream.account
+        self.additions.provide_upstream(candidate)
         if candidate.transport:
             change.kind, change.route = "routed", proxy.route(upstream.name)
             routing.route(entry, change, candidate.transport, proxy.token)
@@ -142,54 +138,15 @@ class _Installation:
             self.logins.append(upstream.name)
         self.record.note(entry.path, change)
 
-    def _add_upstream(self, candidate: Candidate) -> None:
-        name, connection = candidate.upstream.name, candidate.connection()
-        given = self.config.given.get("upstreams", {})
-        added = self.record.upstreams.setdefault(self.config_key, {})
-        if name not in given:
-            earlier = given.get(candidate.upstream.settings_from, {})
-            kept = {key: value for key, value in earlier.items() if key not in CONNECTION_KEYS}
-            self.edits.append(Edit(("upstreams", name), "set", connection | kept))
-        else:
-            values = {
-                ("url",): connection["url"],
-                ("transport",): connection.get("transport"),
-                ("oauth", "account"): candidate.upstream.account,
-            }
-            for keys, value in values.items():
-                self.edits.append(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
-            added = added if name in added else self.record.extended.setdefault(self.config_key, {})
-        added[name] = connection
-
     def spare_own_search(self) -> None:
-        """`compact`'s pointers lead nowhere in such a client, and `on_demand` blinds its search."""
         client = self.outcome.client
-        present = self.config.given.get("clients", {}).get(client.name, {})
-        missing = {key: value for key, value in _FOR_OWN_SEARCH.items() if key not in present}
-        written = self.record.clients.setdefault(self.config_key, {})
-        if missing and client.name not in written:  # If it is there, the user has taken them out again.
-            self.edits += [
-                Edit(("clients", client.name, key), "set", value) for key, value in missing.items()
-            ]
-            written[client.name] = missing
         self.outcome.notes.append(
             f"{client.title} searches its tools itself, and loads a definition only when the model needs it. "
             "So trimming saves it little and `brief` nothing, and `compact` and `on_demand` harm it."
         )
-        if written.get(client.name) is missing:
-            self.outcome.notes.append(
-                f"{self.config.path}: `clients.{client.name}` keeps it on `safe`, without `on_demand`."
-            )
-
-    def edit_config(self, editor: Editor) -> None:
-        """On the config as it is now, which the user may have edited during the checks."""
-        before, now = (given.get("upstreams", {}) for given in (self.config.given, editor.checked()))
-        for name in self.upstreams:
-            if any(now.get(name, {}).get(key) != before.get(name, {}).get(key) for key in CONNECTION_KEYS):
-                raise UserError(f"{editor.path}: {name} was edited just now. Run the command again.")
-        route_check.remove_trials(editor)
-        for edit in self.edits:
-            editor.apply(edit)
+        if self.additions.keep_on_safe(client.name):
+            kept = f"`clients.{client.name}` keeps it on `safe`, without `on_demand`."
+            self.outcome.notes.append(f"{self.config.path}: {kept}")
 
     def next_steps(self, again: str) -> list[str]:
         routed = [e for e in self.outcome.entries if not e.runs_command and self.name_in_use(e) is not None]
@@ -241,7 +198,7 @@ def install(
                 entry.leave(reason)
         if remote := [entry for entry in outcome.entries if not entry.runs_command]:
             asyncio.run(run.route(remote))
-        if added := dict.fromkeys(edit.keys[1] for edit in run.edits):
+        if added := run.additions.added:
             outcome.notes.append(f"{config.path}: upstreams added: {', '.join(added)}")
 
         installed = {entry: name for entry in outcome.entries if (name := run.name_in_use(entry)) is not None}
@@ -249,7 +206,7 @@ def install(
             approvals.approve(entry, name, (approve or {}).get(name, ()), record)
         if installed and KNOWN_CLIENTS[client.name].searches_tools:
             run.spare_own_search()
-        outcome.config_edits[config.path] = run.edit_config
+        outcome.config_edits[config.path] = run.additions.apply
         outcome.commit(record)
 
     again = [client.name, *(["--settings", str(settings)] if settings else [])]

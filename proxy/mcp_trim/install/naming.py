@@ -20,7 +20,6 @@ from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files
 
 TRIAL_PREFIX = "install-check-"  # Of the upstreams that are in the config only while routes are checked.
-CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
 
 
 class Upstream(NamedTuple):

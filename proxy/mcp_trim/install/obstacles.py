@@ -7,7 +7,8 @@ from pathlib import Path, PureWindowsPath
 
 from yarl import URL
 
-from mcp_trim.install.entry import Entry
+from mcp_trim.install import routing
+from mcp_trim.install.entry import Entry, LeftAloneError
 from mcp_trim.install.tool_rules import claude_code_settings
 from mcp_trim.protocol.jsonrpc import member
 
@@ -79,6 +80,10 @@ def _for_a_url(entry: Entry) -> Iterator[str]:
         yield "its `authProviderType` has the client get Google credentials for its URL."
     if entry.disabled:
         yield "it is disabled, so its server was not contacted. Enable it to route it."
+    try:
+        routing.headers(entry)
+    except LeftAloneError as error:
+        yield str(error)
 
 
 def obstacle(entry: Entry) -> str:

@@ -1,13 +1,11 @@
 """`uninstall`: takes back what the journal says that `install` did, and keeps every later edit."""
 
 from pathlib import Path
-from typing import Any
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.config.editor import Editor
-from mcp_trim.config.edits import Keys
-from mcp_trim.install import approvals, autostart, journal, route_check, routing, wrapping
+from mcp_trim.install import approvals, autostart, journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.config_changes import Removals
 from mcp_trim.install.entry import Entry, LeftAloneError
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import made_by
@@ -41,7 +39,7 @@ def _restore_file(file: SettingsFile, record: Journal, routes: list[Change]) -> 
     for entry in file.entries:
         change, stays = _restore(entry, [*routes, *own])
         staying += [change] if change and stays else []
-        # An entry that was renamed is known by its name in the config.
+        # For an entry that was renamed, the change has its old keys.
         known_as = change.keys if change else entry.keys
         for approval in own:
             if approval.kind == "approved" and approval.keys in (entry.keys, known_as):
@@ -53,49 +51,23 @@ def _restore_file(file: SettingsFile, record: Journal, routes: list[Change]) -> 
     own[:], record.former_of(file.path)[:] = staying, former.values()
 
 
-def _leaves(written: dict[str, Any], keys: Keys = ()) -> dict[Keys, str]:
-    """Each value under its path of keys, as the editor reads it."""
-    leaves: dict[Keys, str] = {}
-    for key, value in written.items():
-        text = str(value).lower() if isinstance(value, bool) else str(value)
-        leaves |= _leaves(value, (*keys, key)) if isinstance(value, dict) else {(*keys, key): text}
-    return leaves
-
-
-def _clean_config(path: str, record: Journal, outcome: Outcome) -> None:
-    """Plans to take out of one config file what no entry needs any more."""
-    editor, client = Editor(Path(path)), outcome.client.name
-    used = {change.name for change in record.every_change() if change.config == path}
-    unwanted: list[Keys] = []
-    removed, edited = [], []
-    for name in [name for name in record.upstreams.get(path, ()) if name not in used]:
-        written, keys = record.upstreams[path].pop(name), ("upstreams", name)
-        if editor.get(keys) == written and not editor.has_comment(keys):
-            unwanted.append(keys)
-            removed.append(name)
-        elif editor.get(keys) is not None:
-            edited.append(name)
-    ours: dict[Keys, str] = {}
-    for name in [name for name in record.extended.get(path, ()) if name not in used]:
-        ours |= _leaves(record.extended[path].pop(name), ("upstreams", name))
-    if all(change.client != client for change in record.every_change()):
-        ours |= _leaves(record.clients.get(path, {}).pop(client, {}), ("clients", client))
-    unwanted += [keys for keys, value in ours.items() if editor.get(keys) == value]
-
-    def edit(current: Editor) -> None:
-        route_check.remove_trials(current)
-        for keys in unwanted:
-            if current.get(keys) == editor.get(keys):
-                current.unset(keys)
-
-    edit(trial := Editor(Path(path)))
-    if trial.changed:
-        trial.pending()  # Raises now, while the config can still be left out.
-    outcome.config_edits[Path(path)] = edit
-    if removed:
-        outcome.notes.append(f"{path}: upstreams removed: {', '.join(removed)}")
-    if edited:
-        outcome.notes.append(f"{path}: upstreams kept, since they were edited: {', '.join(edited)}")
+def _clean_configs(config_path: Path, record: Journal, outcome: Outcome) -> None:
+    """The client gets its servers back even if a config is broken."""
+    written_to = [*record.upstreams, *record.extended, *record.clients]
+    for path in dict.fromkeys([*written_to, str(config_path.resolve())]):
+        try:
+            removals = Removals(path, record, outcome.client.name)
+        except UserError as error:
+            if path in written_to:
+                outcome.errors.append(f"{error.message}\nCorrect that, then run this command again.")
+            continue
+        outcome.config_edits[Path(path)] = removals.apply
+        if removals.removed:
+            outcome.notes.append(f"{path}: upstreams removed: {', '.join(removals.removed)}")
+        if removals.edited:
+            outcome.notes.append(
+                f"{path}: upstreams kept, since they were edited: {', '.join(removals.edited)}"
+            )
 
 
 def uninstall(client_name: str, settings: Path | None, config_path: Path, *, dry_run: bool) -> Outcome:
@@ -106,19 +78,7 @@ def uninstall(client_name: str, settings: Path | None, config_path: Path, *, dry
         routes = [change for file in outcome.files for change in record.of(file.path) if change.route]
         for file in outcome.files:
             _restore_file(file, record, routes)
-        written_to = [*record.upstreams, *record.extended, *record.clients]
-        for path in dict.fromkeys([*written_to, str(config_path.resolve())]):
-            before = record.model_copy(deep=True)
-            try:
-                _clean_config(path, record, outcome)
-            except UserError as error:  # The client gets its servers back, even if our config is broken.
-                record.upstreams, record.extended, record.clients = (
-                    before.upstreams,
-                    before.extended,
-                    before.clients,
-                )
-                if path in written_to:
-                    outcome.errors.append(f"{error.message}\nCorrect that, then run this command again.")
+        _clean_configs(config_path, record, outcome)
         outcome.commit(record)
     if outcome.changed:
         outcome.next_steps.append(f"Restart {client.title}, or reload its MCP servers.")

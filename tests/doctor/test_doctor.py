@@ -120,6 +120,7 @@ async def test_a_refused_config_and_the_server_that_it_stops(settings, config_fi
     said = await findings(file)
     assert said.keys() == {"config", "db"}
     assert "did you mean hide" in said["config"]
+    assert "Defaults: no " in await file.run("doctor", "--config", config_file.with_name("other"), status=1)
 
 
 async def test_settings_that_match_nothing(settings, config_file):

@@ -6,6 +6,7 @@ import click
 
 from mcp_trim.base import logs
 from mcp_trim.commands.install import proxy_option, settings_option
+from mcp_trim.commands.options import new_config_option
 from mcp_trim.doctor import findings
 from mcp_trim.doctor.examination import examine
 from mcp_trim.install.clients import CLIENTS
@@ -15,6 +16,7 @@ from mcp_trim.install.clients import CLIENTS
 @click.argument("client", required=False, type=click.Choice(list(CLIENTS), case_sensitive=False))
 @settings_option
 @proxy_option
+@new_config_option
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
@@ -23,7 +25,9 @@ from mcp_trim.install.clients import CLIENTS
     help="How long each server may take to list its tools. Default: 60.",
 )
 @click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
-def doctor(client: str | None, settings: Path | None, proxy: str, timeout: float, form: str) -> None:
+def doctor(
+    client: str | None, settings: Path | None, proxy: str, config_file: Path | None, timeout: float, form: str
+) -> None:
     """Try each installed server as its client would, and say how to mend what fails.
 
     It also checks the config, the proxy, autostart, logins and the ledger. With no CLIENT, it checks every
@@ -34,6 +38,6 @@ def doctor(client: str | None, settings: Path | None, proxy: str, timeout: float
             "--settings goes with a client, as in `mcp-trim doctor cline --settings FILE`."
         )
     logs.configure()
-    report = asyncio.run(examine(client, settings, proxy, timeout))
+    report = asyncio.run(examine(client, settings, config_file, proxy, timeout))
     click.echo(findings.as_json(report) if form == "json" else findings.as_text(report))
     sys.exit(1 if findings.faults(report) else 0)

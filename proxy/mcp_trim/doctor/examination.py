@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.base.files import config_path
 from mcp_trim.base.formatting import command_line
 from mcp_trim.config.file import Config
 from mcp_trim.doctor import setup, tools
@@ -158,9 +159,11 @@ def _find_files(
     return chosen, [*every, *chosen]
 
 
-async def examine(client_name: str | None, settings: Path | None, proxy: str, seconds: float) -> Report:
+async def examine(
+    client_name: str | None, settings: Path | None, config_file: Path | None, proxy: str, seconds: float
+) -> Report:
     """With no client, every file that has an installed entry. Raises UserError if a client has no file."""
-    config, about_config = setup.read_config()
+    config, about_config = setup.read_config(config_file or config_path())
     shared, record = [about_config], journal.Journal()
     try:
         with journal.opened(read_only=True) as record:

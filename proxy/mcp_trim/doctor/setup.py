@@ -3,8 +3,8 @@
 import os
 from collections.abc import Collection, Iterator
 from importlib.metadata import version
+from pathlib import Path
 
-from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_line, counted
 from mcp_trim.config import last_valid
@@ -19,9 +19,8 @@ from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files, store
 
 
-def read_config() -> tuple[Config, Finding]:
+def read_config(path: Path) -> tuple[Config, Finding]:
     """If the file is refused, the last valid settings stand in for it, as they do for `wrap`."""
-    path = files.config_path()
     try:
         config = Config(path)
     except UserError as error:

@@ -98,6 +98,14 @@ async def test_the_ledger_counts_the_real_tool_and_what_details_cost(library):
     assert session["reply_bytes"] == len("".join(texts).encode())
 
 
+async def test_a_tool_on_a_page_that_we_never_saw_the_client_get(library):
+    link = await library()
+    await link.ask(LIST)
+    assert (await link.text(call("mend_book"))).startswith("Not run")
+    key = key_in(await details(link, "mend_book"))
+    assert await link.text(call("mend_book", details_key=key)) == "ran mend_book"
+
+
 async def test_later_pages_are_brief_only_after_our_tool(library):
     link = await library(tools=[tool("a"), tool("b"), *TOOLS])
     tools = await listed(link)

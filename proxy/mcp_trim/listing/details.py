@@ -139,6 +139,11 @@ class _Spellings:
         return [name for flat in islice(flats, _MOST_ALIKE) for name in self._by_flat[flat]]
 
 
+def has_all(asked: Sequence[str], names: Collection[str]) -> bool:
+    spellings = _Spellings(names)
+    return all(spellings.meant_by(split_part(each)[0]) for each in asked[:_MOST_NAMES])
+
+
 def _note(words: str, names: Sequence[str]) -> list[str]:
     shown = [name[:60] for name in names[:20]]
     while reply_size(", ".join(shown)) > _NOTE_BYTES // 2 - len(words) - 30:

@@ -1,10 +1,9 @@
 """`level: brief`: answers `tool_details`, and lets a call through only with its key, which it takes out."""
 
-from collections import ChainMap
 from collections.abc import Mapping
 
 from mcp_trim.listing.choices import is_hidden
-from mcp_trim.listing.details import details_text, refusal_text, sent_keys
+from mcp_trim.listing.details import details_text, has_all, refusal_text, sent_keys
 from mcp_trim.listing.own_names import DETAILS
 from mcp_trim.listing.result import Definition
 from mcp_trim.pipeline import replies
@@ -80,8 +79,9 @@ class Brief(Step):
     async def _details(self, request: Request) -> Decision:
         asked = _names(object_argument(request.message["params"].get("arguments")))
         session, pages = request.channel.session, request.given_pages()
-        known = dict(ChainMap(*(dict(page.definitions) for page in pages)))
-        if not (known and self.catalogues.current_listings(request)):
+        known = {name: each for page in reversed(pages) for name, each in page.definitions.items()}
+        enough = known and ((session.given and session.given.complete) or has_all(asked, known))
+        if not (enough and self.catalogues.current_listings(request)):
             known = {
                 name: latest._replace(needs_key=known.get(name, latest).needs_key)
                 for name, latest in (await self._latest(request)).items()

@@ -38,8 +38,8 @@ async def status(http, url, **headers):
 async def test_every_route_but_healthz_refuses_a_stranger(echo, http, host, headers):
     async with running(Config(host=host, port=0), echo) as proxy:
         paths = {re.sub(r"\{.*?\}", "x", resource.canonical) for resource in proxy.app.router.resources()}
-        assert {"/", "/mcp", "/metrics", "/status", "/healthz"} <= paths
-        for path in paths - {"/healthz"}:
+        assert {"/", "/metrics", "/status", "/healthz"} <= paths
+        for path in paths - {"/healthz"} | {"/mcp", "/mcp/x", "/unknown"}:
             assert await status(http, proxy.site.url + path, **headers) in (401, 403), path
         async with http.get(f"{proxy.site.url}/healthz", headers=headers) as response:
             assert (response.status, await response.text()) == (200, "ok\n")

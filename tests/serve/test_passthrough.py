@@ -211,3 +211,8 @@ async def test_a_header_byte_that_is_not_utf8_passes_both_ways(serve):
         writer.write(b"GET /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n%s\r\n" % user)
         assert user in await reader.read()
         writer.close()
+
+
+async def test_a_client_that_waits_for_100_continue_gets_it(upstream, serve, http):
+    async with http.post(serve(await upstream([])).mcp, json=LIST, expect100=True) as response:
+        assert (await response.json())["result"] == {"tools": []}

@@ -53,6 +53,21 @@ def _earlier_callers(ledger: Ledger) -> list[SessionRecord]:
         return []
 
 
+def _guard_and_dispatch(server: web.Server, access: Access, relay: Relay) -> None:
+    """Every request passes `access`. MCP traffic then skips aiohttp's router, which is slow beside a call."""
+    routed = server.request_handler
+
+    async def dispatch(request: web.BaseRequest) -> web.StreamResponse:
+        if (refusal := access.refusal(request)) is not None:
+            return refusal
+        path = request.path
+        if path.startswith("/mcp/") or path == "/mcp":
+            return await relay.handle(request, path[len("/mcp/") :].removesuffix("/"))
+        return await routed(request)
+
+    server.request_handler = dispatch
+
+
 async def _listen(runner: web.AppRunner, site: Site) -> web.TCPSite:
     listener = web.TCPSite(runner, site.host, site.port, backlog=1024)
     try:
@@ -111,13 +126,11 @@ async def running(
     async with http_client() as client:
         site = Site(config, client, given if url or command else None)
         access = Access(site)
-        app = web.Application(middlewares=[access.middleware], client_max_size=limits.REQUEST_BYTES)
+        app = web.Application(client_max_size=limits.REQUEST_BYTES)
         ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         metrics = Metrics(site, ledger)
         interceptor = Interceptor([ledger, metrics], make_listing)
         relay = Relay(site, access, interceptor, Sessions(_earlier_callers(ledger)))
-        for path in ("/mcp", "/mcp/", "/mcp/{name}", "/mcp/{name}/"):
-            app.router.add_route("*", path, relay.handle)
         app.router.add_get("/healthz", _healthz)
         app.router.add_get(STATUS_PATH, site.handle_status)
         app.router.add_get("/metrics", metrics.handle)
@@ -132,6 +145,8 @@ async def running(
             shutdown_timeout=0.1,
         )
         await runner.setup()
+        assert runner.server
+        _guard_and_dispatch(runner.server, access, relay)
         try:
             await _listen(runner, site)
             _tune_process()

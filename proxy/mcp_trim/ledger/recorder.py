@@ -16,6 +16,7 @@ from mcp_trim.ledger.records import ALIVE_SECONDS, ListRecord, ReplyKind, Sessio
 
 _SAME_STATE_SECONDS = 20  # A state that hasn't changed is written no more often.
 _GATHER_SECONDS = 0.25
+_BETWEEN_WRITES_SECONDS = 0.8  # Each write syncs the disk, which costs as much as a dozen calls.
 _RETRY_SECONDS = 1
 _EXPIRY_SECONDS = 3600
 _CLOSE_SECONDS = 1.5  # Clients wait about 2 s for a server that they have told to stop.
@@ -42,7 +43,7 @@ class Ledger:
         config = printable(str(config_path.absolute())) if config_path else ""
         self._origin = writes.Origin(config, json.dumps(choices))
         self._retention = retention.Retention(config, retention_days, time.time())
-        self._next_expiry = 0.0
+        self._next_expiry = self._written_at = 0.0
         self._next_alive = time.monotonic() + ALIVE_SECONDS
         self._wrapped: SessionRecord | None = None  # The session of this process, if it is a `wrap`.
         self._states: dict[tuple[str, str], State] = {}
@@ -126,7 +127,9 @@ class Ledger:
             if not self._closing.is_set():
                 wake = min(self._next_expiry, self._next_alive) if self._wrapped else self._next_expiry
                 self._work.wait(max(0, wake - time.monotonic()))
-                self._closing.wait(_GATHER_SECONDS)
+                self._closing.wait(
+                    max(_GATHER_SECONDS, self._written_at + _BETWEEN_WRITES_SECONDS - time.monotonic())
+                )
 
     def _write(self) -> None:
         for _ in range(2 if self._writing.records else 1):  # First the batch that failed, if one did.
@@ -140,6 +143,7 @@ class Ledger:
                     writes.write(db, self._writing, self._origin)
                     wrapped = (session for session in self._writing.sessions if session.transport == "stdio")
                     self._writing, self._wrapped = Batch(), next(wrapped, self._wrapped)
+                self._written_at = time.monotonic()
                 self._report("")
 
     def _expire(self) -> None:

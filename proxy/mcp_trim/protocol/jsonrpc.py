@@ -119,7 +119,9 @@ def as_number(key: RequestId) -> RequestId:
 def request_id(message: Message) -> RequestId | None:
     """The id that pairs a request with its reply."""
     value = message.get("id")
-    if isinstance(value, Decimal) or (isinstance(value, int) and not -(2**53) < value < 2**53):
+    if isinstance(value, int) and -(2**53) < value < 2**53:
+        return value
+    if isinstance(value, int | Decimal):
         return float(str(value))  # As either parser may have read it.
     return value if isinstance(value, RequestId) else None
 
@@ -190,4 +192,7 @@ class Cut:
         return self._joined(self.arrays)
 
     def _joined(self, arrays: Iterable[bytes]) -> bytes:
-        return b"".join(piece for pair in zip(self._between, [*arrays, b""], strict=True) for piece in pair)
+        pieces = [self._between[0]]
+        for array, after in zip(arrays, self._between[1:], strict=True):
+            pieces += array, after
+        return b"".join(pieces)

@@ -1,11 +1,10 @@
-"""Who may use the proxy. One middleware guards every route but /healthz."""
+"""Who may use the proxy. One check guards every route but /healthz."""
 
 import functools
 import hmac
 from urllib.parse import urlsplit
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from multidict import CIMultiDict
 
 from mcp_trim.config.token import TOKEN_HEADER, access_token
@@ -34,14 +33,14 @@ class Access:
         self._site = site
         self.token = "" if is_loopback(site.host) else access_token()
 
-    @web.middleware
-    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path != "/healthz" and (stop := self._stop(request)) is not None:
+    def refusal(self, request: web.BaseRequest) -> web.Response | None:
+        """The response that ends the request here, or None if it may go on."""
+        stop = None if request.path == "/healthz" else self._stop(request)
+        if stop is not None:
             stop.headers[REFUSED_HEADER] = "true"
-            return stop
-        return await handler(request)
+        return stop
 
-    def remove_ours(self, request: web.Request, headers: CIMultiDict[str]) -> None:
+    def remove_ours(self, request: web.BaseRequest, headers: CIMultiDict[str]) -> None:
         """Take out what was meant for the proxy and not for the upstream."""
         if "Origin" in headers and self._same_origin(request):
             del headers["Origin"]
@@ -55,7 +54,7 @@ class Access:
             if name.lower() in ("authorization", "referer") and self.token in value:
                 headers.popall(name, None)
 
-    def _stop(self, request: web.Request) -> web.Response | None:
+    def _stop(self, request: web.BaseRequest) -> web.Response | None:
         origin = request.headers.get("Origin")
         if (
             origin is not None
@@ -109,7 +108,7 @@ class Access:
     def _is_cookie(self, offer: str) -> bool:
         return hmac.compare_digest(offer.encode(errors="replace"), self._cookie.encode())
 
-    def _same_origin(self, request: web.Request) -> bool:
+    def _same_origin(self, request: web.BaseRequest) -> bool:
         return (
             request.headers["Origin"].partition("://")[2].lower() == request.headers.get("Host", "").lower()
         )

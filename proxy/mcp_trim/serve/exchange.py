@@ -73,7 +73,7 @@ async def _copied(chunks: AsyncIterator[bytes], copies: list[bytes]) -> AsyncIte
 class Exchange:
     def __init__(
         self,
-        request: web.Request,
+        request: web.BaseRequest,
         upstream: Link,
         interceptor: Interceptor,
         session: Session,

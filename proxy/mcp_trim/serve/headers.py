@@ -24,9 +24,10 @@ _NO_CREDENTIAL = (*_ROUTING, "accept", "content-", "last-event-id", "traceparent
 
 def _without(headers: CIMultiDictProxy[str], names: tuple[str, ...]) -> CIMultiDict[str]:
     kept = headers.copy()
-    for name in (*names, *headers.get("Connection", "").replace(",", " ").split()):
-        if name in kept:
-            del kept[name]
+    if "Connection" in headers:
+        names = (*names, *headers["Connection"].replace(",", " ").split())
+    for name in filter(kept.__contains__, names):
+        del kept[name]
     return kept
 
 

@@ -56,11 +56,13 @@ class Relay:
                     async with asyncio.timeout(0.1):  # It is written by then, unless the client doesn't read.
                         await exchange.announce_edit(upstreams[route].settings)
 
-    async def handle(self, request: web.Request) -> web.StreamResponse:
-        route = request.match_info.get("name", "")
+    async def handle(self, request: web.BaseRequest, route: str) -> web.StreamResponse:
+        """`route` is the NAME of /mcp/NAME, or ""."""
         try:
             if (request.content_length or 0) > limits.REQUEST_BYTES:
                 raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, 0)
+            if "Expect" in request.headers and request.transport:  # curl waits for this before a large body.
+                request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             body = await request.read()
         except web.HTTPRequestEntityTooLarge:
             return refusal(413, f"The request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB.")
@@ -79,7 +81,9 @@ class Relay:
             received = await compression.decoded(body, request.headers.getall("Content-Encoding"))
             body = received.plain
         messages = jsonrpc.messages(body)
-        awaited = any(sent["method"] != "subscriptions/listen" for _, sent in jsonrpc.requests(messages))
+        awaited = False
+        for sent in messages:
+            awaited |= "id" in sent and sent.get("method") not in (None, "subscriptions/listen")
         if awaited and self.stopping:
             return refusal(
                 503, "The proxy is stopping. The request was not sent; retry once it is back.", body
@@ -96,14 +100,19 @@ class Relay:
             self._in_flight -= awaited
 
     async def _exchange(
-        self, request: web.Request, route: str, upstream: Link, received: RequestBody, messages: list[Message]
+        self,
+        request: web.BaseRequest,
+        route: str,
+        upstream: Link,
+        received: RequestBody,
+        messages: list[Message],
     ) -> web.StreamResponse:
         endpoint = None
         if request.query_string and _STREAM in request.query:
             endpoint = self._endpoints.get(f"{request.query[_STREAM]} {route}")
             if endpoint is None or endpoint.upstream_url != upstream.url:
                 return refusal(404, "This session's event stream has closed. Connect again.", received.plain)
-        session = endpoint.session if endpoint else self._sessions.find(request, upstream.name, messages)
+        session = endpoint.session if endpoint else self._sessions.find(request, upstream, messages)
         sent_headers = headers.for_upstream(request.headers)
         self._access.remove_ours(request, sent_headers)
         stream_id, exchange = "", None

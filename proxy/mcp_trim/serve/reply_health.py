@@ -14,13 +14,13 @@ _FIXES = {
 }
 
 
-def opens_a_legacy_stream(request: web.Request) -> bool:
-    later_revision = "Mcp-Session-Id" in request.headers or "Last-Event-ID" in request.headers
-    wants_events = "text/event-stream" in request.headers.get("Accept", "")
-    return request.method == "GET" and wants_events and not later_revision
+def opens_a_legacy_stream(request: web.BaseRequest) -> bool:
+    if request.method != "GET" or "Mcp-Session-Id" in request.headers or "Last-Event-ID" in request.headers:
+        return False
+    return "text/event-stream" in request.headers.get("Accept", "")
 
 
-def problem_in(reply: Reply, request: web.Request, messages: list[Message]) -> str | None:
+def problem_in(reply: Reply, request: web.BaseRequest, messages: list[Message]) -> str | None:
     """Empty if the upstream works, and None if this reply doesn't tell."""
     is_opening = any(message.get("method") in ("initialize", "tools/list") for message in messages)
     # A newer client asks for a stream too, and a server need not offer it one.

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from mcp_trim.base import limits
 from mcp_trim.base.errors import label
 from mcp_trim.ledger.records import UNKNOWN_CLIENT, SessionRecord
+from mcp_trim.net.link import Link
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.revisions import CLIENT_INFO
@@ -33,8 +34,8 @@ class Sessions:
         for record in earlier:
             self.remember(record)
 
-    def find(self, request: web.Request, upstream: str, messages: list[Message]) -> Session:
-        headers, now = request.headers, time.monotonic()
+    def find(self, request: web.BaseRequest, link: Link, messages: list[Message]) -> Session:
+        upstream, headers, now = link.name, request.headers, time.monotonic()
         first = messages[0] if messages else {}
         session_id = headers.get("Mcp-Session-Id")
         marks: tuple[str | None, ...] = (session_id,)
@@ -47,6 +48,7 @@ class Sessions:
         session = None if is_greeting else self._table.get(key)
         if session is None or (not session_id and now - session.last_seen > limits.SESSION_IDLE_SECONDS):
             record = self._new_record(request, upstream, _caller(upstream, *marks), is_greeting)
+            record.unnamed = not link.route
             session = self._table[key] = Session(record)
         session.last_seen, session.anonymous = now, not session_id
         return session
@@ -63,7 +65,7 @@ class Sessions:
         self._by_caller[record.caller] = record
 
     def _new_record(
-        self, request: web.Request, upstream: str, caller: str, is_greeting: bool
+        self, request: web.BaseRequest, upstream: str, caller: str, is_greeting: bool
     ) -> SessionRecord:
         if not is_greeting and (earlier := self._by_caller.get(caller)):
             record = earlier.followed_by("streamable-http")
@@ -71,6 +73,6 @@ class Sessions:
             client, _, version = label(request.headers.get("User-Agent")).partition(" ")[0].partition("/")
             revision = label(request.headers.get("MCP-Protocol-Version"))
             record = SessionRecord(upstream, "streamable-http", client or UNKNOWN_CLIENT, version, revision)
-        record.caller, record.unnamed = caller, "name" not in request.match_info
+        record.caller = caller
         self.remember(record)
         return record

@@ -37,6 +37,7 @@ def _marked(number: object) -> str:
     return f"{_MARK}{number!s}{_MARK}"
 
 
+_decode = json.JSONDecoder(parse_float=_number).decode  # `json.loads` would build one for each call.
 _encode = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), check_circular=False, default=_marked
 ).encode
@@ -45,7 +46,9 @@ _encode = json.JSONEncoder(
 def loads(data: bytes | str) -> Any:
     """Parse so that `dumps` gives every number and string back. Raises `ValueError`."""
     try:
-        return json.loads(data, parse_float=_number)
+        return _decode(
+            data if isinstance(data, str) else data.decode(json.detect_encoding(data), "surrogatepass")
+        )
     except (RecursionError, ArithmeticError):
         raise ValueError("it is nested too deeply, or holds a number out of all range") from None
 

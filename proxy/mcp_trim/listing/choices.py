@@ -44,7 +44,7 @@ def is_hidden(name: object, choices: ToolChoices) -> bool:
 def name_patterns(choices: ToolChoices) -> dict[str, str]:
     return {
         f"tools.{key}: {pattern}": pattern
-        for key, patterns in choices.plain().items()
+        for key, patterns in (("only", choices.only), ("hide", choices.hide), ("pin", choices.pin))
         for pattern in patterns
     }
 

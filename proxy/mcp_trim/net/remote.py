@@ -141,7 +141,8 @@ class HttpReply(Reply):
         return self._response.content.at_eof()
 
     def close(self) -> None:
-        self._response.release()
+        if not self._response.closed:  # aiohttp closes one that has arrived whole.
+            self._response.release()
 
 
 class Remote(Link):

@@ -28,6 +28,17 @@ _STREAM = "mcp-trim-stream"
 _REFUSING_SECONDS = 3
 
 
+async def _body_of(request: web.BaseRequest) -> bytes:
+    """Raises HTTPRequestEntityTooLarge."""
+    if request.content.is_eof():  # Most come in one packet, with their headers.
+        return request.content.read_nowait()
+    if (request.content_length or 0) > limits.REQUEST_BYTES:
+        raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, 0)
+    if "Expect" in request.headers and request.transport:  # curl waits for this before a large body.
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    return await request.read()
+
+
 class Relay:
     def __init__(self, site: Site, access: Access, interceptor: Interceptor, sessions: Sessions) -> None:
         self.stopping = False
@@ -59,11 +70,7 @@ class Relay:
     async def handle(self, request: web.BaseRequest, route: str) -> web.StreamResponse:
         """`route` is the NAME of /mcp/NAME, or ""."""
         try:
-            if (request.content_length or 0) > limits.REQUEST_BYTES:
-                raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, 0)
-            if "Expect" in request.headers and request.transport:  # curl waits for this before a large body.
-                request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            body = await request.read()
+            body = await _body_of(request)
         except web.HTTPRequestEntityTooLarge:
             return refusal(413, f"The request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB.")
         upstream = self._site.upstreams().get(route)

@@ -22,9 +22,10 @@ def opens_a_legacy_stream(request: web.BaseRequest) -> bool:
 
 def problem_in(reply: Reply, request: web.BaseRequest, messages: list[Message]) -> str | None:
     """Empty if the upstream works, and None if this reply doesn't tell."""
-    is_opening = any(message.get("method") in ("initialize", "tools/list") for message in messages)
     # A newer client asks for a stream too, and a server need not offer it one.
-    is_opening |= opens_a_legacy_stream(request) and "MCP-Protocol-Version" not in request.headers
+    is_opening = opens_a_legacy_stream(request) and "MCP-Protocol-Version" not in request.headers
+    for message in messages:
+        is_opening |= message.get("method") in ("initialize", "tools/list")
     if reply.ok:
         if reply.status == 200 and reply.headers.get("Content-Type", "").lower().startswith("text/html"):
             return "It answered with a web page, and not in MCP. Check the path in its URL."

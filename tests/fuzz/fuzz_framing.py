@@ -20,6 +20,10 @@ WORDS = [
     b"1e400",
     b",",
     b"\\",
+    b'{"arguments":{',
+    b'"key":',
+    b'"k\\u0065y" : ',
+    b'"a":1',
 ]
 
 
@@ -49,6 +53,7 @@ def check(given):
 
     for message in jsonrpc.messages(stream):
         jsonrpc.request_id(message)
+    jsonrpc.id_near(stream)
     try:
         cut, value = jsonrpc.Cut(stream), jsonrpc.loads(stream)
     except ValueError:
@@ -57,6 +62,13 @@ def check(given):
     assert jsonrpc.dumps(jsonrpc.loads(jsonrpc.dumps(value))) == jsonrpc.dumps(value)
     if (index := cut.index(jsonrpc.member(cut.outline, "result"))) is not None:
         assert jsonrpc.dumps(jsonrpc.loads(cut.arrays[index])) == jsonrpc.dumps(value["result"]["tools"])
+    if isinstance(value, list) and jsonrpc.is_batch(stream) and b"\0" not in stream:
+        assert jsonrpc.dumps([jsonrpc.loads(item) for item in jsonrpc.items(stream)]) == jsonrpc.dumps(value)
+    arguments = jsonrpc.member(value, "arguments")
+    if isinstance(arguments, dict) and b"\0" not in stream:  # With a zero byte, it is UTF-16 or UTF-32.
+        arguments.pop("key", None)
+        rest = jsonrpc.without_member(stream, ("arguments", "key"))
+        assert jsonrpc.dumps(jsonrpc.loads(rest)) == jsonrpc.dumps(value)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,10 @@ def isolated(tmp_path, monkeypatch):
     """No test reads or writes the user's own config or data."""
     monkeypatch.setenv("MCP_TRIM_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("MCP_TRIM_CONFIG", str(tmp_path / "config.yaml"))
+    if os.name == "nt":
+        for name in ("USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+            monkeypatch.setenv(name, str(tmp_path / name))
+        monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # Tests of a code page name their own.
     for name in [
         name for name in os.environ if name.upper() in ("MCP_TRIM_TOKEN", "HTTP_PROXY", "HTTPS_PROXY")
     ]:

@@ -4,11 +4,12 @@ import asyncio
 import json
 import os
 import re
+import sys
 
 import pytest
 from mcp import Client
 
-from harness import MCP_TRIM, ProxyProcess, compact, list_reply, run, tool
+from harness import MCP_TRIM, ROOT, ProxyProcess, compact, list_reply, run, tool
 from mcp_trim.cli import COMMANDS
 from mcp_trim_rules import RULES
 
@@ -43,7 +44,7 @@ def test_the_same_bytes_in_every_process_in_the_upstream_s_order():
 
 
 def test_rules_lists_every_rule():
-    assert [line.split()[0] for line in run("rules").stdout.decode("latin-1").splitlines()] == [
+    assert [line.split()[0] for line in run("rules").stdout.decode().splitlines()] == [
         rule.name for rule in RULES
     ]
 
@@ -59,6 +60,16 @@ def test_a_path_outside_the_code_page_is_printed_escaped(serve, tmp_path):
     config = tmp_path / "設定.yaml"
     config.write_text("level: safe")
     assert r"\u8a2d\u5b9a.yaml" in serve("--config", config, env={"PYTHONIOENCODING": "cp1252"}).banner
+
+
+def test_no_command_s_report_fails_in_a_legacy_code_page(tmp_path):
+    settings = tmp_path / "設定.json"
+    server = {"command": sys.executable, "args": [str(ROOT / "tests/servers/stdio_server.py")]}
+    settings.write_text(json.dumps({"mcpServers": {"象棋": server}}))
+    for command in ("install", "doctor", "plan", "uninstall"):
+        done = run(command, "cursor", "--settings", settings, env={"PYTHONIOENCODING": "cp437"})
+        assert (done.returncode, b"Traceback" in done.stderr) == (0, False), done.stdout + done.stderr
+        assert b"\\u" in done.stdout
 
 
 def test_help_names_every_command():

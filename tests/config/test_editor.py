@@ -57,7 +57,7 @@ def test_there_and_back(config_file, text, encoding):
     upstreams = Config(config_file).settings.upstreams
     assert set(upstreams) == before | set(NEW)
     assert (upstreams["123"].url, upstreams["no"].transport) == (NEW["123"]["url"], "sse")
-    assert config_file.stat().st_mode & 0o777 == 0o600
+    assert os.name == "nt" or config_file.stat().st_mode & 0o777 == 0o600
     with editing(config_file) as file:
         for name in NEW:
             file.unset(("upstreams", name), keep=int("upstreams" in text))
@@ -141,7 +141,7 @@ def test_editors_take_turns(config_file):
 def test_a_file_that_gains_no_secret_keeps_its_permissions(config_file):
     config_file.touch(0o644)
     edited(config_file, "port: 1\n", Edit(("level",), "set", "brief"))
-    assert config_file.stat().st_mode & 0o777 == 0o644
+    assert os.name == "nt" or config_file.stat().st_mode & 0o777 == 0o644
 
 
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="#"), min_size=1, max_size=6)

@@ -85,6 +85,7 @@ def test_systemd_accepts_the_unit(home, monkeypatch):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="its stand-in for launchctl is a #! script")
 def test_the_launchd_agent(tool, home):
     tool("launchctl", f"import sys; print(sys.argv[1], file=open({str(home / 'calls')!r}, 'a'))")
     agent = Launchd()

@@ -145,6 +145,7 @@ async def test_a_client_with_its_own_tool_search_is_kept_on_safe(settings, confi
 async def test_what_the_released_version_installed_is_known_and_undone(settings, home, config_file, tmp_path):
     def released(name):
         text = (Path(__file__).parent / "released" / name).read_text()
+        text = text.replace("/home/me/.local", f"{home.drive}/home/me/.local")
         for old, new in ("cline.json", file.path), ("config.yaml", config_file):
             text = text.replace(f'"/home/me/{old}"', json.dumps(str(new.resolve())))
         return text

@@ -1,7 +1,9 @@
 """`install` and `uninstall` on stdio entries, and on the settings file as a whole."""
 
+import contextlib
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -51,9 +53,10 @@ async def test_a_file_written_by_hand_keeps_its_bytes_and_secrets(settings, tmp_
     assert json.dumps(["wrap", "--name", "bare", *places, "--", "srv"]).encode() in installed
     assert "Restart Cline" in shown
     assert "hush" not in shown + (tmp_path / "data/installs.json").read_text()
-    assert file.path.stat().st_mode & 0o777 == 0o640
+    assert os.name == "nt" or file.path.stat().st_mode & 0o777 == 0o640
     [backup] = file.path.parent.glob("*.bak")
-    assert (backup.read_bytes(), backup.stat().st_mode & 0o777) == (BY_HAND, 0o600)
+    assert backup.read_bytes() == BY_HAND
+    assert os.name == "nt" or backup.stat().st_mode & 0o777 == 0o600
 
     assert "Nothing changed" in await file.run("install")
     await file.run("uninstall", "--dry-run")
@@ -70,6 +73,7 @@ async def test_the_entry_starts_with_no_help_from_the_shell(settings, home, conf
     (home / "click.py").write_text("raise SystemExit('the server has its own packages')")
     (home / "start").write_text(f'#!/bin/sh\nunset PYTHONPATH\nexec {" ".join(SDK_SERVER)} "$MODE"')
     (home / "start").chmod(0o755)
+    (home / "start.cmd").write_text(f"@set PYTHONPATH=\n@{subprocess.list2cmdline(SDK_SERVER)} %MODE%\n")
     env = {"MODE": "stdio", "PATH": "/nowhere", **({"PYTHONPATH": str(home)} if python_path else {})}
     file = settings({"chess": {"command": "./start", "cwd": str(home), "env": env}})
     await file.run("install")
@@ -199,7 +203,10 @@ async def test_a_link_stays_a_link_and_no_backup_lands_in_a_checkout(settings, h
     real = settings({"git": GIT}, path=home / "dotfiles/mcp.json")
     link = settings({})
     link.path.unlink()
-    link.path.symlink_to(real.path)
+    with contextlib.suppress(OSError):
+        link.path.symlink_to(real.path)
+    if os.name == "nt" and not link.path.is_symlink():
+        pytest.skip("this user can't make links")
     await link.run("install")
     assert link.path.is_symlink()
     assert real.servers["git"]["args"][0] == "wrap"

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 
 import pytest
 from aiohttp import web
@@ -51,7 +52,7 @@ async def test_there_and_back(settings, serve, origin, config_file, tmp_path, ht
     for secret in ("sesame", "secret"):
         assert secret not in shown + "".join(path.read_text() for path in ours)
     assert "hush" not in shown
-    assert [path.stat().st_mode & 0o777 for path in ours] == [0o600, 0o600]
+    assert os.name == "nt" or [path.stat().st_mode & 0o777 for path in ours] == [0o600, 0o600]
 
     state = [path.read_bytes() for path in (file.path, *ours)]
     assert "already routed" in await file.run("install", env=env)

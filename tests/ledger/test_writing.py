@@ -86,8 +86,8 @@ def test_only_the_user_can_read_it(open_ledger, fetched):
             modes = [stat.S_IMODE(path.stat().st_mode) for path in ledger_path().parent.iterdir()]
     finally:
         os.umask(mask)
-    assert modes == [0o600] * 3  # With SQLite's two side files.
-    assert stat.S_IMODE(ledger_path().parent.stat().st_mode) == 0o700
+    assert os.name == "nt" or modes == [0o600] * 3  # With SQLite's two side files.
+    assert os.name == "nt" or stat.S_IMODE(ledger_path().parent.stat().st_mode) == 0o700
 
 
 def test_no_file_is_made_until_there_is_something_to_write(open_ledger):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import shlex
 import signal
@@ -28,8 +29,10 @@ async def test_the_login_is_private_and_nothing_secret_is_printed(hosted, comman
     assert "You can close this page" in ended.page
     assert not any(secret in ended.output + ended.page for secret in hosted.secrets)
     assert json.loads(store.file.read_text())["version"] == 1
-    assert {stat.S_IMODE(path.stat().st_mode) for path in store.folder.iterdir()} == {0o600}
-    assert stat.S_IMODE(store.folder.stat().st_mode) == 0o700
+    assert os.name == "nt" or {stat.S_IMODE(path.stat().st_mode) for path in store.folder.iterdir()} == {
+        0o600
+    }
+    assert os.name == "nt" or stat.S_IMODE(store.folder.stat().st_mode) == 0o700
 
 
 async def test_a_pasted_redirect_after_a_slip(hosted, start, http, store):

@@ -1,5 +1,6 @@
 """Who may use the proxy, and what of theirs reaches the upstream."""
 
+import os
 import re
 import stat
 
@@ -59,7 +60,7 @@ async def test_off_loopback_the_token_is_required_kept_and_never_passed_on(echo,
     proxy = serve(echo, "--host", "0.0.0.0")
     file = tmp_path / "data/token"
     token = file.read_text().strip()
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert os.name == "nt" or stat.S_IMODE(file.stat().st_mode) == 0o600
     assert f'"headers": {{"X-MCP-Trim-Token": "{token}"}}' in proxy.banner
     assert token in serve("--host", "0.0.0.0").banner
 

@@ -153,7 +153,8 @@ async def test_an_idle_session_ends_but_not_one_with_an_open_stream(chess):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 @pytest.mark.parametrize("how", ["stop", "kill"])
 async def test_children_end_with_the_proxy(chess, how):
-    caller = chess("sh", "-c", '"$@"; true', "sh", *SERVER, "stubborn")
+    launcher = [sys.executable, "-c", "import subprocess, sys; subprocess.call(sys.argv[1:])"]
+    caller = chess(*launcher, *SERVER, "stubborn")
     pid = await (await caller().greet()).call("pid")
     getattr(caller.proxy, how)()
     await until(lambda: has_ended(pid))

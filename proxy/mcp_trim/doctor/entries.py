@@ -1,9 +1,8 @@
 """Tries one entry as its client would and, if that fails, finds the part that is at fault."""
 
 import os
-import shutil
 import time
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 from aiohttp import ClientSession
@@ -18,6 +17,7 @@ from mcp_trim.doctor.findings import Finding
 from mcp_trim.install import wrapping
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.servers import Server, tools_of
+from mcp_trim.net.child import find_program
 from mcp_trim.net.remote import Remote
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.client_entries import Transport, entry_type
@@ -56,8 +56,7 @@ def _check_programs(server: Server, trial: Trial) -> None:
         )
     for settings in (server.as_written, server.direct):
         program, *arguments = settings.command
-        place = str(Path(settings.cwd, program)) if PurePath(program).name != program else program
-        if not shutil.which(place, path=settings.env.get("PATH")):
+        if not find_program(program, settings.env, settings.cwd):
             fix = "Install it, or put its whole path in the entry."
             # What follows a flag may be a secret.
             raise UserError(f"Its program {program.partition(' -')[0]} can't be found or run. {fix}")

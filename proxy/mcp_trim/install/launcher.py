@@ -1,12 +1,12 @@
 """How another program starts this mcp-trim, with no help from the user's shell."""
 
 import os
-import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from mcp_trim.base import files
+from mcp_trim.net.child import find_program
 
 
 def as_module(python: str = sys.executable) -> list[str]:
@@ -18,7 +18,7 @@ def command() -> list[str]:
     """Links are not followed: pipx's and Homebrew's outlast an upgrade, and their targets may not."""
     started_as = Path(sys.argv[0]).absolute()
     folder = started_as.parent if started_as.stem == "mcp-trim" else sysconfig.get_path("scripts")
-    script = shutil.which(str(Path(folder, "mcp-trim")))
+    script = find_program(str(Path(folder, "mcp-trim")))
     return [script] if script else as_module()
 
 

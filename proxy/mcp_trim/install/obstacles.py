@@ -1,7 +1,6 @@
 """Why an entry must stay as it is: what each client does with it that wrapping or routing would break."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
@@ -10,6 +9,7 @@ from yarl import URL
 from mcp_trim.install import routing
 from mcp_trim.install.entry import Entry, LeftAloneError
 from mcp_trim.install.tool_rules import claude_code_settings
+from mcp_trim.net.child import find_program
 from mcp_trim.protocol.jsonrpc import member
 
 _CLINE_CONNECTS_ITSELF = re.compile(r"npx (-y |--yes )*mcp-remote(@[^/\s]+)? https?://\S+")
@@ -40,7 +40,7 @@ def _for_a_command(entry: Entry) -> Iterator[str]:
             else "`command` must be text, `args` a list of texts and `env` an object."
         )
     program = entry.filled_in(command)
-    if " " in command and not Path(program).is_file() and not shutil.which(program):
+    if " " in command and not Path(program).is_file() and not find_program(program):
         yield "its `command` holds spaces and names no file. Keep only the program there, and use `args`."
     if command.startswith("~") or (client == "vscode" and any(word[:2] == "~/" for word in arguments)):
         yield "it relies on the client to expand `~`. Write the whole path."

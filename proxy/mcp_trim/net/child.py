@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -38,6 +39,14 @@ def default_name(command: Sequence[str]) -> str:
     return slug(name[:64])
 
 
+def find_program(program: str, env: Mapping[str, str] | None = None, cwd: str | None = None) -> str | None:
+    """The file that a child would be started from. `env` is added to ours."""
+    if sys.platform == "win32":
+        return windows.find_program(program, env or {}, cwd)
+    place = os.path.join(cwd or "", program) if os.sep in program else program  # noqa: PTH118
+    return shutil.which(place, path=(env or {}).get("PATH"))
+
+
 def _why_not_started(first_word: str, cwd: str | None, error: OSError | ValueError) -> str:
     # The word may be a whole command line in quotes, with a secret in it.
     program = first_word if os.path.exists(first_word) else re.split("[ =]", first_word)[0]  # noqa: PTH110
@@ -64,7 +73,7 @@ class Child:
         line, flags = command, 0
         if sys.platform == "win32":
             env = env and {name.upper(): value for name, value in env.items()}  # A later Path replaces PATH.
-            line, flags = windows.command_for(command, env or os.environ, cwd), windows.CREATE_SUSPENDED
+            line, flags = windows.command_for(command, env or {}, cwd), windows.CREATE_SUSPENDED
         elif os.access("/bin/sh", os.X_OK):
             nowhere = subprocess.DEVNULL
             self._watchdog = subprocess.Popen(

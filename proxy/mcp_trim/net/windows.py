@@ -13,14 +13,19 @@ from mcp_trim.base.errors import UserError
 CREATE_SUSPENDED = 0x4
 
 
-def command_for(command: Sequence[str], env: Mapping[str, str], cwd: str | None) -> Sequence[str]:
-    """Windows itself finds only .exe files, and only on our own PATH. Clients also find npx.cmd for npx."""
-    program, *arguments = command
+def find_program(program: str, env: Mapping[str, str], cwd: str | None) -> str | None:
+    """As clients do, who find npx.cmd for npx. `shutil.which` finds other files in each version of Python."""
+    env = {name.upper(): value for name, value in (*os.environ.items(), *env.items())}
     endings = env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
     names = [program] if Path(program).suffix.lower() in endings else [program + each for each in endings]
     folders = ["", *env.get("PATH", "").split(";")] if Path(program).name == program else [""]
     paths = (Path(cwd or "", folder.strip('"'), name).absolute() for folder in folders for name in names)
-    words = [next((str(path) for path in paths if os.path.isfile(path)), program), *arguments]  # noqa: PTH113
+    return next((str(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)
+
+
+def command_for(command: Sequence[str], env: Mapping[str, str], cwd: str | None) -> Sequence[str]:
+    """Windows itself would find only an .exe file, and only on our own PATH."""
+    words = [find_program(command[0], env, cwd) or command[0], *command[1:]]
     return batch_command_line(words) if words[0].lower().endswith((".cmd", ".bat")) else words
 
 

@@ -112,7 +112,7 @@ class Draft:
         return hides
 
     def remove(self, node: Node, key: str, evidence: Evidence = ()) -> None:
-        path = self._path(node, key) if self._origins else f"{node.path}/{key}"
+        path = self.path_of(node, key) if self._origins else f"{node.path}/{key}"
         self.remove_member(node.schema, key, path, evidence)
 
     def remove_member(self, holder: dict[str, Any], key: str, path: str, evidence: Evidence = ()) -> None:
@@ -138,7 +138,7 @@ class Draft:
             self._read.clear()  # Parameters are judged against it.
         else:
             self._written.append(node)
-        self._rewrote(self._path(node, "description"), before, text, saved, evidence)
+        self._rewrote(self.path_of(node, "description"), before, text, saved, evidence)
 
     def merge(self, node: Node, key: str, body: dict[str, Any], origin: str) -> None:
         """Put the keywords of `body`, from `origin`, in the place of `key`. Call `refresh` after."""
@@ -154,7 +154,8 @@ class Draft:
         """Walk again after a change of structure. Nodes keep the paths that they had in the original."""
         self._walk({id(node.schema): node.path for nodes in self.schemas for node in nodes})
 
-    def _path(self, node: Node, key: str) -> str:
+    def path_of(self, node: Node, key: str) -> str:
+        """Where this keyword stood in the original tool."""
         return f"{self._origins.get((node.path, key), node.path)}/{key}"
 
     def _rewrote(self, path: str, before: Any, after: Any, saved: int, evidence: Evidence = ()) -> None:

@@ -21,8 +21,13 @@ _MAX_ROUNDS = 20
 
 def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Trim a list of tools. The input is left as it is, and no JSON value in it makes this raise."""
-    result = Trimmed(list(tools), [], [])
-    for index, draft in finished(tools, options, result.failures).items():
+    failures: list[Failure] = []
+    return outcome(tools, finished(tools, options, failures), failures)
+
+
+def outcome(tools: Sequence[Any], drafts: dict[int, Draft], failures: list[Failure]) -> Trimmed:
+    result = Trimmed(list(tools), [], failures)
+    for index, draft in drafts.items():
         if draft.changes:
             result.tools[index] = draft.top.schema
             result.changes.extend(draft.changes)
@@ -58,7 +63,8 @@ def _trimmed_alone(tool: dict[str, Any], options: Options) -> Draft:
     draft = _settle(Draft(tool, options))
     # At `compact`, prose about replies may go whatever its words.
     checked = ("docstring", "boilerplate") if options.level == "safe" else ("docstring",)
-    removed = [text for change in draft.changes if change.rule in checked for text, _ in change.evidence]
+    evidence = (pair for change in draft.changes if change.rule in checked for pair in change.evidence)
+    removed = [text for text, _ in evidence] if draft.description != tool.get("description") else []
     if removed and loses_much(" ".join(removed), lowered(as_text(draft.top.schema).replace("\\n", " "))):
         return _settle(Draft(tool, replace(options, skip=options.skip + checked)))
     return draft

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 Level = Literal["safe", "compact"]
 Evidence = tuple[tuple[str, str], ...]
-"""Removed words in their order, each run with its source: `(("The", "grammar"), ("ID", "the name"))`."""
+"""Each run of removed words with its source: `(("The", "grammar"), ("ID", "the name"))`."""
 
 
 class _Absent(Enum):

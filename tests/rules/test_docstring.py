@@ -91,6 +91,8 @@ def test_a_section_about_the_reply_is_left():
         "Lends it.\nArgs:\n  due: A weekday\n  copies: At most 3\nGive one of the above.",
         "Lends it.\nArgs:\n  due: A weekday\n  that is no holiday",
         "To lend\nArgs:\n  due: A weekday\nTo order\nArgs:\n  copies: At most 3",
+        "Lends it.\nThe callback gets:\nArgs:\n  due: A weekday",
+        "Lends it.\nArgs:\n  due: A weekday\n  copies: At most 3\n\n  Note that both are checked.",
         "Lends it.\n```\nArgs:\n  due: A weekday\n```",
     ],
 )

@@ -177,6 +177,9 @@ solve | grade | Grade A
 solve | datum | Datum von
 solve | id | 任意のID
 solve | name | Given name
+create_branch: Creates a branch from an existing branch. | branch | Name of the branch to be created
+remove_member: Removes a member from a team. | id | ID of the member
+update_task | project_id | ID of the project containing the task
 solve | name | Parameter name
 solve | ts | Timestamp
 solve | pet | Cents struct for Cents
@@ -213,6 +216,7 @@ def test_a_fact_stays(row):
 def test_new_goes_without_saying_once_an_id_picks_the_thing():
     given = tool("update_shelf", "Updates it.", shelf_id=string(), name=string("New name"))
     assert descriptions(run("filler", with_keywords(given, required=["shelf_id"])))["name"] is None
+    assert run("filler", given) == given
 
 
 def test_the_names_above_a_field_count():

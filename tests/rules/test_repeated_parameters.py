@@ -38,13 +38,13 @@ def test_no_pointer_names_two_tools():
     assert said("reader", CARD, STAFF, CARD, tools=("lend", "lend", "renew")) == ["As in renew", STAFF, CARD]
 
 
-def test_a_clause_about_what_the_tool_does_makes_no_difference():
-    texts = [f"ISBN of the book{clause}, with dashes" for clause in (" to delete", "", " to update")]
-    assert said("book", *texts, tools=("delete_book", "lend", "update_book")) == [None, texts[1], None]
-
-
-def test_nothing_leads_to_another_tools_verb():
+def test_a_clause_about_what_the_tool_does_is_not_left_for_another_tool_to_read():
     texts = [f"ISBN of the book to {verb}, with dashes" for verb in ("delete", "get")]
+    assert said("book", *texts, tools=("delete_book", "get_book")) == ["ISBN of the book, with dashes", None]
+
+
+def test_any_other_clause_is_another_meaning():
+    texts = [f"ISBN of the book to {verb}, with dashes" for verb in ("keep", "get")]
     assert said("book", *texts, tools=("delete_book", "get_book")) == texts
 
 
@@ -53,8 +53,9 @@ def test_a_wording_with_a_condition_is_another_meaning():
     assert said("reader", longer, CARD, longer) == [longer, CARD, "As in lend"]
 
 
-def test_a_prohibition_stays_where_it_applies():
-    text = f"{CARD}. Do not guess it."
+@pytest.mark.parametrize("more", ["Do not guess it.", "You may not reuse it.", "Or one of those above."])
+def test_a_prohibition_or_a_reference_to_its_own_tool_stays_where_it_applies(more):
+    text = f"{CARD}. {more}"
     assert said("reader", text, text, text) == [text] * 3
 
 

@@ -20,15 +20,12 @@ def said(*texts):
 def test_a_shared_passage_becomes_its_first_words_and_a_pointer():
     assert said(f"Lends. {ADVICE}", f"Renews. {ADVICE} Once only.") == [
         f"Lends. {ADVICE}",
-        "Renews. Shelf marks are… (as in t0). Once only.",
+        "Renews. Shelf marks… (as in t0). Once only.",
     ]
 
 
 def test_a_passage_that_does_not_end_its_paragraph_is_given_its_last_words():
-    assert (
-        said(f"Lends. {ADVICE} Twice.", f"Renews. {ADVICE}")[1]
-        == "Renews. Shelf marks are… a map (as in t0)."
-    )
+    assert said(f"Lends. {ADVICE} Twice.", f"Renews. {ADVICE}")[1] == "Renews. Shelf marks… a map (as in t0)."
 
 
 def test_a_pointer_leads_to_its_text_in_one_step():
@@ -46,7 +43,7 @@ def test_a_sentence_on_nearly_every_tool_needs_no_pointer():
 def test_a_parameters_passage_points_to_its_namesake():
     tools = [tool(name, "Does it.", mark=string(f"Where to {name}. {ADVICE}")) for name in ("look", "put")]
     assert descriptions(run("repeated-passages", *tools)[1]) == {
-        "mark": "Where to put. Shelf marks are… (as in look)."
+        "mark": "Where to put. Shelf marks… (as in look)."
     }
 
 
@@ -69,12 +66,12 @@ def test_a_parameters_passage_points_to_its_namesake():
                 "\n\n- Shelf marks are made of a letter. Ask at the desk for a map of all the rooms.",
                 "\n\nThe extra parameter of this tool takes any of the following words:\n\n- due",
                 "\n\nThe extra parameter of this tool takes any of the words that follow.\n- due",
+                " Calling this tool during the opening hours of the library is not permitted anywhere.",
+                " No personal data may be placed in the free text fields of a loan or of a reservation.",
+                " Dieses Werkzeug darf allein mit der ausdrücklichen Zustimmung des Benutzers laufen.",
+                " The same unit is used for every duration in the reply and in all of the filters.",
                 " It is made of a letter for the room and a number for the case, with a dash.",
             )
-        ],
-        [
-            f"Lends. {ADVICE}",
-            "Renews. Shelf marks are made of a letter for the room and a number for the case. They fade.",
         ],
         ["Lends. Staff only.", "Renews. Staff only.", "Searches."],
     ],
@@ -83,6 +80,10 @@ def test_near_misses(texts):
     assert said(*texts) == texts
 
 
-def test_a_pointer_never_cuts_a_word():
-    passage = "Call look_up_the_shelf_mark_of_a_book first, since nothing else will take a title or a name."
-    assert said(f"Lends. {passage}", f"Renews. {passage}")[1] == "Renews. Call… (as in t0)."
+def test_a_pointer_opens_with_words_that_tell_something():
+    passage = "If this is a reference book, the desk will keep it behind the counter until closing time."
+    assert said(f"Lends. {passage}", f"Renews. {passage}")[1] == f"Renews. {passage}"
+    passage = passage.replace("If this is", "If it is")
+    assert (
+        said(f"Lends. {passage}", f"Renews. {passage}")[1] == "Renews. If it is a reference book… (as in t0)."
+    )

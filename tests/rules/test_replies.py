@@ -36,6 +36,7 @@ def test_prose_about_the_reply_goes(rest):
         "Lends it. Returns the ticket needed to renew.",
         "Lends it. Returns a ticket. It expires at noon.",
         "Lends it.\noutput: a file name",
+        "Weighs it.\n\nReturns:\n    The weight in grams",
         "List vans. Returns vans for hire with prices.",
         "Lends it.\n\nOutput: Writes a receipt (title, day) as\nPlain text. The desk files it.",
         "Lends it.\nArgs:\n    returns: how many came back",

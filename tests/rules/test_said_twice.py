@@ -24,6 +24,7 @@ def test_a_summary_that_the_description_begins_with():
         "Lend a book!\n\nLend a book now.",
         "Deprecated. Deprecated fields go.",
         "Staff only. Staff only shelves are hidden.",
+        "Cancel an order\n\nCancel an order item.",
         "Lists books. Lists bookings too.",
     ],
 )

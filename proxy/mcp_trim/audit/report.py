@@ -2,16 +2,19 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
-from mcp_trim.audit.findings import findings_for
-from mcp_trim.config.settings import Level, UpstreamSettings
+from mcp_trim.audit.findings import findings_and_safe
+from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.brief import briefed
 from mcp_trim.listing.build import make_listing
 from mcp_trim.listing.choices import entries
 from mcp_trim.listing.describe import outline_of
+from mcp_trim.listing.own_names import DETAILS, own_name
 from mcp_trim.listing.tokens import tool_tokens
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KnownClient
+from mcp_trim_rules import Trimmed, trim
 from mcp_trim_rules.audit import Finding
 
 COSTLIEST = 5
@@ -77,13 +80,26 @@ def _count_filler(report: Report, tools: list[Any]) -> None:
         report.filler = Cost(sum(found.bytes for found in filler), tokens)
 
 
+def _at_each_level(tools: list[Any], settings: UpstreamSettings, safe: Trimmed | None) -> dict[str, Trimmed]:
+    """With the upstream's `rules:`, and none of its other settings."""
+    safe = safe or trim(tools, replace(settings.options, level="safe"))
+    names = [jsonrpc.member(tool, "name") for tool in tools]
+    brief = briefed(tools, safe.tools, (), own_name(DETAILS, names))
+    return {
+        "safe": safe,
+        "compact": trim(tools, replace(settings.options, level="compact")),
+        "brief": Trimmed(brief.tools, safe.changes + brief.changes, safe.failures),
+    }
+
+
 def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClient | None = None) -> Report:
     tokens = _tokens(tools, client)
     heaviest = sorted(range(len(tools)), key=lambda index: -tokens[index])[:COSTLIEST]
+    findings, safe = findings_and_safe(tools, settings)
     report = Report(
         tools=len(tools),
         cost=Cost(len(jsonrpc.dumps(tools)), sum(tokens)),
-        findings=findings_for(tools, settings),
+        findings=findings,
         costliest=[
             ToolCost(str(jsonrpc.member(tools[n], "name")), len(jsonrpc.dumps(tools[n])), tokens[n])
             for n in heaviest
@@ -91,16 +107,14 @@ def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClien
         client=client,
     )
     _count_filler(report, tools)
-    array = jsonrpc.dumps(tools)
-    for level in get_args(Level):
-        listing = make_listing(array, UpstreamSettings(level=level, rules=settings.rules))
-        report.levels[level] = _cost(jsonrpc.loads(listing.served), client)
+    for level, result in _at_each_level(tools, settings, safe).items():
+        report.levels[level] = _cost(result.tools, client)
         saved = report.rule_bytes[level] = Counter()
-        for change in jsonrpc.loads(listing.changes):
-            saved[change["rule"]] += change["saved"]
-        report.notes += [f"Level {level} leaves {tool} as it is: {why}." for tool, why in listing.failures]
+        for change in result.changes:
+            saved[change.rule] += change.saved
+        report.notes += [f"Level {level} leaves {tool} as it is: {why}." for tool, why in result.failures]
     if entries(settings) or settings.on_demand:
-        listing = make_listing(array, replace(settings, mode="strip"))
+        listing = make_listing(jsonrpc.dumps(tools), replace(settings, mode="strip"))
         report.configured = _cost(jsonrpc.loads(listing.served), client)
         report.described_bytes = listing.described_bytes
         report.notes += [

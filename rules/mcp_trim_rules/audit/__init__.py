@@ -1,6 +1,18 @@
 """Finds what a server's author should mend in a tool list. Lists in, findings out."""
 
-from .checks import audit
+from .checks import Audited, audit, audited
 from .findings import CHECKS, SEVERITIES, Check, Finding, Group, Severity, finding, grouped
 
-__all__ = ["CHECKS", "SEVERITIES", "Check", "Finding", "Group", "Severity", "audit", "finding", "grouped"]
+__all__ = [
+    "CHECKS",
+    "SEVERITIES",
+    "Audited",
+    "Check",
+    "Finding",
+    "Group",
+    "Severity",
+    "audit",
+    "audited",
+    "finding",
+    "grouped",
+]

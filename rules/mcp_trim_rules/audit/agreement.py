@@ -21,7 +21,7 @@ def agreement(tool: Subject) -> Iterator[Finding]:
     named = stated.named_as_required(tool.text)
     named.update(name for name, entry in tool.documented.items() if _MARKED_REQUIRED.search(entry.type))
     for parameter in tool.parameters:
-        texts = tool.texts(parameter)
+        texts = [text for text in tool.texts(parameter) if stated.may_state(text)]
         if (parameter.name in named or any(map(stated.says_required, texts))) and not parameter.node.required:
             message = f"The text calls {quoted(parameter.name)} required, but `required` omits it."
             python = in_python(

@@ -1,14 +1,15 @@
 """Runs every check over a list."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..draft import Draft
-from ..engine import DEFAULTS, finished
-from ..model import Change, Failure, Options
-from ..rules.templates import stamped_on
+from ..engine import DEFAULTS, finished, outcome
+from ..model import ABSENT, Change, Failure, Options, Trimmed
+from ..rules.templates import description_bytes, stamped_on
 from ..schema.walk import LimitError
 from .agreement import agreement
 from .descriptions import descriptions
@@ -18,30 +19,44 @@ from .shapes import envelopes, name_of, schemas
 from .subject import Subject
 
 
+class Audited(NamedTuple):
+    findings: list[Finding]
+    trimmed: Trimmed
+    """The list at level `safe`, which the findings about filler come from."""
+
+
 def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
     """Filler is what level `safe` takes for it, at any level. No JSON value makes this raise."""
+    return audited(tools, options).findings
+
+
+def audited(tools: Sequence[Any], options: Options = DEFAULTS) -> Audited:
+    """For a caller that wants the trimmed list too, so that the rules run once."""
     failures: list[Failure] = []
     drafts = finished(tools, replace(options, level="safe"), failures)
-    kept = _kept_template(list(drafts.values()))
+    trimmed = outcome(tools, drafts, failures)
+    phrase, kept = _kept_template(list(drafts.values()))
     findings = [*envelopes(tools), *descriptions(tools)]
     for name, reason in failures:
         message = f"It was not fully checked, and trimming leaves it as it is: {reason}."
         findings.append(finding("unchecked", name, "/inputSchema", message, "Make the schema simpler."))
     for index, tool in enumerate(tools):
         if name_of(tool) and isinstance(tool.get("inputSchema"), dict):
-            findings += _of_tool(tool, drafts[index].changes if index in drafts else [], kept)
-    return findings
+            draft = drafts.get(index)
+            findings += _of_tool(tool, draft.changes + kept[draft] if draft else [], phrase)
+    return Audited(findings, trimmed)
 
 
-def _kept_template(drafts: list[Draft]) -> str:
-    """The phrase of a template that `safe` keeps. It is removed from the drafts, to find its bytes."""
+def _kept_template(drafts: list[Draft]) -> tuple[str, dict[Draft, list[Change]]]:
+    """The phrase of a template that `safe` keeps, and the changes that would remove it."""
+    changes: dict[Draft, list[Change]] = defaultdict(list)
     stamped = stamped_on(drafts)
     if not stamped or stamped.is_proven:
-        return ""
+        return "", changes
     for draft, node in stamped.places:
-        draft.rule = "templates"
-        draft.remove(node, "description")
-    return stamped.phrase
+        path, text = draft.path_of(node, "description"), node.schema["description"]
+        changes[draft].append(Change("templates", draft.name, path, text, ABSENT, description_bytes(node)))
+    return stamped.phrase, changes
 
 
 def _of_tool(tool: dict[str, Any], changes: list[Change], kept_template: str) -> list[Finding]:

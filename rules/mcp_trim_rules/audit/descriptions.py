@@ -50,6 +50,7 @@ def _fingerprints(words: list[str], telling: set[str]) -> list[int]:
 
 def descriptions(tools: Sequence[Any]) -> Iterator[Finding]:
     earlier: dict[int, Any] = {}
+    read: dict[str, tuple[list[str], set[str]]] = {}
     for tool in tools:
         if not (name := name_of(tool)):
             continue
@@ -58,12 +59,14 @@ def descriptions(tools: Sequence[Any]) -> Iterator[Finding]:
                 "no-tool-description", name, "/description", "It has no description.", f"Say {_SAY}"
             )
             continue
-        words, in_name = _words(text), set(_stems(name))
+        if text not in read:
+            read[text] = _words(text), _telling(text)
+        (words, telling), in_name = read[text], set(_stems(name))
         if in_name.issuperset(words):
             message = f"{quoted(text)} says no more than the name."
             yield finding("repeats-name", name, "/description", message, f"Say {_SAY}")
             continue
-        twins = [earlier.setdefault(mark, tool) for mark in _fingerprints(words, in_name | _telling(text))]
+        twins = [earlier.setdefault(mark, tool) for mark in _fingerprints(words, in_name | telling)]
         if twin := next((twin for twin in twins if twin["name"] != name), None):
             how = "the same" if description(twin) == text else "nearly the same"
             message = f"{quoted(text)} is {how} as the description of {quoted(twin['name'])}."

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+_encode = json.JSONEncoder(ensure_ascii=False, default=float).encode
+
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
@@ -63,7 +65,7 @@ def finding(check: str, tool: str, path: str, message: str, fix: str) -> Finding
 
 def quoted(value: object, limit: int = 100) -> str:
     """A server's own text or value, short enough for a message."""
-    text = json.dumps(value, ensure_ascii=False, default=float)
+    text = _encode(value)
     return text if len(text) <= limit else text[: limit - 2] + "…" + text[-1]
 
 

@@ -12,6 +12,7 @@ from .findings import Finding, finding, quoted
 from .subject import Subject, has
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+_SCALARS = _TYPES[:4]
 _CONDITIONS = BRANCHES | {"if", "then", "else", "not", "dependentSchemas", "dependencies"}
 _PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _KINDS = {"properties": dict, "required": list, "enum": list, "description": str}
@@ -55,6 +56,9 @@ def schemas(tool: Subject) -> Iterator[Finding]:
         yield finding("malformed", tool.name, f"{ROOT}/{keyword}", message, fix)
     names = {node: name for name, node in tool.outline.parameters}
     for node in tool.outline.nodes:
+        is_plain = node.schema.get("type") in _SCALARS and node.schema.keys() <= {"type", "description"}
+        if is_plain and isinstance(node.schema.get("description", ""), str):
+            continue  # As most are, and none of the checks could fail.
         for check in (_keywords, _array, _reference, _required):
             for found in check(tool, node):
                 yield found._replace(parameter=next((names[n] for n in node.lineage() if n in names), ""))

@@ -59,6 +59,7 @@ _NAMED_REQUIRED = re.compile(
     rf"(?m)(?:^|\. )(?:The )?[`'\"]?(\w++)[`'\"]?(?: parameter| argument| field)?"
     rf" is {claims.REQUIRED}(?=\.|$)"
 )
+_MAY_STATE = re.compile(r"[^a-z_ .-]|default|required|mandatory| or | and ")
 
 
 def _flat(text: str) -> str:
@@ -69,6 +70,11 @@ def _flat(text: str) -> str:
 
 def _unquoted(value: str) -> str:
     return value.strip("`").strip("'\"")
+
+
+def may_state(text: str) -> bool:
+    """A cheap test. Choices, a range, a default or "required" need a sign, a digit or one of a few words."""
+    return _MAY_STATE.search(text.lower()) is not None
 
 
 def stated_choices(text: str) -> list[str]:

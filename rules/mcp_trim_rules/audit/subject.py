@@ -20,6 +20,8 @@ def description(holder: dict[str, Any]) -> str:
 def types(nodes: list[Node]) -> list[str]:
     """The types that these schemas name, other than null."""
     given = [node.schema.get("type") for node in nodes]
+    if len(given) == 1 and isinstance(given[0], str) and given[0] != "null":
+        return [given[0]]
     names = [name for kind in given for name in (kind if isinstance(kind, list) else [kind])]
     return list(dict.fromkeys(name for name in names if isinstance(name, str) and name != "null"))
 
@@ -68,6 +70,8 @@ class Subject:
     @cached_property
     def documented(self) -> dict[str, Entry]:
         """The entries of the parameter section in the tool's description, by name."""
+        if "\n" not in self.text and ":param" not in self.text:
+            return {}
         lines = self.text.split("\n")
         # A line that isn't indented may be a heading, such as "Returns:". A name in lower case is not.
         names = self.declared(self.outline.root).union(_LOWER_NAME.findall(self.text))

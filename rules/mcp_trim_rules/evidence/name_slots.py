@@ -21,10 +21,11 @@ class Parameter(NamedTuple):
     """What a schema says of itself."""
 
     name: str
-    type: str
-    item_type: str
-    has_choices: bool
-    required: bool | None
+    type: str = "unread"
+    """Empty if it has none."""
+    item_type: str = ""
+    has_choices: bool = False
+    required: bool | None = None
     """None where the schema doesn't tell."""
 
 
@@ -39,10 +40,10 @@ def _type(schema: Any) -> str:
 
 
 def phrases(each: Iterable[str | Words]) -> frozenset[str]:
-    return frozenset("".join(phrase).replace(" ", "") for phrase in each)
+    return frozenset(["".join(phrase).replace(" ", "") for phrase in each])
 
 
-def both_numbers(each: Iterable[Words]) -> list[Words]:
+def _both_numbers(each: Iterable[Words]) -> list[Words]:
     """Each noun phrase in the singular and in the plural."""
     return [(*words[:-1], singular(words[-1]) + end) for words in each if words for end in ("", PLURAL)]
 
@@ -83,7 +84,7 @@ def spellings(words: Words, kind: str) -> Iterator[Words]:
         return
     first, last = words[:-1], words[-1]
     # "User IDs" on a single `user_id` says that it takes several.
-    numbers = both_numbers if kind in ("array", "") else list
+    numbers = _both_numbers if kind in ("array", "") else list
     heads = (last, *english.LONG_NAMES.get(last, ()))
     yield from numbers([(*first, head) for head in heads])
     if "of" not in words and _NEGATIONS.isdisjoint(words):
@@ -107,7 +108,7 @@ def spellings(words: Words, kind: str) -> Iterator[Words]:
 def _counts(words: Words) -> Iterator[Words]:
     """`page_count`, `num_pages` and `pages` are numbers of pages, but `page_number` is not."""
     if words[-1] == "count":
-        yield from (("number", "of", *counted) for counted in both_numbers([words[:-1]]))
+        yield from (("number", "of", *counted) for counted in _both_numbers([words[:-1]]))
     elif words[-1].endswith(PLURAL) and words[0] in ("maximum", "minimum"):
         yield (words[0], "number", "of", *words[1:])
     elif words[-1].endswith(PLURAL):

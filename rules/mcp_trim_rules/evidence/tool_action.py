@@ -85,12 +85,17 @@ def _action(name: str, label: str, opening: str) -> Action:
         shared = _clause("", written[last_verb + 1 :])
         return Action(words, () if shared.rest else (shared,), product, branded)
     clauses = [clause for clause in (_of_name(written, said), _of_opening(said, words)) if clause]
-    if any(clause.kind == "move" for clause in clauses):
+    # "Creates a branch from a branch" has two ends as well.
+    if any(clause.kind == "move" or _names_object_twice(clause) for clause in clauses):
         clauses = [clause._replace(kind="move") for clause in clauses]
     nouns = _clause("", written)
     if not clauses and len(nouns.object) == 1 and not nouns.rest:  # As in `tags`.
         clauses = [nouns]
     return Action(words, tuple(clauses), product, branded)
+
+
+def _names_object_twice(clause: Clause) -> bool:
+    return bool(clause.object) and clause.rest[:1] != ("by",) and clause.rest[-1:] == clause.object[-1:]
 
 
 def _of_name(written: Words, said: Words) -> Clause | None:

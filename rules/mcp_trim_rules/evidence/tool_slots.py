@@ -6,6 +6,7 @@ another part, the slot stays empty, and so a description that tells its part sta
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ from ..schema.walk import DEFINITIONS, Node
 from ..text.normal_form import normal_words, singular_words
 from ..text.word_lists import english
 from .forms import FIXED_WORDS
-from .name_slots import Parameter, Slots, both_numbers, name_slots, phrases, spellings, thing_of
+from .name_slots import Parameter, Slots, name_slots, phrases, spellings, thing_of
 from .tool_action import LONGEST, Action, Clause, Words
 
 _Fillings = Iterator[tuple[str, Iterable[str | Words]]]
 
 _PARTICIPLES = {"get": "got", "send": "sent", "run": "run", "read": "read", "set": "set", "stop": "stopped"}
 _MOST_NEIGHBOURS = 30
+_PLACE_WORDS = frozenset({"to", "which", "where", "containing", "that"})
 _TYING = ("set", "add", "remove")  # Verbs that tie one thing to another.
 # How a verb of each kind leads to the place of its object. The second ones hold only for a known container,
 # since "flights from" an airport and "a task for" a user are facts.
@@ -43,23 +45,29 @@ class _Own(NamedTuple):
     is_id: bool
     is_batch: bool
     """It is an array, or a field of an array's items."""
+    is_required: bool
     neighbours: list[Words]
+    required_ids: list[Words]
+    """Among those."""
 
 
-def tool_slots(parameter: Parameter, node: Node, action: Action) -> Slots:
+def tool_slots(parameter: Parameter, node: Node, action: Action, said: Words) -> Slots:
+    """`said` are the words to be matched. They only spare the work on slots that couldn't take any."""
     holder = next((above.parent for above in node.lineage() if above.keyword == "properties"), None)
     if holder is None:
         fillings = _of_a_class(action)
     elif _is_the_input(holder):
-        fillings = _of_a_parameter(parameter, holder, action)
+        fillings = _of_a_parameter(parameter, holder, action, said)
     else:
         fillings = _of_a_field(holder)
-    slots = defaultdict(frozenset, name_slots(parameter))
+    found: dict[str, list[str | Words]] = defaultdict(list)
     for slot, each in fillings:
-        slots[slot] |= phrases(each)
-    return slots
+        found[slot] += each
+    own = name_slots(parameter)
+    return own | {slot: phrases(each) | own.get(slot, frozenset()) for slot, each in found.items()}
 
 
+@lru_cache(maxsize=256)
 def verb_forms(verb: str) -> Words:
     """The verb in four forms, such as "create", "created", "creating" and "creation"."""
     root = verb.removesuffix("e")
@@ -82,11 +90,11 @@ def _endings(words: Words) -> list[Words]:
 
 def _of_a_class(action: Action) -> _Fillings:
     """For the description of a whole schema or of a definition."""
-    yield "class_word", both_numbers((word,) for word in english.CLASS_WORDS)
-    yield "tool", both_numbers([action.name])
+    yield "class_word", [(word,) for word in english.CLASS_WORDS]
+    yield "tool", [action.name]
     for clause in action.clauses:
         verbs = [form for verb in clause.verbs for form in verb_forms(verb)[::2]]
-        objects = both_numbers([clause.object, ("new", *clause.object)])
+        objects = [clause.object, ("new", *clause.object)]
         yield "tool", [(verb, *phrase) for verb in verbs for phrase in objects]
 
 
@@ -94,49 +102,49 @@ def _of_a_field(holder: Node) -> _Fillings:
     """A nested field belongs to the object above it, whatever the tool does."""
     name = singular_words(holder.name[:LONGEST])
     is_class = len(name) > 1 and name[-1] in english.CLASS_WORDS | {"property", "spec"}
-    yield "parent", both_numbers([name, *_endings(name[:-1] if is_class else name)])
+    yield "parent", [name, *_endings(name[:-1] if is_class else name)]
     above = next((up.name for up in holder.lineage() if up.name != holder.name), "")
-    yield "parent", both_numbers((word, *name) for word in singular_words(above[:LONGEST])[:1])
+    yield "parent", [(word, *name) for word in singular_words(above[:LONGEST])[:1]]
 
 
-def _of_a_parameter(parameter: Parameter, holder: Node, action: Action) -> _Fillings:
+def _of_a_parameter(parameter: Parameter, holder: Node, action: Action, said: Words) -> _Fillings:
     words = singular_words(parameter.name)
     if not words:
         return
-    others = (
-        name for name in islice(holder.schema["properties"], _MOST_NEIGHBOURS) if name != parameter.name
-    )
+    names = islice(holder.schema["properties"], _MOST_NEIGHBOURS)
+    others = {name: singular_words(name[:LONGEST]) for name in names if name != parameter.name}
     own = _Own(
         words,
         thing_of(words),
         is_id=_is_id(words),
         is_batch=parameter.type == "array" or holder.keyword == "items",
-        neighbours=[singular_words(name[:LONGEST]) for name in others],
+        is_required=bool(parameter.required),
+        neighbours=list(others.values()),
+        required_ids=[other for name, other in others.items() if _is_id(other) and holder.requires(name)],
     )
     yield from _as_a_query(own, parameter, action)
     yield from _longer_names(own, parameter, action)
-    # "Gets the invoice of an order" may take the ID of either.
+    # "Gets the invoice of an order" may take the date of either, and "Removes a member from a team" its ID.
     has_two_owners = any(
-        clause.rest[:1] in (("of",), ("for",)) and _leaves_a_second_thing(own, clause)
+        (clause.rest[:1] in (("of",), ("for",)) or (not own.thing and clause.verbs[0] in _TYING))
+        and _leaves_a_second_thing(own, clause)
         for clause in action.clauses
     )
-    for clause in action.clauses:
+    wants_place = len(said) > 2 and not _PLACE_WORDS.isdisjoint(said)
+    for clause in dict.fromkeys(action.clauses):
         if clause.verbs[0] == "set" and clause.object == own.words == own.thing and not clause.rest:
             yield "new", ["new", "desired"]
-        if _is_acted_on(own, clause):
+        if ("to" in said or "be" in said or "being" in said) and _is_acted_on(own, clause):
+            link, place = clause.rest[:1], clause.rest[1:]
             yield "to_verb", _to_verb(clause)
-            yield (
-                "rest",
-                [clause.rest, clause.rest[:2], clause.rest[:1] + clause.rest[1:][-1:]]
-                if clause.rest[1:]
-                else (),
-            )
+            yield "rest", [link + words for words in (place, place[:1], place[-1:]) if words]
         if clause.kind in ("other", "submit"):
             yield "task", verb_forms(clause.verbs[0])[::3]
             yield "owner", clause.verbs[:1] if own.words[-1] in english.PAYLOADS else ()
         if _makes(clause) or not has_two_owners:
             yield from _as_an_attribute(own, clause)
-        yield from _as_a_place(own, clause)
+        if wants_place:
+            yield from _as_a_place(own, clause)
 
 
 def _longer_names(own: _Own, parameter: Parameter, action: Action) -> _Fillings:
@@ -215,13 +223,13 @@ def _as_an_attribute(own: _Own, clause: Clause) -> _Fillings:
     # `add_user_to_group` has two things that may own a parameter.
     if _leaves_a_second_thing(own, clause) and not _makes(clause) and not (is_plain and own.thing):
         return
-    is_picked = any(_is_id(other) and _names_object(other, clause) for other in own.neighbours)
+    is_picked = any(_names_object(other, clause) for other in own.required_ids)
     # The last word alone stands for the object only if the first can't be a second thing: `set_user_manager`.
     is_one_thing = clause.is_one_thing or is_picked or _makes(clause)
     is_whole = (is_one_thing and verb not in _TYING) or (
         clause.kind == "create" and last in ("text", "content")
     )
-    owners = both_numbers(_endings(clause.object) if is_whole else [clause.object])
+    owners = _endings(clause.object) if is_whole else [clause.object]
     if clause.kind == "create":
         owners += [("new", *owner) for owner in owners]
         yield "new_thing", owners
@@ -236,7 +244,7 @@ def _as_an_attribute(own: _Own, clause: Clause) -> _Fillings:
         yield "attribute_owner", owners
     if own.words in (("path",), ("url",)):
         yield "path", [own.words]
-    has_id = is_picked or (own.thing == own.words and any(map(_is_id, own.neighbours)))
+    has_id = is_picked or (own.thing == own.words and bool(own.required_ids))
     if (clause.kind == "update" or verb == "rename") and has_id and not own.is_id:
         yield "new", FIXED_WORDS["new"]
 
@@ -266,6 +274,8 @@ def _as_a_place(own: _Own, clause: Clause) -> _Fillings:
         yield from [("link", clause.rest[:1]), ("verb", clause.verbs)]
     if not own.thing or (_names_object(own.words, clause) and clause.kind not in ("read", "list")):
         return
+    if clause.kind == "update" and not own.is_required:
+        return  # It may be where the thing is to go.
     is_container = own.thing[-1] in english.CONTAINERS
     anywhere, in_container = _LINKS.get(clause.kind, ((), ()))
     links: Words = ()
@@ -283,14 +293,14 @@ def _as_a_place(own: _Own, clause: Clause) -> _Fillings:
         yield "verb", clause.verbs
         if not clause.object and clause.rest[:1] == ("to",):  # `reply_to_thread` acts on a thread.
             yield "object", [clause.rest[-1:]]
-        yield "object", both_numbers(part[:end] for part in _endings(clause.object) for end in range(1, 5))
+        yield "object", [part[:end] for part in _endings(clause.object) for end in range(1, 5)]
         yield "is_there", [("will be", verb_forms(verb)[1]) for verb in clause.verbs]
     if "in" in links:
         yield "is_there", FIXED_WORDS["is_there"]
         yield "containing", FIXED_WORDS["containing"] + FIXED_WORDS["owning"] * is_container
         yield "its_verb", _to_verb(clause)
         if clause.verbs[0] == "add" and clause.rest[:1] == ("to",):  # "Adds a reaction to a message".
-            yield "object", both_numbers([clause.rest[1:2]])
+            yield "object", [clause.rest[1:2]]
 
 
 def _names_place(own: _Own, clause: Clause) -> bool:
@@ -302,19 +312,17 @@ def _names_place(own: _Own, clause: Clause) -> bool:
 
 def _as_a_query(own: _Own, parameter: Parameter, action: Action) -> _Fillings:
     """In a tool that only reads, a parameter can only narrow or page the results."""
-    yield from [(slot, both_numbers([("result",)])) for slot in ("results", "listed")]
+    yield from [(slot, [("result",)]) for slot in ("results", "listed")]
     if action.only_reads:
         objects = [ending for clause in action.clauses for ending in _endings(clause.object)]
-        yield "results", both_numbers([("item",), ("response",), *objects])
+        yield "results", [("item",), ("response",), *objects]
         # An offset in `read_log` may count lines or bytes.
-        yield "listed", both_numbers([("item",), *objects] if action.clauses[0].kind == "list" else ())
+        yield "listed", [("item",), *objects] if action.clauses[0].kind == "list" else ()
         objects = [clause.object for clause in action.clauses]
-        yield "results", both_numbers((word, words[-1]) for words in objects for word in words[:-1])
+        yield "results", [(word, words[-1]) for words in objects for word in words[:-1]]
         if own.words[0] == "include":  # "Include note content", on `include_content` in `get_notes`.
-            yield (
-                "include",
-                [("include", *words[-1:], *normal_words(parameter.name)[1:]) for words in objects],
-            )
+            included = normal_words(parameter.name)[1:]
+            yield "include", [("include", *words[-1:], *included) for words in objects]
         yield "filter", FIXED_WORDS["filter"]
         if parameter.type in ("integer", "number") and own.words[0] == "maximum":
             yield "amount", name_slots(parameter)["name"]

@@ -20,7 +20,7 @@ _WRAP = re.compile(
     r"(?:(?<=[a-z,)`])\n {0,3}+(?=[a-z]++(?:[,.]? [a-zA-Z`(\d]|\.$))"
     rf"""|(?:{_SMALL_WORD})\n {{0,3}}+(?=[A-Za-z`("'](?![\w ]{{0,30}}:)))"""
 )
-_HEADING = r"^(?!.*\b(?i:example|usage|code|script|yaml|format|template))(\S[^\n]{0,40}[:：])"
+_HEADING = r"^(?=\S.{0,40}+(?<=[:：])\n )(?!.*\b(?i:example|code|script|yaml|format|template))(.++)"
 _UNDERLINE = re.compile(r"(?m)^(\w[\w ]{0,30}:)\n(?:-{3,}+|={3,}+)$")
 # The one line of a docstring's section, or a flat list, needs no margin to show where it belongs.
 _ONE_LINE = re.compile(r"(?m)^((?:Returns?|Raises|Yields|Notes?):)\n ++(\S.*+)(?=\n\n\S|\Z)")
@@ -52,12 +52,14 @@ def _tidy(text: str) -> str:
         text = f"{first}\n{rest}"
     else:
         text = f"{first}\n{_dedent(rest)}"
-    text = _with_json_on_one_line(text)
+    if "{" in text:
+        text = _with_json_on_one_line(text)
     if "```" not in text:
         text = _BLANK_LINES.sub("\n\n", "\n".join(line.rstrip() for line in text.split("\n")))
+        text = _WRAP.sub(r"\1 ", text)
+    if "```" not in text and (":\n" in text or "：\n" in text):
         text = _ONE_LINE.sub(r"\1 \2", _UNDERLINE.sub(r"\1", text))
         text = _FLAT_LIST.sub(lambda found: found[1] + found[2].replace(f"\n{found[3]}", "\n"), text)
-        text = _WRAP.sub(r"\1 ", text)
     return text.strip()
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from mcp_trim_json import size
@@ -11,21 +11,30 @@ from ..draft import Draft, Rule
 from ..schema.same_name import namesakes
 from ..schema.walk import Node
 from ..text.sentences import leans_on_previous, with_gaps, without_sentences
+from ..text.word_lists import english
 from ..text.wording import is_warning
 from .repeated_parameters import POINTER, has_pointer
 
 _SHARE = 0.9
 """Of the list's tools. A sentence that nearly all of them have tells none from its neighbours."""
 _FEWEST_TOOLS = 4
-_STOPS = (".", "!", ")", "。")
+_LONGEST = 1000  # Characters in one sentence.
+_SMALL_WORDS = english.STOP_WORDS - {"use"} | {"must"}
+_STOPS = (".", "!", ")")
 # The start of a line that is a list item, a heading, a row of a table or part of an indented block.
 _LAYOUT_MARK = r"(?:[ \t]|[-*•+#>|]|\d++[.)]|\(\w\) )"
 _LAYOUT_LINE = re.compile(_LAYOUT_MARK)
 _HAS_LAYOUT = re.compile(rf"\n{_LAYOUT_MARK}|[:：】*] *+\n|\n[\w ]{{1,30}}+[:：]")
-# A few whole words, or a few characters of a script that has no spaces.
 _WORD = r"[\w'’-]{1,24}+"
-_OPENING = re.compile(rf"{_WORD}(?=[,:]? )(?:[,:]? {_WORD}(?=[,:]? )){{0,2}}|[\u3040-\u9fff]{{4,12}}")
-_CLOSING = re.compile(rf"(?:(?<= )(?:{_WORD} )?{_WORD}|[\u3040-\u9fff]{{4}})(?=[.!。]\Z)")
+_OPENING = re.compile(rf"{_WORD}(?=[,:]? )(?:[,:]? {_WORD}(?=[,:]? )){{0,5}}")
+_CLOSING = re.compile(rf"(?<= ){_WORD} {_WORD}(?=[.!]\Z)")
+# Only in English can we tell that a sentence forbids nothing.
+_ENGLISH = re.compile(r"(?i)\b(?:the|is|are|be|to|of|for|and|with|this)\b")
+_NEGATION = re.compile(rf"(?i)\b(?:{'|'.join(sorted(english.NEGATIONS))})\b|n['’]t\b")
+_OBLIGATION = re.compile(
+    r"(?i)\b(?:may|must|should|shall|ought|you|allow\w*|permit\w*|use|call\w*|pass)\b|^No"
+)
+_CONDITION = ("If ", "When ", "For ", "In ")
 
 
 class _Sentence(NamedTuple):
@@ -81,11 +90,20 @@ def _read(text: str) -> list[_Sentence]:
         is_layout = is_layout or _HAS_LAYOUT.search(sentence) is not None
         start += len(sentence + gap)
         opens_layout = "\n" in gap and (not gap.endswith("\n") or _LAYOUT_LINE.match(text, start) is not None)
-        is_whole = sentence.endswith(_STOPS) and not has_pointer(sentence)
-        is_prose = is_whole and not (is_layout or opens_layout or is_warning(sentence))
+        is_prose = not (is_layout or opens_layout) and len(sentence) < _LONGEST and _may_move(sentence)
         sentences.append(_Sentence(sentence, gap, is_prose))
         is_layout = opens_layout if "\n" in gap else is_layout
     return sentences
+
+
+@lru_cache(maxsize=1024)
+def _may_move(sentence: str) -> bool:
+    if not sentence.endswith(_STOPS) or has_pointer(sentence):
+        return False
+    if not _ENGLISH.search(sentence) and (sentence.count(" ") > 2 or not sentence.isascii()):
+        return False
+    forbids = _NEGATION.search(sentence) and _OBLIGATION.search(sentence)
+    return not (forbids or is_warning(sentence) or "the user" in sentence)
 
 
 def _shorten(
@@ -117,32 +135,42 @@ def _leans(sentences: list[_Sentence], number: int) -> bool:
     return number < len(sentences) and leans_on_previous(sentences[number].text)
 
 
-def _passages(sentences: list[_Sentence], shared: dict[int, _Place]) -> Iterator[list[int]]:
-    """The runs that one earlier text has in the same order, and that need no sentence on either side."""
+def _passages(sentences: list[_Sentence], shared: dict[int, _Place]) -> list[list[int]]:
+    """The runs that one earlier text has in the same order, and that need no sentence before them."""
     runs: list[list[int]] = []
     for number, place in shared.items():
         before = shared.get(number - 1)
         follows = before and before.sentences is place.sentences and before.number + 1 == place.number
-        if not follows or "\n\n" in sentences[number - 1].gap:
+        # What follows a condition would seem to depend on it.
+        if (
+            not follows
+            or "\n\n" in sentences[number - 1].gap
+            or sentences[number - 1].text.startswith(_CONDITION)
+        ):
             runs.append([])
         if runs[-1] or not _leans(sentences, number):
             runs[-1].append(number)
-    for run in runs:
-        while run and _leans(sentences, run[-1] + 1):
-            run.pop()
-        if run:
-            yield run
+    return [run for run in runs if run]
 
 
 def _pointer(passage: str, end: _Place) -> str:
     """Its first words, and its last unless it ends its paragraph. Empty if those would be unclear."""
-    opening = _OPENING.match(passage)
-    if not opening or end.description.count(opening[0]) > 1:
+    opening = _opening(passage)
+    if not opening or end.description.count(opening) > 1:
         return ""
     if end.number + 1 == len(end.sentences) or "\n\n" in end.sentences[end.number].gap:
-        return f"{opening[0]}… (as in {end.draft.name})."
-    closing = _CLOSING.search(passage, max(len(passage) - 60, opening.end()))
-    return f"{opening[0]}… {closing[0]} (as in {end.draft.name})." if closing else ""
+        return f"{opening}… (as in {end.draft.name})."
+    closing = _CLOSING.search(passage, max(len(passage) - 60, len(opening)))
+    return f"{opening}… {closing[0]} (as in {end.draft.name})." if closing else ""
+
+
+def _opening(passage: str) -> str:
+    """Enough first words to tell what it is about: "Shelf marks", but not "If this" or "Must be a"."""
+    words = match[0].split(" ") if (match := _OPENING.match(passage)) else []
+    telling = [end for end, word in enumerate(words, 1) if word.lower().strip(",:") not in _SMALL_WORDS]
+    if len(telling) < 2:
+        return ""
+    return " ".join(words[: telling[1]]).rstrip(",:")
 
 
 RULE = Rule("repeated-passages", "compact", "Says once a passage that several tools share.", edit_list=_edit)

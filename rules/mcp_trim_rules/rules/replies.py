@@ -20,6 +20,8 @@ _NAME = re.compile(r"\w++")
 _ANY_REPLY = frozenset("return json list array detail information data id name status confirmation".split())
 # A line that breaks off in the middle of its sentence.
 _UNFINISHED = re.compile(rf"(?:[,(]|\b(?:{'|'.join(sorted(english.STOP_WORDS))}))\Z")
+# A reply that is a bare number doesn't show its unit.
+_UNIT = re.compile(rf"\b(?:in|as an?) (?:\w++/\w|(?:{'|'.join(sorted(english.UNITS))})s?\b)")
 _REFERS_BACK = re.compile(r"[-*•]|(?:\S++ ){0,2}(?i:this|these|those|it|its|they|them|each)\b")
 # Outside a section, "Returns" may as well begin a limit, a condition or the next step.
 _TERMS = re.compile(
@@ -74,7 +76,8 @@ def _sections(lines: list[str], draft: Draft) -> Iterator[range]:
             _, body, reached = section_at(lines, number)
             text = "\n".join(lines[number:reached])
             is_whole = len(with_gaps(text)) == 1 if heading and heading[1] else body < reached
-            runs_on = any(lines[reached : reached + 1]) and _UNFINISHED.search(text)
+            following = "".join(lines[reached : reached + 1])
+            runs_on = following and (following[0].islower() or _UNFINISHED.search(text))
             if is_whole and not runs_on and _is_only_about_reply(text, draft):
                 yield range(number, reached)
 
@@ -114,7 +117,13 @@ def _is_only_about_reply(text: str, draft: Draft) -> bool:
     parameters = draft.schemas[0][0].schema.get("properties", {})
     heading, *words = _NAME.findall(text)
     prose = " ".join(text.split("```")[::2])
-    if heading in parameters or _ADVICE.search(prose) or is_warning(prose) or text.count("```") % 2:
+    if (
+        heading in parameters
+        or _ADVICE.search(prose)
+        or is_warning(prose)
+        or _UNIT.search(prose)
+        or text.count("```") % 2
+    ):
         return False
     # When a call fails is a rule for its arguments.
     return heading.lower() not in ("raises", "error") or not any(word in parameters for word in words)

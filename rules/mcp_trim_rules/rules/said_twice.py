@@ -5,10 +5,12 @@ import re
 from ..draft import Draft, Rule
 from ..schema.same_name import copies
 from ..schema.walk import COMBINERS, Node
+from ..text.word_lists import english
 from ..text.words import marks, split, terms
 
 # The same words with another sense: "Admin only. Admin only fields are hidden."
 _TURN = re.compile(r"[^.\n]{0,200}?\b(?:not|only|instead|is|are)\b")
+_NEXT_WORD = re.compile(r" (\w++)")
 
 
 def _edit(draft: Draft) -> None:
@@ -39,7 +41,14 @@ def _say_summary_once(draft: Draft) -> None:
     if gap and 0 < len(first) < 200 and rest[:3] == first[:3] and "\n" not in first:
         words, again = split(first), split(rest[: len(first) + 20])
         is_same = words[1:] and words[1:] == again[1 : len(words)] and terms(words[0]) == terms(again[0])
-        if is_same and not marks(first) and not _TURN.match(rest):
+        # "Cancel an order item" doesn't say "Cancel an order".
+        after = (
+            _NEXT_WORD.match(rest, len(first.rstrip(".")) + len(again[0]) - len(words[0]))
+            if is_same
+            else None
+        )
+        ends_alike = not after or after[1].lower() in english.STOP_WORDS
+        if is_same and ends_alike and not marks(first) and not _TURN.match(rest):
             draft.describe(draft.top, rest, ((first, "the next sentence"),))
 
 

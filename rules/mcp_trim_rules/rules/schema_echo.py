@@ -13,9 +13,9 @@ from ..text.words import mentions
 
 _HINTS = "default|optional|required|can be|(int|(str|(float|(bool".split("|")
 _CJK_HINTS = _HINTS + "默认 預設 可选 可選 选填 選填 必 デフォルト 任意 기본 선택 필수".split()
-_STATED = frozenset({"enum", "minimum", "maximum"})
-_FACTS = ("type", "default", *sorted(_STATED))
+_FACTS = ("type", "default", "enum", "minimum", "maximum")
 _INDIRECT = frozenset({"anyOf", "$ref", "items"})
+_DIGIT = re.compile(r"\d")
 _BRACKETS = re.compile(r" ?[(（\[]([^()（）\[\]\n]{1,300}+)[)）\]]")
 _PARTS = re.compile(r"[,;，；、] ?")
 _MARKED_DEFAULT = re.compile(
@@ -31,7 +31,8 @@ _GOES_ON = re.compile(
 # Prose beside which the place or the order of the choices says something: "Up or down (1, -1)".
 _BEFORE_CHOICES = re.compile(
     r"(?i)\b(?:or|not|order of|worst)\b|\w/\w"
-    r"|\b(?:of|either|following|is|are|include|examples?|as|like|except|choose from|be)\W*+$"
+    r"|\b(?:of|either|following|is|are|include|examples?|as|like|except|choose from"
+    r"|be|values|options|choices)\W*+$"
 )
 _BY_PLACE = ["former", "latter", "respectively", "the first is"]
 _AFTER_REMARK = re.compile(r"\s*+(?:$|[(（,，;；:：\n])")
@@ -55,8 +56,7 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
     """What is left of a description, and the clauses that went."""
     schema = node.schema if _INDIRECT.isdisjoint(node.schema) else _facts(node, draft)
     hints = _HINTS if text.isascii() else _CJK_HINTS
-    has_values = not _STATED.isdisjoint(schema)
-    if not (has_values or mentions(text, hints)) or "```" in text:
+    if not (_may_state_values(text, schema) or mentions(text, hints)) or "```" in text:
         return text, ()
     if "enum" in schema and mentions(text, _BY_PLACE):
         schema = _less(schema, "enum")
@@ -68,7 +68,7 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
         # Below a heading or in a list, a clause is about a field or a case: "- name (str, required)".
         outline = _OUTLINE.search(sentence) if "\n" in text else None
         is_leaned_on = index + 1 < len(parts) and leans_on_previous(parts[index + 1][0])
-        if (has_values or mentions(sentence, hints)) and not is_leaned_on:
+        if (_may_state_values(sentence, schema) or mentions(sentence, hints)) and not is_leaned_on:
             end = outline.start() if outline else len(sentence)
             count = len(echoes.removed)
             shorter = echoes.shorten(sentence[:end], is_first=index == 0)
@@ -80,6 +80,14 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
             break
     shorter = without_sentences(parts, replacements) if replacements else text
     return shorter, tuple((clause, "the schema") for clause in echoes.removed)
+
+
+def _may_state_values(text: str, schema: dict[str, Any]) -> bool:
+    """A cheap test: an echo of the choices has the first, and one of a bound has a digit."""
+    choices = schema.get("enum")
+    if isinstance(choices, list) and choices and (not isinstance(choices[0], str) or choices[0] in text):
+        return True
+    return ("minimum" in schema or "maximum" in schema) and _DIGIT.search(text) is not None
 
 
 def _less(schema: dict[str, Any], keyword: str) -> dict[str, Any]:
@@ -161,6 +169,8 @@ class _Echoes:
                 or f"({remark[1][:3]}" in before + after
             ):
                 return remark[0]
+            if _CONDITION.search(before) or (after.strip() and " for " in before):
+                return remark[0]
             if "enum" in schema and _BEFORE_CHOICES.search(before):
                 schema = _less(schema, "enum")
             # Further in, a remark may be about some part of the value: "a name (required) and an age".
@@ -184,7 +194,7 @@ class _Echoes:
         for opening in islice(_LIST_OPENING.finditer(body), _MOST_CLAUSES):
             if judge(body[opening.end() :].strip(), {"enum": self.schema["enum"]}, None):
                 before = body[: opening.start()].rstrip()
-                is_needed = _BEFORE_CHOICES.search(before) or _OTHER_CLAUSE.search(before)
+                is_needed = any(p.search(before) for p in (_BEFORE_CHOICES, _OTHER_CLAUSE, _CONDITION))
                 return body if is_needed else self._drop(body[opening.end() :], before)
         return body
 

@@ -38,25 +38,27 @@ class Stamped(NamedTuple):
     """No one could have meant it of all these parameters."""
 
     def template(self) -> Template:
-        saved = sum(
-            size({"description": node.schema["description"]}) - (1 if len(node.schema) > 1 else 2)
-            for _, node in self.places
+        return Template(
+            self.phrase, len(self.places), sum(description_bytes(node) for _, node in self.places)
         )
-        return Template(self.phrase, len(self.places), saved)
+
+
+def description_bytes(node: Node) -> int:
+    """What removing its description would save."""
+    return size({"description": node.schema["description"]}) - (1 if len(node.schema) > 1 else 2)
 
 
 def stamped_on(drafts: list[Draft]) -> Stamped | None:
     """The list's template, if it has one."""
-    uses = defaultdict(list)
-    total = described = 0
-    for draft in drafts:
-        for node in draft.schemas[0]:
-            if node.keyword == "properties":
-                total += 1
-                if isinstance(text := node.schema.get("description"), str):
-                    described += 1
-                    if len(text) <= LONGEST and len(node.name) <= LONGEST:
-                        uses[_phrase(text, node.name, draft.name)].append((draft, node))
+    fields = [(draft, node) for draft in drafts for node in draft.schemas[0] if node.keyword == "properties"]
+    described = [field for field in fields if isinstance(field[1].schema.get("description"), str)]
+    short = [(d, n) for d, n in described if max(len(n.schema["description"]), len(n.name)) <= LONGEST]
+    total, uses = len(fields), defaultdict(list)
+    for draft, node in short:
+        # Each new phrase is a parameter without the template, so most lists are ruled out early.
+        if len(uses) > len(short) - _SHARE_OF_ALL * total + 1:
+            return None
+        uses[_phrase(node.schema["description"], node.name, draft.name)].append((draft, node))
     phrase = max(uses, key=lambda phrase: len(uses[phrase]), default="")
     places = uses[phrase]
     if len(places) < _SHARE_OF_ALL * total or len({node.name for _, node in places}) < _FEWEST_NAMES:
@@ -65,7 +67,7 @@ def stamped_on(drafts: list[Draft]) -> Stamped | None:
     if any(map(str.isdigit, phrase)) or len(terms(_own_words(phrase))) > _MOST_WORDS:
         return None
     is_proven = (
-        len(places) >= _SHARE_OF_DESCRIBED * described
+        len(places) >= _SHARE_OF_DESCRIBED * len(described)
         and len({draft for draft, _ in places}) >= _FEWEST_TOOLS
         and _share_no_unit([node for _, node in places])
         and not states_fact(_own_words(phrase))

@@ -43,6 +43,8 @@ class Outline:
 
     def facets(self, node: Node, keywords: Collection[str] = BRANCHES) -> list[Node]:
         """The schemas that speak of the same value: itself, what it refers to, and its branches."""
+        if node not in self._children and "$ref" not in node.schema:
+            return [node]
         found, seen = [node], {node}
         for facet in found:
             for other in (self.target(facet), *islice(self._children.get(facet, ()), _MAX_FACETS)):
@@ -76,7 +78,12 @@ class Outline:
     @cached_property
     def _places(self) -> dict[str, list[Node]]:
         """Names survive trimming, which drops unused definitions and inlines those that are used once."""
-        uses = Counter(filter(None, (self.target(node) for node, _ in self._reached(()))))
+        has_references = any("$ref" in node.schema for node in self.nodes)
+        uses = (
+            Counter(filter(None, (self.target(node) for node, _ in self._reached(()))))
+            if has_references
+            else {}
+        )
         places = defaultdict(list)
         for node, names in self._reached({target for target, count in uses.items() if count > 1}):
             if node.keyword == "properties":

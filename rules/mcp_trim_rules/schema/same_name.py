@@ -36,16 +36,26 @@ def copies(nodes: Iterable[Node]) -> Iterator[list[Node]]:
     They have one name, and the same fields of their own or the same neighbours. If they state a unit, their
     objects must be called alike too: a unit on `top.width` says nothing of `bottom.width`.
     """
-    groups = defaultdict(list)
-    for node in nodes:
-        holder = node.parent
-        if holder and holder.name and (fields := _fields(node.schema) or _fields(holder.schema)):
-            is_fact = not _fields(node.schema) and states_fact(str(node.schema.get("description", "")))
-            groups[_place(node), fields, singular_words(holder.name)[-1:] if is_fact else ()].append(node)
-    for (_, fields, _), group in groups.items():
-        is_type = isinstance(fields, tuple) and len(fields) >= _FEWEST_FIELDS
-        if is_type and len(group) >= _FEWEST_COPIES and _have_one_description(group):
-            yield group
+    for same_name in namesakes(nodes):
+        groups = defaultdict(list)
+        for node in same_name if len(same_name) >= _FEWEST_COPIES else ():
+            holder = node.parent
+            if holder and holder.name and (fields := _fields(node.schema) or _fields(holder.schema)):
+                groups[fields].append((node, holder))
+        for fields, group in groups.items():
+            if isinstance(fields, tuple) and len(fields) >= _FEWEST_FIELDS and len(group) >= _FEWEST_COPIES:
+                parts = _by_holder(group)
+                yield from (p for p in parts if len(p) >= _FEWEST_COPIES and _have_one_description(p))
+
+
+def _by_holder(group: list[tuple[Node, Node]]) -> Iterable[list[Node]]:
+    first = group[0][0].schema
+    if _fields(first) or not states_fact(str(first.get("description", ""))):
+        return [[node for node, _ in group]]
+    parts = defaultdict(list)
+    for node, holder in group:
+        parts[singular_words(holder.name)[-1:]].append(node)
+    return parts.values()
 
 
 def _have_one_description(nodes: list[Node]) -> bool:

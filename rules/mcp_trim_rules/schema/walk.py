@@ -54,18 +54,18 @@ class Node:
     def depth(self) -> int:
         return sum(1 for _ in self.lineage()) - 1
 
+    def requires(self, name: str) -> bool:
+        if self._required is None:
+            names = self.schema.get("required")
+            self._required = (
+                frozenset(n for n in names if isinstance(n, str)) if isinstance(names, list) else frozenset()
+            )
+        return name in self._required
+
     @property
     def required(self) -> bool:
         """Whether this is a property that its object requires."""
-        holder = self.parent
-        if holder is None or self.keyword != "properties":
-            return False
-        if holder._required is None:
-            names = holder.schema.get("required")
-            holder._required = (
-                frozenset(n for n in names if isinstance(n, str)) if isinstance(names, list) else frozenset()
-            )
-        return self.key in holder._required
+        return self.parent is not None and self.keyword == "properties" and self.parent.requires(self.key)
 
     @property
     def presence(self) -> bool | None:

@@ -98,5 +98,7 @@ def _lists_choices(clause: str, schema: dict[str, Any]) -> bool:
     listed = _SEPARATOR.split(clause[label.end() :].strip("[]{}") if label else clause)
     if len(listed) != len(choices) or any(isinstance(choice, list | dict) for choice in choices):
         return False
-    spelled = {choice if isinstance(choice, str) else as_text(choice) for choice in choices}
-    return {item.strip().strip(_QUOTES) for item in listed} == spelled
+    spelled = [choice if isinstance(choice, str) else as_text(choice) for choice in choices]
+    written = [item.strip().strip(_QUOTES) for item in listed]
+    # Without "one of" or the like, their order may be the point: "Fallback order: gpu, cpu".
+    return sorted(written) == sorted(spelled) if label else written == spelled

@@ -13,6 +13,7 @@ PLURAL = "+"
 """Ends the normal form of a plural."""
 
 _LONGEST_WORD = 40
+_LONGEST_NAME = 120  # Only short texts are cached, so that the caches stay small.
 _PLURAL_ENDING = re.compile(r"(?<=[a-z]{2})ies$|(?:(?<=[cs]h)|(?<=ss)|(?<=x))es$|(?<=[a-z][a-z][^isu])s$")
 _ENGLISH = {word: english_word for english_word, words in cjk.GLOSSARY.items() for word in words.split()}
 _IN_GLOSSARY = re.compile(f"({'|'.join(sorted(_ENGLISH, key=len, reverse=True))})")
@@ -42,15 +43,21 @@ def written_and_normal(text: str) -> list[tuple[str, str]]:
 
 
 def normal_words(text: str) -> tuple[str, ...]:
-    return tuple(normal for _, normal in written_and_normal(text))
+    return _both_forms(text)[0] if len(text) <= _LONGEST_NAME else _both_forms.__wrapped__(text)[0]
+
+
+def singular_words(text: str) -> tuple[str, ...]:
+    return _both_forms(text)[1] if len(text) <= _LONGEST_NAME else _both_forms.__wrapped__(text)[1]
+
+
+@lru_cache(maxsize=4096)
+def _both_forms(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    words = [normal for _, normal in written_and_normal(text)]
+    return tuple(words), tuple(map(singular, words))
 
 
 def singular(word: str) -> str:
     return word.removesuffix(PLURAL)
-
-
-def singular_words(text: str) -> tuple[str, ...]:
-    return tuple(map(singular, normal_words(text)))
 
 
 def content_words(text: str) -> set[str]:

@@ -1,6 +1,7 @@
 """Finds where the sentences of a description end."""
 
 import re
+from collections.abc import Iterator
 
 _ABBREVIATIONS = "vs ex eg ie cf incl excl approx resp max min nr dr mr mrs inc bzw ej".split()
 # Each choice begins with a fixed character, which lets the search skip the text between them.
@@ -22,8 +23,13 @@ _NOT_AN_END = re.compile(
     rf"(?:\b(?:[A-Za-z]\. ?[A-Za-z]|No|(?<![0-9] )(?i:{'|'.join(_ABBREVIATIONS)}))|\.\.|(?:\A|\n|  )\d\d?)\Z"
 )
 _LEANING = re.compile(
-    r"(?:Also|And|Or|But|Otherwise|Else|Then|Plus|Alternatively|However|Except|Followed|Beyond|Both|Doing"
-    r"|Its?|Their|They|That|Those|Such|This means|If so|If not(?=,)|The (?:former|latter))\b|[其它但或否]"
+    r"""^(?:And|Or|But|Not|Else|Then|Plus|Alternatively|However|Except|Followed|Beyond|Doing|Its?|That|They|Their
+        |If\ so|If\ not(?=,)|More|Less|Fewer)\b
+    | (?i:\b(?:this(?!\ (?:tool|parameter|field|argument|option|flag|setting|call|request|from|by|to)\b)
+        |these|those|such|both|others?|ones|same|former|latter|above|opposite|rest|also|too|otherwise|instead
+        |(?:larg|small|high|low|long|short|bigg|great|earli|lat|old|new)er)\b)
+    | ^[其它但或否该該此这這]|上記|上述""",
+    re.VERBOSE,
 )
 
 
@@ -34,19 +40,23 @@ def sentences(text: str) -> list[str]:
 
 def with_gaps(text: str) -> list[tuple[str, str]]:
     """Each sentence with the white space after it. Joined, they give `text`."""
-    parts, start = [], 0
+    return list(each_with_gap(text))
+
+
+def each_with_gap(text: str) -> Iterator[tuple[str, str]]:
+    start = 0
     for match in _END_OR_SPAN.finditer(text):
         if match.lastindex:
             end, gap = match.start(match.lastindex), match[match.lastindex]
             if text[end - 1] != "." or gap.count("\n") > 1 or not _is_abbreviation(text, end - 1):
-                parts.append((text[start:end], gap))
+                yield text[start:end], gap
                 start = match.end()
-    return [*parts, (text[start:], "")]
+    yield text[start:], ""
 
 
 def leans_on_previous(sentence: str) -> bool:
-    """Whether its first words refer to the sentence before it."""
-    return _LEANING.match(sentence) is not None
+    """Whether it may refer to the sentence before it: "Larger values are cut", "This is the safe choice"."""
+    return _LEANING.search(sentence, 0, 400) is not None
 
 
 def _is_abbreviation(text: str, full_stop: int) -> bool:

@@ -9,11 +9,13 @@ from .words import is_cjk, lowered
 _MOST_LOST_WORDS = 6
 _TOKEN = re.compile(r"\d++(?:[.,]\d++)*+|[\u3040-\ud7af]|\w++|[^\w\s]")
 _WARNING = re.compile(
-    r"(?i)\b(?:do not|don['’]t|must not|should not|never|avoid|refrain|forbidden|prohibited|not allowed"
-    r"|(?:only|always) (?:use|call|run|ask|check)|(?:use|call|run)(?: \w++){0,2} only"
-    r"|ask the user|approval|consent|costs?|nicht|niemals|jamais|ne pas|nunca|no (?:use|usar)|não|нельзя)\b"
-    r"|warning|caution|danger|irreversib|permanent|destructive|undone|confirm|charge|overwrit|untrusted"
-    r"|警告|不可逆|不可恢复|無法復原|不要|不得|禁止|[请請切]勿|确认|確認|元に戻|ないで|경고|금지|마세요"
+    r"(?i)\b(?:(?:do|must|should|may|shall|can) ?not|(?:do|must|should|ca)n['’]t|never|avoid|refrain|under no"
+    r"|not (?:allowed|permitted)|off limits|(?:only|always) (?:use|call|run|ask|check)"
+    r"|(?:use|call|run)(?: \w++){0,2} only|ask the user|approval|consent|costs?"
+    r"|nicht|niemals|keinen Fall|jamais|ne pas|nunca|no (?:use|usar)|não|нельзя)\b"
+    r"|forbid|prohib|disallow|verboten|interdit|proibid|vietat|запрещ"
+    r"|warning|caution|danger|irreversib|permanent|destructive|undone|confirm|charge|overwrit|wipe|erase|untrusted"
+    r"|警告|不可逆|不可恢复|無法復原|不要|不得|禁|勿|确认|確認|元に戻|ないで|경고|금지|마세요|안 됩니다"
 )
 _ARTICLES = frozenset({"the", "a", "an"})
 
@@ -43,10 +45,12 @@ def covers(text: str, other: str) -> bool:
     """Whether `text` says all that `other` does: it begins with it, or has all its sentences in a row."""
     if other == text or not other.strip():
         return True
+    if len(text) * 2 < len(other):
+        return False
     wanted = wording(other)
     if wanted and wording(text)[: len(wanted)] == wanted:
         return True
-    return bool(wanted) and _by_sentence(other) in _by_sentence(text)
+    return bool(wanted) and wanted[-1] in text and _by_sentence(other) in _by_sentence(text)
 
 
 def _by_sentence(text: str) -> str:

@@ -221,18 +221,25 @@ KINDS_OF_VALUE = {
 }
 """Names whose values have no unit. Those of different kinds have no format in common either."""
 
-FACTS = NEGATIONS | _words("""
-    required excluding only must false off disabled deprecated
-    ignored old new current previous next original existing first last source target destination origin
-    parent from sender recipient before after since until minimum maximum exact partial absolute relative
-    per each all filter sort inclusive exclusive prefix suffix zero one two three four five ten hundred
-    thousand million nanosecond microsecond millisecond second minute hour day week month year ms sec
-    percent percentage cent dollar euro usd eur gbp wei satoshi byte kb mb gb kib mib gib bit pixel px point
-    pt emu millimeter centimeter meter metre kilometer mm cm km mile inch foot feet gram kilogram kg mg
-    pound lb oz liter litre ml degree radian celsius fahrenheit kelvin watt volt hertz hz digit character
-    unit utc iso epoch unix json yaml xml csv html markdown hex encoded separated comma regex glob lowercase
-    uppercase english secret sensitive encrypted nicht kein ohne nur nie veraltet pas sans jamais obsolète
-    sin nunca obsoleto não sem senza не без
+UNITS = _words("""
+    nanosecond microsecond millisecond second minute hour day week month year ms sec percent percentage cent
+    dollar euro usd eur gbp wei satoshi byte kb mb gb kib mib gib bit pixel px point pt emu millimeter
+    centimeter meter metre kilometer mm cm km mile inch foot feet gram kilogram kg mg pound lb oz liter
+    litre ml degree radian celsius fahrenheit kelvin watt volt hertz hz
 """)
+
+FACTS = (
+    NEGATIONS
+    | UNITS
+    | _words("""
+    required excluding only must false off disabled deprecated ignored old new current previous next
+    original existing first last source target destination origin parent from sender recipient before after
+    since until minimum maximum exact partial absolute relative per each all filter sort inclusive exclusive
+    prefix suffix zero one two three four five ten hundred thousand million digit character unit utc iso
+    epoch unix json yaml xml csv html markdown hex encoded separated comma regex glob lowercase uppercase
+    english secret sensitive encrypted nicht kein ohne nur nie veraltet pas sans jamais obsolète sin nunca
+    obsoleto não sem senza не без
+""")
+)
 """Units, formats, negations and roles. No rule needs this list to be whole: where other evidence would let a
 repeated text go, one of these words keeps it."""

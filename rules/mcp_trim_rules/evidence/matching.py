@@ -1,0 +1,95 @@
+"""Finds the form that a description fits, and names the source of each word."""
+
+from functools import cache
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from ..model import Evidence
+from ..text.normal_form import PLURAL
+from . import forms
+from .description import Description
+from .name_slots import Slots
+
+GENERATOR = "a generator's phrase"
+_SOURCES = {
+    slot: source
+    for source, slots in {
+        "the name": "name part_of_name code_name thing path amount flag switch include",
+        "the schema": "type list list_of whether presence",
+        "the name above it": "parent",
+        "the tool's verb": "verb to_verb its_verb is_there new filter task containing added_to",
+        "the tool's object": "object owner attribute_owner new_thing results listed",
+        "the tool's name": "tool rest product",
+        GENERATOR: "class_word",
+    }.items()
+    for slot in slots.split()
+}
+# The parameter's own name is not among these: "User IDs" on `user_id` says that it takes several.
+_EITHER_NUMBER = frozenset(
+    "object owner attribute_owner new_thing results listed parent tool class_word".split()
+)
+
+
+class _Part(NamedTuple):
+    """A slot, or else a choice of fixed words."""
+
+    slot: str
+    phrases: frozenset[str]
+    is_optional: bool
+
+
+class _Form(NamedTuple):
+    parts: tuple[_Part, ...]
+    needs: frozenset[str]
+    """The slots that can't be left out."""
+    source: str
+    """Of its fixed words."""
+
+
+def match(text: Description, slots: Slots, usual: tuple[str, ...] = ()) -> Evidence | None:
+    """`usual` are more forms, which hold only for this name."""
+    words = [word.replace(" ", "") for word in text.words]
+    runs = {run for start in range(len(words)) for run in accumulate(words[start:])}
+    runs.update([run[:-1] for run in runs if run[-1] == PLURAL])
+    present = {slot for slot, phrases in slots.items() if not runs.isdisjoint(phrases)}
+    for form in _forms(usual):
+        if form.needs <= present and (filled := _fill(form.parts, words, slots)) is not None:
+            return _evidence(text, [_SOURCES.get(slot, form.source) for slot in filled])
+    return None
+
+
+@cache
+def _forms(usual: tuple[str, ...]) -> list[_Form]:
+    if usual:
+        return _forms(()) + [_parsed(form, "the usual meaning of the name") for form in usual]
+    return [_parsed(form, GENERATOR if form in forms.GENERATORS else "grammar") for form in forms.ALL]
+
+
+def _parsed(form: str, source: str) -> _Form:
+    parts = []
+    for part in f"{{presence}}? {form} {{presence}}?".split():
+        bare = part.removesuffix("?")
+        slot = bare.strip("{}") if bare.startswith("{") else ""
+        parts.append(_Part(slot, frozenset(() if slot else bare.replace("_", "").split("|")), bare != part))
+    needs = frozenset(part.slot for part in parts if part.slot and not part.is_optional)
+    return _Form(tuple(parts), needs, source)
+
+
+def _fill(parts: tuple[_Part, ...], words: list[str], slots: Slots) -> list[str] | None:
+    """The slot that takes each word, or None if the parts can't take exactly these words."""
+    for done, part in enumerate(parts, 1):
+        if phrases := slots.get(part.slot, part.phrases):
+            for count, run in enumerate(accumulate(words), 1):
+                fits = run in phrases or (part.slot in _EITHER_NUMBER and run.removesuffix(PLURAL) in phrases)
+                if fits and (rest := _fill(parts[done:], words[count:], slots)) is not None:
+                    return [part.slot] * count + rest
+        if not part.is_optional:
+            return None
+    return None if words else []
+
+
+def _evidence(text: Description, sources: list[str]) -> Evidence:
+    by_place = dict(zip(text.places, sources, strict=True))
+    runs = groupby(enumerate(text.written), lambda word: by_place.get(word[0], "grammar"))
+    evidence = tuple((" ".join(word for _, word in run), source) for source, run in runs)
+    return ((text.label.strip(), GENERATOR), *evidence) if text.label else evidence

@@ -53,7 +53,8 @@ def stamped_on(drafts: list[Draft]) -> Stamped | None:
     fields = [(draft, node) for draft in drafts for node in draft.schemas[0] if node.keyword == "properties"]
     described = [field for field in fields if isinstance(field[1].schema.get("description"), str)]
     short = [(d, n) for d, n in described if max(len(n.schema["description"]), len(n.name)) <= LONGEST]
-    total, uses = len(fields), defaultdict(list)
+    total = len(fields)
+    uses: dict[str, list[tuple[Draft, Node]]] = defaultdict(list)
     for draft, node in short:
         # Each new phrase is a parameter without the template, so most lists are ruled out early.
         if len(uses) > len(short) - _SHARE_OF_ALL * total + 1:

@@ -5,7 +5,7 @@ host: 127.0.0.1         # Any address but loopback makes the proxy require its t
 port: 8787
 public_url:             # The address that clients use, if it differs: https://tools.example.com/trim
 allowed_hosts: []       # Names besides loopback that Host and Origin may carry.
-retention_days: 90      # Older sessions leave the ledger.
+retention_days: 90      # Older sessions leave the ledger, unless another config that shares it asks for longer.
 
 # These apply to all upstreams. Any of them may also stand under one upstream.
 mode: strip             # strip removes filler, annotate marks it, observe only measures it.

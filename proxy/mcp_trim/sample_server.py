@@ -1,6 +1,6 @@
 """A made-up MCP server with the usual kinds of filler, for `mcp-trim demo` and the compose file.
 
-/mcp serves every tool, and /mcp/NAME one of the three groups.
+/mcp serves every tool, and /mcp/NAME one group.
 """
 
 import itertools
@@ -69,6 +69,33 @@ def _api_tool(verb: str, thing: str) -> Tool:
     return _tool(f"{verb}_{thing}", f"{verb.title()} one {thing}.{responses}", properties, **dialect)
 
 
+def note_tool(verb: str, summary: str) -> Tool:
+    """Written by a person: no filler, and more documentation than most requests need."""
+    manual = (
+        " A notebook is named by its path, such as work/2026/plans, and letter case counts."
+        " Notes in the bin are left out unless `binned` is true. Every change is kept for 30 days,"
+        " and a notebook that is shared with you can be read but not changed."
+        " At most 200 notes are handled in one call; narrow the filter for more."
+    )
+    texts = {
+        "notebook": "Path from the top folder, with / between the names. A trailing /* takes all below it.",
+        "filter": "Words that must all appear. Quote a phrase, and use tag:NAME or before:2026-03-31.",
+        "order": "Field to sort by, with a leading - for descending order: title, created, edited or size.",
+    }
+    properties = {name: {"type": "string", "description": text} for name, text in texts.items()}
+    return _tool(f"{verb}_notes", summary + manual, properties | {"binned": {"type": "boolean"}})
+
+
+_NOTE_ACTIONS = {
+    "search": "Finds notes by their words.",
+    "read": "Returns the text of notes as Markdown.",
+    "count": "Counts the notes that match.",
+    "export": "Saves notes as one PDF file.",
+    "archive": "Moves notes out of the way.",
+    "restore": "Brings notes back from the archive.",
+    "pin": "Keeps notes at the top of their notebook.",
+    "merge": "Joins notes into one, the oldest first.",
+}
 GROUPS = {
     "games": [
         _gateway_tool(verb, game)
@@ -86,10 +113,11 @@ GROUPS = {
         _api_tool(verb, thing)
         for thing, verb in itertools.product(("ticket", "project", "sprint"), ("get", "archive", "restore"))
     ],
+    "notes": [note_tool(verb, summary) for verb, summary in _NOTE_ACTIONS.items()],
 }
 
 
-def _reply(request: jsonrpc.Message, tools: list[Tool]) -> jsonrpc.Message:
+def reply_to(request: jsonrpc.Message, tools: list[Tool]) -> jsonrpc.Message:
     result: dict[str, Any]
     match request.get("method"), jsonrpc.member(request, "params", "name"):
         case "initialize", _:
@@ -120,7 +148,7 @@ async def _handle(request: web.Request) -> web.Response:
         raise web.HTTPBadRequest(text="Send one JSON-RPC message.")
     if not {"id", "method"} <= messages[0].keys():
         return web.Response(status=202)
-    return web.Response(body=jsonrpc.dumps(_reply(messages[0], tools)), content_type="application/json")
+    return web.Response(body=jsonrpc.dumps(reply_to(messages[0], tools)), content_type="application/json")
 
 
 def sample_app() -> web.Application:

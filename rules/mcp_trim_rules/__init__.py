@@ -6,7 +6,7 @@ from .annotation import annotate
 from .draft import Rule
 from .engine import find_templates, trim
 from .keep import keep_pattern
-from .model import ABSENT, Change, Failure, Level, Options, Template, Trimmed
+from .model import ABSENT, Change, Evidence, Failure, Level, Options, Template, Trimmed
 from .rules import RULES
 from .schema.outline import Outline
 from .schema.references import resolve
@@ -20,6 +20,7 @@ __all__ = [
     "RULES",
     "STOP_WORDS",
     "Change",
+    "Evidence",
     "Failure",
     "Level",
     "LimitError",

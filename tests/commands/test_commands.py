@@ -122,7 +122,7 @@ async def test_demo_shows_a_real_saving_and_keeps_serving(tmp_path, config_file)
         before, after = (
             int(n.replace(",", "")) for n in re.search(r"games .* (\S+) B +(\S+) B", demo.banner).groups()
         )
-        record = demo.records("tools_list")[0]
+        record = next(each for each in demo.records("tools_list") if each["upstream"] == "games")
         assert (record["bytes_before"], record["bytes_after"]) == (before, after)
         assert after < 0.75 * before
         async with Client(demo.mcp) as client:

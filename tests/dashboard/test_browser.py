@@ -6,34 +6,13 @@ import json
 import re
 from pathlib import Path
 
-import pytest
 from aiohttp import web
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
-from harness import compact, free_port, need, tool
-from mcp_trim.listing import tokens
+from dashboard.support import cline_tokens, follow
+from harness import compact, free_port, tool
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-async def page():
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=need("chromium"))
-        page = await browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error.message))
-        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        yield page
-        await browser.close()
-    assert errors == []
-
-
-async def follow(page, name):
-    await page.get_by_role("link", name=name, exact=True).first.click()
-    await page.wait_for_load_state()
 
 
 async def check_sizes(place, sent, received):
@@ -56,17 +35,16 @@ async def test_every_page_shows_the_bytes_that_the_client_received(page, serve, 
 
     received = await visit(f"{proxy.mcp}/chess", calls=["play_move_7"] * 3)
     sent, trimmed = upstream.sent, json.loads(received)["result"]["tools"]
-    tokens_saved = sum(tokens.tool_tokens(tools)) - sum(tokens.tool_tokens(trimmed))
     assert len(sent) > len(received) > 1000
 
     async def check_cards():
         await expect(page.locator("#bytes b")).to_have_text(f"{len(sent) - len(received):,}")
         await expect(page.locator("#bytes")).to_contain_text(f"{len(sent):,} → {len(received):,} bytes")
-        await expect(page.locator("#tokens b")).to_have_text(f"{tokens_saved:,}")
+        await expect(page.locator("#tokens b, .tokens b")).to_have_text(f"{cline_tokens(trimmed, 'chess'):,}")
 
     await check_cards()
     await check_sizes(page.locator("#sessions"), sent, received)
-    await expect(page.locator("#upstreams")).to_contain_text("Answering")
+    await expect(page.locator(".servers")).to_contain_text("Answered just now")
     await expect(page.locator("#traffic")).to_contain_text("3 tool calls")
     await follow(page, "7d")
     await expect(
@@ -74,15 +52,14 @@ async def test_every_page_shows_the_bytes_that_the_client_received(page, serve, 
     ).to_be_visible()
 
     await follow(page, "Sessions")
-    await page.get_by_label("Client").fill("nobody")
-    await page.keyboard.press("Enter")
+    await page.get_by_label("To", exact=True).fill("2020-01-01")
     await expect(page.locator("#log")).to_contain_text("No session matches")
     await follow(page, "Clear")
     await check_sizes(page.locator("#sessions"), sent, received)
     exports = {}
     for form in ("CSV", "JSON"):
         async with page.expect_download() as download:
-            await page.get_by_role("link", name=f"Export {form}").click()
+            await page.get_by_role("button", name=f"Export {form}").click()
         exports[form] = await asyncio.to_thread(Path(await (await download.value).path()).read_text)
     assert next(csv.DictReader(exports["CSV"].splitlines()))["bytes_after"] == str(len(received))
     assert json.loads(exports["JSON"])["sessions"][0]["bytes_after"] == len(received)
@@ -98,18 +75,15 @@ async def test_every_page_shows_the_bytes_that_the_client_received(page, serve, 
     await expect(page.locator("#tools tbody tr")).to_have_count(5)
     await follow(page, "Calls")
     await expect(page.locator("#tools tbody tr").first).to_contain_text("play_move_7")
-    await page.locator("#never-called .copy").click()
-    await expect(page.locator("#never-called .copy")).to_have_text("Copied")
-    copied = await page.evaluate("navigator.clipboard.readText()")
-    assert copied == "upstreams:\n  chess:\n    tools:\n      only: [play_move_7]\n"
 
     await follow(page, "play_move_7")
+    await follow(page, "All that is sent")
     await expect(page.locator("#bytes")).to_have_text(
         f"{len(compact(tools[7]))} → {len(compact(trimmed[7]))} bytes"
     )
-    await expect(page.locator("del")).to_have_text(["description:", '"board to process"'])
-    await expect(page.locator("del").last).to_have_css("text-decoration-line", "line-through")
-    await expect(page.locator("tr.changed .why")).to_have_text("filler")
+    await expect(page.locator("td del")).to_have_text(["description:", '"board to process"'])
+    await expect(page.locator("td del").last).to_have_css("text-decoration-line", "line-through")
+    await expect(page.locator("tr.changed .why .rule")).to_have_text("filler")
 
     await follow(page, "Connect")
     await expect(page.locator("#entries")).to_contain_text('"type": "streamableHttp"')
@@ -131,7 +105,7 @@ async def test_a_new_session_appears_with_no_reload_and_the_keyboard_keeps_its_p
 
     await visit(proxy.mcp, "second")
     await expect(clients).to_have_text(["second 1", "first 1"])
-    await expect(page.locator("#traffic b")).to_have_text("2")
+    await expect(page.locator("#traffic")).to_contain_text("2 sessions")
     await expect(link).to_be_focused()
     assert await page.evaluate("window.sameDocument")
 
@@ -183,9 +157,9 @@ async def test_it_works_under_a_path_prefix(page, serve, upstream, visit, mock, 
     serve(await upstream([tool()]), "--port", port, "--public-url", public)
     await visit(f"http://127.0.0.1:{port}/mcp")
     await page.goto(f"{public}/")
-    await page.locator("#upstreams a").click()
+    await page.locator(".servers a").click()
     await follow(page, "play_move")
-    await expect(page.locator("del").last).to_have_css("color", "rgb(179, 38, 30)")
+    await expect(page.locator("td del").last).to_have_css("color", "rgb(179, 38, 30)")
     await follow(page, "Connect")
     await expect(page.locator("#entries")).to_contain_text(f"{public}/mcp")
     await follow(page, "Overview")

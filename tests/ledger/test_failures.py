@@ -117,7 +117,7 @@ async def test_a_lock_does_not_hold_up_the_exit_and_the_loss_is_logged(start):
         await relay_a_list()
         assert proxy.stop() == 0
     [lost] = proxy.records("ledger_records_lost")
-    assert (lost["records"], lost["file"]) == (1, str(ledger_path()))
+    assert (lost["records"], lost["file"]) == (2, str(ledger_path()))  # The list, and the server's state.
 
 
 def test_records_wait_while_it_is_full(open_ledger, fetched, monkeypatch):

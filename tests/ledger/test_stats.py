@@ -12,10 +12,11 @@ from mcp_trim.ledger.database import ledger_path
 from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.listing import tokens
+from mcp_trim.protocol.clients import View
 
 
-def tokens_of(*names, filler):
-    return sum(tokens.tool_tokens([tool(name, filler) for name in names]))
+def tokens_of(*names, filler, prefix=""):
+    return sum(tokens.tool_tokens([tool(prefix + name, filler) for name in names]))
 
 
 @pytest.fixture
@@ -50,8 +51,8 @@ def test_bytes_add_up_and_tokens_are_those_of_the_latest_whole_list(write, fetch
     assert [row[key] for key in ("upstream", "client", "lists", "tools_after")] == ["chess", "Cline", 4, 3]
     assert row["bytes_before"] == sum(record.bytes_before for record in records)
     assert row["bytes_after"] == sum(record.bytes_after for record in records)
-    assert row["tokens_before"] == tokens_of("a", "b", "c", filler=True)
-    assert row["tokens_after"] == tokens_of("a", "b", "c", filler=False)
+    assert row["tokens_before"] == tokens_of("a", "b", "c", filler=True, prefix="chess__")
+    assert row["tokens_after"] == tokens_of("a", "b", "c", filler=False, prefix="chess__")
 
 
 @pytest.mark.parametrize("mode", ["annotate", "observe"])
@@ -145,7 +146,11 @@ def test_each_client_is_charged_for_what_it_hands_its_model(write, fetched):
     )
     claude, cline = exported()
     assert cline["tokens_saved"] == tokens_of("a", filler=True) - tokens_of("a", filler=False)
-    assert claude["tokens_before"] == claude["tokens_after"] == sum(tokens.tool_tokens([tool("a")], "names"))
+    assert (
+        claude["tokens_before"]
+        == claude["tokens_after"]
+        == sum(tokens.tool_tokens([tool("mcp__chess__a")], View("names")))
+    )
     lines = run("stats").stdout.decode().splitlines()
     assert [line.split("  ")[0] for line in lines[:4]] == ["On every request", "Claude Code", "", "Cline"]
 

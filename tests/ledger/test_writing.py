@@ -97,8 +97,8 @@ def test_no_file_is_made_until_there_is_something_to_write(open_ledger):
 
 
 def test_a_repeated_list_is_stored_and_packed_once(open_ledger, fetched, monkeypatch):
-    packed, texts = [], writes._texts
-    monkeypatch.setattr(writes, "_texts", lambda listing: packed.append(listing) or texts(listing))
+    packed, texts = [], writes.texts_of
+    monkeypatch.setattr(writes, "texts_of", lambda listing: packed.append(listing) or texts(listing))
     ledger, session = open_ledger(), SessionRecord("chess", "stdio")
     record = fetched(session, "a", "b")
     for count in (1, 2):

@@ -1,11 +1,14 @@
 from harness import compact, tool, wait_for
 from mcp_trim.listing import token_worker, tokens
+from mcp_trim.protocol.clients import View
 
 
 def test_it_counts_as_the_tokenizer_does_outlives_a_kill_and_ends_when_idle(monkeypatch):
     worker, tools = token_worker._Worker(), [tool(), tool("名前\n"), None]
     assert worker.tool_tokens(compact(tools)) == tokens.tool_tokens(tools)
-    assert worker.tool_tokens(compact(tools), "names") == tokens.tool_tokens(tools, "names")
+    assert worker.tool_tokens(compact(tools), View("names", 2, "x_")) == tokens.tool_tokens(
+        tools, View("names", 2, "x_")
+    )
     worker._child.kill()
     worker._child.wait()
 

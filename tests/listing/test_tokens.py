@@ -32,7 +32,8 @@ WHOLE = '["add_note","Appends a note",{"$schema":"' + DIALECT + '","type":"objec
 def test_each_client_is_charged_for_what_it_hands_its_model(called, title, text):
     client = client_called(called)
     assert client.title == title
-    assert tool_tokens([TOOL], client.view) == list(toktok.batch_count([text], "o200k_base"))
+    [tokens] = toktok.batch_count([text], "o200k_base")
+    assert tool_tokens([TOOL], client.view) == [tokens + client.view.added_tokens]
 
 
 def test_audit_claims_the_dialects_tokens_only_for_a_client_that_sends_it(tmp_path):

@@ -16,8 +16,12 @@ _PLACES = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
 _READER_SECONDS = 2
 
 
+def usual_config_path() -> Path:
+    return _PLACES.user_config_path / "config.yaml"
+
+
 def config_path() -> Path:
-    return Path(os.environ.get("MCP_TRIM_CONFIG") or _PLACES.user_config_path / "config.yaml").expanduser()
+    return Path(os.environ.get("MCP_TRIM_CONFIG") or usual_config_path()).expanduser()
 
 
 def data_dir() -> Path:

@@ -16,7 +16,7 @@ from mcp_trim.base import limits
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.dashboard import Dashboard
+from mcp_trim.dashboard import Dashboard, refusal_page
 from mcp_trim.ledger import Ledger, reads
 from mcp_trim.ledger.database import LedgerError, snapshot
 from mcp_trim.ledger.records import SessionRecord
@@ -125,7 +125,7 @@ async def running(
 
     async with http_client() as client:
         site = Site(config, client, given if url or command else None)
-        access = Access(site)
+        access = Access(site, refusal_page)
         app = web.Application(client_max_size=limits.REQUEST_BYTES)
         ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         metrics = Metrics(site, ledger)

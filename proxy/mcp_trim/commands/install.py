@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from mcp_trim.base import logs
+from mcp_trim.commands.options import new_config_option
 from mcp_trim.config.file import Config
 from mcp_trim.install import installer, report
 from mcp_trim.install.clients import CLIENTS
@@ -25,6 +26,7 @@ def client_options(command: Callable[..., None]) -> click.Command:
     """What `install` and `uninstall` both take."""
     for decorate in (
         click.option("--dry-run", is_flag=True, help="Show the change, and write nothing."),
+        new_config_option,
         proxy_option,
         settings_option,
         click.argument("client", type=click.Choice(list(CLIENTS), case_sensitive=False)),
@@ -34,11 +36,11 @@ def client_options(command: Callable[..., None]) -> click.Command:
 
 
 @client_options
-def install(client: str, settings: Path | None, proxy: str, dry_run: bool) -> None:
+def install(client: str, settings: Path | None, proxy: str, config_file: Path | None, dry_run: bool) -> None:
     """Send a client's servers through mcp-trim.
 
     Commands are wrapped, and URLs are pointed at the proxy. The file is backed up first, and an entry
     that would not work is left alone.
     """
     logs.configure()
-    report.show(installer.install(client, settings, Config(), proxy=proxy, dry_run=dry_run))
+    report.show(installer.install(client, settings, Config(config_file), proxy=proxy, dry_run=dry_run))

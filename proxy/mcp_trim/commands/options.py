@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 
 import click
@@ -27,10 +28,19 @@ config_option = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Config file. Default: $MCP_TRIM_CONFIG, or config.yaml in the platform's config folder.",
 )
+
+
+def _set_config_variable(_ctx: click.Context, _param: click.Parameter, given: Path | None) -> Path | None:
+    if given:  # The `wrap` entries that are written name whichever file this variable does.
+        os.environ["MCP_TRIM_CONFIG"] = str(given.absolute())
+    return given
+
+
 new_config_option = click.option(
     "--config",
     "config_file",
     type=click.Path(dir_okay=False, path_type=Path),
+    callback=_set_config_variable,
     help="Config file, which need not exist yet. Default: as for `serve`.",
 )
 header_option = click.option(

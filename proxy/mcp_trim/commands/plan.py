@@ -1,6 +1,5 @@
 import contextlib
 import json
-import os
 import re
 import sys
 import threading
@@ -152,14 +151,12 @@ def plan(
     if settings and not client:
         raise click.UsageError("--settings is a client's file. Name the client too, as in `plan cline`.")
     logs.configure()
-    if config_file:  # `install` writes this variable's value into the entries that it wraps.
-        os.environ["MCP_TRIM_CONFIG"] = str(config_file.absolute())
     if undo:
-        _undo(client or "", settings, Config(), output == "json")
+        _undo(client or "", settings, Config(config_file), output == "json")
         return
 
     threading.Thread(target=_load_tokenizer, daemon=True).start()
-    running = run.PlanRun(client or "", settings, proxy, Config(), budget)
+    running = run.PlanRun(client or "", settings, proxy, Config(config_file), budget)
     running.look(timeout, _progress)
     result, changed = running.plan(), False
     if applies := apply and bool(result.rows):

@@ -88,7 +88,8 @@ def _notes(db: sqlite3.Connection, chosen: Filter, whole: reads.Totals) -> list[
         notes.append(f"The saving is net of {whole.bytes_described:,} bytes that `describe:` added.")
     elif whole.bytes_described:
         notes.append(f"{-whole.bytes_described:,} of the bytes saved are text that `describe:` replaced.")
-    if replies := reads.replies(db, chosen).values():
+    by_upstream = reads.replies_by_upstream(db, chosen).values()
+    if replies := [each for by_kind in by_upstream for each in by_kind.values()]:
         calls, size = sum(each.calls for each in replies), sum(each.size for each in replies)
         notes.append(
             f"Details, searches and refusals gave the model {size:,} bytes, in {counted(calls, 'call')}."

@@ -10,12 +10,14 @@ from mcp_trim.plan import run
 
 
 @client_options
-def uninstall(client: str, settings: Path | None, proxy: str, dry_run: bool) -> None:
+def uninstall(
+    client: str, settings: Path | None, proxy: str, config_file: Path | None, dry_run: bool
+) -> None:
     """Undo `install`, and keep the edits made since."""
-    gone = []
+    gone, path = [], config_file or files.config_path()
     with contextlib.suppress(UserError):  # The client gets its servers back, even if our config is broken.
-        gone = [] if dry_run else run.undo(client, settings, Config())
-    outcome = uninstaller.uninstall(client, settings, files.config_path(), dry_run=dry_run)
+        gone = [] if dry_run else run.undo(client, settings, Config(path))
+    outcome = uninstaller.uninstall(client, settings, path, dry_run=dry_run)
     if gone:
-        outcome.notes.append(f"{files.config_path()}: the settings that `plan` wrote are taken back.")
+        outcome.notes.append(f"{path}: the settings that `plan` wrote are taken back.")
     report.show(outcome)

@@ -1,34 +1,108 @@
-"""What more could be done for a list. Unlike the savings, this is worked out with today's rules."""
+"""What the planner suggests for one client's servers, on top of the settings that apply to them now."""
 
+import sqlite3
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
-from mcp_trim.audit.findings import findings_for
-from mcp_trim.ledger.stored_list import StoredList
-from mcp_trim.listing.build import make_listing
-from mcp_trim.listing.describe import described
-from mcp_trim.listing.token_worker import tool_tokens
+from mcp_trim.config.edits import Edit
+from mcp_trim.config.file import Config
+from mcp_trim.dashboard import setups
+from mcp_trim.dashboard.background import Background, Outcome
+from mcp_trim.ledger import lists, reads
+from mcp_trim.ledger.database import snapshot
+from mcp_trim.ledger.in_use import ClientUse
+from mcp_trim.plan import costs, suggestions
+from mcp_trim.plan.planner import step_of
+from mcp_trim.plan.recorded import recorded_server
+from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
-from mcp_trim_rules import Template, find_templates
-from mcp_trim_rules.audit import Group, grouped
+from mcp_trim.protocol.clients import KnownClient
+
+
+class Offer(NamedTuple):
+    """A command to copy, and what follows from it."""
+
+    upstream: str
+    suggestion: suggestions.Suggestion
+    command: str
+
+    @property
+    def saving(self) -> int:
+        return self.suggestion.tokens_now - self.suggestion.tokens_after
 
 
 class Advice(NamedTuple):
-    compact_bytes: int  # The list's size at that level.
-    compact_tokens: int
-    templates: list[Template]
-    findings: list[Group]
+    """For one server."""
+
+    is_outdated: bool  # The settings have changed since the client got its list.
+    step: str  # This and the cost are those of the next list that it gets.
+    cost: costs.Cost
+    offers: list[Offer]
 
 
-def advise(listed: StoredList) -> Advice:
-    settings = listed.settings
-    compact = replace(settings, mode="strip", level="compact")
-    arrays = [make_listing(page.original, compact).served for page in listed.pages]
-    tools = [tool for page in listed.pages for tool in jsonrpc.loads(page.original)]
-    written, _ = described(tools, settings.describe)
-    return Advice(
-        compact_bytes=sum(map(len, arrays)),
-        compact_tokens=sum(sum(tool_tokens(array)) for array in arrays),
-        templates=find_templates(written, settings.options) if settings.level == "safe" else [],
-        findings=grouped(findings_for(tools, settings)),
+def _offer(upstream: str, suggestion: suggestions.Suggestion, config: Config) -> Offer:
+    return Offer(upstream, suggestion, setups.command("set", suggestion.arguments, config))
+
+
+def _server(db: sqlite3.Connection, session: reads.Session, config: Config) -> Server:
+    flags = {key: str(value) for key, value in config.flags.items() if key in ("mode", "level")}
+    return replace(recorded_server(db, session), flags=flags)
+
+
+def _advise(ledger: Path, client: KnownClient, configs: dict[reads.Session, Config]) -> dict[str, Advice]:
+    with snapshot(ledger) as db:
+        servers = {session: _server(db, session, config) for session, config in configs.items()}
+        reports = {session: lists.page(db, session.list_ids[-1]).report for session in configs}
+    advice = {}
+    for session, server in servers.items():
+        config, others = configs[session], [other for other in servers.values() if other is not server]
+        now = server.settings(config, client)
+        then = now.of(jsonrpc.loads(reports[session])["settings"])
+        found = suggestions.suggestions(server, config, client, others)
+        offers = [_offer(session.upstream, suggestion, config) for suggestion in found]
+        advice[session.upstream] = Advice(
+            is_outdated=now.list_choices != then.list_choices,
+            step=step_of(now),
+            cost=costs.cost(server, config, client),
+            offers=[offer for offer in offers if offer.command],
+        )
+    return advice
+
+
+def _use_so_far(db: sqlite3.Connection, upstream: str) -> tuple[object, ...]:
+    """In steps, so that advice from use is not worked out anew after every call."""
+    calls = reads.calls(db, upstream)
+    sessions = db.execute(
+        "SELECT count(*) FROM (SELECT 1 FROM sessions WHERE upstream = ? LIMIT 20)", [upstream]
     )
+    total = sum(calls.values())
+    return hash(frozenset(calls)), min(total, 200) // 10, total.bit_length(), sessions.fetchone()
+
+
+def for_client(
+    db: sqlite3.Connection, ledger: Path, use: ClientUse, running: Config, background: Background
+) -> Outcome[dict[str, Advice]]:
+    """By upstream. It leaves out a wrapped server whose own config file can't be read."""
+    configs = {s: config for s, _ in use.servers if (config := setups.config_for(s, running))}
+    inputs = frozenset(
+        (s.upstream, lists.digests(db, s.list_ids), config.path, hash(config.content), ascii(config.flags))
+        for s, config in configs.items()
+    )
+    return background.outcome(
+        ("advice", use.client, inputs),
+        sum(lists.size(db, session.list_ids) for session in configs),
+        lambda: _advise(ledger, use.client, configs),
+        revision=frozenset(_use_so_far(db, session.upstream) for session in configs),
+    )
+
+
+def for_setting(
+    ledger: Path, session: reads.Session, config: Config, client: KnownClient, keys: Sequence[str], item: str
+) -> Offer:
+    """What it costs to add one item to a list in the server's settings."""
+    with snapshot(ledger) as db:
+        server = _server(db, session, config)
+    edits = [Edit(server.keys(*keys), "add", [item])]
+    return _offer(session.upstream, suggestions.promise(server, config, client, edits), config)

@@ -11,10 +11,13 @@ import jinja2
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.dashboard import pages, wording
+from mcp_trim.dashboard.background import Background
 from mcp_trim.dashboard.library import Library
-from mcp_trim.ledger import reads
+from mcp_trim.dashboard.pages.request import NotFoundError, Request
+from mcp_trim.ledger import reads, retention
 from mcp_trim.ledger.database import snapshot
 from mcp_trim.listing.tokens import TOKENIZER
+from mcp_trim.protocol.clients import client_called
 from mcp_trim.serve.status import Status
 
 
@@ -34,6 +37,7 @@ class Renderer:
 
     def __init__(self) -> None:
         self._library = Library()
+        self._background = Background()
         self._templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__),
             autoescape=True,
@@ -44,7 +48,7 @@ class Renderer:
         )
         self._templates.filters |= wording.FILTERS
         self._templates.filters |= {"printable": printable, "json": lambda v: json.dumps(v, indent=2)}
-        self._templates.globals |= {"link": _link, "tokenizer": TOKENIZER}
+        self._templates.globals |= {"link": _link, "tokenizer": TOKENIZER, "client_called": client_called}
 
     def page(self, name: str, query: Mapping[str, str], status: Status, seen: str | None) -> Reply:
         """An open page asks again and again. If it has `seen` this version, that costs one query."""
@@ -52,17 +56,18 @@ class Renderer:
         try:
             with snapshot(status.ledger_path) as db:
                 # Times are shown to the minute.
-                inputs = name, query, status, reads.writes(db), self._library.finished, time.time() // 60
+                inputs = name, query, status, reads.writes(db), self._background.finished, time.time() // 60
                 version = f'"{hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]}"'
                 if version == seen:
                     return Reply(304, None, version)
-                content = pages.PAGES[name](pages.Request(db, query, status, self._library))
+                content = pages.PAGES[name](Request(db, query, status, self._library, self._background))
+                content |= {"retention": retention.longest(db), "pending": self._background.is_behind}
         except (UserError, RecursionError) as error:
-            missing = isinstance(error, pages.NotFoundError)
+            missing = isinstance(error, NotFoundError)
             content = {"message": getattr(error, "message", "It is nested too deeply."), "missing": missing}
             return Reply(404 if missing else 503, self._html("problem", query, status, content), '"none"')
         body = self._html(name, query, status, content | {"version": version})
-        self._library.start_wanted_work()
+        self._background.start_wanted_work()
         return Reply(200, body, version)
 
     def _html(self, name: str, query: Mapping[str, str], status: Status, content: dict[str, Any]) -> bytes:

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, TypeVar
 from aiohttp import web
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.dashboard.refusal_page import refusal_page
 from mcp_trim.ledger import Ledger
+from mcp_trim.ledger.filter import FilterError
 from mcp_trim.serve.site import Site
 from mcp_trim.serve.status import status
 
@@ -42,9 +44,11 @@ class Dashboard:
         self._thread = ThreadPoolExecutor(1, "dashboard")
 
     def add_to(self, app: web.Application) -> None:
+        """After all other routes, since it takes whatever they leave."""
         app.add_routes(web.get(f"/{page}", self._page) for page in _PAGES)
         app.add_routes(web.get(f"/static/{name}", self._static) for name in _STATIC)
         app.add_routes(web.get(f"/sessions.{form}", self._export, allow_head=False) for form in _EXPORTS)
+        app.router.add_route("*", "/{unknown:.*}", self._unknown)
 
     @cached_property
     def _renderer(self) -> "Renderer":
@@ -62,13 +66,17 @@ class Dashboard:
         headers = {**_HEADERS, "Content-Type": "text/html; charset=utf-8", "ETag": reply.version}
         return web.Response(status=reply.status, body=reply.body, headers=headers)
 
+    async def _unknown(self, request: web.Request) -> web.Response:
+        reason = "MCP clients connect to /mcp or /mcp/NAME, and the Connect page gives their settings."
+        return refusal_page(request, 404, reason, self._site.home)
+
     async def _static(self, request: web.Request) -> web.FileResponse:
         name = request.path.rpartition("/")[2]
         headers = {**_HEADERS, "Content-Type": _STATIC[name], "Cache-Control": "no-cache"}
         return web.FileResponse(Path(__file__).with_name("static") / name, headers=headers)
 
     def _pieces(self, form: str, query: Mapping[str, str]) -> Iterator[bytes]:
-        from mcp_trim.dashboard.pages import chosen_filter
+        from mcp_trim.dashboard.pages.sessions import chosen_filter
         from mcp_trim.ledger.export import FORMATS
 
         yield from FORMATS[form](self._ledger.path, chosen_filter(query))
@@ -80,7 +88,8 @@ class Dashboard:
             piece = await self._in_thread(lambda: next(pieces))
         except UserError as error:
             refusal = error.message.encode(errors="backslashreplace")
-            return web.Response(status=503, body=refusal, content_type="text/plain", headers=_HEADERS)
+            code = 400 if isinstance(error, FilterError) else 503
+            return web.Response(status=code, body=refusal, content_type="text/plain", headers=_HEADERS)
         saved_as = f'attachment; filename="mcp-trim-sessions.{form}"'
         headers = {**_HEADERS, "Content-Type": _EXPORTS[form], "Content-Disposition": saved_as}
         response = web.StreamResponse(headers=headers)

@@ -6,12 +6,13 @@ put a rule's name to each.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from mcp_trim.base.errors import printable
 from mcp_trim.dashboard.text_diff import Piece, followed
 from mcp_trim.protocol import jsonrpc
-from mcp_trim_rules import ABSENT, Change, escape
+from mcp_trim_rules import ABSENT, Change, Evidence, escape
 
 DESCRIBE = "describe"  # Stands for a rule where the config gave the text.
 _INLINE = 64  # A value that is this short takes one row.
@@ -27,6 +28,8 @@ class Row(NamedTuple):
     before: list[Piece] | None  # None where that side lacks the key.
     after: list[Piece] | None
     rules: Rules = ()
+    evidence: Evidence = ()
+    parameter: str = ""  # The one that it belongs to, in the input schema.
 
     @property
     def changed(self) -> bool:
@@ -73,6 +76,14 @@ class _Diff:
                 rules += self._rules_within(f"{path}/{escape(key)}", member)
         return tuple(dict.fromkeys(rules))
 
+    def _evidence(self, path: str) -> Evidence:
+        return tuple(pair for change in self._at.get(path, ()) for pair in change.evidence)
+
+    @staticmethod
+    def _is_properties(path: str) -> bool:
+        """And not a parameter that is called "properties"."""
+        return len(list(takewhile("properties".__eq__, reversed(path.split("/"))))) % 2 == 1
+
     def _opens(self, old: Any, new: Any, path: str) -> bool:
         """Whether a value's members get rows of their own."""
         value = new if old is ABSENT else old
@@ -97,23 +108,36 @@ class _Diff:
         elif isinstance(old, str) and isinstance(new, str):
             yield self._text(depth, key, old, new, path, cause)
         else:
-            rules = self._rules(path) or cause
+            recorded = self._at.get(path)
+            # `brief` may have taken what a rule had left.
+            rules = self._rules(path) + (
+                () if recorded and (recorded[-1].after is ABSENT) == (new is ABSENT) else cause
+            )
             rules = tuple(dict.fromkeys(rules + self._rules_within(path, old)))
             before, after = (
                 None if side is ABSENT else _shown(side, ", ".join(rules)) for side in (old, new)
             )
-            yield Row(depth, key, before, after, rules)
+            yield Row(depth, key, before, after, rules, self._evidence(path))
 
     def _children(self, old: dict[str, Any], new: dict[str, Any], path: str, cause: Rules) -> Iterator[Row]:
         for key in old | new:
             place = f"{path}/{escape(key)}"
-            yield from self.rows(printable(key), old.get(key, ABSENT), new.get(key, ABSENT), place, cause)
+            is_parameter = path.startswith("/inputSchema") and self._is_properties(path)
+            for row in self.rows(printable(key), old.get(key, ABSENT), new.get(key, ABSENT), place, cause):
+                yield row._replace(parameter=row.parameter or key) if is_parameter else row
         # Text that one rule moved here and another then removed is on neither side.
         passing = self._at.get(f"{path}/description")
         if passing and "description" not in old | new and passing[0].before is passing[-1].after is ABSENT:
             rules = self._rules(f"{path}/description")[1:]
             shown = _shown(passing[0].after, ", ".join(rules))
-            yield Row(path.count("/"), "description, once moved here", shown, None, rules)
+            yield Row(
+                path.count("/"),
+                "description, once moved here",
+                shown,
+                None,
+                rules,
+                self._evidence(f"{path}/description"),
+            )
 
     def _text(self, depth: int, key: str, old: str, new: str, path: str, cause: Rules) -> Row:
         changes = self._at.get(path, [])
@@ -125,9 +149,21 @@ class _Diff:
         else:
             before, after = followed(old, steps)
         rules = dict.fromkeys(piece.rule for piece in (*before, *after) if piece.rule)
-        return Row(depth, key, _quoted(before), _quoted(after), tuple(rules))
+        return Row(depth, key, _quoted(before), _quoted(after), tuple(rules), self._evidence(path))
 
 
 def rows(before: Any, after: Any, changes: Sequence[Change]) -> list[Row]:
     inline = _INLINE if len(jsonrpc.dumps(before)) < _LARGE else float("inf")
     return list(_Diff(changes, inline).rows("", before, after, "", ()))
+
+
+def only_changes(all_rows: Sequence[Row]) -> list[Row]:
+    """With the rows that hold them, which say where they are."""
+    kept: list[Row] = []
+    holders: list[Row] = []
+    for row in all_rows:
+        holders = [holder for holder in holders if holder.depth < row.depth] + [row]
+        if row.changed:
+            kept += holders
+            holders = []
+    return kept

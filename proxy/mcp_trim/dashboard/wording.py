@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from mcp_trim.base.formatting import counted, share
@@ -29,6 +29,22 @@ def moment(at: float) -> str:
     return datetime.fromtimestamp(at).strftime("%Y-%m-%d %H:%M:%S")
 
 
+def minute(at: float) -> str:
+    return datetime.fromtimestamp(at).strftime("%Y-%m-%d %H:%M")
+
+
+def is_date(text: str) -> bool:
+    """Whether a date field can hold it."""
+    try:
+        return not text or date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
+def signed(value: int) -> str:
+    return f"{value:+,}".replace("-", "\N{MINUS SIGN}") if value else "0"
+
+
 def ago(at: float) -> str:
     seconds = time.time() - at
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
@@ -38,5 +54,6 @@ def ago(at: float) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    function.__name__: function for function in (number, counted, size, share, width, moment, ago)
+    function.__name__: function
+    for function in (number, counted, size, share, width, moment, minute, signed, is_date, ago)
 }

@@ -14,7 +14,7 @@ from mcp_trim.ledger.database import snapshot
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.listing.tokens import TOKENIZER
 
-_OURS_ALONE = ("number", "listed", "pages", "config", "flags", "unnamed", "alive", "ended")
+_OURS_ALONE = ("number", "listed", "pages", "config", "flags", "unnamed", "on_demand", "alive", "ended")
 _REPLIES = {"details": "details", "search": "searches", "refusal": "refusals"}
 COLUMNS = [name for name in (*reads.Session._fields, *lists.Cost._fields) if name not in _OURS_ALONE]
 COLUMNS += [*_REPLIES.values(), "reply_bytes"]

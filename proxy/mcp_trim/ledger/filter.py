@@ -8,6 +8,10 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.protocol.clients import KNOWN_CLIENTS, client_called
 
 
+class FilterError(UserError):
+    pass
+
+
 def _bounds(text: str) -> tuple[float, float]:
     """The start and the end of a day or a second, by this machine's clock unless the text has an offset."""
     try:
@@ -15,7 +19,7 @@ def _bounds(text: str) -> tuple[float, float]:
         is_day = len(text) <= len(date.min.isoformat())
         return start.timestamp(), (start + timedelta(days=is_day, seconds=not is_day)).timestamp()
     except (ValueError, OverflowError, OSError):
-        raise UserError(
+        raise FilterError(
             f"{printable(text[:40])!r} is not a date. Write one as 2026-03-31, or a time as 2026-03-31T14:00."
         ) from None
 
@@ -28,10 +32,10 @@ class Filter(NamedTuple):
     until: str = ""
 
     def where(self) -> tuple[str, list[object]]:
-        """For the table `sessions`. Raises UserError if a date can't be read."""
+        """For the table `sessions`. Raises FilterError if a date can't be read."""
         start, end = _bounds(self.since)[0] if self.since else 0, _bounds(self.until)[1] if self.until else 0
         if self.since and self.until and start >= end:
-            raise UserError("The first date is after the last. Swap them.")
+            raise FilterError("The first date is after the last. Swap them.")
         tests: list[tuple[object, str, list[object]]] = [
             (self.upstream, "upstream = ?", [self.upstream]),
             (self.client, *self._client_test()),

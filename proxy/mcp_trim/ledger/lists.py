@@ -12,7 +12,7 @@ from mcp_trim.ledger.database import LedgerError, opened, transaction
 from mcp_trim.ledger.reads import Session
 from mcp_trim.ledger.records import saved
 from mcp_trim.listing.token_worker import measure
-from mcp_trim.protocol.clients import View, client_called
+from mcp_trim.protocol.clients import SURE, View
 
 _USUAL_BYTES_PER_TOKEN = 4.5
 
@@ -53,6 +53,12 @@ def originals(db: sqlite3.Connection, list_ids: Sequence[int]) -> tuple[str, ...
     return tuple(digest for page in list_ids for [digest] in db.execute(query, [page]))
 
 
+def size(db: sqlite3.Connection, list_ids: Sequence[int]) -> int:
+    """The bytes of these pages as they were fetched."""
+    query = "SELECT bytes_before FROM fetches WHERE list = ? LIMIT 1"
+    return sum(size for page in list_ids for [size] in db.execute(query, [page]))
+
+
 def text(db: sqlite3.Connection, digest: str) -> bytes:
     return zlib.decompress(db.execute("SELECT body FROM texts WHERE digest = ?", [digest]).fetchone()[0])
 
@@ -71,7 +77,7 @@ class _Counter:
 
     def tokens_and_bytes(self, digest: str, view: View) -> tuple[int, int]:
         query = "SELECT tokens, bytes FROM tokens WHERE text = ? AND view = ?"
-        known = self._new.get((digest, view)) or self._db.execute(query, [digest, view]).fetchone()
+        known = self._new.get((digest, view)) or self._db.execute(query, [digest, str([*view])]).fetchone()
         if known is None:
             counts, size = measure(text(self._db, digest), view)
             known = self._new[digest, view] = sum(counts), size
@@ -95,17 +101,18 @@ class _Counter:
             opened(Path(os.fsdecode(file)), patience=0.05) as writer,
             transaction(writer),
         ):
-            rows = [(*key, *counts) for key, counts in self._new.items()]
+            rows = [(digest, str([*view]), *counts) for (digest, view), counts in self._new.items()]
             writer.executemany("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)", rows)
 
 
 def costs(db: sqlite3.Connection, sessions: list[Session]) -> list[Cost]:
-    counter, known = _Counter(db), {}
+    counter, known, found = _Counter(db), {}, []
     for session in sessions:
-        if (key := (session.pages, session.mode, session.client)) not in known:
-            known[key] = counter.cost(session.list_ids, session.mode, client_called(session.client).view)
+        if (key := (session.pages, session.mode, session.client, session.upstream)) not in known:
+            known[key] = counter.cost(session.list_ids, session.mode, session.view)
+        found.append(known[key])
     counter.keep()
-    return [known[session.pages, session.mode, session.client] for session in sessions]
+    return found
 
 
 def reply_tokens(db: sqlite3.Connection, session: Session, size: int) -> int:
@@ -114,7 +121,7 @@ def reply_tokens(db: sqlite3.Connection, session: Session, size: int) -> int:
     They are mostly this server's definitions, so they take as many bytes for a token as its list does.
     """
     counter = _Counter(db)
-    pages = [counter.tokens_and_bytes(digest, "standard") for digest in originals(db, session.list_ids)]
+    pages = [counter.tokens_and_bytes(digest, SURE) for digest in originals(db, session.list_ids)]
     counter.keep()
     tokens, list_size = map(sum, zip((0, 0), *pages, strict=True))
     return round(size * tokens / list_size if tokens else size / _USUAL_BYTES_PER_TOKEN)

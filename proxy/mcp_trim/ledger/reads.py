@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.ledger.records import ALIVE_SECONDS, SessionRecord
+from mcp_trim.protocol.clients import View, client_called
 
 _SUMS = (
     "calls", "failures", "lists", "bytes_before", "bytes_after",
@@ -41,6 +42,7 @@ class Session(NamedTuple):
     config: str
     flags: str
     unnamed: bool
+    on_demand: bool
     alive: float
     ended: bool
 
@@ -48,6 +50,11 @@ class Session(NamedTuple):
     def running(self) -> bool:
         """Whether its `wrap` still runs. One that was killed is missed at its next sign of life."""
         return self.transport == "stdio" and not self.ended and time.time() < self.alive + ALIVE_SECONDS + 30
+
+    @property
+    def view(self) -> View:
+        """What its client hands the model. `install` gives an upstream its entry's name."""
+        return client_called(self.client).view_of("" if self.unnamed else self.upstream)
 
     @property
     def list_ids(self) -> list[int]:
@@ -123,6 +130,12 @@ def clients(db: sqlite3.Connection) -> list[str]:
     return [name for [name] in db.execute("SELECT DISTINCT client FROM sessions")]
 
 
+def clients_of(db: sqlite3.Connection, upstream: str) -> list[str]:
+    """Those that have listed its tools."""
+    query = "SELECT 1 FROM sessions WHERE client = ? AND upstream = ? AND listed > 0"
+    return [client for client in clients(db) if db.execute(query, [client, upstream]).fetchone()]
+
+
 def count(db: sqlite3.Connection, chosen: Filter) -> int:
     where, values = chosen.where()
     return int(db.execute(f"SELECT count(*) FROM sessions WHERE {where}", values).fetchone()[0])
@@ -184,12 +197,15 @@ def states(db: sqlite3.Connection) -> list[State]:
     return list(map(State._make, db.execute("SELECT * FROM states ORDER BY checked DESC")))
 
 
-def replies(db: sqlite3.Connection, chosen: Filter) -> dict[str, Replies]:
-    """Our own replies, by kind."""
+def replies_by_upstream(db: sqlite3.Connection, chosen: Filter) -> dict[str, dict[str, Replies]]:
+    """Our own replies, by upstream and then by kind."""
     where, values = chosen.where()
-    query = f"""SELECT kind, sum(count), sum(replies.bytes) FROM replies
-                CROSS JOIN sessions ON number = session WHERE {where} GROUP BY kind"""
-    return {kind: Replies(*sums) for kind, *sums in db.execute(query, values)}
+    query = f"""SELECT upstream, kind, sum(count), sum(replies.bytes) FROM replies
+                CROSS JOIN sessions ON number = session WHERE {where} GROUP BY upstream, kind"""
+    found: dict[str, dict[str, Replies]] = {}
+    for upstream, kind, *sums in db.execute(query, values):
+        found.setdefault(upstream, {})[kind] = Replies(*sums)
+    return found
 
 
 def replies_in(db: sqlite3.Connection, found: Sequence[Session]) -> list[dict[str, Replies]]:

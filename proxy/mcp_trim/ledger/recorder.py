@@ -12,7 +12,8 @@ from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger import retention, writes
 from mcp_trim.ledger.batch import Batch, State
 from mcp_trim.ledger.database import LedgerError, ledger_path, opened
-from mcp_trim.ledger.records import ALIVE_SECONDS, ListRecord, ReplyKind, SessionRecord
+from mcp_trim.ledger.records import ALIVE_SECONDS, UNKNOWN_CLIENT, ListRecord, ReplyKind, SessionRecord
+from mcp_trim.protocol.clients import OWN_CLIENT
 
 _SAME_STATE_SECONDS = 20  # A state that hasn't changed is written no more often.
 _GATHER_SECONDS = 0.25
@@ -22,10 +23,17 @@ _EXPIRY_SECONDS = 3600
 _CLOSE_SECONDS = 1.5  # Clients wait about 2 s for a server that they have told to stop.
 
 
+def _state_key(session: SessionRecord) -> tuple[str, str]:
+    """What our own check finds holds until any client finds otherwise."""
+    if session.transport != "stdio":
+        return session.upstream, ""
+    return session.upstream, UNKNOWN_CLIENT if session.client == OWN_CLIENT else session.client
+
+
 def record_state_now(session: SessionRecord, problem: str) -> None:
     """For a `wrap` that has no `Ledger`, since its server never got as far as a greeting."""
     batch = Batch()
-    batch.add_state((session.upstream, session.client), State(problem, time.time()))
+    batch.add_state(_state_key(session), State(problem, time.time()))
     with contextlib.suppress(LedgerError), opened(ledger_path(), create=True, patience=0.5) as db:
         writes.write(db, batch, writes.Origin())
 
@@ -56,6 +64,8 @@ class Ledger:
         self._thread.start()
 
     def record_list(self, record: ListRecord) -> None:
+        if record.session.client == OWN_CLIENT:
+            return
         with self._lock:
             self._added(self._filling.add_list(record))
 
@@ -72,7 +82,7 @@ class Ledger:
             self._added(self._filling.add_reply(session, kind, size))
 
     def record_state(self, session: SessionRecord, problem: str) -> None:
-        key, now = (session.upstream, session.client if session.transport == "stdio" else ""), time.time()
+        key, now = _state_key(session), time.time()
         last = self._states.get(key)
         if last is None or last.problem != problem or not 0 <= now - last.at < _SAME_STATE_SECONDS:
             with self._lock:

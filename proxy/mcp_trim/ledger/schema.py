@@ -99,6 +99,7 @@ ALTER TABLE sessions ADD COLUMN config TEXT NOT NULL DEFAULT '';
 ALTER TABLE sessions ADD COLUMN flags TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE sessions ADD COLUMN unnamed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN caller TEXT NOT NULL DEFAULT '';
+ALTER TABLE sessions ADD COLUMN on_demand INTEGER NOT NULL DEFAULT 0;
 -- For a `wrap`: when its process was last known to run, and whether it has ended since.
 ALTER TABLE sessions ADD COLUMN alive REAL NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN ended INTEGER NOT NULL DEFAULT 0;

@@ -28,7 +28,7 @@ class Origin(NamedTuple):
     flags: str = "{}"
 
 
-def _texts(listing: Listing) -> list[bytes]:
+def texts_of(listing: Listing) -> list[bytes]:
     """In the order of the columns: original, served, stripped, report."""
     report = {
         "settings": jsonrpc.loads(listing.settings.list_choices.encode()),
@@ -36,6 +36,7 @@ def _texts(listing: Listing) -> list[bytes]:
         "matched": sorted(listing.matched),
         "hidden_bytes": listing.hidden_bytes,
         "described_bytes": listing.described_bytes,
+        "server": listing.server,
     }
     with_changes = b'%s,"changes":%s}' % (jsonrpc.dumps(report)[:-1], listing.changes)
     return [listing.original, listing.served, listing.stripped, with_changes]
@@ -57,7 +58,7 @@ class _Lists:
 
     def _pack(self, listing: Listing) -> list[tuple[str, bytes]]:
         if listing not in self._packed:
-            texts = _texts(listing)
+            texts = texts_of(listing)
             packed = {text: (_digest(text), zlib.compress(text, 3)) for text in set(texts)}
             self._packed[listing] = [packed[text] for text in texts]
             _digests[listing] = _digest("".join(packed[text][0] for text in texts).encode())
@@ -150,14 +151,15 @@ def _write_fetches(
     applied = [record.listing for record in records if record.listing.settings.mode != "observe"]
     settings = records[-1].listing.settings
     db.execute(
-        """UPDATE sessions SET listed = ?, mode = ?, level = ?, pages = ?, lists = lists + ?,
-               bytes_before = bytes_before + ?, bytes_after = bytes_after + ?, bytes_saved = bytes_saved + ?,
-               bytes_would_save = bytes_would_save + ?, bytes_hidden = bytes_hidden + ?,
-               bytes_described = bytes_described + ? WHERE number = ?""",
+        """UPDATE sessions SET listed = ?, mode = ?, level = ?, on_demand = ?, pages = ?,
+               lists = lists + ?, bytes_before = bytes_before + ?, bytes_after = bytes_after + ?,
+               bytes_saved = bytes_saved + ?, bytes_would_save = bytes_would_save + ?,
+               bytes_hidden = bytes_hidden + ?, bytes_described = bytes_described + ? WHERE number = ?""",
         [
             records[-1].at,
             settings.mode,
             settings.level,
+            settings.on_demand,
             " ".join(pages),
             len(records),
             *map(sum, zip(*sizes, strict=True)),

@@ -1,5 +1,6 @@
 """What becomes of one tools array: it is filtered, trimmed, described and made brief. No I/O."""
 
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
@@ -10,7 +11,7 @@ from mcp_trim.listing.choices import is_for_app_only, is_hidden, matches, name_p
 from mcp_trim.listing.describe import described
 from mcp_trim.listing.own_names import DETAILS, own_name
 from mcp_trim.listing.own_tools import on_demand_tools
-from mcp_trim.listing.result import ListContext, Listing
+from mcp_trim.listing.result import ListContext, Listing, ServerInfo, list_context
 from mcp_trim.protocol import jsonrpc
 
 WHOLE_LIST = ListContext()
@@ -95,4 +96,14 @@ def make_listing(original: bytes, settings: UpstreamSettings, context: ListConte
         matched=frozenset(used + [writing.entry for writing in placed]),
         details_tool=brief.tools[-1]["name"] if len(brief.tools) > len(visible) else "",
         definitions=brief.definitions,
+        server=context.server,
     )
+
+
+def make_listings(pages: Sequence[bytes], settings: UpstreamSettings, server: ServerInfo) -> list[Listing]:
+    """All the pages of a list, each as the proxy would serve it."""
+    made: list[Listing] = []
+    for page in pages:
+        context = list_context(settings, not made, made[0].details_tool if made else "", server)
+        made.append(make_listing(page, settings, context))
+    return made

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mcp_trim.base import files, limits
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.result import Definition, ListContext, Listing
+from mcp_trim.listing.result import Definition, ListContext, Listing, ServerInfo
 
 _ARRAYS = ("served", "stripped", "changes")
 
@@ -45,6 +45,7 @@ def _decoded(content: bytes, original: bytes, settings: UpstreamSettings) -> Lis
     values = json.loads(content)
     values |= {name: values[name].encode("latin-1") for name in _ARRAYS}
     values["failures"] = [tuple(failure) for failure in values["failures"]]
+    values["server"] = ServerInfo(*values["server"])
     values["matched"] = frozenset(values["matched"])
     values["definitions"] = {name: Definition(*parts) for name, parts in values["definitions"].items()}
     return Listing(settings=settings, original=original, **values)

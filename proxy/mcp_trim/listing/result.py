@@ -59,6 +59,7 @@ class Listing:
     matched: frozenset[str]  # Which of `entries(settings)` named something in this array.
     details_tool: str  # The name of our `tool_details`, if `stripped` has it.
     definitions: Mapping[str, Definition]  # Of the server's tools in `stripped`, at level `brief`.
+    server: ServerInfo  # From its `ListContext`.
 
 
 def list_context(

@@ -14,7 +14,7 @@ from typing import Any
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.clients import View
+from mcp_trim.protocol.clients import SURE, View
 
 _IDLE_SECONDS = 300
 
@@ -25,7 +25,7 @@ class _Worker:
         self._child: subprocess.Popen[bytes] | None = None
         self._idle = threading.Timer(0, self._retire)
 
-    def tool_tokens(self, array: bytes, view: View = "standard") -> list[int]:
+    def tool_tokens(self, array: bytes, view: View = SURE) -> list[int]:
         """`tokens.tool_tokens` of a JSON array of tools."""
         return self.measure(array, view)[0]
 
@@ -75,6 +75,7 @@ if __name__ == "__main__":
     from mcp_trim.listing import tokens
 
     for heading in sys.stdin.buffer:  # Ends with the parent, however that ends.
-        size, asked_view = json.loads(heading)
+        size, fields = json.loads(heading)
+        asked_view = View(*fields)
         texts = [tokens.model_text(tool, asked_view) for tool in jsonrpc.loads(sys.stdin.buffer.read(size))]
-        print([tokens.text_tokens(texts), sum(map(len, texts))], flush=True)
+        print([tokens.text_tokens(texts, asked_view), sum(map(len, texts))], flush=True)

@@ -9,8 +9,7 @@ from cachetools import LRUCache, cached
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.build import make_listing
-from mcp_trim.listing.result import Listing, list_context
+from mcp_trim.listing.build import make_listings
 from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
@@ -59,10 +58,7 @@ def direct(server: Server, client: KnownClient) -> Listed:
 
 @cached(_KNOWN, lambda server, settings, client: (server.digest, client, settings.list_choices), _LOCK)
 def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> Listed:
-    made: list[Listing] = []
-    for page in _pages(server, client):
-        context = list_context(settings, not made, made[0].details_tool if made else "", server.info)
-        made.append(make_listing(page, settings, context))
+    made = make_listings(_pages(server, client), settings, server.info)
     in_brief = {name for page in made for name, tool in page.definitions.items() if tool.needs_key}
     counted = _counted(server, [page.served for page in made], client)
     return counted._replace(in_brief=frozenset(in_brief - server.banned))

@@ -8,6 +8,7 @@ from pathlib import Path
 from mcp_trim.config.file import Config
 from mcp_trim.ledger import in_use, lists, reads
 from mcp_trim.ledger.filter import Filter
+from mcp_trim.listing.result import ServerInfo
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol.clients import KnownClient
 
@@ -19,9 +20,21 @@ def with_use(db: sqlite3.Connection, server: Server) -> Server:
 
 def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
     """With the list that this session got, under the flags that it ran with."""
-    pages = tuple(lists.page(db, page).original for page in session.list_ids)
+    stored = [lists.page(db, page) for page in session.list_ids]
+    pages = tuple(page.original for page in stored)
+    info = ServerInfo(*json.loads(stored[0].report).get("server", ())) if stored else ServerInfo()
     name = "" if session.unnamed else session.upstream
-    return with_use(db, Server(name, pages, flags=json.loads(session.flags), title=session.upstream))
+    return with_use(
+        db,
+        Server(
+            name,
+            pages,
+            flags=json.loads(session.flags),
+            title=session.upstream,
+            info=info,
+            prefix=session.view.prefix,
+        ),
+    )
 
 
 def sessions_in_use(db: sqlite3.Connection, config: Config) -> list[tuple[KnownClient, reads.Session]]:

@@ -2,6 +2,7 @@
 
 import functools
 import hmac
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -9,7 +10,7 @@ from multidict import CIMultiDict
 
 from mcp_trim.config.token import TOKEN_HEADER, access_token
 from mcp_trim.net.remote import is_loopback
-from mcp_trim.protocol.proxy_status import REFUSED_HEADER
+from mcp_trim.protocol.proxy_status import REFUSED_HEADER, STATUS_PATH
 from mcp_trim.serve.exchange import refusal
 from mcp_trim.serve.site import Site
 
@@ -29,8 +30,10 @@ _is_loopback = functools.lru_cache(256)(is_loopback)
 
 
 class Access:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, page: Callable[[web.BaseRequest, int, str, str], web.Response]) -> None:
+        """`page` tells a browser the status and the reason of a refusal, given the overview's path."""
         self._site = site
+        self._page = page
         self.token = "" if is_loopback(site.host) else access_token()
 
     def refusal(self, request: web.BaseRequest) -> web.Response | None:
@@ -61,13 +64,15 @@ class Access:
             and not self._allowed(origin)
             and not (self.token and self._same_origin(request))
         ):
-            return refusal(
-                403, "Pages from this Origin may not use the proxy. To allow it, see allowed_hosts."
+            return self._refusal(
+                request, 403, "Pages from this Origin may not use the proxy. To allow it, see allowed_hosts."
             )
         if not self.token:
             if self._allowed(request.headers.get("Host", "")):
                 return None
-            return refusal(403, "This Host is not allowed. Use 127.0.0.1, or add the name to allowed_hosts.")
+            return self._refusal(
+                request, 403, "This Host is not allowed. Use 127.0.0.1, or add the name to allowed_hosts."
+            )
         is_page = request.method in ("GET", "HEAD") and not request.path.startswith("/mcp")
         if is_page and self._is_token(request.query.get("token", "")):
             return self._trade_for_cookie()
@@ -78,11 +83,18 @@ class Access:
         ):
             return None
         # Not 401: that would send an MCP client into a sign-in that can't succeed.
-        return refusal(
+        return self._refusal(
+            request,
             401 if is_page else 403,
             f"This proxy needs its token. A client sends it as the header {TOKEN_HEADER}, and a browser "
             "opens the dashboard link. Both are in the banner that `mcp-trim serve` prints.",
         )
+
+    def _refusal(self, request: web.BaseRequest, status: int, reason: str) -> web.Response:
+        is_for_a_program = request.path.startswith(("/mcp", "/metrics", STATUS_PATH))
+        if request.method == "GET" and not is_for_a_program:
+            return self._page(request, status, reason, self._site.home)
+        return refusal(status, reason)
 
     @property
     def _cookie_name(self) -> str:
@@ -95,7 +107,9 @@ class Access:
 
     def _trade_for_cookie(self) -> web.Response:
         url = urlsplit(self._site.url)
-        response = web.Response(status=303, headers={"Location": f"{url.path}/", "Cache-Control": "no-store"})
+        response = web.Response(
+            status=303, headers={"Location": self._site.home, "Cache-Control": "no-store"}
+        )
         secure = url.scheme == "https"
         response.set_cookie(
             self._cookie_name, self._cookie, max_age=30 * 86400, httponly=True, samesite="Lax", secure=secure

@@ -51,6 +51,11 @@ class Site:
             or f"http://{URL.build(host=host).host_subcomponent}:{self.port}"
         )
 
+    @property
+    def home(self) -> str:
+        """The path of the dashboard's overview."""
+        return URL(self.url).raw_path.rstrip("/") + "/"
+
     def path(self, route: str) -> str:
         return URL(self.url).path.rstrip("/") + ("/mcp/" + route.replace(" ", "%20")).rstrip("/")
 

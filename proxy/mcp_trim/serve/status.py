@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcp_trim.config.file import Config
 from mcp_trim.ledger import Ledger
 from mcp_trim.serve.entries import client_entries
 from mcp_trim.serve.site import Site
+
+_PLACE_FLAGS = {"host", "port", "public_url"}
 
 
 class Served(NamedTuple):
@@ -13,46 +16,36 @@ class Served(NamedTuple):
 
     address: str
     mcp_url: str
-    mode: str
-    level: str
     problem: str
-    contacted: bool
 
 
 class Status(NamedTuple):
+    url: str
+    has_moved: bool  # The config file alone doesn't lead to that URL.
     served: dict[str, Served]
-    configured: tuple[str, ...]  # The names under `upstreams:`.
     entries: dict[str, dict[str, Any]]  # By client, what connects it.
     needs_token: bool
-    config_path: Path
+    config: Config
     config_problem: str
     ledger_path: Path
     ledger_problem: str
     dropped: int
-    retention_days: int
 
 
 def status(site: Site, ledger: Ledger, needs_token: bool) -> Status:
     served = {
-        upstream.name: Served(
-            upstream.address,
-            site.mcp_url(route),
-            upstream.settings.mode,
-            upstream.settings.level,
-            upstream.problem,
-            upstream.last_contact is not None,
-        )
+        upstream.name: Served(upstream.address, site.mcp_url(route), upstream.problem)
         for route, upstream in site.upstreams().items()
     }
     return Status(
+        url=site.url,
+        has_moved=bool(site.config.flags.keys() & _PLACE_FLAGS) or site.port != site.config.settings.port,
         served=served,
-        configured=tuple(site.config.settings.upstreams),
         entries=client_entries(site, "YOUR_TOKEN" if needs_token else ""),
         needs_token=needs_token,
-        config_path=site.config.path,
+        config=site.config,
         config_problem=site.config_problem,
         ledger_path=ledger.path,
         ledger_problem=ledger.problem,
         dropped=ledger.dropped,
-        retention_days=site.config.settings.retention_days,
     )

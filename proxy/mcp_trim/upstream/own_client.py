@@ -3,9 +3,10 @@
 from importlib.metadata import version
 
 from mcp_trim.protocol import jsonrpc, revisions
+from mcp_trim.protocol.clients import OWN_CLIENT
 from mcp_trim.protocol.jsonrpc import Message
 
-INFO = {"name": "mcp-trim", "version": version("mcp-trim")}
+INFO = {"name": OWN_CLIENT, "version": version("mcp-trim")}
 # The params of `initialize`. An older server answers with its own revision.
 GREETING = {"protocolVersion": revisions.WITH_HANDSHAKE[-1], "capabilities": {}, "clientInfo": INFO}
 STATELESS_META = {

@@ -37,6 +37,7 @@ function patch(node, fresh) {
     }
   }
   while (place) place = dropped(place);
+  if (node.matches("form")) node.reset(); // Its fields take the values that the rows were chosen by.
 }
 
 function dropped(node) {
@@ -51,11 +52,12 @@ function show(state) {
   light.hidden = false;
 }
 
-async function refresh() {
-  if (paused || document.hidden) return;
+async function refresh(asked) {
+  if (asked !== true && (paused || document.hidden)) return;
+  const address = location.href;
   let state = "Live";
   try {
-    const reply = await fetch(location.href, {
+    const reply = await fetch(address, {
       headers: { "If-None-Match": main.dataset.version },
       signal: AbortSignal.timeout(30000),
     });
@@ -63,7 +65,7 @@ async function refresh() {
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
       const fresh = page.querySelector("main#main");
       if (!fresh) state = "Offline";
-      else if (!paused) patch(main, fresh);
+      else if ((asked === true || !paused) && address === location.href) patch(main, fresh);
     }
   } catch {
     state = "Offline";
@@ -77,10 +79,18 @@ function schedule() {
   timer = setTimeout(refresh, document.querySelector("#pending") ? 300 : 1500);
 }
 
+// A filter applies as it is filled in, so that the form, the address, the rows and an export always agree.
+function follow(form) {
+  const given = [...new FormData(form)].filter(([, value]) => value);
+  history.replaceState(null, "", `?${new URLSearchParams(given)}${location.hash}`.replace(/^\?$/, location.pathname));
+  clearTimeout(timer);
+  timer = setTimeout(refresh, 120, true);
+}
+
 async function copy(button) {
   const lines = button.previousElementSibling;
   try {
-    await navigator.clipboard.writeText(lines.textContent + (lines.textContent.includes("\n") ? "\n" : ""));
+    await navigator.clipboard.writeText(lines.textContent);
     button.textContent = "Copied";
   } catch {
     // Browsers keep the clipboard from a page that is neither on loopback nor behind TLS.
@@ -96,6 +106,9 @@ light.addEventListener("click", () => {
   refresh();
 });
 main.addEventListener("click", ({ target }) => target.matches(".copy") && copy(target));
+main.addEventListener("input", ({ target }) => target.form && follow(target.form));
+main.addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault());
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 document.addEventListener("visibilitychange", refresh);
 show("Live");
 schedule();

@@ -1,0 +1,103 @@
+"""The overview, and the page that says how to connect a client."""
+
+from typing import NamedTuple
+
+from mcp_trim.dashboard import setups
+from mcp_trim.dashboard.advice import Advice, Offer
+from mcp_trim.dashboard.chart import SPANS, chart
+from mcp_trim.dashboard.list_changes import ListChange
+from mcp_trim.dashboard.pages.request import Content, ReplyCost, Request
+from mcp_trim.dashboard.states import ServerState, States
+from mcp_trim.install.clients import CLIENTS
+from mcp_trim.ledger import lists, reads
+from mcp_trim.ledger.filter import ALL, Filter
+from mcp_trim.ledger.in_use import ClientUse
+from mcp_trim.plan.costs import Cost
+
+REPLY_DAYS = 7
+_LATEST_SESSIONS = 5
+_OFFERS = 3
+
+
+class ServerRow(NamedTuple):
+    session: reads.Session
+    cost: lists.Cost
+    state: ServerState
+    advice: Advice | None
+    change: ListChange | None
+
+    @property
+    def is_outdated(self) -> bool:
+        return bool(self.advice and self.advice.is_outdated)
+
+
+class ClientCard(NamedTuple):
+    use: ClientUse
+    rows: list[ServerRow]
+    next_cost: Cost | None  # After it reconnects, if the settings have changed.
+    replies: ReplyCost
+    offers: list[Offer]  # The best one for each server, so that their savings add up.
+    plan_command: str
+
+
+def _next_cost(row: ServerRow) -> Cost:
+    return (
+        row.advice.cost
+        if row.advice and row.is_outdated
+        else Cost(row.cost.tools_after, row.cost.tokens_after)
+    )
+
+
+def _card(request: Request, use: ClientUse, states: States) -> ClientCard:
+    advice = request.advice(use).value or {}
+    rows = [
+        ServerRow(s, cost, states.of(s.upstream, s), advice.get(s.upstream), request.change(s))
+        for s, cost in use.servers
+    ]
+    by_upstream = reads.replies_by_upstream(request.db, Filter(client=use.client.name, days=REPLY_DAYS))
+    best = {each.offers[0].command: each.offers[0] for each in advice.values() if each.offers}
+    return ClientCard(
+        use,
+        rows,
+        Cost.of(map(_next_cost, rows)) if any(row.is_outdated for row in rows) else None,
+        request.reply_cost({s: by_upstream.get(s.upstream, {}) for s, _ in use.servers}),
+        sorted(best.values(), key=lambda offer: -offer.saving)[:_OFFERS],
+        setups.command("plan", [use.client.name], request.status.config)
+        if use.client.name in CLIENTS
+        else "",
+    )
+
+
+def connect(request: Request) -> Content:
+    status = request.status
+    proxy = ["--proxy", status.url] if status.has_moved else []
+    return {
+        "installs": [
+            setups.command("install", [name, *proxy], status.config) for name in ("cline", "windsurf")
+        ],
+        "installable": list(CLIENTS),
+        "wrap": setups.command("wrap", ["--name", "git"], status.config, "--optional-config")
+        + " -- uvx mcp-server-git",
+        "add_url": setups.command("set", ["images", "url=http://127.0.0.1:8000/mcp"], status.config),
+    }
+
+
+def overview(request: Request) -> Content:
+    db, status = request.db, request.status
+    totals, states = reads.totals(db), States(db, status)
+    cards = [_card(request, use, states) for use in request.clients()]
+    used = {row.session.upstream for card in cards for row in card.rows}
+    failing = states.failing()
+    waiting = dict.fromkeys([*status.served, *(state.upstream for state in failing)])
+    return connect(request) | {
+        "cards": cards,
+        "reply_days": REPLY_DAYS,
+        "failing": failing,
+        "unmatched": status.config.unmatched({*used, *waiting}),
+        "unused": [states.of(name) for name in waiting if name not in used],
+        "former": {name: sums for name, sums in totals.items() if name not in used and name not in waiting},
+        "whole": reads.Totals.of(list(totals.values())),
+        "chart": chart(db, request.query.get("span", "")),
+        "spans": SPANS,
+        "sessions": request.with_costs(reads.sessions(db, ALL, _LATEST_SESSIONS)),
+    }

@@ -1,0 +1,44 @@
+"""The size log, and one session of it."""
+
+from collections.abc import Mapping
+
+from mcp_trim.dashboard.pages.request import Content, Request, whole_number
+from mcp_trim.ledger import reads
+from mcp_trim.ledger.filter import Filter, FilterError
+from mcp_trim.protocol.clients import client_called
+
+_ROWS = 50
+_LATEST_FETCHES = 200
+
+
+def chosen_filter(query: Mapping[str, str]) -> Filter:
+    texts = {key: query.get(key, "").strip() for key in ("upstream", "client", "since", "until")}
+    return Filter(days=whole_number(query.get("days", "")), **texts)
+
+
+def sessions(request: Request) -> Content:
+    db, chosen = request.db, chosen_filter(request.query)
+    clients = {client_called(name) for name in (*reads.clients(db), chosen.client) if name}
+    content = {
+        "chosen": chosen,
+        "chosen_client": client_called(chosen.client).name,
+        "upstreams": reads.upstreams(db),
+        "clients": sorted(clients, key=lambda client: (client.title.casefold(), client.name)),
+    }
+    try:
+        paging = request.paging(reads.count(db, chosen), _ROWS)
+    except FilterError as error:
+        return content | {"paging": request.paging(0, _ROWS), "sessions": [], "mistake": error.message}
+    found = reads.sessions(db, chosen, _ROWS, paging.offset)
+    return content | {"paging": paging, "sessions": request.with_costs(found), "mistake": ""}
+
+
+def session(request: Request) -> Content:
+    [(found, cost)] = request.with_costs([request.session("id")])
+    [replies] = reads.replies_in(request.db, [found])
+    return {
+        "session": found,
+        "cost": cost,
+        "replies": request.reply_cost({found: replies}),
+        "fetches": reads.fetches(request.db, found, _LATEST_FETCHES),
+    }

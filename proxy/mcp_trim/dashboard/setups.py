@@ -1,0 +1,43 @@
+"""The config and the flags that apply to a session's server now, and the commands that change them."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from mcp_trim.base import files
+from mcp_trim.base.errors import UserError
+from mcp_trim.base.formatting import command_line
+from mcp_trim.config.file import Config
+from mcp_trim.ledger.reads import Session
+
+_WINDOWS_SYNTAX = set('&|<>^%$;`()"')
+
+
+def config_for(session: Session, running: Config) -> Config | None:
+    """A `wrap` has flags of its own, and may have another file. None if that file can't be used."""
+    if session.transport != "stdio":
+        return running
+    flags = json.loads(session.flags)
+    if not session.config or Path(session.config).resolve() == running.path.resolve():
+        return Config(running.path, (running.content, running.given), **flags)
+    try:
+        return Config(Path(session.config), **flags)
+    except UserError:
+        return None
+
+
+def _can_be_quoted(argument: str) -> bool:
+    """A server names its tools. No quotes tame a control character, and cmd and PowerShell agree on none."""
+    return argument.isprintable() and not (sys.platform == "win32" and _WINDOWS_SYNTAX & set(argument))
+
+
+def command(verb: str, arguments: Sequence[str], config: Config, option: str = "--config") -> str:
+    """It doesn't count on this process's $MCP_TRIM_CONFIG. Empty if it would not be safe to paste."""
+    if not all(map(_can_be_quoted, arguments)):
+        return ""
+    path = config.path.absolute()
+    place = [] if path == files.usual_config_path() else [option, str(path)]
+    if any(argument.startswith("-") and "=" in argument for argument in arguments):
+        return command_line(["mcp-trim", verb, *place, "--", *arguments])
+    return command_line(["mcp-trim", verb, *arguments, *place])

@@ -1,0 +1,36 @@
+"""The lists that one client got from one server over time."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from mcp_trim.ledger.reads import Session
+
+
+def list_at(db: sqlite3.Connection, of: Session, moment: float) -> list[int]:
+    """The pages of the list that this session's client had from its server then, or else of its first."""
+    sessions = "SELECT number FROM sessions WHERE client = ? AND upstream = ? AND listed"
+    values = [of.client, of.upstream, moment]
+    found = db.execute(f"{sessions} <= ? ORDER BY listed DESC LIMIT 1", values).fetchone()
+    [number] = found or db.execute(f"{sessions} > ? ORDER BY listed LIMIT 1", values).fetchone()
+    pages: list[int] = []
+    for page, at, is_first in db.execute(
+        "SELECT list, at, first_page FROM fetches WHERE session = ? ORDER BY rowid", [number]
+    ):
+        if is_first and pages and at > moment:
+            break
+        pages = [page] if is_first else [*dict.fromkeys([*pages, page])]
+    return pages
+
+
+def changed_at(db: sqlite3.Connection, of: Session, earlier: Sequence[int]) -> float:
+    """When this session's client first got what its server sends now, after it last got the earlier pages."""
+    fetches = """FROM sessions JOIN fetches ON session = number JOIN lists ON lists.id = list
+                 WHERE client = ? AND upstream = ? AND original = (SELECT original FROM lists WHERE id = ?)"""
+    same = "SELECT count(DISTINCT original) = 1 FROM lists WHERE id IN (?, ?)"
+    old, new = next(
+        pair for pair in zip(earlier, of.list_ids, strict=False) if not db.execute(same, pair).fetchone()[0]
+    )
+    pair = [of.client, of.upstream]
+    [last] = db.execute(f"SELECT max(at) {fetches} AND at <= ?", [*pair, old, of.listed]).fetchone()
+    [first] = db.execute(f"SELECT min(at) {fetches} AND at >= ?", [*pair, new, last or 0]).fetchone()
+    return float(first)

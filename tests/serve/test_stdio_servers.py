@@ -401,3 +401,27 @@ async def test_sessions_leave_no_child_thread_or_descriptor(chess, http):
         await session()
     await until(lambda: not proxy.children())
     await until(lambda: proxy.num_fds() < before[0] + 10 and proxy.num_threads() < before[1] + 10)
+
+
+async def test_a_child_that_dies_between_calls_shows_on_the_dashboard(chess, read):
+    caller = chess()
+    psutil.Process(await (await caller().greet()).call("pid")).kill()
+    await read(caller.proxy.url, "Its stderr may say why")
+    assert caller.proxy.records("server_failed")
+
+
+async def test_ending_a_session_in_mid_call_is_no_fault_of_the_server(chess, http, problem, tmp_path):
+    caller = chess()
+    client = await caller().greet()
+    async with client.get() as news:
+        slow = call("echo", notify="notifications/tools/list_changed", until=str(tmp_path / "never"))
+        waiting = asyncio.create_task(client.error(slow))
+        await next_message(news)
+        await http.delete(client.url, headers=client.headers)
+    assert ("Connect again" in await waiting, client.status) == (True, 404)
+    assert (await problem(caller.proxy), caller.proxy.records("upstream_failed")) == ("", [])
+
+
+def test_audit_asks_a_configured_command(config_file):
+    config_file.write_text(configured())
+    assert run("audit", "chess").stdout.startswith(b"chess: 3 tools")

@@ -1,58 +1,24 @@
 """One child of a stdio server, and which HTTP request each of its messages belongs to."""
 
 import asyncio
-import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
 
 from mcp_trim.base import limits
 from mcp_trim.net.link import SILENT, Link, UpstreamError
 from mcp_trim.net.process import GOODBYE_SECONDS, Command, Process
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
-from mcp_trim.protocol.revisions import SUBSCRIPTION_ID, is_stateless
+from mcp_trim.protocol.revisions import SUBSCRIPTION_ID
 from mcp_trim.upstream import own_client
 from mcp_trim.upstream.stdio_reply import Outbox
+from mcp_trim.upstream.stdio_requests import Request, Requests
 
 # stdio doesn't say which request a log line or a question belongs to. It is taken to be one of these.
 _WORK = ("tools/call", "prompts/get", "resources/read", "completion/complete", "tasks/result")
-_LISTEN = "subscriptions/listen"
 _STRAY = "printed text that is not MCP on its stdout"
 _STRAY_FIX = "Check that the command serves MCP on stdio, and that it logs to stderr"
-
-
-def _key(value: object) -> str:
-    """For an id or a progress token. A server may give 7 back as "7" or 7.0."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _rewritten(line: bytes, *changes: tuple[tuple[str, ...], object]) -> bytes:
-    """The message with another value at each path that it has."""
-    message = jsonrpc.loads(line.decode(errors="replace").encode())
-    for path, value in changes:
-        if member(message, *path) is not None:
-            member(message, *path[:-1])[path[-1]] = value
-    return jsonrpc.dumps(message)
-
-
-@dataclass(eq=False)
-class _Request:
-    """The child knows it by another id and progress token if the client's were in use."""
-
-    method: str
-    client_id: Any
-    client_token: Any
-    child_id: Any
-    child_token: Any
-    stateless: bool
-    outbox: Outbox | None  # None once nobody waits. Its id stays taken, since a late reply may come.
-
-    @property
-    def renamed(self) -> bool:
-        return self.child_id is not self.client_id
 
 
 class ChildSession:
@@ -75,10 +41,7 @@ class ChildSession:
         self._loop = asyncio.get_running_loop()
         self._open: set[Outbox] = set()
         self._get_streams: list[Outbox] = []
-        self._waiting: dict[str, _Request] = {}
-        self._abandoned: dict[str, _Request] = {}
-        self._by_token: dict[str, _Request] = {}
-        self._spare_ids = itertools.count(2**30)
+        self._requests = Requests()
         self._backlog: deque[bytes] = deque()  # For a client that has no stream open just now.
         self._backlog_bytes = 0
         self._has_answered = self._retiring = False
@@ -117,8 +80,8 @@ class ChildSession:
         outbox.take()
         if outbox in self._get_streams:
             self._get_streams.remove(outbox)
-        for request in self._requests_of(outbox) if outbox.unanswered else ():
-            self._abandon(request)
+        for request in self._requests.waiting(outbox) if outbox.unanswered else ():
+            self._requests.abandon(request)
             if request.stateless:  # There a disconnect is how a client cancels.
                 self._write(jsonrpc.notification("notifications/cancelled", {"requestId": request.child_id}))
         if not self._open:
@@ -131,15 +94,20 @@ class ChildSession:
         if self.process.unwritten > limits.REQUEST_BYTES:
             raise self._link.failed("does not read its input. The request was not sent", 503)
         if "method" in message and jsonrpc.request_id(message) is not None:
-            line = self._noted(message, line, outbox)
+            line = self._requests.add(message, line, outbox)
+            outbox.unanswered += 1
+            if self._stray_bytes and not self._has_answered:
+                self._expect_message()
+            if self._backlog and outbox.accepts_events and message["method"] in _WORK:
+                self._send_backlog(outbox)
         elif message.get("method") == "notifications/cancelled":
-            line = self._cancelling(jsonrpc.cancelled_id(message), line)
+            line = self._requests.cancel(message, line)
         if line:
             self.process.send(line + b"\n")
 
     async def ask(self, method: str, params: Message) -> Message:
         """A request of our own. Returns the reply, or raises UpstreamError."""
-        request = {"jsonrpc": "2.0", "id": next(self._spare_ids), "method": method, "params": params}
+        request = {"jsonrpc": "2.0", "id": next(self._requests.spare_ids), "method": method, "params": params}
         outbox = self.open(accepts_events=False)
         try:
             self.send(request, jsonrpc.dumps(request), outbox)
@@ -157,68 +125,6 @@ class ChildSession:
     def _write(self, message: Message) -> None:
         self.process.send(jsonrpc.dumps(message) + b"\n")
 
-    def _noted(self, message: Message, line: bytes, outbox: Outbox) -> bytes:
-        own_id, token = message["id"], member(message, "params", "_meta", "progressToken")
-        request = _Request(
-            str(message["method"]), own_id, token, own_id, token, is_stateless(message), outbox
-        )
-        if self._is_taken(request):
-            client = jsonrpc.loads(line.decode(errors="replace").encode())  # The quick parser rounds numbers.
-            request.client_id = client["id"]
-            request.client_token = member(client, "params", "_meta", "progressToken")
-            while self._is_taken(request):
-                request.child_id = next(self._spare_ids)
-                request.child_token = None if token is None else request.child_id
-            line = _rewritten(
-                line, (("id",), request.child_id), (("params", "_meta", "progressToken"), request.child_id)
-            )
-        self._waiting[_key(request.child_id)] = request
-        if token is not None:
-            self._by_token[_key(request.child_token)] = request
-        outbox.unanswered += 1
-        if self._stray_bytes and not self._has_answered:
-            self._expect_message()
-        if self._backlog and outbox.accepts_events and request.method in _WORK:
-            self._send_backlog(outbox)
-        return line
-
-    def _is_taken(self, request: _Request) -> bool:
-        key, token = _key(request.child_id), request.child_token
-        return (
-            key in self._waiting
-            or key in self._abandoned
-            or (token is not None and _key(token) in self._by_token)
-        )
-
-    def _cancelling(self, cancelled: object, line: bytes) -> bytes:
-        """Nothing is sent if several requests have that id, since the wrong one might be stopped."""
-        named = [request for request in self._waiting.values() if request.client_id == cancelled]
-        named = (
-            named or [request for request in self._abandoned.values() if request.client_id == cancelled][-1:]
-        )
-        if len(named) != 1:
-            return b"" if named else line
-        if outbox := named[0].outbox:
-            self._abandon(named[0])
-            outbox.settle(None)
-        return _rewritten(line, (("params", "requestId"), named[0].child_id)) if named[0].renamed else line
-
-    def _requests_of(self, outbox: Outbox) -> list[_Request]:
-        return [request for request in self._waiting.values() if request.outbox is outbox]
-
-    def _abandon(self, request: _Request) -> None:
-        request.outbox = None
-        key = _key(request.child_id)
-        self._abandoned[key] = self._waiting.pop(key)
-        if len(self._abandoned) > limits.WATCHED_REQUESTS:
-            self._forget(next(iter(self._abandoned)))
-
-    def _forget(self, key: str) -> _Request | None:
-        request = self._waiting.pop(key, None) or self._abandoned.pop(key, None)
-        if request and request.child_token is not None:
-            del self._by_token[_key(request.child_token)]
-        return request
-
     # The child's side.
 
     def _from_child(self, line: bytes) -> None:
@@ -235,7 +141,7 @@ class ChildSession:
                 self._stray_timer.cancel()
                 self._stray_timer = None
         if line.startswith(b"["):
-            for message in jsonrpc.loads(line.decode(errors="replace").encode()):
+            for message in jsonrpc.loads(line.decode(errors="replace")):
                 if _is_jsonrpc(message):
                     self._route(message, jsonrpc.dumps(message))
         else:
@@ -245,14 +151,14 @@ class ChildSession:
         method, params = message.get("method"), message.get("params")
         if method is None:
             self._replied(message, line)
-        elif method == "notifications/progress":
-            request = self._by_token.get(_key(member(params, "progressToken")))
-            self._to_stream_of(request, line, ("params", "progressToken"), request and request.client_token)
+        elif method == "notifications/progress" and (
+            request := self._requests.with_token(member(params, "progressToken"))
+        ):
+            self._to_stream_of(request, line)
         elif (subscription := member(params, "_meta", SUBSCRIPTION_ID)) is not None:
-            request = self._waiting.get(_key(subscription))
-            self._to_stream_of(
-                request, line, ("params", "_meta", SUBSCRIPTION_ID), request and request.client_id
-            )
+            self._to_stream_of(self._requests.with_id(subscription), line)
+        elif method == "notifications/progress" and not self.id:
+            pass  # Its request is over. Only a session with an id can have a task that outlives that.
         elif outbox := self._stream_for(message):
             outbox.start_streaming()
             outbox.put(line)
@@ -265,14 +171,11 @@ class ChildSession:
                 self._backlog_bytes -= len(self._backlog.popleft())
 
     def _replied(self, reply: Message, line: bytes) -> None:
-        request = self._forget(_key(jsonrpc.request_id(reply)))
+        request = self._requests.pop(reply["id"])
         if not request or not request.outbox:
             return
         self._has_answered = True
         self._link.answered()
-        if request.renamed:
-            paths = ("id",), ("result", "_meta", SUBSCRIPTION_ID)
-            line = _rewritten(line, *((path, request.client_id) for path in paths))
         if request.method == "initialize":
             self.revision = str(member(reply, "result", "protocolVersion"))
         elif request.method == "tools/list" and request.stateless and b"x-mcp-header" in line:
@@ -280,23 +183,23 @@ class ChildSession:
             for tool in tools if isinstance(tools, list) else ():
                 self.header_schemas[str(member(tool, "name"))] = member(tool, "inputSchema")
         request.outbox.error = reply.get("error")
-        request.outbox.settle(line)
+        request.outbox.settle(request.for_client(line))
 
     @staticmethod
-    def _to_stream_of(request: _Request | None, line: bytes, path: tuple[str, ...], as_sent: object) -> None:
+    def _to_stream_of(request: Request | None, line: bytes) -> None:
         if request and request.outbox:
             request.outbox.last_heard = time.monotonic()
             if request.outbox.accepts_events:
                 request.outbox.start_streaming()
-                request.outbox.put(_rewritten(line, (path, as_sent)) if request.renamed else line)
+                request.outbox.put(request.for_client(line))
 
     def _stream_for(self, message: Message) -> Outbox | None:
         """For a question, a log line or news of a change, none of which names a request."""
         is_question = "id" in message
         work: list[Outbox] = []
         others: list[Outbox] = []
-        for request in self._waiting.values():
-            if request.outbox and request.outbox.accepts_events and request.method != _LISTEN:
+        for request in self._requests.waiting():
+            if request.outbox and request.outbox.accepts_events and not request.is_subscription:
                 if request.stateless and message["method"] != "notifications/message":
                     continue  # That revision has no questions, and news goes to its subscriptions.
                 (work if request.method in _WORK else others).append(request.outbox)
@@ -323,30 +226,30 @@ class ChildSession:
     def _expect_message(self) -> None:
         if self._stray_timer or self._prints_and_answers:
             return
-        if waiting := [request for request in self._waiting.values() if request.method != _LISTEN]:
+        if waiting := [request for request in self._requests.waiting() if not request.is_subscription]:
             seconds = self._link.settings.connect_timeout
             self._stray_timer = self._loop.call_later(seconds, self._fail_after_stray, waiting, seconds)
 
     # Failures, and the end.
 
-    def _fail_after_stray(self, requests: list[_Request], seconds: float) -> None:
+    def _fail_after_stray(self, requests: list[Request], seconds: float) -> None:
         self._stray_timer = None
         cause = f"{_STRAY}, and no reply in the next {seconds:g} s. {_STRAY_FIX}, or raise connect_timeout"
-        if self._waiting:
-            self._fail(requests if self._has_answered else self._waiting.values(), self._link.failed(cause))
+        if self._requests.waiting():
+            self._fail(requests if self._has_answered else self._requests.waiting(), self._link.failed(cause))
 
     def _fail_if_silent(self, outbox: Outbox, seconds: float) -> None:
-        requests = [request for request in self._requests_of(outbox) if request.method != _LISTEN]
+        requests = [request for request in self._requests.waiting(outbox) if not request.is_subscription]
         remaining = outbox.last_heard + seconds - time.monotonic()
         if requests and remaining > 0:
             self._loop.call_later(remaining, self._fail_if_silent, outbox, seconds)
         elif requests:
             self._fail(requests, self._link.failed(SILENT, 504))
 
-    def _fail(self, requests: Iterable[_Request], error: UpstreamError) -> None:
-        for request in list(requests):
+    def _fail(self, requests: list[Request], error: UpstreamError) -> None:
+        for request in requests:
             if outbox := request.outbox:
-                self._abandon(request)
+                self._requests.abandon(request)
                 outbox.failure = error
                 reply = jsonrpc.error_reply({"id": request.client_id}, f"mcp-trim: {error.message}")
                 outbox.settle(jsonrpc.dumps(reply))
@@ -356,7 +259,9 @@ class ChildSession:
             return
         cause = f"{_STRAY}, and {ended.result()}" if self._stray_bytes else ended.result()
         fix = "Its stderr may say why" if self._has_answered else f"Its stderr may say why. {_STRAY_FIX}"
-        error = self._link.failed(f"{cause}{' before it answered' if self._waiting else ''}. {fix}")
+        error = self._link.failed(
+            f"{cause}{' before it answered' if self._requests.waiting() else ''}. {fix}"
+        )
         self._on_problem(error.message)
         self.end(error)
 
@@ -371,7 +276,7 @@ class ChildSession:
     def retire(self) -> None:
         """Ends it once no call waits for it."""
         self._retiring = True
-        if all(request.method == _LISTEN for request in self._waiting.values()):
+        if all(request.is_subscription for request in self._requests.waiting()):
             self.end()
 
     def end(self, error: UpstreamError | None = None, patience: float = GOODBYE_SECONDS) -> None:
@@ -381,7 +286,7 @@ class ChildSession:
         self._idle_timer.cancel()
         if self._stray_timer:
             self._stray_timer.cancel()
-        self._fail(self._waiting.values(), self.closed)
+        self._fail(self._requests.waiting(), self.closed)
         for outbox in self._get_streams:
             outbox.settle(None)
         self._backlog.clear()

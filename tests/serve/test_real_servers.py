@@ -121,3 +121,18 @@ async def test_mcp_server_git(tmp_path, serve, through):
         assert "trunk" in (await client.call_tool("git_status", {"repo_path": str(tmp_path)})).content[0].text
     assert [tool["name"] for tool in trimmed] == [tool["name"] for tool in original]
     assert len(compact(trimmed)) < len(compact(original))
+
+
+@pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
+async def test_steps_work_on_a_served_command(serve, mode):
+    proxy = serve("--", *SDK_SERVER, "stdio", config="{on_demand: true, guard: true}")
+    async with Client(proxy.mcp, mode=mode) as client:
+        assert (
+            "play_move"
+            in (await client.call_tool("find_tools", {"query": "strongest reply"})).content[0].text
+        )
+        right, wrong = [
+            await client.call_tool("call_tool", {"name": "play_move", "arguments": {"board": board}})
+            for board in ("e4", 5)
+        ]
+    assert (right.content[0].text, wrong.is_error) == ("e4:3", True)

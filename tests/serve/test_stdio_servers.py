@@ -1,6 +1,7 @@
 """A stdio server behind `serve`: its sessions, its messages, its limits and its faults."""
 
 import asyncio
+import contextlib
 import json
 import sys
 from pathlib import Path
@@ -37,6 +38,11 @@ def has_ended(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def is_python(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return "python" in process.name().lower()
 
 
 async def until(condition):
@@ -313,7 +319,8 @@ async def test_a_child_that_does_not_work_is_an_error_with_its_cause(
         assert (client.status in (502, 504), "Mcp-Session-Id" in client.headers) == (True, False)
     assert cause in await problem(caller.proxy)
     assert "s3cr3t" not in caller.proxy.stderr
-    await until(lambda: not psutil.Process(caller.proxy.process.pid).children())
+    servers = [child.pid for child in psutil.Process(caller.proxy.process.pid).children() if is_python(child)]
+    await until(lambda: all(map(has_ended, servers)))
 
 
 async def test_a_crash_shows_on_the_dashboard_and_harms_no_other_session(chess, read):

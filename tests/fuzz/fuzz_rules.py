@@ -1,11 +1,12 @@
-"""Fuzzes `trim` and `annotate`: `PYTHONPATH=tests python tests/fuzz/fuzz_rules.py -max_total_time=600`."""
+"""Fuzzes the rules and the audit: `PYTHONPATH=tests python tests/fuzz/fuzz_rules.py -max_total_time=600`."""
 
 import sys
 
 import atheris
 
 with atheris.instrument_imports(include=["mcp_trim_rules"]):
-    from mcp_trim_rules import RULES, Options, annotate, find_templates
+    from mcp_trim_rules import RULES, Options, annotate, find_templates, loads
+    from mcp_trim_rules.audit import audit
     from mcp_trim_rules.schema.walk import ANNOTATIONS, HOLDERS, walk
 
 from rules.generators import NAMES, SECTIONS, SENTENCES, some_tools
@@ -24,8 +25,25 @@ PIECES = [
     "```",
     "As in ",
     "参数",
+    "… (as in lend).",
+    '{\n "a": 1\n}',
+    "unique ",
 ]
-SCALARS = [None, True, False, 0, 1, 2**70, 0.5, "null", "string", "#", "#/$defs/Book", "#/properties/id"]
+SCALARS = [
+    None,
+    True,
+    False,
+    0,
+    1,
+    2**70,
+    0.5,
+    loads("1e-7"),
+    "null",
+    "string",
+    "#",
+    "#/$defs/Book",
+    "#/properties/id",
+]
 
 
 class Chance:
@@ -75,6 +93,7 @@ def one_input(data):
         damage(tool, chance)
     checked(tools, options)
     find_templates(tools, options)
+    audit(tools, options)
     marked = annotate(tools, options).tools
     assert annotate(marked, options).tools == marked
 

@@ -66,7 +66,8 @@ def _trimmed_alone(tool: dict[str, Any], options: Options) -> Draft:
     evidence = (pair for change in draft.changes if change.rule in checked for pair in change.evidence)
     removed = [text for text, _ in evidence] if draft.description != tool.get("description") else []
     if removed and loses_much(" ".join(removed), lowered(as_text(draft.top.schema).replace("\\n", " "))):
-        return _settle(Draft(tool, replace(options, skip=options.skip + checked)))
+        # Null defaults bear on what the sections lose, so without them a second trim would decide otherwise.
+        return _settle(Draft(tool, replace(options, skip=(*options.skip, *checked, "null-defaults"))))
     return draft
 
 

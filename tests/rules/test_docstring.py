@@ -28,6 +28,7 @@ def trimmed(text, **properties):
     [
         "Args:\n    due (str, optional): A weekday,\n        in English\n    copies (int): At most 3",
         "Parameters\n----------\ndue : str\n    A weekday, in English\ncopies : int\n    At most 3",
+        "Args:\n    due    (str): A weekday, in English\n    copies (int): At most 3",
         ":param due: A weekday, in English\n:type due: str\n:param int copies: At most 3",
         "**Parameters:**\n- `due`: A weekday, in English\n- **copies** - At most 3",
         "参数：\n    due：A weekday, in English\n    copies：At most 3",
@@ -126,12 +127,13 @@ def test_optional_stays_where_the_schema_requires_nothing(entry):
     assert "optional" in str(checked([given], Options()))
 
 
-def test_sections_that_would_lose_many_words_stay():
+@pytest.mark.parametrize(("mark", "schema"), [("", string()), (" (str, optional)", string(default=None))])
+def test_sections_that_would_lose_many_words_stay(mark, schema):
     entries = {
         "limit": "Maximum number of items to retrieve",
         "offset": "Number of results to skip before returning results",
         "cursor": "Pagination cursor for the next page",
     }
-    text = "Lists books.\nArgs:" + "".join(f"\n  {name}: {entry}" for name, entry in entries.items())
-    given = tool("list_books", text, **dict.fromkeys(entries, string()))
+    text = "Lists books.\nArgs:" + "".join(f"\n  {name}{mark}: {entry}" for name, entry in entries.items())
+    given = tool("list_books", text, **dict.fromkeys(entries, schema))
     assert checked([given], Options()) == [given]

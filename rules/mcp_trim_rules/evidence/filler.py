@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 from ..draft import Draft
@@ -15,8 +14,8 @@ from .class_names import repeats_names
 from .description import Description, read
 from .matching import GENERATOR, match
 from .name_slots import Parameter, name_slots, parameter_at
-from .tool_action import LONGEST, Action, action_of
-from .tool_slots import tool_slots, verb_forms
+from .tool_action import LONGEST, Action, action_of, gerund, participle
+from .tool_slots import tool_slots
 
 _MOST_OTHER_WORDS = 5
 _STRUCT = re.compile(r"(\w++) (?:struct for \1|the model '\1')\.?")
@@ -91,7 +90,8 @@ def _first_look(text: str, name: str) -> _FirstLook:
 def _words_of(action: Action) -> str:
     words = [*action.name, *action.product, *action.branded]
     for clause in action.clauses:
-        words += [*clause.object, *clause.rest, *chain(*map(verb_forms, clause.verbs))]
+        words += [*clause.object, *clause.rest, *clause.verbs, clause.verb.removesuffix("e") + "ion"]
+        words += [*map(participle, clause.verbs), *map(gerund, clause.verbs)]
     return " ".join(words)
 
 

@@ -84,6 +84,7 @@ _PAGE_SIZE = (
 _OFFSET = (
     f"number_of? {{listed}} to_skip before_returning_result+? {_PAGING}",
     f"pagination|result? {{name}} {_PAGING}",
+    "{name} for {listed}",
 )
 _PAGE = (
     f"pagination? page number? {_TO_RETURN} {_PAGING}",
@@ -95,13 +96,17 @@ USUAL_MEANINGS = {
     **dict.fromkeys(("offset", "skip"), _OFFSET),
     **dict.fromkeys(("page", "pagenumber"), _PAGE),
     **dict.fromkeys(("action", "operation"), ("{name} to_perform",)),
-    "cursor": (f"pagination? cursor {_PAGING} for_next_page? of_result+?",),
+    "cursor": (
+        f"pagination? cursor {_PAGING}",
+        "pagination? cursor for fetching|retrieving? next_page of_result+?",
+    ),
 }
 """What some names mean in any tool. The keys are in normal form, with no spaces."""
 
 WHEN_READING = USUAL_MEANINGS | {
     **dict.fromkeys(
-        ("query", "keyword", "keyword+", "term"), ("search {name} string?", "{name} to_search_for")
+        ("query", "keyword", "keyword+", "term"),
+        ("search {name} string?", "search {name} for {listed}", "{name} to_search_for"),
     ),
     **dict.fromkeys(("count", "number"), _LIMIT),
     "direction": ("sort direction", "direction of sort"),

@@ -20,6 +20,7 @@ LONGEST = 120
 _KIND = {verb: kind for kind, verbs in english.VERBS.items() for verb in verbs}
 _READING = ("get", "fetch", "retrieve")
 _SYNONYMS = {"read": _READING, "list": _READING, "update": ("update", "modify"), "delete": ("remove",)}
+_PARTICIPLES = {"get": "got", "send": "sent", "run": "run", "read": "read", "set": "set", "stop": "stopped"}
 _VERSION = re.compile(r"[vV]\d++$")
 _OPENING = re.compile(
     r"""\s*+(?:\[[^\]]{1,40}+\]\ ?|(\w{1,30}+)\ \|\ )?     # A label, such as "[Billing]" or "Acme |".
@@ -49,6 +50,25 @@ class Clause(NamedTuple):
     is_one_thing: bool = False
     """It says "an issue comment", so the object's words don't name two things, as "user manager" may."""
 
+    @property
+    def verb(self) -> str:
+        return self.verbs[0]
+
+    @property
+    def link(self) -> str:
+        """The word after the object, such as "to"."""
+        return self.rest[0] if self.rest else ""
+
+    @property
+    def ties(self) -> bool:
+        """Whether the verb ties one thing to another."""
+        return self.verb in ("set", "add", "remove")
+
+    @property
+    def makes(self) -> bool:
+        """Whether the object is sure to be new. What is added or inserted may exist already."""
+        return self.kind == "create" and self.verb not in ("add", "insert")
+
 
 class Action(NamedTuple):
     name: Words
@@ -57,11 +77,24 @@ class Action(NamedTuple):
     product: Words
     """Whose things the tool acts on: "Acme" in "Gets an Acme user"."""
     branded: Words
-    """The product and the words after it, wherever they stand in the opening: "Acme user"."""
+    """The opening's only proper name, with the word after it: "Acme user"."""
 
     @property
     def only_reads(self) -> bool:
         return bool(self.clauses) and self.clauses[0].kind in ("read", "list")
+
+
+def endings(words: Words) -> list[Words]:
+    """The phrase, and the phrase less its first words: "issue comment" and "comment"."""
+    return [words[start:] for start in range(len(words))]
+
+
+def participle(verb: str) -> str:
+    return _PARTICIPLES.get(verb) or verb.removesuffix("e").replace("ify", "ifi") + "ed"
+
+
+def gerund(verb: str) -> str:
+    return verb + "ting" if verb.endswith("et") else verb.removesuffix("e") + "ing"
 
 
 def action_of(name: str, description: str) -> Action:
@@ -99,6 +132,7 @@ def _names_object_twice(clause: Clause) -> bool:
 
 
 def _of_name(written: Words, said: Words) -> Clause | None:
+    """The verb is a known one, or the word of the name that the description begins with."""
     words = tuple(map(singular, written))
     places = [place for place, word in enumerate(words) if word in _KIND]
     if not places and said and singular(said[0]) in words:
@@ -113,15 +147,16 @@ def _of_name(written: Words, said: Words) -> Clause | None:
 
 
 def _of_opening(said: Words, name: Words) -> Clause | None:
+    """Its first word is a verb if we know it, if the name has it, or if "a" follows."""
     if len(said) < 2 or said[0] in _NOT_THE_OBJECT | _AFTER_OBJECT:
         return None
     verb, is_indefinite = singular(said[0]), said[1] in ("a", "an")
     if not (verb in _KIND or verb in name or is_indefinite):
         return None
     clause = _clause(verb, said[1:])
-    return (
-        None if "s" in clause.object else clause._replace(is_one_thing=is_indefinite)
-    )  # "A user's manager".
+    if "s" in clause.object:
+        return None  # "A user's manager" is two things.
+    return clause._replace(is_one_thing=is_indefinite)
 
 
 def _clause(verb: str, following: Words) -> Clause:

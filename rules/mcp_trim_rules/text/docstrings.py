@@ -15,7 +15,7 @@ _HEADING = heading_pattern(
 )
 _ENTRY = re.compile(
     r"\s*+(?:[-*•] ++|\d{1,2}\. ++)?[`*]{0,3}+(?P<name>[\w.-]++(?:(?:, | ?/ ?| and )\w++)*+)[`*]{0,3}+"
-    r" ?(?:[(（](?P<type>[^()（）]*+)[)）])?(?: ?[:：](?!//)| [-–—] ) *+(?P<text>.*)"
+    r" {0,24}(?:[(（](?P<type>[^()（）]*+)[)）])?(?: {0,24}[:：](?!//)| [-–—] ) *+(?P<text>.*)"
 )
 _FIELD = re.compile(r"\s*+:param (?:(?P<type>[\w\[\].]++) (?=\w))?(?P<name>\w++) ?: *+(?P<text>.*)")
 _EXAMPLE = re.compile(r"(?i)\W*+(?:example|sample|usage|示例|例)")

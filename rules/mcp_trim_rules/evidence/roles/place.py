@@ -1,0 +1,75 @@
+"""The parameter is where the object is: "… to list cards from" says nothing of `board_id` in `list_cards`."""
+
+from ...text.word_lists import english
+from ..forms import FIXED_WORDS
+from ..tool_action import Clause, Words, endings, participle
+from .acted_on import to_verb
+from .own_parameter import Fillings, OwnParameter
+
+# The words that lead from a verb of each kind to any place.
+_LINKS = {
+    "read": ("in", "for"),
+    "list": ("in", "for"),
+    "create": ("in",),
+    "update": ("in",),
+    "delete": ("in",),
+}
+# These hold only for a known container, since "flights from" an airport and "a task for" a user are facts.
+_CONTAINER_LINKS = {
+    "read": ("from",),
+    "list": ("from",),
+    "create": ("for",),
+    "delete": ("from",),
+    "submit": ("in", "on", "against"),
+    "other": ("in",),
+}
+
+
+def fillings(own: OwnParameter, clause: Clause) -> Fillings:
+    if not (links := _links(own, clause)):
+        return
+    yield "link", links
+    yield "verb", clause.verbs
+    yield "object", [words[:end] for words in endings(clause.object) for end in range(1, 5)]
+    if not clause.object and clause.link == "to":  # `reply_to_thread` acts on a thread.
+        yield "object", [clause.rest[-1:]]
+    yield "is_there", [(be, participle(verb)) for be in ("will be", "is") for verb in clause.verbs]
+    if "in" in links:
+        yield "is_there", FIXED_WORDS["is_there"]
+        yield "containing", FIXED_WORDS["containing"]
+        yield "its_verb", to_verb(clause)
+    if "in" in links and _is_container(own):
+        yield "containing", FIXED_WORDS["owning"]
+        yield "added_to", FIXED_WORDS["added_to"] if clause.makes else ()
+
+
+def _links(own: OwnParameter, clause: Clause) -> Words:
+    """The words that may lead from the verb to this parameter. Empty if it may be no place."""
+    name = own.name
+    if name.is_bare:
+        return (clause.link,) if _is_named(own, clause) else ()  # "URL to navigate to".
+    if name.is_object_of(clause) and clause.kind not in ("read", "list"):
+        return ()
+    if clause.kind == "update" and not own.schema.required:
+        return ()  # It may be where the thing is to go.
+    usual: Words = _LINKS.get(clause.kind, ())
+    if _is_container(own):
+        usual += _CONTAINER_LINKS.get(clause.kind, ())
+    if _is_named(own, clause):
+        return (clause.link, *usual)
+    if clause.kind == "create" and "from" in clause.rest:
+        return ()  # It may be the place of what the new thing is made from.
+    if _is_container(own) and clause.verb in ("add", "post") and not clause.rest:
+        return ("to", "in")
+    return usual if _is_container(own) or name.is_reference else ()
+
+
+def _is_container(own: OwnParameter) -> bool:
+    return not english.CONTAINERS.isdisjoint(own.name.thing[-1:])
+
+
+def _is_named(own: OwnParameter, clause: Clause) -> bool:
+    """Whether the tool says how this parameter is tied to its verb: `list_id` in `add_card_to_list`."""
+    place = tuple(word for word in clause.rest[1:] if word not in english.IDS)
+    thing = own.name.thing or own.name.words
+    return place[: len(thing)] == thing and english.PREPOSITIONS.isdisjoint(place)

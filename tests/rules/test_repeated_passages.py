@@ -70,6 +70,7 @@ def test_a_parameters_passage_points_to_its_namesake():
                 " No personal data may be placed in the free text fields of a loan or of a reservation.",
                 " Dieses Werkzeug darf allein mit der ausdrücklichen Zustimmung des Benutzers laufen.",
                 " The same unit is used for every duration in the reply and in all of the filters.",
+                " Valid only for members of staff who have signed the register at the front desk.",
                 " It is made of a letter for the room and a number for the case, with a dash.",
             )
         ],

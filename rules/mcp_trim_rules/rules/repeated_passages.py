@@ -25,15 +25,16 @@ _STOPS = (".", "!", ")")
 _LAYOUT_MARK = r"(?:[ \t]|[-*•+#>|]|\d++[.)]|\(\w\) )"
 _LAYOUT_LINE = re.compile(_LAYOUT_MARK)
 _HAS_LAYOUT = re.compile(rf"\n{_LAYOUT_MARK}|[:：】*] *+\n|\n[\w ]{{1,30}}+[:：]")
-_WORD = r"[\w'’-]{1,24}+"
+_WORD = r"(?:(?:[\w'’-]|[:/.](?=\w)){1,40}+|`[^` ]{1,40}+`)"
 _OPENING = re.compile(rf"{_WORD}(?=[,:]? )(?:[,:]? {_WORD}(?=[,:]? )){{0,5}}")
 _CLOSING = re.compile(rf"(?<= ){_WORD} {_WORD}(?=[.!]\Z)")
 # Only in English can we tell that a sentence forbids nothing.
-_ENGLISH = re.compile(r"(?i)\b(?:the|is|are|be|to|of|for|and|with|this)\b")
+_ENGLISH = re.compile(r"(?i)\b(?:the|is|are|be|to|of|for|and|or|with|this|that|from|must|can|values)\b")
 _NEGATION = re.compile(rf"(?i)\b(?:{'|'.join(sorted(english.NEGATIONS))})\b|n['’]t\b")
 _OBLIGATION = re.compile(
     r"(?i)\b(?:may|must|should|shall|ought|you|allow\w*|permit\w*|use|call\w*|pass)\b|^No"
 )
+_RESTRICTION = re.compile(r"(?i)\b(?:only|the user)\b")
 _CONDITION = ("If ", "When ", "For ", "In ")
 
 
@@ -103,7 +104,7 @@ def _may_move(sentence: str) -> bool:
     if not _ENGLISH.search(sentence) and (sentence.count(" ") > 2 or not sentence.isascii()):
         return False
     forbids = _NEGATION.search(sentence) and _OBLIGATION.search(sentence)
-    return not (forbids or is_warning(sentence) or "the user" in sentence)
+    return not (forbids or is_warning(sentence) or _RESTRICTION.search(sentence))
 
 
 def _shorten(

@@ -232,14 +232,14 @@ FACTS = (
     NEGATIONS
     | UNITS
     | _words("""
-    required excluding only must false off disabled deprecated ignored old new current previous next
-    original existing first last source target destination origin parent from sender recipient before after
-    since until minimum maximum exact partial absolute relative per each all filter sort inclusive exclusive
-    prefix suffix zero one two three four five ten hundred thousand million digit character unit utc iso
-    epoch unix json yaml xml csv html markdown hex encoded separated comma regex glob lowercase uppercase
-    english secret sensitive encrypted nicht kein ohne nur nie veraltet pas sans jamais obsolète sin nunca
-    obsoleto não sem senza не без
-""")
+        required excluding only must false off disabled deprecated ignored old new current previous next
+        original existing first last source target destination origin parent from sender recipient before
+        after since until minimum maximum exact partial absolute relative per each all filter sort inclusive
+        exclusive prefix suffix zero one two three four five ten hundred thousand million digit character
+        unit utc iso epoch unix json yaml xml csv html markdown hex encoded separated comma regex glob
+        format lowercase uppercase english secret sensitive encrypted nicht kein ohne nur nie veraltet pas
+        sans jamais obsolète sin nunca obsoleto não sem senza не без
+    """)
 )
 """Units, formats, negations and roles. No rule needs this list to be whole: where other evidence would let a
 repeated text go, one of these words keeps it."""

@@ -50,12 +50,8 @@ def make_listing(original: bytes, settings: UpstreamSettings, context: ListConte
     changes = [change for change in trimmed.changes if (change.tool, change.path) not in written_places]
 
     brief = Briefed(described(trimmed.tools, settings.describe)[0], [], {})
-    # With `on_demand`, all that is listed stays whole. A later page has no use without `tool_details`.
-    if (
-        settings.level == "brief"
-        and not settings.on_demand
-        and (context.first_page or context.after_details_tool)
-    ):
+    can_ask_for_details = context.first_page or context.after_details_tool
+    if settings.level == "brief" and can_ask_for_details and not settings.on_demand:
         details_tool = own_name(DETAILS, names) if context.first_page else ""
         brief = briefed(visible, brief.tools, settings.tools.pin, details_tool)
         changes += brief.changes

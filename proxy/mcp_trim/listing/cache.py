@@ -12,6 +12,7 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.result import ListContext, Listing
 
 MakeListing = Callable[[bytes, UpstreamSettings, ListContext], Listing]
+_Key = tuple[bytes, str, ListContext]  # The array, and the settings that it is trimmed with.
 _LONG_LIST_BYTES = 256 * 1024
 
 
@@ -25,9 +26,7 @@ class ListCache:
 
     def __init__(self, make_listing: MakeListing) -> None:
         self._make_listing = make_listing
-        self._entries: LRUCache[tuple[bytes, str, ListContext], _Entry] = LRUCache(
-            limits.CACHE_BYTES, lambda entry: entry.weight
-        )
+        self._entries: LRUCache[_Key, _Entry] = LRUCache(limits.CACHE_BYTES, lambda entry: entry.weight)
         # One long list at a time bounds the memory. Short ones don't wait behind it.
         self._for_short, self._for_long = ThreadPoolExecutor(1, "trim"), ThreadPoolExecutor(1, "trim-long")
 

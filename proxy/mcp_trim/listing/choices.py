@@ -32,9 +32,7 @@ def writings(describe: Mapping[str, Written]) -> Iterator[Writing]:
 
 
 def matches(name: object, patterns: Iterable[str]) -> bool:
-    return isinstance(name, str) and any(
-        name == pattern or fnmatchcase(name, pattern) for pattern in patterns
-    )
+    return isinstance(name, str) and any(name == each or fnmatchcase(name, each) for each in patterns)
 
 
 def is_hidden(name: object, choices: ToolChoices) -> bool:

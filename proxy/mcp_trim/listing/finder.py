@@ -1,6 +1,6 @@
 """Writes the replies of `find_tools`. Each fits a client's cap, and holds only whole definitions."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -36,11 +36,12 @@ def _shortened(text: str) -> str:
 class Finder:
     """For one thread at a time."""
 
-    def __init__(self, array: bytes, taken: Container[str], settings: UpstreamSettings) -> None:
-        """`array` holds the tools that may be found, each with a name of its own."""
+    def __init__(self, sent: Iterable[bytes], taken: Container[str], settings: UpstreamSettings) -> None:
+        """`sent` holds the tools that may be found, each with a name of its own."""
         # At level `safe`, since `compact` counts on the rest of the list being in view.
         mode: Mode = "annotate" if settings.mode == "annotate" else "strip"
-        listing = make_listing(array, replace(settings, level="safe", mode=mode, on_demand=False))
+        settings = replace(settings, level="safe", mode=mode, on_demand=False)
+        listing = make_listing(jsonrpc.array_of(sent), settings)
         tools = [jsonrpc.loads(item) for item in jsonrpc.items(listing.served)]
         tools = [{key: tool[key] for key in _FOR_THE_MODEL if key in tool} for tool in tools]
         self._tools = {tool["name"]: jsonrpc.dumps(tool) for tool in tools}

@@ -72,13 +72,12 @@ def on_demand_tools(unlisted: Sequence[str], taken: Container[object], server: S
         _purpose(server),
         overview(unlisted),
     ]
+    about = "\n".join(filter(None, lines))
     name = {"type": "string", "description": f"Exactly as {find} gave it"}
     arguments = {"type": "object", "additionalProperties": True}
     described = arguments | {"description": "As that tool's inputSchema describes them"}
     return [
-        _tool(
-            find, "\n".join(filter(None, lines)), {"query": {"type": "string", "description": query}}, _LOCAL
-        ),
+        _tool(find, about, {"query": {"type": "string", "description": query}}, _LOCAL),
         _tool(
             call,
             f"Runs one of this server's tools. Get its definition from {find} first.",

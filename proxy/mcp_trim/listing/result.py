@@ -1,6 +1,6 @@
 """What `make_listing` returns. It is plain data, which can be kept and used without loading the rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -58,7 +58,7 @@ class Listing:
     failures: Sequence[tuple[str, str]]  # Each tool that the rules left as it is, and why.
     matched: frozenset[str]  # Which of `entries(settings)` named something in this array.
     details_tool: str  # The name of our `tool_details`, if `stripped` has it.
-    definitions: Mapping[str, Definition]  # Of the server's tools in `stripped`, at level `brief`.
+    definitions: dict[str, Definition]  # Of the server's tools in `stripped`, at level `brief`.
     server: ServerInfo  # From its `ListContext`.
 
 

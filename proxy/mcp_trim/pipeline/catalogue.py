@@ -49,7 +49,7 @@ class Catalogue:
         from mcp_trim.listing.finder import Finder
 
         with self._working:
-            self._finder = self._finder or Finder(self._array(), self.names, self._settings)
+            self._finder = self._finder or Finder(self.tools.values(), self.names, self._settings)
             return self._finder.find(query)
 
     def definitions(self) -> Mapping[str, Definition]:
@@ -59,13 +59,10 @@ class Catalogue:
         with self._working:
             if self._definitions is None:
                 settings = replace(self._settings, level="brief", mode="strip", on_demand=False)
-                self._definitions = make_listing(self._array(), settings).definitions
+                self._definitions = make_listing(jsonrpc.array_of(self.tools.values()), settings).definitions
             return self._definitions
 
     def similar_names(self, name: str) -> list[str]:
         by_lower_case = {known.lower(): known for known in self.tools}
         close = difflib.get_close_matches(name[:200].lower(), by_lower_case, 3, 0.75)
         return [by_lower_case[known] for known in close]
-
-    def _array(self) -> bytes:
-        return b"[%s]" % b",".join(self.tools.values())

@@ -14,7 +14,6 @@ from cachetools import LRUCache
 from mcp_trim.base import limits
 from mcp_trim.base.logs import log
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.result import Listing
 from mcp_trim.pipeline.catalogue import Catalogue
 from mcp_trim.pipeline.channel import NoAnswerError, on_event_loop
 from mcp_trim.pipeline.request import Request
@@ -31,13 +30,13 @@ _Result = TypeVar("_Result")
 _Content = tuple[bytes, str]  # A list's digest, and the settings that it was read with.
 
 
-class Fetched(NamedTuple):
+class Loaded(NamedTuple):
     whole: Page
     catalogue: Catalogue
 
 
 class _Fetch(NamedTuple):
-    task: asyncio.Task[Fetched]
+    task: asyncio.Task[Loaded]
     started: float
 
 
@@ -76,16 +75,16 @@ class CatalogueCache:
         """For all its callers, since those with no open stream aren't told."""
         self._changed[upstream] = time.monotonic()
 
-    def current_listings(self, request: Request) -> list[Listing]:
-        """The pages that the session was given, unless its tools have changed since. Never waits."""
+    def current_list(self, request: Request) -> GivenList | None:
+        """The latest that the session was given, unless its tools have changed since."""
         given = request.channel.session.given
-        return given.listings() if given and given.at > self._last_change(request) else []
+        return given if given and given.at > self._last_change(request) else None
 
     async def forget(self, request: Request) -> None:
         await on_event_loop()
         self._callers.pop(_key(request), None)
 
-    async def fetch(self, request: Request) -> Fetched:
+    async def fetch(self, request: Request) -> Loaded:
         """From the upstream, now. Raises NoAnswerError."""
         await on_event_loop()
         known = self._known(request)
@@ -151,7 +150,7 @@ class CatalogueCache:
             known.pending.task.add_done_callback(lambda task: task.cancelled() or task.exception())
         return known.pending
 
-    async def _load(self, request: Request, known: _Known, reuse: bool) -> Fetched:
+    async def _load(self, request: Request, known: _Known, reuse: bool) -> Loaded:
         try:
             whole, fetched = await self._whole_list(request, reuse)
             content = hashlib.sha256(whole.array).digest(), known.settings.list_choices
@@ -160,16 +159,15 @@ class CatalogueCache:
             known.failed, known.failure = time.monotonic(), NoAnswerError(str(error), error.refusal)
             # What an upstream says in an error may quote a credential.
             reason = "the upstream gave no usable list" if isinstance(error, NoListError) else str(error)
-            log.warning(
-                "catalogue_unavailable", upstream=request.channel.session.record.upstream, reason=reason
-            )
+            upstream = request.channel.session.record.upstream
+            log.warning("catalogue_unavailable", upstream=upstream, reason=reason)
             raise
         finally:
             known.pending = None
         catalogue = self._shared.setdefault(content, catalogue)
         known.content, known.fetched, known.failed = content, fetched, -math.inf
         known.seconds_fresh = _seconds_fresh(whole)
-        return Fetched(whole, catalogue)
+        return Loaded(whole, catalogue)
 
     async def _whole_list(self, request: Request, reuse: bool) -> tuple[Page, float]:
         """With the time of its fetch. The list that the client got saves a request, or stands in for one."""

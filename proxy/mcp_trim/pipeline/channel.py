@@ -108,7 +108,7 @@ class Channel:
             remember(watches.lists, key, request)
             remember(watches.unanswered_lists, key, request)
 
-    def list_answered(self, key: RequestId) -> None:
+    def list_answered(self, key: RequestId | None) -> None:
         request = self.watches.unanswered_lists.pop(key, None)
         if self.session.watches.unanswered_lists.get(key) is request:
             self.session.watches.unanswered_lists.pop(key, None)

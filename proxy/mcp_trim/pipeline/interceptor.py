@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mcp_trim.base import limits
 from mcp_trim.base.errors import label
-from mcp_trim.ledger.records import Recorder, ReplyKind, SessionRecord
+from mcp_trim.ledger.records import Recorder
 from mcp_trim.listing.cache import MakeListing
 from mcp_trim.listing.details import sent_keys
 from mcp_trim.listing.own_names import DETAILS, own_role
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.pipeline.channel import Channel, Decision
-from mcp_trim.pipeline.health import Health
 from mcp_trim.pipeline.list_replies import ListReplies
+from mcp_trim.pipeline.reporter import Reporter
 from mcp_trim.pipeline.session import ListRequest, Session
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
@@ -26,12 +25,11 @@ _LIST_CHANGED = "notifications/tools/list_changed"
 
 class Interceptor:
     def __init__(self, recorders: Sequence[Recorder], make_listing: MakeListing) -> None:
-        self._recorders = recorders
-        self.health = Health(recorders)
-        self._lists = ListReplies(recorders, make_listing, self.health)
+        self.reporter = Reporter(recorders)
+        self.health = self.reporter.health
+        self._lists = ListReplies(make_listing, self.reporter)
+        self.unreadable, self.too_large = self._lists.untrimmed.unreadable, self._lists.untrimmed.too_large
         self._steps: StepRunner | None = None
-        self.unreadable = self._lists.unreadable
-        self.report_untrimmed = self._lists.report_untrimmed
 
     async def from_client(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """`messages` is `jsonrpc.messages(body)`, which the relay has needed already."""
@@ -43,7 +41,7 @@ class Interceptor:
         if self._steps is None:
             from mcp_trim.pipeline import runner  # Most users turn no step on.
 
-            self._steps = runner.StepRunner(self._count_call, self._count_reply)
+            self._steps = runner.StepRunner(self.reporter)
         decision = await self._steps.decide(body, messages, channel)
         if decision.answer and channel.watches.unanswered_lists:
             return decision._replace(answer=await self._lists.trimmed(decision.answer, channel))
@@ -53,13 +51,9 @@ class Interceptor:
         """What the client gets: the same object if nothing changed, and None for a reply that was ours."""
         if self._steps and b"list_changed" in body and _says_list_changed(body):
             self._steps.catalogues.changed(channel.session.record.upstream)
-        if channel.watches.replies and not self._show_replies(body, channel):
+        if channel.watches.replies and not _show_replies(body, channel):
             return None
         return await self._lists.trimmed(body, channel)
-
-    def too_large(self, start: bytes | None, channel: Channel) -> bytes | None:
-        """As `unreadable`, for a message that a relay will not hold."""
-        return self.unreadable(start, channel, f"it is over the limit of {limits.LIST_BYTES // limits.MB} MB")
 
     @staticmethod
     def list_changed(channel: Channel) -> bytes | None:
@@ -69,19 +63,17 @@ class Interceptor:
         if choices in (session.listed_with.list_choices, channel.announced):
             return None
         channel.announced = choices
-        notification: Message = {"jsonrpc": "2.0", "method": _LIST_CHANGED}
-        if channel.subscription is not None:
-            notification["params"] = {"_meta": {SUBSCRIPTION_ID: channel.subscription}}
-        elif session.record.revision >= "2026":  # From then on, a client gets only what it subscribed to.
-            return None
-        return jsonrpc.dumps(notification)
+        if channel.subscription is None and session.record.revision >= "2026":
+            return None  # From then on, a client gets only what it subscribed to.
+        params = None if channel.subscription is None else {"_meta": {SUBSCRIPTION_ID: channel.subscription}}
+        return jsonrpc.dumps(jsonrpc.notification(_LIST_CHANGED, params))
 
     def _note(self, request: Message, channel: Channel) -> None:
         method, params, session = request["method"], request.get("params"), channel.session
         key = jsonrpc.request_id(request)
         if key is None:
-            if method == "notifications/cancelled" and (key := jsonrpc.cancelled_id(request)) is not None:
-                channel.list_answered(key)
+            if method == "notifications/cancelled":
+                channel.list_answered(jsonrpc.cancelled_id(request))
             return
         channel.forget(key)
         if meta := member(params, "_meta"):
@@ -89,7 +81,7 @@ class Interceptor:
         if method == "tools/call":
             session.may_hold_keys |= session.given is None and _is_from_brief_list(params)
             if not session.has_steps:  # The steps count the tool that really runs.
-                self._count_call(session.record, member(params, "name"))
+                self.reporter.call(session.record, member(params, "name"))
         elif method == "tools/list":
             caller = channel.caller(request) if session.has_steps else b"unknown"
             self.health.asked(session.record, "`tools/list`")
@@ -107,25 +99,16 @@ class Interceptor:
         elif method == "subscriptions/listen" and member(params, "notifications", "toolsListChanged"):
             channel.subscription = request["id"]
 
-    def _count_call(self, session: SessionRecord, tool: object) -> None:
-        if name := label(tool):
-            for recorder in self._recorders:
-                recorder.record_call(session, name)
 
-    def _count_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
-        for recorder in self._recorders:
-            recorder.record_reply(session, kind, size)
-
-    @staticmethod
-    def _show_replies(body: bytes, channel: Channel) -> bool:
-        """Hand replies to their watches, and say whether the client should get the body."""
-        for_client = True
-        for message in jsonrpc.messages(body):
-            if "method" not in message and (key := jsonrpc.request_id(message)) is not None:
-                key = key if key in channel.watches.replies else jsonrpc.as_number(key)
-                for watch in channel.take_reply_watches(key):
-                    for_client &= watch(message, body)
-        return for_client
+def _show_replies(body: bytes, channel: Channel) -> bool:
+    """Hand replies to their watches, and say whether the client should get the body."""
+    for_client = True
+    for message in jsonrpc.messages(body):
+        if "method" not in message and (key := jsonrpc.request_id(message)) is not None:
+            key = key if key in channel.watches.replies else jsonrpc.as_number(key)
+            for watch in channel.take_reply_watches(key):
+                for_client &= watch(message, body)
+    return for_client
 
 
 def _says_list_changed(body: bytes) -> bool:

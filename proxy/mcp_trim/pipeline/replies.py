@@ -27,9 +27,8 @@ def error(request: Request, cause: str, code: int = jsonrpc.INTERNAL_ERROR) -> D
 
 def text(request: Request, content: str, *, failed: bool = False, kind: ReplyKind = "refusal") -> Decision:
     """A call's result, which the model reads. The ledger counts its size under `kind`."""
-    cost = kind, len(content.encode(errors="replace"))
     if failed and member(request.message, "params", "task") is not None:  # It expects a task or an error.
-        return error(request, content, jsonrpc.INVALID_PARAMS)._replace(cost=cost)
-    return result(request, {"content": [{"type": "text", "text": content}], "isError": failed})._replace(
-        cost=cost
-    )
+        answer = error(request, content, jsonrpc.INVALID_PARAMS)
+    else:
+        answer = result(request, {"content": [{"type": "text", "text": content}], "isError": failed})
+    return answer._replace(cost=(kind, len(content.encode(errors="replace"))))

@@ -4,12 +4,12 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from mcp_trim.listing.result import Definition, Listing
+from mcp_trim.listing.result import Definition
 from mcp_trim.pipeline.channel import Channel
+from mcp_trim.pipeline.session import GivenList
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.jsonrpc import Message, member
+from mcp_trim.protocol.jsonrpc import Message
 
 
 @dataclass(eq=False)
@@ -30,10 +30,6 @@ class Request:
         name: str = self.message["params"]["name"]
         return name
 
-    @property
-    def meta(self) -> Any:
-        return member(self.message, "params", "_meta")
-
     @cached_property
     def caller(self) -> bytes:
         return self.channel.caller(self.message)
@@ -44,12 +40,12 @@ class Request:
         key = self.message.get("id")
         return self.exact().get("id") if isinstance(key, float) else key
 
-    def given_pages(self) -> list[Listing]:
-        """Of the list that this caller has, if we know it."""
+    @property
+    def given(self) -> GivenList | None:
+        """The list that this caller has, if we know it."""
         session = self.channel.session
-        if session.given is None or (session.anonymous and session.given.caller != self.caller):
-            return []
-        return session.given.listings()
+        is_anothers = session.given and session.anonymous and session.given.caller != self.caller
+        return None if is_anothers else session.given
 
     def exact(self) -> Message:
         """Slower than `message`, and fit to be written back."""

@@ -1,13 +1,11 @@
 """Takes a client's requests through the steps. Loaded only when a setting turns one on."""
 
-from collections.abc import Callable
-
 from mcp_trim.base.logs import fault, log
-from mcp_trim.ledger.records import ReplyKind, SessionRecord
 from mcp_trim.listing.own_names import own_role
 from mcp_trim.pipeline import replies
 from mcp_trim.pipeline.catalogue_cache import CatalogueCache
 from mcp_trim.pipeline.channel import Channel, Decision, NoAnswerError
+from mcp_trim.pipeline.reporter import Reporter
 from mcp_trim.pipeline.request import Request
 from mcp_trim.pipeline.steps import STEPS
 from mcp_trim.pipeline.steps.step import RefusalError, Step
@@ -16,17 +14,13 @@ from mcp_trim.protocol.jsonrpc import Message, member
 
 _METHODS = ("tools/call", "tools/list", "notifications/cancelled")
 _DROPPED = Decision(None)
+_NOT_JSON = "mcp-trim: the message is not valid JSON, or is nested too deeply. Fix: send it simpler."
 
 
 class StepRunner:
-    def __init__(
-        self,
-        count_call: Callable[[SessionRecord, object], None],
-        count_reply: Callable[[SessionRecord, ReplyKind, int], None],
-    ) -> None:
+    def __init__(self, reporter: Reporter) -> None:
         self.catalogues = CatalogueCache()
-        self._count_call = count_call
-        self._count_reply = count_reply
+        self._reporter = reporter
         self._steps: list[Step] = [step(self.catalogues) for step in STEPS]
         self._deciding: set[Request] = set()
 
@@ -38,10 +32,8 @@ class StepRunner:
             if not (channel.session.hides_tools or channel.session.listed_with.serves_brief):
                 return Decision(body)
             # The upstream's parser may take what ours doesn't, and run a tool that is hidden or unread.
-            cause = "mcp-trim: the message is not valid JSON, or is nested too deeply. Fix: send it simpler."
-            return Decision(
-                None, jsonrpc.dumps(jsonrpc.error_reply(jsonrpc.id_near(body), cause, jsonrpc.PARSE_ERROR))
-            )
+            error = jsonrpc.error_reply(jsonrpc.id_near(body), _NOT_JSON, jsonrpc.PARSE_ERROR)
+            return Decision(None, jsonrpc.dumps(error))
 
     async def _decide_all(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """Raises ValueError if the body can't be read."""
@@ -51,11 +43,9 @@ class StepRunner:
             return Decision(body)
         if len(messages) == 1 and not jsonrpc.is_batch(body):
             return await self._decide_one(Request(body, messages[0], channel))
-        items = [
-            (item, quick[0] if (quick := jsonrpc.messages(item)) else {}) for item in jsonrpc.items(body)
-        ]
-        decisions = [await self._decide_one(Request(*item, channel)) for item in items]
-        if all(one.forward is item for (item, _), one in zip(items, decisions, strict=True)):
+        items = list(jsonrpc.items(body))
+        decisions = [await self._decide_one(Request(item, jsonrpc.first(item), channel)) for item in items]
+        if all(one.forward is item for item, one in zip(items, decisions, strict=True)):
             return Decision(body)
         return Decision(_batch([one.forward for one in decisions]), _batch([one.answer for one in decisions]))
 
@@ -94,10 +84,10 @@ class StepRunner:
                 return await self._run_steps(outcome)
             if outcome:
                 if outcome.cost:
-                    self._count_reply(session.record, *outcome.cost)
+                    self._reporter.own_reply(session.record, *outcome.cost)
                 return outcome
         if is_call:
-            self._count_call(session.record, request.name)
+            self._reporter.call(session.record, request.name)
         return Decision(request.body, headers=request.headers)
 
     async def _own_tool(self, request: Request, steps: list[Step]) -> str | None:
@@ -105,9 +95,9 @@ class StepRunner:
         role = own_role(request.name)
         if role is None or not any(role in step.own_tools for step in steps):
             return None
-        pages = request.given_pages()
-        if pages and pages[0].details_tool == request.name:
-            return None if any(request.name in page.definitions for page in pages) else role
+        given = request.given
+        if given and given.details_tool == request.name and (listed := given.definitions()):
+            return None if request.name in listed else role
         catalogue = await self.catalogues.for_call(request, patient=True)
         return None if catalogue and request.name in catalogue.names else role
 
@@ -131,4 +121,4 @@ class StepRunner:
 
 
 def _batch(parts: list[bytes | None]) -> bytes | None:
-    return b"[%s]" % b",".join(filter(None, parts)) if any(parts) else None
+    return jsonrpc.array_of(filter(None, parts)) if any(parts) else None

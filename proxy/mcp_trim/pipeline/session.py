@@ -2,22 +2,26 @@
 
 import time
 import weakref
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.records import SessionRecord
-from mcp_trim.listing.result import Listing, ServerInfo
+from mcp_trim.listing.choices import entries
+from mcp_trim.listing.result import Definition, Listing, ServerInfo
+from mcp_trim.protocol import paging
 from mcp_trim.protocol.jsonrpc import Message, RequestId
 
+_Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 # Sees a reply and the body that it came in, and returns whether the client should get that body.
 ReplyWatch = Callable[[Message, bytes], bool]
 
 
-def remember(table: dict[RequestId, _Value], key: RequestId, value: _Value) -> None:
+def remember(table: dict[_Key, _Value], key: _Key, value: _Value) -> None:
     """Add to a table of requests, and drop the oldest past the limit."""
     table[key] = value
     if len(table) > limits.WATCHED_REQUESTS:
@@ -34,8 +38,9 @@ class ListRequest(NamedTuple):
 class Watches:
     """The requests whose replies matter to us."""
 
-    lists: dict[RequestId, ListRequest] = field(default_factory=dict)  # Kept, since a reply may be replayed.
-    unanswered_lists: dict[RequestId, ListRequest] = field(default_factory=dict)
+    # `lists` keeps those that were answered too, since a reply may be replayed.
+    lists: dict[RequestId | None, ListRequest] = field(default_factory=dict)
+    unanswered_lists: dict[RequestId | None, ListRequest] = field(default_factory=dict)
     replies: dict[RequestId, list[ReplyWatch]] = field(default_factory=dict)
 
 
@@ -45,18 +50,27 @@ class GivenList:
 
     settings: UpstreamSettings
     caller: bytes
-    at: float = field(default_factory=time.monotonic)
-    pages: list[tuple[weakref.ref[Listing], dict[str, Any]]] = field(
-        default_factory=list
-    )  # With cache hints.
-    from_start: bool = True  # We saw its first page.
+    from_start: bool  # We saw its first page.
+    details_tool: str
     complete: bool = False
-    details_tool: str = ""
+    at: float = field(default_factory=time.monotonic)
+    # Each page with its cache hints.
+    pages: list[tuple[weakref.ref[Listing], dict[str, Any]]] = field(default_factory=list)
+    matched_entries: set[str] = field(default_factory=set)
 
     def listings(self) -> list[Listing]:
         """Empty if any page has left the cache."""
         listings = [listing for page, _ in self.pages if (listing := page())]
         return listings if len(listings) == len(self.pages) else []
+
+    def definitions(self) -> Mapping[str, Definition]:
+        """At level `brief`, those of all its pages."""
+        return ChainMap(*(page.definitions for page in self.listings()))
+
+    def unmatched_entries(self) -> list[str]:
+        """Those of the config that name no tool or parameter, once the last page has come."""
+        expected = entries(self.settings) if self.complete else []
+        return [entry for entry in expected if entry not in self.matched_entries]
 
 
 @dataclass(eq=False)
@@ -70,7 +84,6 @@ class Session:
     may_hold_keys: bool = False  # Its model has had a list at level `brief`, now or earlier.
     watches: Watches = field(default_factory=Watches)
     bytes_saved: int = 0
-    matched_entries: set[str] = field(default_factory=set)
     last_seen: float = field(default_factory=time.monotonic)
 
     @property
@@ -87,3 +100,18 @@ class Session:
     def hides_tools(self) -> bool:
         settings = self.settings
         return settings.gated and bool(settings.tools.only or settings.tools.hide)
+
+    def add_page(self, listing: Listing, request: ListRequest, result: Message) -> GivenList:
+        """The client is about to get this page."""
+        if request.first_page or not self.given:
+            self.given = GivenList(self.settings, request.caller, request.first_page, listing.details_tool)
+            self.got_untrimmed = False
+            self.may_hold_keys |= self.settings.serves_brief
+        given = self.given
+        if given.caller != request.caller:  # Pages of two callers must not be taken for one list.
+            given.caller = b"mixed"
+        if len(given.pages) < paging.PAGES:
+            given.pages.append((weakref.ref(listing), paging.cache_hints(result)))
+        given.complete = given.from_start and result.get("nextCursor") is None
+        given.matched_entries |= listing.matched
+        return given

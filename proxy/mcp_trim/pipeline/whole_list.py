@@ -6,6 +6,7 @@ from mcp_trim.pipeline.channel import Channel, NoAnswerError
 from mcp_trim.pipeline.request import Request
 from mcp_trim.pipeline.session import GivenList
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.jsonrpc import member
 from mcp_trim.protocol.paging import Page, as_one_page, every_page
 
 
@@ -20,7 +21,7 @@ async def _page(channel: Channel, params: dict[str, Any]) -> Page:
         raise NoListError("its list is not valid JSON, or is nested too deeply") from None
     reply, index = cut.messages()[0]
     if index is None:
-        said = jsonrpc.member(reply, "error", "message")
+        said = member(reply, "error", "message")
         raise NoListError(said[:1_000] if isinstance(said, str) else "its reply held no tools")
     array, cut.arrays[index] = cut.arrays[index], b"[]"
     reply = jsonrpc.loads(cut.body())
@@ -30,11 +31,9 @@ async def _page(channel: Channel, params: dict[str, Any]) -> Page:
 
 async def ask_for_list(request: Request) -> Page:
     """With the `_meta` of the client's request, which 2026-07-28 needs on each. Raises NoAnswerError."""
-    params: dict[str, Any] = {}
-    if isinstance(meta := request.meta, dict) and (
-        kept := {k: meta[k] for k in meta if k != "progressToken"}
-    ):
-        params["_meta"] = kept
+    meta = member(request.message, "params", "_meta")
+    kept = {key: meta[key] for key in meta if key != "progressToken"} if isinstance(meta, dict) else {}
+    params = {"_meta": kept} if kept else {}
     try:
         pages, _ = await every_page(lambda cursor: _page(request.channel, params | cursor), NoListError)
     except OverflowError as error:

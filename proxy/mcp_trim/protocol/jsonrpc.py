@@ -40,6 +40,11 @@ def messages(body: bytes) -> list[Message]:
     return [item for item in (parsed if isinstance(parsed, list) else (parsed,)) if isinstance(item, dict)]
 
 
+def first(body: bytes) -> Message:
+    """As `messages`, where one is expected."""
+    return next(iter(messages(body)), {})
+
+
 def is_batch(body: bytes) -> bool:
     return bool(_BATCH.match(body))
 
@@ -50,6 +55,10 @@ def items(array: bytes) -> Iterator[bytes]:
     while (gap := _BETWEEN_ITEMS.match(text, end)) and not text.startswith("]", gap.end()):
         end = _end_of_value(text, gap.end())
         yield array[gap.end() : end]
+
+
+def array_of(members: Iterable[bytes]) -> bytes:
+    return b"[%s]" % b",".join(members)
 
 
 def _end_of_value(text: str, start: int) -> int:
@@ -105,7 +114,7 @@ def escape_line_ends(data: bytes, unless_raw_in: bytes = b"") -> bytes:
 def id_near(start: bytes) -> Message:
     """For an error reply to a message that can't be parsed: its id, if that comes before any nested value."""
     found = _ID.search(b"{".join(start[:1_000].split(b"{")[:2]))
-    return next(iter(messages(b"{%s}" % found[0])), {}) if found else {}
+    return first(b"{%s}" % found[0]) if found else {}
 
 
 def as_number(key: RequestId) -> RequestId:

@@ -66,18 +66,15 @@ class Index:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._names: list[str] = []
         self._tools_with: Counter[str] = Counter()
+        execute = self._database.execute
         for field in _WEIGHTS:
-            self._database.execute(
-                f"CREATE VIRTUAL TABLE {field} USING fts5(terms, content='', tokenize=ascii)"
-            )
+            execute(f"CREATE VIRTUAL TABLE {field} USING fts5(terms, content='', tokenize=ascii)")
         for row, tool in enumerate(tools):
             fields = _fields(tool, summaries[tool["name"]])
             self._names.append(tool["name"])
             self._tools_with.update(set().union(*fields.values()))
             for field, found in fields.items():
-                self._database.execute(
-                    f"INSERT INTO {field}(rowid, terms) VALUES (?, ?)", (row, " ".join(found))
-                )
+                execute(f"INSERT INTO {field}(rowid, terms) VALUES (?, ?)", (row, " ".join(found)))
         self._database.commit()
         self._vocabulary = sorted(self._tools_with)
         self._spellings = {name.lower(): name for name in self._names} | {name: name for name in self._names}
@@ -116,11 +113,10 @@ class Index:
         totals: dict[int, float] = defaultdict(float)
         for word, weight in list(weights.items())[:_QUERY_WORDS]:
             best: dict[int, float] = {}
+            rarity = self._rarity(self._tools_with[word])
             for term, likeness in self._readings(word).items():
                 # A rare synonym says no more than the common word that it stands for.
-                share = likeness * min(
-                    1, self._rarity(self._tools_with[word]) / self._rarity(self._tools_with[term])
-                )
+                share = likeness * min(1, rarity / self._rarity(self._tools_with[term]))
                 for row, score in self._term_scores(term).items():
                     best[row] = max(best.get(row, 0), share * score)
             for row, score in best.items():
@@ -136,9 +132,8 @@ class Index:
     def _term_scores(self, term: str) -> dict[int, float]:
         scores: dict[int, float] = defaultdict(float)
         for field, weight in _WEIGHTS.items():
-            rows = self._database.execute(
-                f"SELECT rowid, -bm25({field}) FROM {field}(?)", (f'"{term}"',)
-            ).fetchall()
+            matching = f"SELECT rowid, -bm25({field}) FROM {field}(?)"
+            rows = self._database.execute(matching, (f'"{term}"',)).fetchall()
             # FTS5 counts a term that half of the rows hold as nothing, so our rarity replaces its own.
             scale = weight * self._rarity(len(rows)) / max(math.log(self._odds_against(len(rows))), 1e-6)
             for row, score in rows:
@@ -155,9 +150,8 @@ class Index:
             for cut in range(3, len(word) - 2):  # As in `pullrequest`.
                 if word[:cut] in self._tools_with and word[cut:] in self._tools_with:
                     readings |= {word[:cut]: _PART, word[cut:]: _PART}
-            readings |= dict.fromkeys(
-                difflib.get_close_matches(word, self._beginning_with(word[:2])[:200], 2, 0.8), _TYPO
-            )
+            close = difflib.get_close_matches(word, self._beginning_with(word[:2])[:200], 2, 0.8)
+            readings |= dict.fromkeys(close, _TYPO)
         readings[word] = 1
         return {term: weight for term, weight in readings.items() if term in self._tools_with}
 

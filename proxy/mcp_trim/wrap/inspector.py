@@ -31,12 +31,10 @@ def _line(message: bytes) -> bytes:
 
 def report_early(name: str, greeting: bytes, problem: str) -> None:
     """For a server that fails before its inspector is there."""
-    [request] = jsonrpc.messages(greeting)[:1] or [{}]
-    params = request.get("params")
+    params = jsonrpc.first(greeting).get("params")
     client = jsonrpc.member(params, "clientInfo") or jsonrpc.member(params, "_meta", CLIENT_INFO)
-    record_state_now(
-        SessionRecord(name, "stdio", label(jsonrpc.member(client, "name")) or UNKNOWN_CLIENT), problem
-    )
+    client_name = label(jsonrpc.member(client, "name")) or UNKNOWN_CLIENT
+    record_state_now(SessionRecord(name, "stdio", client_name), problem)
 
 
 class Inspector:
@@ -92,7 +90,8 @@ class Inspector:
                     "those. Use a server that takes one message per line, or remove `tools.hide` and "
                     "`tools.only` from its config."
                 )
-            self._interceptor.report_untrimmed(self._session, "messages are framed with Content-Length")
+            reason = "messages are framed with Content-Length"
+            self._interceptor.reporter.untrimmed(self._session.record, reason)
         if stream.framed or not self._session.has_steps:
             self._server.write(stream.pieces())
             return
@@ -103,9 +102,8 @@ class Inspector:
             self.from_client(bytes(line))
         else:
             cause = f"mcp-trim: the request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB."
-            self._client.write(
-                _line(jsonrpc.dumps(jsonrpc.error_reply(jsonrpc.id_near(stream.start), cause)))
-            )
+            error = jsonrpc.error_reply(jsonrpc.id_near(stream.start), cause)
+            self._client.write(_line(jsonrpc.dumps(error)))
 
     def from_server(self, line: bytes | Stream) -> None:
         if isinstance(line, bytes):

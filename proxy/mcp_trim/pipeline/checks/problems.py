@@ -118,16 +118,13 @@ def _unknown(error: ValidationError) -> str:
 def _not_a_choice(error: ValidationError, choices: list[Any]) -> str:
     meant = _closest(error.instance, choices)
     hint = f" The closest is {_one_of([meant])}." if meant and len(choices) > 1 else ""
-    return (
-        f"{_place(error.absolute_path)} has a value that is not allowed. Fix: use {_one_of(choices)}.{hint}"
-    )
+    place = _place(error.absolute_path)
+    return f"{place} has a value that is not allowed. Fix: use {_one_of(choices)}.{hint}"
 
 
 def _wrong_type(error: ValidationError, wanted: list[str]) -> str:
-    given = _TYPES.get(type(error.instance), "number")
-    return (
-        f"{_place(error.absolute_path)} has the wrong type ({given}). Fix: send it as {' or '.join(wanted)}."
-    )
+    place, given = _place(error.absolute_path), _TYPES.get(type(error.instance), "number")
+    return f"{place} has the wrong type ({given}). Fix: send it as {' or '.join(dict.fromkeys(wanted))}."
 
 
 def _no_branch(error: ValidationError) -> str:
@@ -137,9 +134,7 @@ def _no_branch(error: ValidationError) -> str:
         if all(map(_rules_out, firsts)):
             return _not_a_choice(error, choices)
     elif all(first.validator == "type" and not first.relative_path for first in firsts):
-        return _wrong_type(
-            error, list(dict.fromkeys(name for first in firsts for name in _types(first.schema)))
-        )
+        return _wrong_type(error, [name for first in firsts for name in _types(first.schema)])
     fixes = list(dict.fromkeys(map(_way_out, firsts)))
     if len(fixes) == 1:
         return _explained(firsts[0])

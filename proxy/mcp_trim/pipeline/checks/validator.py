@@ -25,9 +25,8 @@ _ERRORS = 20
 _PATTERN_CHARACTERS = 2_000  # Of a pattern, and of the text that it is tried on.
 _Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError]]
 _STANDARD: dict[str, _Keyword] = dict(Draft202012Validator.VALIDATORS)
-_TRUTHS = dict.fromkeys("1 on t true y yes".split(), True) | dict.fromkeys(
-    "0 off f false n no".split(), False
-)
+_TRUE, _FALSE = "1 on t true y yes".split(), "0 off f false n no".split()
+_TRUTHS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _IDENTIFIER = re.compile(r"(?:^|[_.-])i?ids?$|I[dD]s?$")
 _READ_DIFFERENTLY = re.compile(r"&&|--|~~|\[\^?\]|\\[<>pPAz]|\[[^\]]*(?<!\\)\[")  # By Rust and JavaScript.
 _ASCII_CLASSES = {r"\w": "[0-9A-Za-z_]", r"\W": "[^0-9A-Za-z_]", r"\d": "[0-9]", r"\D": "[^0-9]"}
@@ -107,12 +106,8 @@ def _matcher(pattern: str) -> SchemaValidator | None:
 def _pattern(_: Any, pattern: Any, value: Any, _schema: dict[str, Any]) -> Iterator[ValidationError]:
     """Dialects disagree on letters beyond ASCII, and on line breaks."""
     plain = isinstance(value, str) and len(value) <= _PATTERN_CHARACTERS and value.isascii()
-    if (
-        plain
-        and value.isprintable()
-        and (matcher := _matcher(pattern))
-        and not matcher.isinstance_python(value)
-    ):
+    matcher = _matcher(pattern) if plain and value.isprintable() else None
+    if matcher and not matcher.isinstance_python(value):
         yield ValidationError("no match")
 
 

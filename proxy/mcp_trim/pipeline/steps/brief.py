@@ -1,6 +1,6 @@
 """`level: brief`: answers `tool_details`, and lets a call through only with its key, which it takes out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from mcp_trim.listing.choices import is_hidden
 from mcp_trim.listing.details import details_text, has_all, refusal_text, sent_keys
@@ -30,9 +30,11 @@ class Brief(Step):
         if request.unwrapped:  # The model got its definition from `find_tools`.
             return None
         arguments = member(request.message, "params", "arguments")
-        keys = sent_keys(arguments)
+        keys, may_need_key = sent_keys(arguments), _may_need_key(request)
+        if not (may_need_key or keys):
+            return None
         try:
-            definition = await self._definition(request, keys)
+            definition = await self._definition(request, keys.values())
         except NoAnswerError:
             if not keys:
                 raise
@@ -40,7 +42,7 @@ class Brief(Step):
             return None
         if definition is None:
             return None
-        if definition.needs_key:
+        if may_need_key and definition.needs_key:
             sent = member(arguments, definition.key_parameter)
             if sent != definition.key:
                 text = refusal_text(request.name, definition, sent, _details_tool(request))
@@ -50,26 +52,17 @@ class Brief(Step):
             _remove(request, definition.key_parameter)
         return None
 
-    async def _definition(self, request: Request, keys: Mapping[str, str]) -> Definition | None:
-        """Waits only if the list that the session was given can't decide."""
-        session, name = request.channel.session, request.name
-        for page in self.catalogues.current_listings(request):
-            known = page.definitions.get(name)
-            if known and page.settings.serves_brief and keys.get(known.key_parameter) == known.key:
-                return known
-        pages = request.given_pages()
-        listed = next((page.definitions[name] for page in pages if name in page.definitions), None)
-        # With no word on the tool, it may be on a page that the client got before we were started.
-        all_seen = session.got_untrimmed or bool(pages and session.given and session.given.complete)
-        needs_key = session.listed_with.serves_brief and (listed.needs_key if listed else not all_seen)
-        if not (needs_key or keys):
-            return None
-        if listed and self.catalogues.current_listings(request):
-            return listed._replace(needs_key=needs_key)
-        latest = (await self._latest(request)).get(name)
-        if latest is None:  # The server has dropped the tool, and will say so.
-            return listed and listed._replace(needs_key=False)
-        return latest._replace(needs_key=needs_key and (bool(listed) or latest.needs_key))
+    async def _definition(self, request: Request, keys: Collection[str]) -> Definition | None:
+        """Of the tool that is called. It asks the server only if the session's list can't tell."""
+        current = self.catalogues.current_list(request)
+        known = current.definitions().get(request.name) if current else None
+        # Callers may share a session, and another's list is good enough to accept a key by.
+        if known and (known.key in keys or current is request.given):
+            return known
+        if latest := (await self._latest(request)).get(request.name):
+            return _as_listed(request.name, latest, _listed(request))
+        listed = _listed(request).get(request.name)
+        return listed and listed._replace(needs_key=False)  # The server has dropped it, and will say so.
 
     async def _latest(self, request: Request) -> Mapping[str, Definition]:
         """Raises NoAnswerError."""
@@ -78,20 +71,35 @@ class Brief(Step):
 
     async def _details(self, request: Request) -> Decision:
         asked = _names(object_argument(request.message["params"].get("arguments")))
-        session, pages = request.channel.session, request.given_pages()
-        known = {name: each for page in reversed(pages) for name, each in page.definitions.items()}
-        enough = known and ((session.given and session.given.complete) or has_all(asked, known))
-        if not (enough and self.catalogues.current_listings(request)):
-            known = {
-                name: latest._replace(needs_key=known.get(name, latest).needs_key)
-                for name, latest in (await self._latest(request)).items()
-            }
+        session, known = request.channel.session, _listed(request)
+        current = self.catalogues.current_list(request)
+        if not (known and current and (current.complete or has_all(asked, known))):
+            latest = await self._latest(request)
+            known = {name: _as_listed(name, each, known) for name, each in latest.items()}
         if session.hides_tools:
-            known = {
-                name: each for name, each in known.items() if not is_hidden(name, session.settings.tools)
-            }
+            known = {name: known[name] for name in known if not is_hidden(name, session.settings.tools)}
         text, found = details_text(asked, known, request.name)
         return replies.text(request, text, failed=not found, kind="details")
+
+
+def _listed(request: Request) -> Mapping[str, Definition]:
+    """The tools of the client's list, as far as we know it."""
+    return given.definitions() if (given := request.given) else {}
+
+
+def _as_listed(name: str, latest: Definition, listed: Mapping[str, Definition]) -> Definition:
+    return latest._replace(needs_key=listed.get(name, latest).needs_key)
+
+
+def _may_need_key(request: Request) -> bool:
+    """False if the client's list has the tool whole, or doesn't have it."""
+    session, given, listed = request.channel.session, request.given, _listed(request)
+    if not session.listed_with.serves_brief:
+        return False
+    if request.name in listed:
+        return listed[request.name].needs_key
+    # It may be on a page that the client got before we were started.
+    return not (session.got_untrimmed or (listed and given and given.complete))
 
 
 def _remove(request: Request, parameter: str) -> None:
@@ -101,9 +109,8 @@ def _remove(request: Request, parameter: str) -> None:
 
 def _details_tool(request: Request) -> str:
     """Our tool's name in the client's list, unless a later page has a tool of that name."""
-    pages = request.given_pages()
-    name = pages[0].details_tool if pages else ""
-    return "" if any(name in page.definitions for page in pages) else name
+    name = given.details_tool if (given := request.given) else ""
+    return "" if name in _listed(request) else name
 
 
 def _names(arguments: Mapping[str, object]) -> list[str]:

@@ -79,10 +79,8 @@ def _unwrapped(outer: Message) -> Message:
         raise RefusalError(
             f"unknown property '{strays[0][:100]}'. Fix: put all of the tool's arguments inside 'arguments'."
         )
-    return {
-        **outer,
-        "params": {**outer["params"], "name": name, "arguments": object_argument(given.get("arguments"))},
-    }
+    arguments = object_argument(given.get("arguments"))
+    return {**outer, "params": {**outer["params"], "name": name, "arguments": arguments}}
 
 
 def _text_argument(arguments: dict[str, Any], name: str) -> str:

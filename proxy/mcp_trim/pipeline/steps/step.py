@@ -8,6 +8,8 @@ from mcp_trim.pipeline.request import Request
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc
 
+_NOT_AN_OBJECT = """'arguments' is not a JSON object. Fix: send an object, such as {"key": "value"}."""
+
 
 class RefusalError(Exception):
     """A call that is not sent. The message is for the model: the cause, then the fix."""
@@ -21,9 +23,7 @@ def object_argument(value: object) -> dict[str, Any]:
     except ValueError:
         value = ""
     if value is not None and not isinstance(value, dict):
-        raise RefusalError(
-            """'arguments' is not a JSON object. Fix: send an object, such as {"key": "value"}."""
-        )
+        raise RefusalError(_NOT_AN_OBJECT)
     return value or {}
 
 

@@ -303,3 +303,17 @@ async def test_entries_follow_the_proxy_to_another_address(settings, serve, orig
     assert file.servers == {"docs": {"url": f"{file.proxy}/mcp/docs"}}
     await file.run("uninstall")
     assert file.servers == {"docs": {"url": origin}}
+
+
+async def test_an_entry_that_cannot_follow_the_proxy_can_still_be_restored(settings, serve, guarded):
+    entries = {"work": {"url": f"{guarded}/mcp"}}
+    file = settings(entries, "cursor", serve())
+    await file.run("install")
+    log_in("work", guarded)
+    await file.run("install")
+    routed, file.proxy = file.servers, serve().url
+    HttpLink("work", Config().remote("work"), None).login_file.unlink()
+    assert "`mcp-trim login work`" in await file.run("install")
+    assert file.servers == routed != entries
+    await file.run("uninstall")
+    assert file.servers == entries

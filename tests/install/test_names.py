@@ -142,3 +142,46 @@ async def test_names_outlast_uninstall(settings):
         await cursor.run(command)
     await cursor.run("install")
     assert name_of(cursor.servers["db"]) == "db-2"
+
+
+async def test_an_entry_with_its_own_settings_or_headers_shares_no_upstream(settings, serve, bank):
+    proxy = serve(config="upstreams: {strict: {tools: {hide: [drop_db]}}}")
+    plain = {"url": bank}
+    entries = {"db": plain, "strict": plain, "keyed": {**plain, "headers": {"X-Api-Key": "1"}}, "same": plain}
+    file = settings(entries, proxy=proxy)
+    await file.run("install")
+    assert [*map(name_of, file.servers.values())] == ["db", "strict", "keyed", "db"]
+    assert Config().upstream("strict").tools.hide == ("drop_db",)
+
+
+async def test_a_numbered_name_is_not_that_of_a_later_entry(settings):
+    await settings({"db": {"command": "pg"}}).run("install")
+    file = settings({"db": {"command": "mysql"}, "db-2": {"command": "redis"}}, "cursor")
+    await file.run("install")
+    assert [*map(name_of, file.servers.values())] == ["db-3", "db-2"]
+
+
+async def test_an_entry_that_moves_to_another_file_keeps_its_settings(
+    settings, serve, bank, home, config_file
+):
+    def entries(version):
+        return {"db": {"command": f"pg{version}"}, "web": {"url": f"{bank}?key={version}"}}
+
+    proxy = serve()
+    old = settings(entries(1), "cursor", proxy, home / "project/.cursor/mcp.json")
+    await old.run("install", find=True)
+    hide_drop_db(config_file, "web")
+    old.servers = {}
+    new = settings(entries(2), "cursor", proxy, home / ".cursor/mcp.json")
+    await new.run("install", find=True)
+    assert name_of(new.servers["db"]) == "db"
+    assert Config().upstream(name_of(new.servers["web"])).tools.hide == ("drop_db",)
+
+
+async def test_a_copy_of_a_routed_entry_keeps_its_account(settings, serve, bank, account, home):
+    old = settings({"db": {"url": f"{bank}?key=old"}}, "cursor", serve(), home / ".cursor/mcp.json")
+    await old.run("install")
+    copy = settings(old.servers, "cursor", path=home / "project/.cursor/mcp.json")
+    old.servers = {"db": {"url": f"{bank}?key=new"}}
+    await old.run("install", find=True)
+    assert [await account(file.servers["db"]) for file in (copy, old)] == ["old", "new"]

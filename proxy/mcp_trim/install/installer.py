@@ -33,16 +33,11 @@ class _Installation:
     ) -> None:
         self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
         self.proxy_url, self.given_proxy = proxy_url(config, given_proxy), given_proxy
-        self.names = Names(config, record, outcome.entries)
+        self.names = Names(config, record, outcome.files, self.proxy_url)
         self.additions = Additions(config, record)
         self.logins: list[str] = []  # The upstreams that the user must sign in to.
         self.proxy_runs = True  # As far as is known.
         self.waits_for_proxy = False  # Whether an entry was left alone since none answered.
-
-    def name_in_use(self, entry: Entry) -> str | None:
-        """None for an entry that doesn't go through mcp-trim."""
-        wrapped = wrapping.wrapped(entry)
-        return wrapped.name if wrapped else routing.routed_name(entry, self.proxy_url, self.record)
 
     def _own_change(self, entry: Entry) -> Change | None:
         return next((change for change in self.record.of(entry.path) if made_by(change, entry)), None)
@@ -69,7 +64,7 @@ class _Installation:
     def _candidates(self, entries: Sequence[Entry], names: Names) -> list[Candidate]:
         candidates = []
         for entry in entries:
-            if self.name_in_use(entry) is not None:
+            if self.names.in_use(entry) is not None:
                 entry.outcome = "already routed"
             elif reason := obstacle(entry):
                 entry.leave(reason)
@@ -90,9 +85,9 @@ class _Installation:
                 return
             as_routed = self._leave_other_proxies(entries, proxy) if self.given_proxy and not problem else {}
             for candidate in await self._checked(entries, proxy, http):
-                self._accept(candidate, proxy)
+                self._accept(candidate, proxy, is_routed=candidate.entry in as_routed)
         for entry, fields in as_routed.items():
-            if self.name_in_use(entry) is None:  # It did not work at the new address.
+            if self.names.in_use(entry) is None:  # It did not work at the new address.
                 entry.fields.clear()
                 entry.fields.update(fields)
 
@@ -125,7 +120,7 @@ class _Installation:
                 routing.unroute(entry, change)
         return as_routed
 
-    def _accept(self, candidate: Candidate, proxy: RunningProxy) -> None:
+    def _accept(self, candidate: Candidate, proxy: RunningProxy, *, is_routed: bool) -> None:
         entry, upstream = candidate.entry, candidate.upstream
         change = self._change("awaits login", entry, upstream.name)
         change.config, change.account = self.additions.path, upstream.account
@@ -136,7 +131,8 @@ class _Installation:
         else:
             entry.leave(f"it needs a sign-in. Run `mcp-trim login {upstream.name}`, then this command again.")
             self.logins.append(upstream.name)
-        self.record.note(entry.path, change)
+        if candidate.transport or not is_routed:  # Or it keeps its old route, and `uninstall` needs that.
+            self.record.note(entry.path, change)
 
     def spare_own_search(self) -> None:
         client = self.outcome.client
@@ -149,7 +145,7 @@ class _Installation:
             self.outcome.notes.append(f"{self.config.path}: {kept}")
 
     def next_steps(self, again: str) -> list[str]:
-        routed = [e for e in self.outcome.entries if not e.runs_command and self.name_in_use(e) is not None]
+        routed = [e for e in self.outcome.entries if not e.runs_command and self.names.in_use(e) is not None]
         start = "`mcp-trim serve`, or `mcp-trim autostart on` for now and every login."
         steps = []
         if routed and not self.proxy_runs:
@@ -201,7 +197,7 @@ def install(
         if added := run.additions.added:
             outcome.notes.append(f"{config.path}: upstreams added: {', '.join(added)}")
 
-        installed = {entry: name for entry in outcome.entries if (name := run.name_in_use(entry)) is not None}
+        installed = {entry: name for entry in outcome.entries if (name := run.names.in_use(entry)) is not None}
         for entry, name in installed.items():
             approvals.approve(entry, name, (approve or {}).get(name, ()), record)
         if installed and KNOWN_CLIENTS[client.name].searches_tools:

@@ -7,15 +7,19 @@ whose credentials may be another account's.
 import copy
 import hashlib
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
+
+from yarl import URL
 
 from mcp_trim.config.file import Config
 from mcp_trim.config.names import free_name
 from mcp_trim.config.settings import OAuthClient, UpstreamSettings
-from mcp_trim.install import wrapping
+from mcp_trim.install import routing, wrapping
 from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change, Journal
+from mcp_trim.install.settings_file import SettingsFile
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files
 
@@ -48,6 +52,11 @@ def made_by(change: Change, entry: Entry) -> bool:
     return wrapped is not None and (wrapped.name == change.name or entry.keys == change.keys)
 
 
+def _where(entry: Entry) -> tuple[str, tuple[str, ...]]:
+    """As the journal knows it."""
+    return str(entry.path.resolve()), entry.keys
+
+
 def _login_key(url: str, account: str) -> object:
     try:
         return login_files.path_for_url(as_url(url), account)
@@ -58,8 +67,10 @@ def _login_key(url: str, account: str) -> object:
 class Names:
     """Ask for the commands' names first, and in the order of the files, to get the same names each time."""
 
-    def __init__(self, config: Config, journal: Journal, entries: Sequence[Entry]) -> None:
-        self._journal, self._entries = journal, entries
+    def __init__(self, config: Config, journal: Journal, files: Sequence[SettingsFile], proxy: URL) -> None:
+        self._journal, self._proxy = journal, proxy
+        self._entries = [entry for file in files for entry in file.entries]
+        self._opened = {str(file.path.resolve()) for file in files}
         given = config.settings.upstreams
         self._upstreams = {name: own for name, own in given.items() if not name.startswith(TRIAL_PREFIX)}
         self._added = {
@@ -69,46 +80,66 @@ class Names:
         self._new: dict[str, Upstream] = {}
         self._by_fingerprint: dict[str, str] = {}
         self._awaiting_login: set[str] = set()
-        self._users: dict[str, set[object]] = {}  # By name, the entries that have it.
+        # By name, where the entries that have it are, each with its fingerprint if that is known.
+        self._users: dict[str, dict[object, str]] = {}
         for path, changes in journal.changes.items():
             for change in changes:
-                self._users.setdefault(change.name, set()).add((path, change.keys))
+                self._users.setdefault(change.name, {}).setdefault((path, change.keys), change.fingerprint)
                 if change.kind == "wrapped":
                     self._by_fingerprint[change.fingerprint] = change.name
                 if change.kind == "awaits login":
                     self._awaiting_login.add(change.name)
-        for entry in entries:
-            if wrapped := wrapping.wrapped(entry):
-                self._use(wrapped.name, entry)
+        for entry in self._entries:
+            if name := self.in_use(entry):
+                self._users.setdefault(name, {}).setdefault(_where(entry), "")
+
+    def in_use(self, entry: Entry) -> str | None:
+        """The name that the entry has now. None if it doesn't go through mcp-trim."""
+        wrapped = wrapping.wrapped(entry)
+        return wrapped.name if wrapped else routing.routed_name(entry, self._proxy, self._journal)
 
     def copy(self) -> "Names":
         """One that doesn't know of the names that this one gives from now on."""
         return copy.deepcopy(self, {id(shared): shared for shared in (self._journal, self._entries)})
 
     def _use(self, name: str, entry: Entry) -> None:
-        self._users.setdefault(name, set()).add((str(entry.path.resolve()), entry.keys))
+        self._users.setdefault(name, {})[_where(entry)] = fingerprint(entry)
 
     def _used_by_others(self, name: str, entry: Entry) -> bool:
-        return bool(self._users.get(name, set()) - {(str(entry.path.resolve()), entry.keys)})
+        return bool(self._users.get(name, {}).keys() - {_where(entry)})
 
-    def _earlier(self, entry: Entry) -> Change | None:
-        """What `install` last did at this place in the file, unless that entry lives on under another key."""
+    def _earlier(self, entry: Entry) -> Iterator[Change]:
+        """What `install` did to the entry that this one replaces, the surest first."""
         changes = [change for change in self._journal.of(entry.path) if change.kind != "approved"]
         recorded = {change.keys for change in changes}
-        renamed = (e for e in self._entries if e.path == entry.path and e.keys not in recorded)
-        change = next((change for change in reversed(changes) if change.keys == entry.keys), None)
-        if change and not any(made_by(change, other) for other in renamed):
-            return change
-        former = (change for change in self._journal.former_of(entry.path) if change.keys == entry.keys)
-        return next((change for change in former if not self._used_by_others(change.name, entry)), None)
+        renamed = [e for e in self._entries if e.path == entry.path and e.keys not in recorded]
+        for change in reversed(changes):
+            if change.keys == entry.keys and not any(made_by(change, other) for other in renamed):
+                yield change
+        for change in self._journal.former_of(entry.path):
+            if change.keys == entry.keys and not self._used_by_others(change.name, entry):
+                yield change
+        # It may have moved, to another of the client's files or another of Claude Code's projects.
+        present = set(map(_where, self._entries))
+        for path, changes in self._journal.changes.items():
+            if path in self._opened or not os.path.exists(path):  # noqa: PTH110 (never raises)
+                for change in changes:
+                    is_namesake = (change.client, change.keys[-1]) == (entry.client.name, entry.name)
+                    if is_namesake and present.isdisjoint(self._users[change.name]):
+                        yield change
+
+    def _has_only_settings(self, name: str) -> bool:
+        own = self._upstreams.get(name)
+        return own is not None and not own.served and not own.headers
 
     def _free_name(self, entry: Entry) -> str:
         """A name that has only settings is free: they were written for this server."""
-        served = {name for name, own in self._upstreams.items() if own.served or own.headers}
-        return free_name(entry.name, served | self._users.keys())
+        served = {name for name in self._upstreams if not self._has_only_settings(name)}
+        neighbours = {other.name for other in self._entries} - {entry.name}
+        return free_name(entry.name, served | neighbours | self._users.keys())
 
     def for_command(self, entry: Entry) -> str:
-        earlier = self._earlier(entry)
+        earlier = next(self._earlier(entry), None)
         name = earlier.name if earlier else self._by_fingerprint.get(fingerprint(entry))
         name = self._by_fingerprint[fingerprint(entry)] = name or self._free_name(entry)
         self._use(name, entry)
@@ -116,8 +147,8 @@ class Names:
 
     def for_url(self, entry: Entry, *, signs_in: bool) -> Upstream:
         """`signs_in` is whether the server is known to want a login from this entry."""
-        earlier = self._earlier(entry)
-        preferred = [earlier.name] if earlier else [entry.name, *self._upstreams]
+        earlier = next(self._earlier(entry), None)
+        preferred = [earlier.name] if earlier else self._shareable(entry)
         name = next((name for name in preferred if self._fits(name, entry, earlier, signs_in)), None)
         if name is None:
             name = self._add_upstream(entry, earlier)
@@ -125,6 +156,14 @@ class Names:
         if signs_in:
             self._awaiting_login.add(name)
         return self._new.get(name) or Upstream(name, self._upstreams[name].oauth.account)
+
+    def _shareable(self, entry: Entry) -> list[str]:
+        """No entry gives up settings of its own to share an upstream, or joins one with other headers."""
+        if self._has_only_settings(self._free_name(entry)):
+            return []
+        alike = {fingerprint(entry), ""}
+        names = entry.name, *self._upstreams
+        return [name for name in names if alike.issuperset(self._users.get(name, {}).values())]
 
     def _fits(self, name: str, entry: Entry, earlier: Change | None, signs_in: bool) -> bool:
         """Whether the upstream, as it is, reaches the entry's server as the same user."""
@@ -151,8 +190,8 @@ class Names:
 
     def _can_take_over(self, name: str, entry: Entry) -> bool:
         """Whether the name may stand for another URL or account. No secret may follow it there."""
-        known = self._upstreams.get(name) or UpstreamSettings()
-        if not known.served and not known.headers:
+        known = self._upstreams.get(name)
+        if known is None or self._has_only_settings(name):
             return True
         has_secret = known.headers or known.oauth != OAuthClient(account=known.oauth.account)
         return name in self._added and not has_secret and not self._used_by_others(name, entry)

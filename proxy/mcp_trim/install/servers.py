@@ -91,8 +91,8 @@ def _describe_command(server: Server, names: Names) -> None:
     server.direct = _started(entry, wrapped.command) if wrapped else server.as_written
 
 
-def _describe_url(server: Server, names: Names, routed_name: str | None, config: Config) -> None:
-    entry = server.entry
+def _describe_url(server: Server, names: Names, config: Config) -> None:
+    entry, routed_name = server.entry, names.in_use(server.entry)
     server.name, server.installed = routed_name or "", routed_name is not None
     if not server.installed and (reason := obstacle(entry)):
         raise LeftAloneError(reason)
@@ -113,14 +113,14 @@ def _describe_url(server: Server, names: Names, routed_name: str | None, config:
 
 def servers_in(files: Sequence[SettingsFile], config: Config, record: Journal, proxy: str) -> list[Server]:
     servers = [Server(entry, tool_rules(entry)) for file in files for entry in file.entries]
-    names, address = Names(config, record, [server.entry for server in servers]), proxy_url(config, proxy)
+    names = Names(config, record, files, proxy_url(config, proxy))
     for server in sorted(servers, key=lambda server: not server.entry.runs_command):
         entry = server.entry
         try:
             if entry.runs_command:
                 _describe_command(server, names)
             else:
-                _describe_url(server, names, routing.routed_name(entry, address, record), config)
+                _describe_url(server, names, config)
         except (LeftAloneError, UserError) as error:
             server.problem = str(error)
         sharing = {change.client for change in record.every_change() if change.name == server.name}

@@ -123,7 +123,7 @@ async def test_an_entry_follows_a_launcher_that_moved(settings):
 
 async def test_entries_that_wrap_would_break_are_left_with_the_reason(settings):
     reasons = {
-        "holds spaces": {"command": "npx -y notes --key hush"},
+        "holds spaces": {"command": "npx -y notes --key " + "hush" * 80},
         "expand `~`": {"command": "~/bin/notes"},
         "list of texts": {"command": "notes", "args": "--all"},
         "mcp-remote URL itself": {"command": "npx", "args": ["-y", "mcp-remote", "https://a.example/mcp"]},
@@ -231,3 +231,13 @@ def test_a_read_only_file_is_respected(settings, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # Root may write to any file.
     with pytest.raises(UserError, match="is read-only"):
         commit(opened.writes)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_names_that_are_not_utf_8(settings, home):
+    file = settings({"git\ud800": GIT}, path=home / os.fsdecode(b"caf\xe9/mcp.json"))
+    before = file.path.read_bytes()
+    assert run("install", "cline", "--settings", file.path).returncode == 0
+    assert file.path.read_bytes() != before
+    assert run("uninstall", "cline", "--settings", file.path).returncode == 0
+    assert file.path.read_bytes() == before

@@ -317,3 +317,13 @@ async def test_an_entry_that_cannot_follow_the_proxy_can_still_be_restored(setti
     assert file.servers == routed != entries
     await file.run("uninstall")
     assert file.servers == entries
+
+
+async def test_the_next_steps_name_the_same_config(settings, guarded, home):
+    (other := home / "other.yaml").write_text(f"port: {free_port()}\n")
+    file = settings({"work": {"url": f"{guarded}/mcp"}, "open": {"url": f"{guarded}/lazy"}})
+    done = await asyncio.to_thread(run, "install", "cline", "--settings", file.path, "--config", other)
+    again = f"cline --settings {file.path}"
+    for words in "serve", "autostart on", "login work", f"install {again}", f"doctor {again}":
+        assert f"`mcp-trim {words} --config {other}`" in done.stdout.decode()
+    assert run("autostart", "--config", other).returncode == 0

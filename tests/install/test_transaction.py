@@ -11,7 +11,7 @@ import sys
 import pytest
 from aiohttp import web
 
-from harness import MCP_TRIM
+from harness import MCP_TRIM, wait_for
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
@@ -21,6 +21,14 @@ from mcp_trim.install.transaction import Write, commit
 GIT = {"command": "uvx", "args": ["mcp-server-git"]}
 CONFIG = "# mine\nlevel: safe\n"
 on_unix = pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+
+
+@pytest.fixture(autouse=True)
+def heeds_ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and its children inherit that."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
 
 
 def contents(folder):
@@ -66,12 +74,21 @@ async def test_nothing_stays_after_a_signal(stalled, config_file, tmp_path, http
     assert b"hush" not in b"".join(contents(tmp_path / "data").values())
 
 
-@pytest.mark.parametrize("installs_again", [True, False])
-async def test_what_a_kill_leaves_is_reported_and_then_removed(stalled, config_file, installs_again):
+async def test_nothing_stays_after_a_kill(stalled, config_file):
     file, process, _ = stalled
     process.kill()
-    await process.wait()
-    assert "was killed" in await file.run("doctor", status=1)
+    await asyncio.to_thread(wait_for, lambda: config_file.read_text() == CONFIG)
+    assert file.path.read_bytes() == file.before
+
+
+@pytest.mark.parametrize("installs_again", [True, False])
+async def test_what_a_power_cut_leaves_is_reported_and_then_removed(stalled, config_file, installs_again):
+    file, process, _ = stalled
+    left = config_file.read_text()
+    process.kill()
+    await asyncio.to_thread(wait_for, lambda: config_file.read_text() == CONFIG)
+    config_file.write_text(left)
+    assert "was cut off" in await file.run("doctor", status=1)
     if installs_again:
         await file.run("install")
         assert file.servers["docs"]["url"] == f"{file.proxy}/mcp/docs"

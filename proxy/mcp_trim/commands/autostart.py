@@ -2,10 +2,12 @@ import asyncio
 import os
 import re
 import time
+from pathlib import Path
 
 import click
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.commands.options import new_config_option
 from mcp_trim.config.file import Config
 from mcp_trim.install import launcher
 from mcp_trim.install.autostart import Autostart, for_this_system
@@ -28,11 +30,12 @@ async def _answers(config: Config, within: float) -> bool:
 def _shell_variables(config: Config) -> list[str]:
     """Those that `serve` would use here. They may be secrets, so they are named and not copied."""
     in_config = re.findall(r"(?<!\$)\$\{(\w+)\}", str(config.given))
+    if any(upstream.command for upstream in config.settings.upstreams.values()):
+        in_config.append("PATH")
     return sorted({*in_config, *(name for name in os.environ if name.upper() in _AMBIENT)})
 
 
-def _turn_on(item: Autostart) -> None:
-    config = Config()
+def _turn_on(item: Autostart, config: Config) -> None:
     url, was_running = proxy_url(config), asyncio.run(_answers(config, 0))
     started_by_hand = was_running and not item.is_on()
     item.turn_on(launcher.places())
@@ -51,14 +54,15 @@ def _turn_on(item: Autostart) -> None:
 
 @click.command()
 @click.argument("state", required=False, type=click.Choice(["on", "off"], case_sensitive=False))
-def autostart(state: str | None) -> None:
+@new_config_option
+def autostart(state: str | None, config_file: Path | None) -> None:
     """Start `serve` now and at every login, or stop that.
 
     With no argument, says which is the case.
     """
     item = for_this_system()
     if state == "on":
-        _turn_on(item)
+        _turn_on(item, Config(config_file))
     elif not item.is_on():
         click.echo("Autostart is off.")
     elif state == "off":

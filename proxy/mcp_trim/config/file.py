@@ -49,6 +49,7 @@ class Config:
     ) -> None:
         """`read` is the file's content and its settings, from a caller that has them already."""
         self.path = path or files.config_path()
+        self.option = ["--config", str(path)] if path else []  # How another command gets this file.
         self.flags = {key: value for key, value in flags.items() if value is not None}
         if self.flags.keys() - _CHOICE_FLAGS:
             self.flags = _from_command_line(self.flags)

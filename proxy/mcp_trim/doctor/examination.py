@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.base.files import config_path
 from mcp_trim.base.formatting import command_line
 from mcp_trim.config.file import Config
 from mcp_trim.doctor import setup, tools
@@ -54,7 +53,8 @@ def _read(
 ) -> Iterator[_File]:
     usual = {path.resolve() for path in client.user_files()}
     for path, in_project in places.items():
-        target = command_line([client.name, *([] if path.resolve() in usual else ["--settings", str(path)])])
+        settings = [] if path.resolve() in usual else ["--settings", str(path)]
+        target = command_line([client.name, *settings, *config.option])
         try:
             file = SettingsFile(client, path, in_project=in_project)
             yield _File(client, path, target, servers_in([file], config, record, proxy))
@@ -163,7 +163,7 @@ async def examine(
     client_name: str | None, settings: Path | None, config_file: Path | None, proxy: str, seconds: float
 ) -> Report:
     """With no client, every file that has an installed entry. Raises UserError if a client has no file."""
-    config, about_config = setup.read_config(config_file or config_path())
+    config, about_config = setup.read_config(config_file)
     shared, record = [about_config], journal.Journal()
     try:
         with journal.opened(read_only=True) as record:

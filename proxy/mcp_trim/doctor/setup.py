@@ -6,26 +6,28 @@ from importlib.metadata import version
 from pathlib import Path
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.base.files import config_path
 from mcp_trim.base.formatting import command_line, counted
 from mcp_trim.config import last_valid
 from mcp_trim.config.file import Config
 from mcp_trim.doctor.entries import START_PROXY
 from mcp_trim.doctor.findings import Finding
 from mcp_trim.install import autostart, launcher
-from mcp_trim.install.naming import TRIAL_PREFIX
 from mcp_trim.install.proxy import RunningProxy
+from mcp_trim.install.trials import is_trial
 from mcp_trim.ledger import database
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files, store
 
 
-def read_config(path: Path) -> tuple[Config, Finding]:
+def read_config(given: Path | None) -> tuple[Config, Finding]:
     """If the file is refused, the last valid settings stand in for it, as they do for `wrap`."""
+    path = given or config_path()
     try:
-        config = Config(path)
+        config = Config(given)
     except UserError as error:
         effect = "Until that is mended, `serve` won't start, and what runs uses the last valid settings."
-        stand_in = Config(path, (b"", last_valid.recall(path) or {}))
+        stand_in = Config(given, (b"", last_valid.recall(path) or {}))
         return stand_in, Finding("fault", "config", f"{error.message} {effect}")
     return config, Finding("ok", "config", f"{path} is valid." if config.content else f"Defaults: no {path}.")
 
@@ -40,9 +42,9 @@ def unused_settings(
         remove = command_line(["mcp-trim", "set", "--unset", f"upstreams.{name}"])
         text = f"The settings of upstreams.{name} apply to no server. {fix} To remove them: `{remove}`."
         yield Finding("fault", "config", text)
-    if any(name.startswith(TRIAL_PREFIX) for name in config.settings.upstreams):
+    if any(map(is_trial, config.settings.upstreams)):
         text = (
-            f"An `install` that was killed left its {TRIAL_PREFIX}… upstreams. Run it again to remove them."
+            "An `install` that was cut off left its trial upstreams. Run it again to remove them."
         )
         yield Finding("fault", "config", text)
 

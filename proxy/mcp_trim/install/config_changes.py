@@ -8,7 +8,8 @@ from mcp_trim.config.editor import Editor
 from mcp_trim.config.edits import Edit, Keys
 from mcp_trim.config.file import Config
 from mcp_trim.install.journal import Journal
-from mcp_trim.install.route_check import Candidate, remove_trials
+from mcp_trim.install.route_check import Candidate
+from mcp_trim.install.trials import remove_trials
 
 _CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
 _FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}

@@ -31,13 +31,20 @@ class _Installation:
     def __init__(
         self, outcome: Outcome, config: Config, record: Journal, given_proxy: str, skip: Collection[Place]
     ) -> None:
-        self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
+        self.outcome, self.record, self.skip = outcome, record, skip
+        self.config_option = config.option
+        # Another `install` may have changed the config while this one waited.
+        self.config = config = Config(config.path)
         self.proxy_url, self.given_proxy = proxy_url(config, given_proxy), given_proxy
         self.names = Names(config, record, outcome.files, self.proxy_url)
         self.additions = Additions(config, record)
         self.logins: list[str] = []  # The upstreams that the user must sign in to.
         self.proxy_runs = True  # As far as is known.
         self.waits_for_proxy = False  # Whether an entry was left alone since none answered.
+
+    def command(self, *words: str) -> str:
+        """For the user to run, on the same config."""
+        return f"`{command_line(['mcp-trim', *words, *self.config_option])}`"
 
     def _own_change(self, entry: Entry) -> Change | None:
         return next((change for change in self.record.of(entry.path) if made_by(change, entry)), None)
@@ -129,7 +136,8 @@ class _Installation:
             change.kind, change.route = "routed", proxy.route(upstream.name)
             routing.route(entry, change, candidate.transport, proxy.token)
         else:
-            entry.leave(f"it needs a sign-in. Run `mcp-trim login {upstream.name}`, then this command again.")
+            login = self.command("login", upstream.name)
+            entry.leave(f"it needs a sign-in. Run {login}, then this command again.")
             self.logins.append(upstream.name)
         if candidate.transport or not is_routed:  # Or it keeps its old route, and `uninstall` needs that.
             self.record.note(entry.path, change)
@@ -144,25 +152,25 @@ class _Installation:
             kept = f"`clients.{client.name}` keeps it on `safe`, without `on_demand`."
             self.outcome.notes.append(f"{self.config.path}: {kept}")
 
-    def next_steps(self, again: str) -> list[str]:
+    def next_steps(self, again: list[str]) -> list[str]:
+        """`again` has the words that name the client, its file and the proxy."""
         routed = [e for e in self.outcome.entries if not e.runs_command and self.names.in_use(e) is not None]
-        start = "`mcp-trim serve`, or `mcp-trim autostart on` for now and every login."
+        command = self.command
+        at_login = command("autostart", "on")
+        start = f"{command('serve')}, or {at_login} for now and every login."
         steps = []
         if routed and not self.proxy_runs:
             steps.append(f"Start the proxy, or the client loses {counted(len(routed), 'server')}: {start}")
         elif self.waits_for_proxy:
             steps.append(f"Start the proxy: {start}")
         elif routed and not autostart.for_this_system().is_on():
-            steps.append(
-                "Routed URLs work only while `mcp-trim serve` runs. "
-                "To start it at login: `mcp-trim autostart on`"
-            )
-        steps += [f"Sign in: `mcp-trim login {name}`" for name in dict.fromkeys(self.logins)]
+            steps.append(f"Routed URLs work only while `mcp-trim serve` runs. To start it at login: {at_login}")
+        steps += [f"Sign in: {command('login', name)}" for name in dict.fromkeys(self.logins)]
         if self.logins or self.waits_for_proxy:
-            steps.append(f"Route the rest: `mcp-trim install {again}`")
+            steps.append(f"Route the rest: {command('install', *again)}")
         if self.outcome.changed:
             steps.append(f"Restart {self.outcome.client.title}, or reload its MCP servers.")
-            steps.append(f"Check that every server works: `mcp-trim doctor {again}`")
+            steps.append(f"Check that every server works: {command('doctor', *again)}")
         steps.append(f"See what was saved: `mcp-trim stats`, or {self.proxy_url} while the proxy runs.")
         return steps
 
@@ -184,8 +192,7 @@ def install(
     client = CLIENTS[client_name]
     with journal.opened(read_only=dry_run) as record:
         outcome = Outcome(client, dry_run, *open_all(client, settings))
-        # Another `install` may have changed the config while this one waited.
-        run = _Installation(outcome, Config(config.path), record, proxy, skip)
+        run = _Installation(outcome, config, record, proxy, skip)
         for entry in outcome.entries:
             try:
                 if entry.runs_command:
@@ -206,7 +213,5 @@ def install(
         outcome.commit(record)
 
     again = [client.name, *(["--settings", str(settings)] if settings else [])]
-    outcome.next_steps = run.next_steps(
-        command_line(again + (["--proxy", str(run.proxy_url)] if proxy else []))
-    )
+    outcome.next_steps = run.next_steps(again + (["--proxy", str(run.proxy_url)] if proxy else []))
     return outcome

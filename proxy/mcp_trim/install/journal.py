@@ -1,11 +1,12 @@
 """What `install` did, so that `uninstall` undoes that and no more. It may hold URLs, so it is private."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, PrivateAttr, ValidationError
+from pydantic import BaseModel, Field, PrivateAttr
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
@@ -88,7 +89,7 @@ class Journal(BaseModel):
 
     def write(self) -> Write:
         record = self.model_copy(update={key: {k: v for k, v in part.items() if v} for key, part in self})
-        text = record.model_dump_json(indent=2, exclude_defaults=True)
+        text = json.dumps(record.model_dump(exclude_defaults=True), indent=2)  # A path may not be UTF-8.
         return Write(_path(), self._as_read, text.encode() if self._as_read or text != "{}" else b"")
 
 
@@ -105,11 +106,11 @@ def opened(*, read_only: bool) -> Iterator[Journal]:
             if not read_only:
                 stack.enter_context(files.locked(path))
             content = path.read_bytes() if path.exists() else b""
-            journal = Journal.model_validate_json(content or b"{}")
+            journal = Journal.model_validate(json.loads(content or b"{}"))
         except OSError as error:
             fix = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
             raise UserError(f"{path} can't be used: {error.strerror}. {fix}") from None
-        except ValidationError:
+        except ValueError:
             fix = "Delete it. Earlier installs must then be undone from their backups."
             raise UserError(f"{path}, the record of what `install` did, is damaged. {fix}") from None
         journal._as_read = content

@@ -9,9 +9,9 @@ from mcp_trim.base import files
 from mcp_trim.net.child import find_program
 
 
-def as_module(python: str = sys.executable) -> list[str]:
+def as_module(module: str = "mcp_trim") -> list[str]:
     """Takes no code from PYTHONPATH or from the current folder."""
-    return [python, "-E", "-P", "-m", "mcp_trim"]
+    return [sys.executable, "-E", "-P", "-m", module]
 
 
 def command() -> list[str]:

@@ -20,10 +20,9 @@ from mcp_trim.install import routing, wrapping
 from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.settings_file import SettingsFile
+from mcp_trim.install.trials import is_trial
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files
-
-TRIAL_PREFIX = "install-check-"  # Of the upstreams that are in the config only while routes are checked.
 
 
 class Upstream(NamedTuple):
@@ -72,7 +71,7 @@ class Names:
         self._entries = [entry for file in files for entry in file.entries]
         self._opened = {str(file.path.resolve()) for file in files}
         given = config.settings.upstreams
-        self._upstreams = {name: own for name, own in given.items() if not name.startswith(TRIAL_PREFIX)}
+        self._upstreams = {name: own for name, own in given.items() if not is_trial(name)}
         self._added = {
             *journal.upstreams.get(str(config.path.resolve()), ()),
             *journal.extended.get(str(config.path.resolve()), ()),

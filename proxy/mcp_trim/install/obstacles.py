@@ -1,8 +1,9 @@
 """Why an entry must stay as it is: what each client does with it that wrapping or routing would break."""
 
+import os
 import re
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 from yarl import URL
 
@@ -40,7 +41,7 @@ def _for_a_command(entry: Entry) -> Iterator[str]:
             else "`command` must be text, `args` a list of texts and `env` an object."
         )
     program = entry.filled_in(command)
-    if " " in command and not Path(program).is_file() and not find_program(program):
+    if " " in command and not os.path.isfile(program) and not find_program(program):
         yield "its `command` holds spaces and names no file. Keep only the program there, and use `args`."
     if command.startswith("~") or (client == "vscode" and any(word[:2] == "~/" for word in arguments)):
         yield "it relies on the client to expand `~`. Write the whole path."

@@ -2,21 +2,20 @@
 
 import asyncio
 import contextlib
-import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from aiohttp import ClientSession
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.config.editor import Editor, editing
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import OAuthClient, UpstreamSettings
-from mcp_trim.install import routing, transaction
+from mcp_trim.install import routing
 from mcp_trim.install.entry import Entry
-from mcp_trim.install.naming import TRIAL_PREFIX, Upstream
+from mcp_trim.install.naming import Upstream
 from mcp_trim.install.proxy import RunningProxy
+from mcp_trim.install.trials import on_trial
 from mcp_trim.oauth.discovery import offers_oauth
 from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.protocol.client_entries import Transport
@@ -96,33 +95,9 @@ def refuse_what_no_proxy_takes(candidates: Sequence[Candidate]) -> None:
             candidate.refuse("the proxy would refuse its `Origin` or `Host` header. Route it by hand.")
 
 
-def remove_trials(editor: Editor, keep: int = 0) -> None:
-    """Also those of an `install` that was killed."""
-    for name in list(editor.get(("upstreams",)) or ()):
-        if name.startswith(TRIAL_PREFIX):
-            editor.unset(("upstreams", name), keep)
-
-
-@contextlib.contextmanager
-def _on_trial(config: Config, upstreams: dict[str, dict[str, Any]]) -> Iterator[None]:
-    """The upstreams are in the config until the block ends, however it ends."""
-    with transaction.uninterrupted():
-        with editing(config.path) as editor:
-            had_section = editor.depth(("upstreams",))
-            for name, connection in upstreams.items():
-                editor.set(("upstreams", name), connection)
-        try:
-            with transaction.interruptible():
-                yield
-        finally:
-            with editing(config.path) as editor:
-                remove_trials(editor, keep=had_section)
-
-
 async def try_through_proxy(candidates: Sequence[Candidate], config: Config, proxy: RunningProxy) -> None:
     """Under made-up names. A proxy that serves them has also shown that it reads this config."""
-    turns, mark = asyncio.Semaphore(_AT_ONCE), f"{TRIAL_PREFIX}{secrets.token_hex(6)}"
-    trials = {f"{mark}-{number}": each for number, each in enumerate(candidates) if each.transport}
+    turns, working = asyncio.Semaphore(_AT_ONCE), [each for each in candidates if each.transport]
 
     async def attempt(trial_name: str, candidate: Candidate) -> None:
         name = trial_name if candidate.upstream.is_new else candidate.upstream.name
@@ -139,13 +114,13 @@ async def try_through_proxy(candidates: Sequence[Candidate], config: Config, pro
             "it may lack this shell's network, HTTPS_PROXY or logins."
         )
 
-    if not trials:
+    if not working:
         return
-    with _on_trial(config, {name: candidate.connection() for name, candidate in trials.items()}):
-        if await proxy.serves(next(iter(trials))):
-            await asyncio.gather(*(attempt(*trial) for trial in trials.items()))
+    with on_trial(config.path, [candidate.connection() for candidate in working]) as names:
+        if await proxy.serves(names[0]):
+            await asyncio.gather(*map(attempt, names, working))
             return
-    for candidate in trials.values():
+    for candidate in working:
         candidate.refuse(
             f"the proxy at {proxy.url} did not take up a change to {config.path}. "
             "Set MCP_TRIM_CONFIG to the file that it reads, or see its log."

@@ -1,5 +1,6 @@
 """Puts `mcp-trim wrap` in front of a stdio entry's command, and takes it away."""
 
+import os
 import re
 import shutil
 import sys
@@ -81,7 +82,7 @@ def wrap(entry: Entry, change: Change) -> None:
 
 def launcher_is_gone(entry: Entry) -> bool:
     program = Path(str(entry.words[0]))
-    return program.is_absolute() and not program.exists()
+    return program.is_absolute() and not os.path.exists(program)
 
 
 def point_at_this_launcher(entry: Entry) -> None:

@@ -23,8 +23,18 @@ def read(content):
     return read_saved_list(io.BytesIO(content))
 
 
-@pytest.mark.parametrize("head", [b"", OK, REDIRECT + OK, OK.replace(b"\r", b"")])
-@pytest.mark.parametrize("body", [list_reply(), PRETTY, STREAM, STREAM.replace(b"\n", b"\r\n"), STREAM[:-2]])
+@pytest.mark.parametrize("head", [b"", OK, REDIRECT + OK, OK.replace(b"\r", b""), b"\n" + OK])
+@pytest.mark.parametrize(
+    "body",
+    [
+        list_reply(),
+        PRETTY,
+        *(STREAM.replace(b"\n", ending) for ending in (b"\n", b"\r\n", b"\r")),
+        STREAM[:-2],
+        EVENT.replace(b"data: {\n", b"data: {\n: ping\nretry: 5\ndata\n"),
+        b'data: {"id": 0, "result": {}}\ndata: %s\n' % list_reply(),  # As `grep data:` prints a stream.
+    ],
+)
 def test_the_tools_are_found(head, body):
     saved = read(head + body)
     assert json.loads(saved.array) == REPLY["result"]["tools"]
@@ -41,6 +51,7 @@ def test_an_event_of_many_lines_stays_one_event():
     [
         (b"HTTP/1.1 401 Unauthorized\r\n\r\nSign in", "an HTTP 401 reply"),
         (b"HTTP/1.1 202 Accepted\r\n\r\n", "with no body"),
+        (OK[:-2], "with no body"),
         (OK + gzip.compress(PRETTY, mtime=0), "compressed with gzip"),
         (OK + b'{"tools": [\n,]}', r"is not JSON.*\(line 5\)"),
         (EVENT[:-40], "event stream with no whole tool list"),

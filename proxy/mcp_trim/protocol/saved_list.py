@@ -6,20 +6,19 @@ follow the headers that `curl -i` prints.
 
 import json
 import re
+import sys
 from typing import BinaryIO, NamedTuple
 
 from mcp_trim.base import limits
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol import jsonrpc, sse
 
 NOT_A_LIST = 'is not a tool list. Give a tools/list reply, {"tools": [...]} or an array of tools'
 _ERROR_REPLY = "is an error reply, not a tool list. Mend its cause, and save the list again"
-# An event's run of `data:` lines, or a line of JSON.
-_MESSAGE = re.compile(rb"^data: ?([^\r\n]*+(?:\r?\ndata:[^\r\n]*+)*+)|^(\[?\{[^\r\n]*+)", re.MULTILINE)
-_NEXT_DATA_LINE = re.compile(rb"\r?\ndata: ?")
+_MESSAGE = re.compile(rb"(?<![^\r\n])(?:data: ?)?(\[?\{[^\r\n]*+)")  # A line of JSON, in an event or a log.
 _EVENT_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 # Several heads follow each other after a redirect or a `100 Continue`.
-_HTTP_HEAD = re.compile(rb"(?:HTTP/[\d.]+ (?P<status>\d{3})[^\n]*\n(?:[^\r\n]+\r?\n)*+\r?\n)+")
+_HTTP_HEAD = re.compile(rb"(?:\s*HTTP/[\d.]+ (?P<status>\d{3})[^\n]*\n(?:[^\r\n]+\r?\n)*+(?:\r?\n|\Z))+")
 
 
 class SavedList(NamedTuple):
@@ -53,14 +52,24 @@ def _in_document(document: bytes) -> SavedList:
     return SavedList(before, array, after)
 
 
+def _on_one_line(event: sse.Event | bytes) -> bytes:
+    if isinstance(event, bytes):
+        return event
+    lines = event.values(b"data")
+    is_split = len(lines) > 1 and jsonrpc.messages(b"".join(lines))
+    return event.with_data(b"".join(lines)) if is_split else event.as_sent()
+
+
 def _in_stream(text: bytes) -> SavedList | None:
     """In an event stream or a log. An event's `data:` lines are joined, so that it stays one event."""
+    if text.count(b"data:") > 1:
+        end = b"\n\n"  # A shell may have cut off the blank line that closes the last event.
+        text = b"".join(map(_on_one_line, sse.Splitter(sys.maxsize).feed(text + end))).removesuffix(end)
     replies, has_error = [], False
     for found in _MESSAGE.finditer(text):
-        data = _NEXT_DATA_LINE.sub(b"", found[found.lastindex or 0])
-        messages = list(jsonrpc.messages(data))
+        messages = jsonrpc.messages(found[1])
         if any(isinstance(jsonrpc.member(m, "result", "tools"), list) for m in messages):
-            replies.append((found.span(found.lastindex or 0), data))
+            replies.append(found)
         has_error |= any(jsonrpc.member(m, "error") for m in messages)
     if not replies:
         if has_error:
@@ -70,9 +79,9 @@ def _in_stream(text: bytes) -> SavedList | None:
             raise _NoListError(f"is an event stream with no whole tool list in it. {fix}")
         return None
     _only(len(replies))
-    [((start, end), data)] = replies
-    before, array, after = _in_document(data)
-    return SavedList(text[:start] + before, array, after + text[end:])
+    [reply] = replies
+    before, array, after = _in_document(reply[1])
+    return SavedList(text[: reply.start(1)] + before, array, after + text[reply.end() :])
 
 
 def _in_text(text: bytes) -> SavedList:
@@ -118,7 +127,7 @@ def read_saved_list(file: BinaryIO) -> SavedList:
     except _NoListError as error:
         problem = str(error)
     except json.JSONDecodeError as error:
-        fix = "Save it whole, with no code fence, comment or trailing comma"
+        fix = "Save it whole, with no other text, code fence, comment or trailing comma"
         line = error.lineno + head.count(b"\n")
         problem = f"is not JSON: {error.msg} (line {line}). {fix}"
     except UnicodeError:

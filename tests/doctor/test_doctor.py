@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from harness import free_port, run
+from harness import LIST, compact, free_port, run
 from mcp_trim.config.file import Config
 from mcp_trim.install import autostart
 from mcp_trim.oauth import store
@@ -58,9 +58,15 @@ async def test_commands_that_fail(settings, home):
     }
     file = settings(entries)
     await file.run("install")
-    file.servers = {**file.servers, "moved": {**file.servers["moved"], "command": str(home / "mcp-trim")}}
+    wrapped = file.servers["fine"]
+    file.servers = file.servers | {
+        "moved": {**file.servers["moved"], "command": str(home / "mcp-trim")},
+        "cut": {**wrapped, "args": wrapped["args"][:3]},
+        "listed": {**wrapped, "env": ["KEY=hush"]},
+    }
     said = await findings(file)
-    assert said.keys() == {"moved", "missing", "crashes", "lost", "script"}
+    assert said.keys() == {"moved", "missing", "crashes", "lost", "script", "cut", "listed"}
+    assert "no command after `wrap`" in said["cut"]
     assert "gone.py is gone" in said["script"]
     assert "which is gone. Run `mcp-trim install cline" in said["moved"]
     assert "no-such-program can't be found" in said["missing"]
@@ -136,6 +142,18 @@ async def test_settings_that_match_nothing(settings, config_file):
     assert "tools.hide: dorp" in (await findings(file, "note", status=1))["github"]
 
 
+async def test_settings_under_a_name_that_the_entry_has_lost(settings, config_file):
+    config_file.write_text("upstreams: {db: {tools: {hide: [drop]}}}")
+    file = settings({"db": server()})
+    await file.run("install")
+    entry = file.servers["db"]
+    run(*entry["args"], stdin=compact(LIST) + b"\n")
+    assert b'"db"' in run("stats", "--format", "json").stdout
+    entry["args"][2] = "db1"
+    file.servers = {"db": entry}
+    assert "upstreams.db apply to no server" in (await findings(file))["config"]
+
+
 async def test_a_ban_that_on_demand_gets_round(settings, config_file):
     file = settings({"db": server(disabledTools=["drop"])}, "windsurf")
     await file.run("install")
@@ -163,7 +181,9 @@ async def test_settings_that_harm_a_clients_own_search(settings, config_file):
     assert "clients.claude-code.on_demand=false" in (await findings(file))["db"]
 
 
-async def test_more_tools_than_the_client_takes(settings):
+@pytest.mark.parametrize("config", ["", "on_demand: true\nclients: {windsurf: {on_demand: false}}"])
+async def test_more_tools_than_the_client_takes(settings, config_file, config):
+    config_file.write_text(config)
     file = settings({"db": server(*(f"tool_{n}" for n in range(101)))}, "windsurf")
     await file.run("install")
     assert "takes 100 of its 101 tools" in (await findings(file))["file"]

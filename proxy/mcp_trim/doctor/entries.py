@@ -9,7 +9,6 @@ from aiohttp import ClientSession
 from yarl import URL
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.base.formatting import counted
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import config_for_wrap
 from mcp_trim.config.token import TOKEN_HEADER
@@ -145,7 +144,6 @@ def _names(array: bytes) -> list[str]:
 
 async def try_entry(server: Server, trial: Trial) -> Working:
     """Raises UserError with the cause and the fix."""
-    working = await (_try_command if server.entry.runs_command else _try_url)(server, trial)
-    way = "wrap" if server.entry.runs_command else "the proxy"
-    works = Finding("ok", server.entry.name, f"{counted(len(working.tools), 'tool')} through {way}.")
-    return working._replace(findings=[works, *working.findings])
+    if server.is_malformed:
+        raise UserError(f"It can't work: {server.problem} Correct the entry.")
+    return await (_try_command if server.entry.runs_command else _try_url)(server, trial)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.base.formatting import command_line
+from mcp_trim.base.formatting import command_line, counted
 from mcp_trim.config.file import Config
 from mcp_trim.doctor import setup, tools
 from mcp_trim.doctor.entries import Trial, proxy_of, try_entry
@@ -70,7 +70,7 @@ def _why_not_tried(server: Server, target: str) -> str:
     if not server.installed:
         how = server.problem or f"run `mcp-trim install {target}`."
         return f"It doesn't go through mcp-trim: {how}"
-    can_be_tried = not server.entry.in_project and server.as_written.served
+    can_be_tried = not server.entry.in_project and (server.as_written.served or server.is_malformed)
     return "" if can_be_tried else f"It was not tried: {server.problem}"
 
 
@@ -85,7 +85,8 @@ async def _examine(server: Server, trial: Trial) -> tuple[list[Finding], int]:
         return [Finding("fault", name, error.message)], 0
     settings = config.upstream(server.name, server.entry.client.name)
     findings += tools.against_own_search(server, settings)
-    if tools.needs_comparing(settings):
+    # The list came as it would for any client, but `clients:` may give this one another.
+    if tools.needs_comparing(settings) or tools.needs_comparing(config.upstream(server.name)):
         try:
             if server.problem:
                 raise UserError(server.problem)
@@ -95,7 +96,9 @@ async def _examine(server: Server, trial: Trial) -> tuple[list[Finding], int]:
         else:
             findings += tools.compare(server, listing, trial.target)
             names = [str(jsonrpc.member(tool, "name")) for tool in jsonrpc.loads(listing.served)]
-    return findings, sum(not server.rules.bans(tool) for tool in names)
+    way = "wrap" if server.entry.runs_command else "the proxy"
+    works = Finding("ok", name, f"{counted(len(names), 'tool')} through {way}.")
+    return [works, *findings], sum(not server.rules.bans(tool) for tool in names)
 
 
 def _of_whole_file(file: _File, tool_count: int) -> Iterator[Finding]:
@@ -119,7 +122,7 @@ def _names_in_use(files: Sequence[_File], record: journal.Journal) -> set[str]:
     names |= {change.name for path in record.changes.keys() - read for change in record.changes[path]}
     with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
         idle = {server.name for file in files for server in file.servers if not server.installed}
-        names |= set(reads.upstreams(db)) - idle
+        names |= set(reads.upstreams(db)) - idle - {change.name for change in record.every_change()}
     return names
 
 

@@ -43,9 +43,7 @@ def unused_settings(
         text = f"The settings of upstreams.{name} apply to no server. {fix} To remove them: `{remove}`."
         yield Finding("fault", "config", text)
     if any(map(is_trial, config.settings.upstreams)):
-        text = (
-            "An `install` that was cut off left its trial upstreams. Run it again to remove them."
-        )
+        text = "An `install` that was cut off left its trial upstreams. Run it again to remove them."
         yield Finding("fault", "config", text)
 
 

@@ -16,6 +16,10 @@ class LeftAloneError(Exception):
     """Why an entry stays as it is."""
 
 
+class MalformedError(LeftAloneError):
+    """The entry can't work as it is written."""
+
+
 @dataclass(eq=False)
 class Entry:
     """A change to `fields` is a change to the file, once that is saved."""

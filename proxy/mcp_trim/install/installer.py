@@ -164,7 +164,9 @@ class _Installation:
         elif self.waits_for_proxy:
             steps.append(f"Start the proxy: {start}")
         elif routed and not autostart.for_this_system().is_on():
-            steps.append(f"Routed URLs work only while `mcp-trim serve` runs. To start it at login: {at_login}")
+            steps.append(
+                f"Routed URLs work only while `mcp-trim serve` runs. To start it at login: {at_login}"
+            )
         steps += [f"Sign in: {command('login', name)}" for name in dict.fromkeys(self.logins)]
         if self.logins or self.waits_for_proxy:
             steps.append(f"Route the rest: {command('install', *again)}")
@@ -204,7 +206,9 @@ def install(
         if added := run.additions.added:
             outcome.notes.append(f"{config.path}: upstreams added: {', '.join(added)}")
 
-        installed = {entry: name for entry in outcome.entries if (name := run.names.in_use(entry)) is not None}
+        installed = {
+            entry: name for entry in outcome.entries if (name := run.names.in_use(entry)) is not None
+        }
         for entry, name in installed.items():
             approvals.approve(entry, name, (approve or {}).get(name, ()), record)
         if installed and KNOWN_CLIENTS[client.name].searches_tools:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from mcp_trim.config.token import TOKEN_HEADER
-from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.entry import Entry, MalformedError
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.net.remote import address
 from mcp_trim.protocol.client_entries import Transport, entry_type
@@ -42,10 +42,10 @@ def headers(entry: Entry) -> dict[str, str]:
     """As the client would send them."""
     given = entry.connection.get("headers", {})
     if not isinstance(given, dict) or not all(isinstance(value, str) for value in given.values()):
-        raise LeftAloneError("`headers` must be an object of texts.")
+        raise MalformedError("`headers` must be an object of texts.")
     sent = {name: entry.filled_in(text).strip() for name, text in given.items()}
     if not all(re.fullmatch(r"[!-9;-~]+", name) and text.isprintable() for name, text in sent.items()):
-        raise LeftAloneError("one of its `headers` holds a character that HTTP doesn't allow there.")
+        raise MalformedError("one of its `headers` holds a character that HTTP doesn't allow there.")
     return sent
 
 

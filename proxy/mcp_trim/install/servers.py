@@ -13,7 +13,7 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.install import approvals, journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
-from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.entry import Entry, LeftAloneError, MalformedError
 from mcp_trim.install.journal import Journal
 from mcp_trim.install.naming import Names
 from mcp_trim.install.obstacles import obstacle
@@ -37,6 +37,7 @@ class Server:
     name: str = ""  # In our config: the one that it has, or that `install` would give it.
     installed: bool = False
     problem: str = ""  # Why it can't be asked for its tools, or installed.
+    is_malformed: bool = False  # Whether the problem is one for its client too.
     # Each has a command, with variables to add to ours and a folder, or a URL with headers.
     direct: UpstreamSettings = field(default_factory=UpstreamSettings)  # The server itself.
     as_written: UpstreamSettings = field(default_factory=UpstreamSettings)  # Through mcp-trim, if installed.
@@ -65,7 +66,7 @@ class Server:
 def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
     fields = entry.connection
     if not isinstance(entry.env, dict):
-        raise LeftAloneError("`env` must be an object.")
+        raise MalformedError("`env` must be an object.")
     command = tuple(entry.filled_in(str(word)) for word in words)
     env = {name: entry.filled_in(str(value)) for name, value in entry.env.items() if value is not None}
     if any(re.search(r"\$\{(input|command|config):", text) for text in (*command, *env.values())):
@@ -82,7 +83,7 @@ def _describe_command(server: Server, names: Names) -> None:
     if wrapped := wrapping.wrapped(entry):
         server.name, server.installed, server.wrap_options = wrapped.name, True, wrapped.options
         if not wrapped.command:
-            raise LeftAloneError("it has no command after `wrap`.")
+            raise MalformedError("it has no command after `wrap`.")
     elif reason := obstacle(entry):
         raise LeftAloneError(reason)
     else:
@@ -122,7 +123,7 @@ def servers_in(files: Sequence[SettingsFile], config: Config, record: Journal, p
             else:
                 _describe_url(server, names, config)
         except (LeftAloneError, UserError) as error:
-            server.problem = str(error)
+            server.problem, server.is_malformed = str(error), isinstance(error, MalformedError)
         sharing = {change.client for change in record.every_change() if change.name == server.name}
         server.other_clients = frozenset(sharing - {entry.client.name, ""})
         if entry.in_project:

@@ -82,7 +82,7 @@ def wrap(entry: Entry, change: Change) -> None:
 
 def launcher_is_gone(entry: Entry) -> bool:
     program = Path(str(entry.words[0]))
-    return program.is_absolute() and not os.path.exists(program)
+    return program.is_absolute() and not os.path.exists(program)  # noqa: PTH110 (never raises)
 
 
 def point_at_this_launcher(entry: Entry) -> None:

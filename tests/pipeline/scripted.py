@@ -40,6 +40,7 @@ class Scripted:
         self.list_error = None
         self.may_list = asyncio.Event()
         self.may_list.set()
+        self.respond_to_calls = None  # Takes the request and its replies, whatever the style.
         self.bodies = []
         self.seen = []
 
@@ -95,6 +96,8 @@ class Scripted:
         if b"tools/list" in body:
             await self.may_list.wait()
         replies = self.replies(body, request.headers.get("X-Key"))
+        if self.respond_to_calls and b"tools/call" in body:
+            return await self.respond_to_calls(request, replies)
         if replies and self.style == "json":
             return web.Response(body=replies[-1], content_type="application/json")
         stream = self.stream if self.style == "2024-11-05" else replies and await self._stream(request)

@@ -1,11 +1,14 @@
 """Level `brief` through each relay: details, keys, pages, edits and restarts."""
 
+import asyncio
+import gzip
 import json
 import re
 
 import pytest
+from aiohttp import web
 
-from harness import LIST, call, compact, run
+from harness import LIST, call, compact, event, open_stream, run
 from pipeline.scripted import documented, tool
 
 STYLES = ["json", "events", "2024-11-05", "stdio"]
@@ -167,8 +170,27 @@ async def test_a_change_of_level_breaks_no_client(library, edit):
     assert await link.text(call("bind_book")) == "ran bind_book"
 
 
-async def test_a_changed_tool_must_be_read_again(library):
-    link = await library(style="events")
+async def in_small_pieces(request, events):
+    stream = await open_stream(request)
+    for start in range(0, len(events), 7):
+        await stream.write(events[start : start + 7])
+        await asyncio.sleep(0.002)
+    return stream
+
+
+async def whole(_request, events):
+    return web.Response(body=events.replace(b"/", rb"\/"), content_type="text/event-stream")
+
+
+async def gzipped(_request, events):
+    headers = {"Content-Type": "text/event-stream", "Content-Encoding": "gzip"}
+    return web.Response(body=gzip.compress(events), headers=headers)
+
+
+@pytest.mark.parametrize("respond", [in_small_pieces, whole, gzipped])
+async def test_a_changed_tool_must_be_read_again(library, respond):
+    link = await library()
+    link.upstream.respond_to_calls = lambda request, replies: respond(request, b"".join(map(event, replies)))
     await listed(link)
     old = {name: key_in(await details(link, name)) for name in ("bind_book", "mend_book")}
     link.upstream.tools[0] = documented("bind_book", glue={"type": "string"})

@@ -142,3 +142,10 @@ def test_a_fault_in_a_step_closes_or_opens_as_the_step_says(config_file):
         )
         assert expected in done.stdout
         assert b"step_failed" in done.stderr
+
+
+@pytest.mark.parametrize("style", ["json", "events"])
+async def test_a_batch_gets_our_refusal_beside_the_servers_reply(connect, style):
+    link = await connect("tools: {hide: wipe_admin}", style)
+    replies = await link.replies([call("wipe_admin", 1), call("lend_book", 2)], 2)
+    assert {reply["id"]: "error" in reply for reply in replies} == {1: True, 2: False}

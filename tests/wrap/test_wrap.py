@@ -42,7 +42,8 @@ def start():
 def exchange(process, line):
     process.stdin.write(line)
     process.stdin.flush()
-    return process.stdout.readline()
+    lines = iter(process.stdout.readline, b"")
+    return next((line for line in lines if b"tools/list_changed" not in line), b"")  # An edit may bring one.
 
 
 def alive(pid):

@@ -91,9 +91,13 @@ class Channel:
     @property
     def inspected(self) -> bool:
         """Whether the interceptor needs to see what the upstream sends here."""
+        return bool(self.watches.lists or self.watches.replies or self.subscription)
+
+    @property
+    def follows_changes(self) -> bool:
+        """Whether a step keeps a copy of the list, and so has to hear of `list_changed`."""
         settings = self.session.settings
-        follows_changes = settings.gated and (settings.on_demand or settings.guard or settings.serves_brief)
-        return bool(self.watches.lists or self.watches.replies or follows_changes or self.subscription)
+        return settings.gated and (settings.on_demand or settings.guard or settings.serves_brief)
 
     def caller(self, request: Message) -> bytes:
         """Differs between two requests that the upstream might give different tools."""

@@ -1,6 +1,7 @@
 """The one place that reads MCP messages. Relays call it, and it knows no transport."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import AsyncIterator, Sequence
 from typing import TYPE_CHECKING
 
 from mcp_trim.base.errors import label
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from mcp_trim.pipeline.runner import StepRunner
 
 _LIST_CHANGED = "notifications/tools/list_changed"
+_SAYS_LIST_CHANGED = re.compile(rb'tools\\?/list_changed"')  # Within a result's text, the quote is escaped.
 
 
 class Interceptor:
@@ -49,11 +51,23 @@ class Interceptor:
 
     async def from_server(self, body: bytes, channel: Channel) -> bytes | None:
         """What the client gets: the same object if nothing changed, and None for a reply that was ours."""
-        if self._steps and b"list_changed" in body and _says_list_changed(body):
-            self._steps.catalogues.changed(channel.session.record.upstream)
+        self.notice_changes(body, channel)
         if channel.watches.replies and not _show_replies(body, channel):
             return None
         return await self._lists.trimmed(body, channel)
+
+    def notice_changes(self, data: bytes, channel: Channel) -> None:
+        """Look for `list_changed` without parsing. A false alarm costs only a fetch of the list."""
+        if self._steps and b"list_changed" in data and _SAYS_LIST_CHANGED.search(data):
+            self._steps.catalogues.changed(channel.session.record.upstream)
+
+    async def noticing_changes(self, chunks: AsyncIterator[bytes], channel: Channel) -> AsyncIterator[bytes]:
+        """Passes on a stream that isn't inspected."""
+        seen = b""
+        async for chunk in chunks:
+            seen = seen[-len(_LIST_CHANGED) :] + chunk
+            self.notice_changes(seen, channel)
+            yield chunk
 
     @staticmethod
     def list_changed(channel: Channel) -> bytes | None:
@@ -109,10 +123,6 @@ def _show_replies(body: bytes, channel: Channel) -> bool:
             for watch in channel.take_reply_watches(key):
                 for_client &= watch(message, body)
     return for_client
-
-
-def _says_list_changed(body: bytes) -> bool:
-    return any(message.get("method") == _LIST_CHANGED for message in jsonrpc.messages(body))
 
 
 def _is_from_brief_list(params: object) -> bool:

@@ -136,7 +136,8 @@ class Exchange:
             return _our_answer(decision)
 
         inspected = self._request.method == "GET" or (self._channel.inspected and not self._endpoint)
-        if inspected:
+        inspected = inspected or bool(decision.answer)  # The rest of a batch, whose replies join ours.
+        if inspected or self._channel.follows_changes:
             headers.offer_what_we_decode(sent)
         if decision.headers is not None:
             sent = headers.rerouted(sent, decision.headers)
@@ -154,6 +155,8 @@ class Exchange:
     async def _relay(
         self, reply: Reply, inspected: bool, decision: Decision, forwarded: list[Message]
     ) -> web.StreamResponse:
+        if reply.encoding and self._channel.follows_changes and reply.is_event_stream:
+            inspected = True  # A `list_changed` can't be noticed in compressed chunks.
         if inspected and reply.encoding not in ("", "gzip"):
             inspected = False
             if error := self._interceptor.unreadable(
@@ -161,6 +164,7 @@ class Exchange:
             ):
                 return json_response(error, 502)
         if not inspected and (whole := reply.whole_body()) is not None:  # Most calls.
+            self._interceptor.notice_changes(whole, self._channel)
             return web.Response(
                 body=whole or None, status=reply.status, headers=headers.for_client(reply, new_body=False)
             )
@@ -240,9 +244,12 @@ class Exchange:
         if decision.answer:
             await stream.deliver(decision.answer)
         undetectable = reply.ends_by_closing
+        chunks = self._intercepted(reply, stream) if inspected else reply.chunks()
+        if not inspected and self._channel.follows_changes:
+            chunks = self._interceptor.noticing_changes(chunks, self._channel)
         try:
             await stream.pump(
-                self._intercepted(reply, stream) if inspected else reply.chunks(),
+                chunks,
                 self._upstream.settings.keepalive_seconds,
                 posted=self._request.method == "POST",
                 was_last=lambda: not inspected and not undetectable and reply.at_end(),

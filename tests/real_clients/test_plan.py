@@ -6,10 +6,10 @@ import re
 import subprocess
 
 import pytest
+import toktok
 from filelock import FileLock
 
 from harness import PROGRAMS, need, run
-from mcp_trim.listing.tokens import tool_tokens
 from real_clients.clients import Cline
 
 pytestmark = [pytest.mark.clients, pytest.mark.timeout(600)]
@@ -64,7 +64,8 @@ async def test_the_real_request_is_what_was_promised(tmp_path):
 
     def tokens(model):
         ours = [tool for name, tool in model.tools.items() if name.partition("__")[0] in servers]
-        return sum(tool_tokens(ours, "whole"))
+        texts = [json.dumps(list(tool.values()), ensure_ascii=False, separators=(",", ":")) for tool in ours]
+        return sum(toktok.batch_count(texts, "o200k_base"))
 
     async def apply(*options):
         arguments = "plan", "cline", "--apply", "--format", "json", "--timeout", "120", *options

@@ -88,6 +88,29 @@ async def test_a_list_under_another_id_is_filtered(through, style, answered_as):
     assert reply["result"]["tools"] == [tool("read_db", filler=False)]
 
 
+@pytest.mark.parametrize(("style", "settings"), [("json", "level: safe"), ("stdio", HIDE)])
+async def test_a_reply_with_a_null_method_is_a_reply(through, style, settings):
+    got, _ = await through(style, b'{"method":null,' + listed()[1:], settings)
+    assert json.loads(got)["result"]["tools"][0] == tool("read_db", filler=False)
+    assert (b"drop_db" in got) == (settings != HIDE)
+
+
+def test_of_two_lists_the_unreadable_one_gets_the_error(config_file):
+    config_file.write_text(f"upstreams: {{db: {{{HIDE}}}}}")
+    unreadable = b'{"method":null,"id":2,' + UNREADABLE["a cp1252 byte"]()[1:].replace(b',"id":1', b"")
+    replies = unreadable + b"\n" + listed(1) + b"\n"
+    script = f"import sys; input(); input(); sys.stdout.buffer.write({replies!r})"
+    asked = compact(LIST) + b"\n" + compact({**LIST, "id": 2}) + b"\n"
+    done = run("wrap", "--name", "db", "--", sys.executable, "-c", script, stdin=asked)
+    got = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(reply["id"], "error" in reply) for reply in got] == [(2, True), (1, False)]
+
+
+async def test_on_demand_filters_a_list_that_no_watch_waits_for(connect):
+    link = await connect("on_demand: true, tools: {hide: wipe_admin}")
+    assert "wipe_admin" not in str(await link.ask({**LIST, "id": None}))
+
+
 @pytest.mark.parametrize("style", ["json", "events", "stdio"])
 async def test_by_default_a_number_answered_as_text_is_trimmed(through, style):
     assert b"to process" not in (await through(style, listed("1"), "level: safe"))[0]

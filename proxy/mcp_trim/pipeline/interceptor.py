@@ -36,7 +36,7 @@ class Interceptor:
     async def from_client(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """`messages` is `jsonrpc.messages(body)`, which the relay has needed already."""
         for message in messages:
-            if "method" in message:
+            if not jsonrpc.is_reply(message):
                 self._note(message, channel)
         if not channel.session.has_steps:
             return Decision(body)
@@ -45,7 +45,7 @@ class Interceptor:
 
             self._steps = runner.StepRunner(self.reporter)
         decision = await self._steps.decide(body, messages, channel)
-        if decision.answer and channel.watches.unanswered_lists:
+        if decision.answer:  # Under `on_demand` it may be the server's whole list.
             return decision._replace(answer=await self._lists.trimmed(decision.answer, channel))
         return decision
 
@@ -118,7 +118,7 @@ def _show_replies(body: bytes, channel: Channel) -> bool:
     """Hand replies to their watches, and say whether the client should get the body."""
     for_client = True
     for message in jsonrpc.messages(body):
-        if "method" not in message and (key := jsonrpc.request_id(message)) is not None:
+        if jsonrpc.is_reply(message) and (key := jsonrpc.request_id(message)) is not None:
             key = key if key in channel.watches.replies else jsonrpc.as_number(key)
             for watch in channel.take_reply_watches(key):
                 for_client &= watch(message, body)

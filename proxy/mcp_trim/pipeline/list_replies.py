@@ -30,7 +30,7 @@ class ListReplies:
         try:
             cut = jsonrpc.Cut(body, self._cache.known())
             for reply, index in cut.messages():
-                if not isinstance(reply, dict) or "method" in reply:
+                if not (isinstance(reply, dict) and jsonrpc.is_reply(reply)):
                     continue
                 if index is None and not isinstance(member(reply, "result", "tools"), list):
                     self._note_other_reply(reply, channel)

@@ -9,7 +9,7 @@ from mcp_trim.protocol import jsonrpc
 
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
 # What stands before a "tools" array that belongs to a call's result, or to a request from the server.
-_NOT_A_LIST = re.compile(rb'"(?:content|structuredContent|method)"\s*:')
+_NOT_A_LIST = re.compile(rb'"content"\s*:\s*\[|"structuredContent"\s*:|"method"\s*:\s*"\w')
 _ERROR_PAGE_BYTES = 1_000_000  # No error page is longer.
 
 
@@ -32,7 +32,9 @@ class Untrimmed:
         self._reporter.untrimmed(session.record, reason)
         session.got_untrimmed = True
         if unanswered := channel.watches.unanswered_lists:
-            key, asked = next(iter(unanswered.items()))
+            key = jsonrpc.request_id(request)
+            key = key if key in unanswered else next(iter(unanswered))  # Or else the oldest.
+            asked = unanswered[key]
             channel.list_answered(key)
             request = {"id": asked.id}
             if asked.first_page and session.listed_with.serves_brief:

@@ -125,6 +125,11 @@ def as_number(key: RequestId) -> RequestId:
         return key
 
 
+def is_reply(message: Message) -> bool:
+    """Some servers write every field of one message type, so a reply may have `"method": null`."""
+    return not message.get("method")
+
+
 def request_id(message: Message) -> RequestId | None:
     """The id that pairs a request with its reply."""
     value = message.get("id")
@@ -142,9 +147,7 @@ def cancelled_id(notification: Message) -> RequestId | None:
 
 def requests(sent: list[Message]) -> list[tuple[RequestId, Message]]:
     """Those messages that wait for a reply, with their ids."""
-    return [
-        (key, message) for message in sent if "method" in message and (key := request_id(message)) is not None
-    ]
+    return [(key, each) for each in sent if not is_reply(each) and (key := request_id(each)) is not None]
 
 
 def member(value: object, *path: str) -> Any:

@@ -52,9 +52,7 @@ class EventStream:
                 self.settle([jsonrpc.cancelled_id(message)])
 
     def note_replies(self, data: bytes) -> None:
-        self.settle(
-            jsonrpc.request_id(message) for message in jsonrpc.messages(data) if "method" not in message
-        )
+        self.settle(map(jsonrpc.request_id, filter(jsonrpc.is_reply, jsonrpc.messages(data))))
 
     def settle(self, keys: Iterable[RequestId | None]) -> list[Message]:
         """Expect no more for these requests. Returns those that were still waiting."""

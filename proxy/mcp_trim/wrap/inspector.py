@@ -76,8 +76,7 @@ class Inspector:
 
         messages = jsonrpc.messages(line)
         deciding = self._interceptor.from_client(line, messages, self._channel)
-        is_reply = len(messages) == 1 and "method" not in messages[0]
-        if is_reply:  # The server may be waiting for it.
+        if len(messages) == 1 and jsonrpc.is_reply(messages[0]):  # The server may be waiting for it.
             carry_out(self._loop.run(deciding))
         else:
             self._requests.submit(deciding, carry_out, len(line))

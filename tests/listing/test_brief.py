@@ -85,6 +85,7 @@ def test_what_stays_whole():
         documented("pinned"),
         tool("short", shelf={"type": "string", "description": "Painted on it"}),
         documented("viewer") | {"_meta": {"ui": {"resourceUri": "ui://a"}}},
+        documented("widget") | {"_meta": {"openai/widgetAccessible": True}},
         *[documented("twice")] * 2,
         documented("no_schema") | {"inputSchema": None},
         documented("unfolds", p=bomb),
@@ -144,6 +145,11 @@ def test_the_text_of_a_definition():
 def test_names_as_clients_show_them(spelling):
     tools = [documented("book"), documented("get-book")]
     assert re.findall("(?m)^# .*", details(tools, spelling)) == ["# get-book"]
+
+
+def test_names_in_another_script():
+    tools = [documented("查书"), documented("借新书")]
+    assert re.findall("(?m)^# .*", details(tools, "lib__查书")) == ["# 查书"]
 
 
 def test_a_reply_names_what_it_left_over():

@@ -111,6 +111,8 @@ async def test_a_tool_on_a_page_that_we_never_saw_the_client_get(library):
 
 async def test_later_pages_are_brief_only_after_our_tool(library):
     link = await library(tools=[tool("a"), tool("b"), *TOOLS])
+    await link.ask(LIST)
+    assert await link.text(call("bind_book")) == "ran bind_book"
     tools = await listed(link)
     assert "tool_details" not in tools
     assert not keyed(tools)
@@ -216,12 +218,28 @@ async def test_a_client_with_a_list_from_before_a_restart(library, level):
     assert link.upstream.count("tools/list") == 1
 
 
-async def test_with_no_list_at_all(library):
+async def test_with_no_list_no_key_can_be_checked(library):
     link = await library()
     link.upstream.list_error = "down"
-    assert "did not list its tools: down" in await link.text(call("bind_book"))
+    for key in {}, {"details_key": "k0123abc"}:
+        assert "did not list its tools: down" in await link.text(call("bind_book", **key))
+    assert link.upstream.count("tools/call") == 0
+
+
+async def test_with_no_list_a_key_from_an_earlier_level_is_taken_out(library):
+    link = await library("level: safe")
+    link.upstream.list_error = "down"
     assert await link.text(call("bind_book", details_key="k0123abc")) == "ran bind_book"
     assert link.upstream.seen[-1]["params"]["arguments"] == {}
+
+
+async def test_a_tool_that_the_server_no_longer_lists_still_needs_its_key(library):
+    link = await library(style="events")
+    await listed(link)
+    del link.upstream.tools[0]
+    await link.ask(call("grow"))
+    key = key_in(await link.text(call("bind_book")))
+    assert await link.text(call("bind_book", details_key=key)) == "ran bind_book"
 
 
 async def test_a_list_that_passed_untrimmed_needs_no_keys(library):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from mcp_trim.config.settings import ToolChoices, UpstreamSettings, Written
 from mcp_trim.protocol.jsonrpc import member
 
+_APP_KEYS = ("ui", "ui/resourceUri", "openai/outputTemplate", "openai/widgetAccessible")
+
 
 class Writing(NamedTuple):
     tool: str
@@ -54,7 +56,7 @@ def entries(settings: UpstreamSettings) -> list[str]:
 
 def has_app_view(tool: object) -> bool:
     """Whether an MCP app shows this tool or calls it. An app knows nothing of our keys."""
-    return any(member(tool, "_meta", key) for key in ("ui", "ui/resourceUri", "openai/outputTemplate"))
+    return any(member(tool, "_meta", key) for key in _APP_KEYS)
 
 
 def is_for_app_only(tool: object) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -101,7 +102,7 @@ def refusal_text(name: str, definition: Definition, sent: object, ask_with: str)
 
 
 def _flat(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "_", name.lower())
+    return re.sub(r"\W", "_", name.lower())
 
 
 def _endings(name: str) -> list[str]:
@@ -116,7 +117,9 @@ class _Spellings:
         self._names = names
         self._by_flat = defaultdict(list)
         for name in names:
-            self._by_flat[_flat(name)].append(name)
+            flat = _flat(name)
+            for spelling in {flat, re.sub(r"[^a-z0-9]", "_", flat)}:  # A client may keep only ASCII.
+                self._by_flat[spelling].append(name)
         self._sorted = sorted(self._by_flat)
 
     def meant_by(self, asked: str) -> list[str]:
@@ -130,7 +133,7 @@ class _Spellings:
         if "..." in asked and len(tail := _flat(asked.rpartition("...")[2])) >= 8:
             return self._spelled(flat for flat in self._sorted if flat.endswith(tail))
         for head in _endings(_flat(hashed[1])) if hashed else ():
-            first, last = (bisect_left(self._sorted, bound) for bound in (head, head + "~"))
+            first, last = (bisect_left(self._sorted, bound) for bound in (head, head + chr(sys.maxunicode)))
             if len(head) >= 8 and first < last:
                 return self._spelled(self._sorted[first:last])
         return []

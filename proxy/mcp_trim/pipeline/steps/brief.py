@@ -36,9 +36,9 @@ class Brief(Step):
         try:
             definition = await self._definition(request, keys.values())
         except NoAnswerError:
-            if not keys:
+            if may_need_key:
                 raise
-            _remove(request, max(keys, key=len))  # It can't be checked, and only we can have given it.
+            _remove(request, max(keys, key=len))  # Only we can have given it.
             return None
         if definition is None:
             return None
@@ -59,10 +59,8 @@ class Brief(Step):
         # Callers may share a session, and another's list is good enough to accept a key by.
         if known and (known.key in keys or current is request.given):
             return known
-        if latest := (await self._latest(request)).get(request.name):
-            return _as_listed(request.name, latest, _listed(request))
-        listed = _listed(request).get(request.name)
-        return listed and listed._replace(needs_key=False)  # The server has dropped it, and will say so.
+        latest, listed = (await self._latest(request)).get(request.name), _listed(request)
+        return _as_listed(request.name, latest, listed) if latest else listed.get(request.name)
 
     async def _latest(self, request: Request) -> Mapping[str, Definition]:
         """Raises NoAnswerError."""
@@ -94,7 +92,7 @@ def _as_listed(name: str, latest: Definition, listed: Mapping[str, Definition]) 
 def _may_need_key(request: Request) -> bool:
     """False if the client's list has the tool whole, or doesn't have it."""
     session, given, listed = request.channel.session, request.given, _listed(request)
-    if not session.listed_with.serves_brief:
+    if not session.listed_with.serves_brief or (given and given.from_start and not given.details_tool):
         return False
     if request.name in listed:
         return listed[request.name].needs_key

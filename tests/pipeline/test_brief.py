@@ -8,7 +8,7 @@ import re
 import pytest
 from aiohttp import web
 
-from harness import LIST, call, compact, event, open_stream, run
+from harness import LIST, call, compact, event, open_stream, run, wait_for
 from pipeline.scripted import documented, tool
 
 STYLES = ["json", "events", "2024-11-05", "stdio"]
@@ -131,11 +131,16 @@ async def test_our_names_give_way(library):
 
 
 async def test_a_tool_details_on_a_later_page_gets_its_calls(library):
-    link = await library(tools=[*TOOLS[:2], tool("tool_details")])
+    link = await library(tools=[*TOOLS[:2], tool("tool_details")], style="2024-11-05")
     await listed(link)
     assert await details(link, "bind_book") == "ran tool_details"
     key = key_in(await link.text(call("bind_book")))
     assert await link.text(call("bind_book", details_key=key)) == "ran bind_book"
+
+    await asyncio.to_thread(wait_for, lambda: "notifications/tools/list_changed" in link.notes)
+    assert list(await listed(link)) == ["bind_book", "burn_book", "mcp_trim_tool_details", "tool_details"]
+    assert key_in(await details(link, "bind_book", via="mcp_trim_tool_details")) == key
+    assert await details(link, "bind_book") == "ran tool_details"
 
 
 async def test_refusals_alone_lead_through_all_parts(library):

@@ -52,7 +52,7 @@ def make_listing(original: bytes, settings: UpstreamSettings, context: ListConte
     brief = Briefed(described(trimmed.tools, settings.describe)[0], [], {})
     can_ask_for_details = context.first_page or context.after_details_tool
     if settings.level == "brief" and can_ask_for_details and not settings.on_demand:
-        details_tool = own_name(DETAILS, names) if context.first_page else ""
+        details_tool = own_name(DETAILS, [*names, *context.taken]) if context.first_page else ""
         brief = briefed(visible, brief.tools, settings.tools.pin, details_tool)
         changes += brief.changes
 

@@ -39,6 +39,7 @@ class ListContext(NamedTuple):
     first_page: bool = True
     after_details_tool: bool = False  # The first page carried `tool_details`.
     server: ServerInfo = ServerInfo()
+    taken: tuple[str, ...] = ()  # Names of ours that the server has on a later page.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +64,11 @@ class Listing:
 
 
 def list_context(
-    settings: UpstreamSettings, first_page: bool, details_tool: str, server: ServerInfo
+    settings: UpstreamSettings, first_page: bool, details_tool: str, server: ServerInfo, *taken: str
 ) -> ListContext:
     """`details_tool` is the first page's. What the settings don't use is left out, for the cache's sake."""
     if settings.on_demand:
         return ListContext(first_page, server=server)
     if settings.level == "brief" and not first_page:
         return ListContext(False, after_details_tool=bool(details_tool))
-    return ListContext()
+    return ListContext(taken=taken)

@@ -79,7 +79,7 @@ class Channel:
         self.resumed = resumed  # It may carry replies to requests that we never saw.
         self.watches = Watches() if exchange else session.watches
         self.subscription: object = None  # The id of a `subscriptions/listen` that wants changes to tools.
-        self.announced = ""  # The `list_choices` of the last edit that the client was told of here.
+        self.announced: object = None  # What decided its list, when the client was last told of a change.
         self._send = send
         self.use(settings)
 

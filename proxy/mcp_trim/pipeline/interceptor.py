@@ -71,12 +71,13 @@ class Interceptor:
 
     @staticmethod
     def list_changed(channel: Channel) -> bytes | None:
-        """After a config edit, the notification for a standing stream whose client has an outdated list."""
-        session = channel.session
-        choices = session.settings.list_choices
-        if choices in (session.listed_with.list_choices, channel.announced):
+        """The notification for a standing stream, if we would now give its client another list."""
+        session, choices = channel.session, channel.session.settings.list_choices
+        name_is_taken = session.given and session.given.details_tool in session.taken
+        wanted = (choices, *session.taken)
+        if wanted == channel.announced or (choices == session.listed_with.list_choices and not name_is_taken):
             return None
-        channel.announced = choices
+        channel.announced = wanted
         if channel.subscription is None and session.record.revision >= "2026":
             return None  # From then on, a client gets only what it subscribed to.
         params = None if channel.subscription is None else {"_meta": {SUBSCRIPTION_ID: channel.subscription}}

@@ -56,9 +56,9 @@ class ListReplies:
         return cut.body() if pages else body
 
     async def _listing(self, array: bytes, request: ListRequest, session: Session) -> Listing:
-        details_tool = session.given.details_tool if session.given else ""
-        context = list_context(session.settings, request.first_page, details_tool, session.server)
-        return await self._cache.listing(array, session.settings, context)
+        settings, details_tool = session.settings, session.given.details_tool if session.given else ""
+        context = list_context(settings, request.first_page, details_tool, session.server, *session.taken)
+        return await self._cache.listing(array, settings, context)
 
     def _note_other_reply(self, reply: Message, channel: Channel) -> None:
         """It holds no tools. If it answers a tools/list all the same, it is an error."""

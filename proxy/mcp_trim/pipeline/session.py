@@ -82,6 +82,7 @@ class Session:
     given: GivenList | None = None
     got_untrimmed: bool = False  # A page of its latest list passed as it was.
     may_hold_keys: bool = False  # Its model has had a list at level `brief`, now or earlier.
+    taken: set[str] = field(default_factory=set)  # Names of ours that turned up on a later page.
     watches: Watches = field(default_factory=Watches)
     bytes_saved: int = 0
     last_seen: float = field(default_factory=time.monotonic)
@@ -114,4 +115,6 @@ class Session:
             given.pages.append((weakref.ref(listing), paging.cache_hints(result)))
         given.complete = given.from_start and result.get("nextCursor") is None
         given.matched_entries |= listing.matched
+        if given.details_tool in listing.definitions and given.settings.serves_brief:
+            self.taken.add(given.details_tool)
         return given

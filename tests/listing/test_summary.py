@@ -17,6 +17,8 @@ def summarised(*descriptions):
         "Weighs a hive (see Fig. Two. It helps) on the scale.",
         "Weighs a hive on scale v2.1 at apiary.example.",
         "Weighs " + "a hive and " * 60 + "the rest.",
+        "Weighs a hive as Smith et al. 2020 did in St. Louis.",
+        "Взвешивает улей, т.е. Корпус и рамки.",
         "称量蜂箱。",
     ],
 )
@@ -39,6 +41,7 @@ def test_a_sentence_is_never_cut(whole):
         "```\nweigh(1)\n```\nWeighs a hive.",
         "\n    Weighs a\n    hive.\n\n    Args:\n        n: its number",
         "Weighs a hive.\\nMore.",
+        "| kg | lb |\n| --- | --- |\nWeighs a hive.",
     ],
 )
 def test_what_says_no_purpose_is_skipped(description):
@@ -57,6 +60,8 @@ def test_what_says_no_purpose_is_skipped(description):
         ),
         ("Read-only. Weighs a hive. More.", "Read-only. Weighs a hive."),
         ("Deprecated: use weigh_all. Weighs a hive. More.", "Deprecated: use weigh_all. Weighs a hive."),
+        ("**DEPRECATED**\n\nWeighs a hive. More.", "**DEPRECATED**\nWeighs a hive."),
+        ("ALWAYS tare first. Weighs a hive. More.", "ALWAYS tare first. Weighs a hive."),
         ("Weighs hives. More.", "Weighs hives."),
         ("# Weigh", "# Weigh"),
         ("Returns: the weight.", "Returns: the weight."),

@@ -57,8 +57,7 @@ def _tool(name: str, description: str, parameters: dict[str, Any], annotations: 
 
 def details_tool(name: str) -> Tool:
     description = (
-        f"Call before first using any tool of this server that takes a {KEY}. "
-        "Returns its full instructions, and the key that it needs to run."
+        f"Call before first using this server's tools that take a {KEY}. Returns their instructions and keys."
     )
     return _tool(name, description, {"names": {"type": "array", "items": {"type": "string"}}}, _LOCAL)
 

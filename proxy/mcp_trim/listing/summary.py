@@ -33,6 +33,7 @@ _ASIDE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _DEPRECATED = re.compile(r"\W{0,6}deprecated\b", re.IGNORECASE)
+_ORDER = re.compile(r"\W{0,6}(?:ALWAYS|NEVER|MUST|DO NOT|You (?:MUST|must)|Before (?:using|calling) this)\b")
 
 
 def _ends_here(line: str, following: str) -> bool:
@@ -44,7 +45,7 @@ def _ends_here(line: str, following: str) -> bool:
 
 
 def _prose_lines(description: str) -> Iterator[str]:
-    """The lines, with a blank in place of each heading, piece of code, and section that is an aside."""
+    """The lines, with a blank in place of each heading, piece of code, table, and aside."""
     lines = description.replace(".\\n", ".\n").splitlines()[:_READ_LINES]  # Some servers escape twice.
     fenced = aside = False
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
@@ -52,12 +53,12 @@ def _prose_lines(description: str) -> Iterator[str]:
         fence = bare.startswith("```")
         fenced ^= fence
         marked = _HEADING.fullmatch(bare) or _RULER.fullmatch(bare) or _RULER.fullmatch(following.strip())
-        heading = bool(marked) and not bare.endswith((".", "。"))
+        heading = bool(marked) and not (bare.endswith((".", "。")) or _DEPRECATED.match(bare))
         if heading and not _RULER.fullmatch(bare):
             aside = bool(_ASIDE.match(bare))
         elif not bare:
             aside = False
-        yield "" if fenced or fence or heading or aside else bare
+        yield "" if fenced or fence or heading or aside or bare.startswith("|") else bare
 
 
 def _passages(description: str) -> Iterator[str]:
@@ -97,8 +98,8 @@ def _candidates(description: object) -> list[str]:
 
 
 def _is_a_tag(sentence: str, name: str) -> bool:
-    """Such as "Read-only." or "Deprecated: use search." It may decide the choice, but names no purpose."""
-    if _DEPRECATED.match(sentence):
+    """Such as "Read-only." or "ALWAYS log in first." It may decide the choice, but names no purpose."""
+    if _DEPRECATED.match(sentence) or _ORDER.match(sentence):
         return True
     return sentence.isascii() and sentence.count(" ") < 2 and not set(terms(sentence)) & set(terms(name))
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-_ABBREVIATIONS = "vs ex eg ie cf incl excl approx resp max min nr dr mr mrs inc bzw ej".split()
+_ABBREVIATIONS = "vs ex eg ie cf incl excl approx resp max min nr dr mr mrs st inc al bzw ej".split()
+_LETTER = "[A-Za-z\u0410-\u044f]"  # Latin or Cyrillic.
 # Each choice begins with a fixed character, which lets the search skip the text between them.
 _END_OR_SPAN = re.compile(
     r"""
@@ -20,7 +21,8 @@ _END_OR_SPAN = re.compile(
 )
 # What stands before a full stop that ends nothing: "e.g", "U.S", "approx", an ellipsis, or an item's number.
 _NOT_AN_END = re.compile(
-    rf"(?:\b(?:[A-Za-z]\. ?[A-Za-z]|No|(?<![0-9] )(?i:{'|'.join(_ABBREVIATIONS)}))|\.\.|(?:\A|\n|  )\d\d?)\Z"
+    rf"(?:\b(?:{_LETTER}\. ?{_LETTER}|No|(?<![0-9] )(?i:{'|'.join(_ABBREVIATIONS)}))"
+    r"|\.\.|(?:\A|\n|  )\d\d?)\Z"
 )
 _LEANING = re.compile(
     r"""^(?:And|Or|But|Not|Else|Then|Plus|Alternatively|However|Except|Followed|Beyond|Doing|Its?|That|They|Their

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import os
 import socket
 
 import pytest
 from aiohttp import web
 
-from harness import list_reply, run
+from harness import list_reply
+from install.forked import run_forked
 
 
 @pytest.fixture(autouse=True)
@@ -18,12 +20,9 @@ def home(tmp_path, monkeypatch):
     for name, place in places.items():
         monkeypatch.setenv(name, str(folder / place))
     monkeypatch.chdir(folder / "project")
-    for name in "XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR GEMINI_CLI_HOME".split():
-        monkeypatch.delenv(name, raising=False)
-    for (
-        name
-    ) in "CLINE_DIR CLINE_DATA_DIR CLINE_MCP_SETTINGS_PATH OPENCODE_CONFIG OPENCODE_CONFIG_DIR".split():
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith(("XDG_CONFIG", "XDG_DATA", "CLAUDE_CONFIG", "GEMINI_CLI", "CLINE_", "OPENCODE_")):
+            monkeypatch.delenv(name)
     return folder
 
 
@@ -53,9 +52,9 @@ class Settings:
         """In a thread, so that the test's mock servers can answer."""
         place = [] if find else ["--settings", self.path]
         arguments = command, self.client, *place, "--proxy", self.proxy, *options
-        done = await asyncio.to_thread(run, *arguments, env=env)
-        assert done.returncode == status, (done.stdout + done.stderr).decode()
-        return (done.stdout + done.stderr).decode()
+        exit_status, shown = await asyncio.to_thread(run_forked, *arguments, env=env)
+        assert exit_status == status, shown
+        return shown
 
 
 @pytest.fixture

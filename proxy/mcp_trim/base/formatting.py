@@ -49,3 +49,8 @@ def yaml_text(text: str) -> str:
 
 def command_line(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def command_to_run(*words: str) -> str:
+    """One of ours, as it stands in a sentence."""
+    return f"`{command_line(['mcp-trim', *words])}`"

@@ -21,7 +21,7 @@ _AMBIENT = ("MCP_TRIM_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT
 async def _answers(config: Config, within: float) -> bool:
     deadline = time.monotonic() + within
     async with http_client() as http:
-        proxy = RunningProxy(proxy_url(config), config.settings.ca_file, http)
+        proxy = RunningProxy(proxy_url(config), config, http)
         while await proxy.problem() and not proxy.answers and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         return proxy.answers

@@ -18,7 +18,6 @@ from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.servers import Server, tools_of
 from mcp_trim.net.child import find_program
 from mcp_trim.net.remote import Remote
-from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.client_entries import Transport, entry_type
 from mcp_trim.upstream import probe
 
@@ -38,7 +37,7 @@ class Trial(NamedTuple):
 
 class Working(NamedTuple):
     config: Config  # The one that applies to the entry.
-    tools: list[str]
+    array: bytes  # Of its tools.
     findings: list[Finding]
 
 
@@ -67,7 +66,7 @@ def _check_programs(server: Server, trial: Trial) -> None:
 async def _try_command(server: Server, trial: Trial) -> Working:
     _check_programs(server, trial)
     config, problem = config_for_wrap(server.name, server.config_path or trial.config.path, **server.flags)
-    findings, name = [], server.entry.name
+    findings, entry, name = [], server.entry, server.entry.name
     if config.path.resolve() != trial.config.path.resolve():
         findings.append(Finding("fault" if problem else "note", name, problem or f"It reads {config.path}."))
     started = time.monotonic()
@@ -81,13 +80,10 @@ async def _try_command(server: Server, trial: Trial) -> Working:
         undo = f"`mcp-trim uninstall {trial.target}` gives the server back meanwhile."
         raise UserError(f"It works alone, but not behind mcp-trim. {wrapped.message} {undo}") from None
     took = time.monotonic() - started
-    if server.entry.client.name == "cline" and "timeout" not in server.entry.fields:
-        slow = (
-            f"Its list took {took:.1f} s, and the Cline CLI gives a server {_CLINE_START_SECONDS} s to start."
-        )
-        if took > _CLINE_START_SECONDS:
-            findings.append(Finding("note", name, f'{slow} If it is missing there, add "timeout": 60 to it.'))
-    return Working(config, _names(fetched.array), findings)
+    if entry.client.name == "cline" and "timeout" not in entry.fields and took > _CLINE_START_SECONDS:
+        slow = f"Its list took {took:.1f} s, and the Cline CLI waits {_CLINE_START_SECONDS} s for a start."
+        findings.append(Finding("note", name, f'{slow} If it is missing there, add "timeout": 60 to it.'))
+    return Working(config, fetched.array, findings)
 
 
 def _transport_of_client(server: Server) -> Transport | None:
@@ -106,7 +102,7 @@ def _transport_of_client(server: Server) -> Transport | None:
 async def _try_url(server: Server, trial: Trial) -> Working:
     config, name = trial.config, server.name
     again = f"`mcp-trim uninstall {trial.target}` and then `mcp-trim install {trial.target}`"
-    proxy = RunningProxy(proxy_of(server), config.settings.ca_file, trial.http)
+    proxy = RunningProxy(proxy_of(server), config, trial.http)
     sent = {header.lower(): value for header, value in server.as_written.headers.items()}
     proxy.token = sent.get(TOKEN_HEADER.lower(), "")
     if not (status := await proxy.status()):
@@ -132,14 +128,9 @@ async def _try_url(server: Server, trial: Trial) -> Working:
         raise UserError(cause if ". " in cause else f"{error.message} {cause}".strip()) from None
     if _transport_of_client(server) not in (spoken, None):
         kind = entry_type(server.entry.client.name, spoken)
-        raise UserError(
-            f'The client would use the wrong transport. Give the entry a `url` and "type": "{kind}".'
-        )
-    return Working(config, _names(fetched.array), [])
-
-
-def _names(array: bytes) -> list[str]:
-    return [str(jsonrpc.member(tool, "name")) for tool in jsonrpc.loads(array)]
+        fix = f'Give the entry a `url` and "type": "{kind}".'
+        raise UserError(f"The client would use the wrong transport. {fix}")
+    return Working(config, fetched.array, [])
 
 
 async def try_entry(server: Server, trial: Trial) -> Working:

@@ -21,7 +21,6 @@ from mcp_trim.install.settings_file import SettingsFile, locate
 from mcp_trim.ledger import database, reads
 from mcp_trim.listing.build import make_listing
 from mcp_trim.net.remote import http_client
-from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 _AT_ONCE = 8
@@ -80,7 +79,7 @@ async def _examine(server: Server, trial: Trial) -> tuple[list[Finding], int]:
     if reason := _why_not_tried(server, trial.target):
         return [Finding("note", name, reason)], 0
     try:
-        config, names, findings = await try_entry(server, trial)
+        config, array, findings = await try_entry(server, trial)
     except UserError as error:
         return [Finding("fault", name, error.message)], 0
     settings = config.upstream(server.name, server.entry.client.name)
@@ -95,8 +94,8 @@ async def _examine(server: Server, trial: Trial) -> tuple[list[Finding], int]:
             findings.append(Finding("note", name, f"Its settings could not be checked from here. {error}"))
         else:
             findings += tools.compare(server, listing, trial.target)
-            names = [str(jsonrpc.member(tool, "name")) for tool in jsonrpc.loads(listing.served)]
-    way = "wrap" if server.entry.runs_command else "the proxy"
+            array = listing.served
+    names, way = tools.names_in(array), "wrap" if server.entry.runs_command else "the proxy"
     works = Finding("ok", name, f"{counted(len(names), 'tool')} through {way}.")
     return [works, *findings], sum(not server.rules.bans(tool) for tool in names)
 
@@ -152,9 +151,7 @@ def _find_files(
         for file in _read(client, _places(client, record), config, record, proxy)
     ]
     if not client_name:
-        return [
-            file for file in every if any(server.installed for server in file.servers) or file.error
-        ], every
+        return [file for file in every if file.error or any(s.installed for s in file.servers)], every
     chosen = [file for file in every if file.client.name == client_name]
     if settings or not chosen:
         client = CLIENTS[client_name]
@@ -181,7 +178,7 @@ async def examine(
     routed = [s for s in servers if s.installed and not s.entry.runs_command and not s.entry.disabled]
     addresses = dict.fromkeys(map(proxy_of, routed)) or {proxy_url(config, proxy): None}
     async with http_client() as http:
-        proxies = [RunningProxy(url, config.settings.ca_file, http) for url in addresses]
+        proxies = [RunningProxy(url, config, http) for url in addresses]
         for running in proxies:
             shared += await setup.check_proxy(running, config, needed=bool(routed))
         by_file = await _examine_files(chosen, Trial(config, http, seconds, ""))

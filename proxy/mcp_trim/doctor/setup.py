@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.files import config_path
-from mcp_trim.base.formatting import command_line, counted
+from mcp_trim.base.formatting import command_to_run, counted
 from mcp_trim.config import last_valid
 from mcp_trim.config.file import Config
 from mcp_trim.doctor.entries import START_PROXY
@@ -39,8 +39,8 @@ def unused_settings(
         fix = f"Did you mean {nearest}?" if nearest else "Correct the name."
         if name in not_installed:
             fix = "Its entry doesn't go through mcp-trim, so run `mcp-trim install`."
-        remove = command_line(["mcp-trim", "set", "--unset", f"upstreams.{name}"])
-        text = f"The settings of upstreams.{name} apply to no server. {fix} To remove them: `{remove}`."
+        remove = command_to_run("set", "--unset", f"upstreams.{name}")
+        text = f"The settings of upstreams.{name} apply to no server. {fix} To remove them: {remove}."
         yield Finding("fault", "config", text)
     if any(map(is_trial, config.settings.upstreams)):
         text = "An `install` that was cut off left its trial upstreams. Run it again to remove them."
@@ -69,17 +69,13 @@ async def check_proxy(proxy: RunningProxy, config: Config, *, needed: bool) -> l
 
 
 def check_autostart(*, needed: bool, proxy_runs: bool) -> Finding:
-    item = autostart.for_this_system()
+    item, fix = autostart.for_this_system(), "Run `mcp-trim autostart on`."
+    if not item.is_on() and needed:
+        return Finding("note", "autostart", f"Off, so routed URLs stop at logout. {fix}")
     if not item.is_on():
-        if needed:
-            return Finding(
-                "note", "autostart", "Off, so routed URLs stop at logout. Run `mcp-trim autostart on`."
-            )
         return Finding("ok", "autostart", "Off, and no entry needs it.")
     if not item.is_current(launcher.places()):
-        text = (
-            f"{item.path} starts mcp-trim from another place, or on other files. Run `mcp-trim autostart on`."
-        )
+        text = f"{item.path} starts mcp-trim from another place, or on other files. {fix}"
         return Finding("note" if proxy_runs else "fault", "autostart", text)
     if not proxy_runs:
         return Finding("fault", "autostart", f"On, but the proxy doesn't run. Its log says why: {item.log}")
@@ -100,8 +96,8 @@ def check_logins(config: Config) -> list[Finding]:
             findings.append(Finding("fault", "logins", error.message))
             continue
         if login and login.tokens.expired and not login.tokens.refresh:
-            again = command_line(["mcp-trim", "login", name])
-            findings.append(Finding("fault", "logins", f"The login of {name} has expired. Run `{again}`."))
+            again = command_to_run("login", name)
+            findings.append(Finding("fault", "logins", f"The login of {name} has expired. Run {again}."))
         elif login:
             usable.append(name)
     if usable or not findings:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_trim.base.formatting import command_line
+from mcp_trim.base.formatting import command_to_run
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.doctor.findings import Finding
 from mcp_trim.install.servers import Server
@@ -18,6 +18,10 @@ from mcp_trim.protocol.jsonrpc import member
 _MOST_NAMES = 8
 
 
+def names_in(array: bytes) -> list[str]:
+    return [str(member(tool, "name")) for tool in jsonrpc.loads(array)]
+
+
 def needs_comparing(settings: UpstreamSettings) -> bool:
     return bool(settings.on_demand or settings.level == "brief" or entries(settings))
 
@@ -27,15 +31,12 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMES]) + more
 
 
-def _set_line(*words: str) -> str:
-    return f"`{command_line(['mcp-trim', 'set', *words])}`"
-
-
 def against_own_search(server: Server, settings: UpstreamSettings) -> Iterator[Finding]:
     client = KNOWN_CLIENTS[server.entry.client.name]
     if not client.searches_tools or settings.mode != "strip":
         return
-    fix = _set_line(server.name, *(f"clients.{client.name}.{to}" for to in ("level=safe", "on_demand=false")))
+    keys = f"clients.{client.name}"
+    fix = command_to_run("set", server.name, f"{keys}.level=safe", f"{keys}.on_demand=false")
     if server.flags.get("level", "safe") != "safe":
         fix = "it without `--level`"
     if settings.on_demand or settings.level == "compact":
@@ -58,7 +59,7 @@ def _rules_got_round(server: Server, tools: list[Any], ours: dict[str, str]) -> 
         elif rules.decision(tool["name"]) == ASK and CALL in ours and rules.decision(ours[CALL]) == ALLOW:
             unasked.append(tool["name"])
     if banned:
-        hide = _set_line(server.name, *(f"tools.hide+={name}" for name in banned[:_MOST_NAMES]))
+        hide = command_to_run("set", server.name, *(f"tools.hide+={name}" for name in banned[:_MOST_NAMES]))
         text = f"{title} bans {_some(banned)}, but `on_demand` gets round that. Run {hide}, or turn it off."
         yield Finding("fault", server.entry.name, text)
     if unasked:
@@ -87,8 +88,7 @@ def compare(server: Server, listing: Listing, target: str) -> Iterator[Finding]:
         yield Finding("note", server.entry.name, text)
     tools = [tool for tool in jsonrpc.loads(listing.original) if isinstance(member(tool, "name"), str)]
     taken = {tool["name"] for tool in tools}
-    served = [str(member(tool, "name")) for tool in jsonrpc.loads(listing.served)]
-    ours = {role: name for name in served if (role := own_role(name, taken))}
+    ours = {role: name for name in names_in(listing.served) if (role := own_role(name, taken))}
     reachable = [t for t in tools if not is_hidden(t["name"], settings.tools) and not is_for_app_only(t)]
     yield from _rules_got_round(server, reachable, ours)
     yield from _own_tools_held_up(server, ours, target)

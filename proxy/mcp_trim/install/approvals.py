@@ -9,27 +9,17 @@ from mcp_trim.install.journal import Change, Journal
 _LISTS = {"cline": "autoApprove", "gemini-cli": "includeTools"}
 
 
-def tool_list(entry: Entry) -> str:
-    """The key of the entry's list, or nothing if it has none."""
-    key = _LISTS.get(entry.client.name, "")
-    return key if isinstance(entry.fields.get(key), list) else ""
-
-
 def approve(entry: Entry, name: str, tools: Sequence[str], journal: Journal) -> None:
-    key = tool_list(entry)
-    if not key or not (missing := [tool for tool in tools if tool not in entry.fields[key]]):
+    """Only in a list that the entry has."""
+    key = _LISTS.get(entry.client.name, "")
+    present = entry.fields.get(key)
+    if not isinstance(present, list) or not (missing := [tool for tool in tools if tool not in present]):
         return
-    entry.fields[key] = [*missing, *entry.fields[key]]  # In front, so that the others keep their layout.
+    entry.fields[key] = [*missing, *present]  # In front, so that the others keep their layout.
     entry.outcome += f"; `{key}` gains {', '.join(missing)}"
-    earlier = [
-        tool
-        for change in journal.of(entry.path)
-        if change.keys == entry.keys
-        for tool in change.listed.get(key, ())
-    ]
-    journal.note(
-        entry.path, Change(kind="approved", keys=entry.keys, name=name, listed={key: earlier + missing})
-    )
+    earlier = (change for change in journal.of(entry.path) if change.keys == entry.keys)
+    ours = [tool for change in earlier for tool in change.listed.get(key, ())] + missing
+    journal.note(entry.path, Change(kind="approved", keys=entry.keys, name=name, listed={key: ours}))
 
 
 def withdraw(entry: Entry, change: Change) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import ClientSession
 
-from mcp_trim.base.formatting import command_line, counted
+from mcp_trim.base.formatting import command_to_run, counted
 from mcp_trim.config.file import Config
 from mcp_trim.install import approvals, autostart, journal, route_check, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
@@ -43,8 +43,7 @@ class _Installation:
         self.waits_for_proxy = False  # Whether an entry was left alone since none answered.
 
     def command(self, *words: str) -> str:
-        """For the user to run, on the same config."""
-        return f"`{command_line(['mcp-trim', *words, *self.config_option])}`"
+        return command_to_run(*words, *self.config_option)
 
     def _own_change(self, entry: Entry) -> Change | None:
         return next((change for change in self.record.of(entry.path) if made_by(change, entry)), None)
@@ -76,16 +75,15 @@ class _Installation:
             elif reason := obstacle(entry):
                 entry.leave(reason)
             else:
-                upstream = names.for_url(entry, signs_in=routing.signs_in(entry))
-                candidates.append(Candidate(entry, routing.headers(entry), upstream))
+                candidates.append(Candidate(entry, routing.headers(entry), names.for_url(entry)))
         return candidates
 
     async def route(self, entries: Sequence[Entry]) -> None:
         async with http_client() as http:
-            proxy = RunningProxy(self.proxy_url, self.config.settings.ca_file, http)
+            proxy = RunningProxy(self.proxy_url, self.config, http)
             problem = await proxy.problem()
             self.proxy_runs = proxy.answers
-            if problem and not await proxy.expect(self.config, make_token=not self.outcome.dry_run):
+            if problem and not await proxy.will_start_here(make_token=not self.outcome.dry_run):
                 for candidate in self._candidates(entries, self.names):
                     candidate.refuse(problem)
                     self.waits_for_proxy = not proxy.answers
@@ -107,8 +105,7 @@ class _Installation:
         wanted = [candidate for candidate in candidates if candidate.entry.place not in self.skip]
         await route_check.try_directly(wanted, self.config, http)
         for candidate in candidates:
-            signs_in = candidate.needs_login or routing.signs_in(candidate.entry)
-            candidate.upstream = self.names.for_url(candidate.entry, signs_in=signs_in)
+            candidate.upstream = self.names.for_url(candidate.entry, needs_login=candidate.needs_login)
             if candidate.entry.place in self.skip:
                 candidate.refuse(_SKIPPED)
         if not self.proxy_runs:

@@ -29,7 +29,7 @@ class Upstream(NamedTuple):
     """Where a URL entry will be routed."""
 
     name: str
-    account: str
+    account: str = ""
     is_new: bool = False  # The config lacks it, or has only settings or an older URL under that name.
     settings_from: str = ""  # The entry's earlier name, if it can't keep that.
 
@@ -72,20 +72,15 @@ class Names:
         self._opened = {str(file.path.resolve()) for file in files}
         given = config.settings.upstreams
         self._upstreams = {name: own for name, own in given.items() if not is_trial(name)}
-        self._added = {
-            *journal.upstreams.get(str(config.path.resolve()), ()),
-            *journal.extended.get(str(config.path.resolve()), ()),
-        }
+        config_file = str(config.path.resolve())
+        self._added = {*journal.upstreams.get(config_file, ()), *journal.extended.get(config_file, ())}
         self._new: dict[str, Upstream] = {}
-        self._by_fingerprint: dict[str, str] = {}
         self._awaiting_login: set[str] = set()
         # By name, where the entries that have it are, each with its fingerprint if that is known.
         self._users: dict[str, dict[object, str]] = {}
         for path, changes in journal.changes.items():
             for change in changes:
                 self._users.setdefault(change.name, {}).setdefault((path, change.keys), change.fingerprint)
-                if change.kind == "wrapped":
-                    self._by_fingerprint[change.fingerprint] = change.name
                 if change.kind == "awaits login":
                     self._awaiting_login.add(change.name)
         for entry in self._entries:
@@ -139,14 +134,14 @@ class Names:
 
     def for_command(self, entry: Entry) -> str:
         earlier = next(self._earlier(entry), None)
-        name = earlier.name if earlier else self._by_fingerprint.get(fingerprint(entry))
-        name = self._by_fingerprint[fingerprint(entry)] = name or self._free_name(entry)
+        same_server = (name for name, users in self._users.items() if fingerprint(entry) in users.values())
+        name = earlier.name if earlier else next(same_server, "") or self._free_name(entry)
         self._use(name, entry)
         return name
 
-    def for_url(self, entry: Entry, *, signs_in: bool) -> Upstream:
-        """`signs_in` is whether the server is known to want a login from this entry."""
-        earlier = next(self._earlier(entry), None)
+    def for_url(self, entry: Entry, *, needs_login: bool = False) -> Upstream:
+        """`needs_login` is whether the server has asked this entry for one."""
+        earlier, signs_in = next(self._earlier(entry), None), needs_login or routing.signs_in(entry)
         preferred = [earlier.name] if earlier else self._shareable(entry)
         name = next((name for name in preferred if self._fits(name, entry, earlier, signs_in)), None)
         if name is None:

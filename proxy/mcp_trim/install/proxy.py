@@ -38,28 +38,25 @@ def proxy_url(config: Config, given: str = "") -> URL:
 
 
 class RunningProxy:
-    def __init__(self, url: URL, ca_file: str, http: ClientSession) -> None:
+    def __init__(self, url: URL, config: Config, http: ClientSession) -> None:
         self.url = url
         self.token = ""  # Only if the proxy asks for one.
         self.answers = False
-        self._ca_file = ca_file
-        self._http = http
+        self._config, self._http = config, http
 
     def route(self, name: str) -> str:
         return str(self.url / "mcp" / name)
 
     def reach(self, url: str, headers: dict[str, str]) -> Remote:
         headers = {**headers, TOKEN_HEADER: self.token} if self.token else headers
-        return Remote("", UpstreamSettings(url=url, headers=headers, ca_file=self._ca_file), self._http)
+        settings = UpstreamSettings(url=url, headers=headers, ca_file=self._config.settings.ca_file)
+        return Remote("", settings, self._http)
 
     async def _ask(self) -> tuple[int, ProxyStatus | None]:
         """The HTTP status, which is 0 unless mcp-trim answered, and what it said."""
-        proxy = self.reach(f"{str(self.url).rstrip('/')}{STATUS_PATH}", {})
+        ours = self.reach(f"{str(self.url).rstrip('/')}{STATUS_PATH}", {})
         try:
-            async with (
-                asyncio.timeout(SECONDS),
-                await proxy.request("GET", proxy.url, CIMultiDict()) as reply,
-            ):
+            async with asyncio.timeout(SECONDS), await ours.request("GET", ours.url, CIMultiDict()) as reply:
                 said = jsonrpc.messages(await bodies.whole(reply))
         except (UpstreamError, TimeoutError):
             return 0, None
@@ -83,16 +80,15 @@ class RunningProxy:
         fix = "" if is_loopback(self.url.host or "") else " Add that name to its allowed_hosts."
         return f"the proxy at {self.url} answered HTTP {code}.{fix}"
 
-    async def expect(self, config: Config, *, make_token: bool) -> bool:
+    async def will_start_here(self, *, make_token: bool) -> bool:
         """Whether `serve` will get this address when it starts. If so, `token` is the one it will need."""
-        if self.answers or self.url != _listening_url(config) or not config.settings.port:
+        if self.answers or self.url != _listening_url(self._config) or not self.url.port:
             return False
         try:
-            (await asyncio.wait_for(asyncio.open_connection(self.url.host, self.url.port), SECONDS))[
-                1
-            ].close()
+            _, writer = await asyncio.wait_for(asyncio.open_connection(self.url.host, self.url.port), SECONDS)
+            writer.close()
         except ConnectionRefusedError:
-            if not is_loopback(config.settings.host):
+            if not is_loopback(self._config.settings.host):
                 self.token = access_token() if make_token else "to be made"
             return True
         except OSError:
@@ -102,7 +98,3 @@ class RunningProxy:
     async def status(self) -> ProxyStatus | None:
         """Call `problem` first, which finds out whether a token is needed."""
         return (await self._ask())[1]
-
-    async def serves(self, name: str) -> bool:
-        status = await self.status()
-        return status is not None and name in status.upstreams

@@ -102,12 +102,10 @@ async def try_through_proxy(candidates: Sequence[Candidate], config: Config, pro
     async def attempt(trial_name: str, candidate: Candidate) -> None:
         name = trial_name if candidate.upstream.is_new else candidate.upstream.name
         route = proxy.reach(proxy.route(name), candidate.headers)
+        expected = candidate.transport
         with contextlib.suppress(UserError):
             async with turns:
-                if (
-                    await probe.transport(route, sse_first=candidate.transport == "sse")
-                    == candidate.transport
-                ):
+                if await probe.transport(route, sse_first=expected == "sse") == expected:
                     return
         candidate.refuse(
             "its server answers from here, but not through the proxy. See the proxy's log: "
@@ -117,7 +115,7 @@ async def try_through_proxy(candidates: Sequence[Candidate], config: Config, pro
     if not working:
         return
     with on_trial(config.path, [candidate.connection() for candidate in working]) as names:
-        if await proxy.serves(names[0]):
+        if (status := await proxy.status()) and names[0] in status.upstreams:
             await asyncio.gather(*map(attempt, names, working))
             return
     for candidate in working:

@@ -4,18 +4,18 @@ import os
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER
-from mcp_trim.install import approvals, journal, routing, wrapping
+from mcp_trim.install import journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.entry import Entry, LeftAloneError, MalformedError
 from mcp_trim.install.journal import Journal
-from mcp_trim.install.naming import Names
+from mcp_trim.install.naming import Names, Upstream
 from mcp_trim.install.obstacles import obstacle
 from mcp_trim.install.proxy import proxy_url
 from mcp_trim.install.route_check import settings_for
@@ -57,11 +57,6 @@ class Server:
         given = given or self.as_written.env.get("MCP_TRIM_CONFIG")
         return Path(self.as_written.cwd, self.entry.filled_in(given)) if given else None
 
-    @property
-    def tool_list(self) -> str:
-        """The key of the list in its entry that `install(approve=…)` adds to, or nothing."""
-        return approvals.tool_list(self.entry)
-
 
 def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
     fields = entry.connection
@@ -81,11 +76,9 @@ def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
 def _describe_command(server: Server, names: Names) -> None:
     entry = server.entry
     if wrapped := wrapping.wrapped(entry):
-        server.name, server.installed, server.wrap_options = wrapped.name, True, wrapped.options
+        server.wrap_options = wrapped.options
         if not wrapped.command:
             raise MalformedError("it has no command after `wrap`.")
-    elif reason := obstacle(entry):
-        raise LeftAloneError(reason)
     else:
         server.name = names.for_command(entry)
     server.as_written = _started(entry, entry.words)
@@ -93,31 +86,29 @@ def _describe_command(server: Server, names: Names) -> None:
 
 
 def _describe_url(server: Server, names: Names, config: Config) -> None:
-    entry, routed_name = server.entry, names.in_use(server.entry)
-    server.name, server.installed = routed_name or "", routed_name is not None
-    if not server.installed and (reason := obstacle(entry)):
-        raise LeftAloneError(reason)
-    headers = routing.headers(entry)
+    entry, headers = server.entry, routing.headers(server.entry)
     transport = "sse" if entry.says_sse else None
     given = {"url": entry.url, "headers": headers, "transport": transport, "ca_file": config.settings.ca_file}
     server.as_written = UpstreamSettings.of(given)
-    if routed_name is None:
-        upstream = names.for_url(entry, signs_in=routing.signs_in(entry))
-        server.name, server.direct = upstream.name, settings_for(entry.url, headers, upstream, config)
-    elif routed_name:
-        own = config.remote(routed_name)
-        passed_on = {name: value for name, value in headers.items() if name.lower() != TOKEN_HEADER.lower()}
-        server.direct = replace(own, headers={**passed_on, **own.headers})
+    if not server.installed:
+        upstream = names.for_url(entry)
+    elif server.name:
+        upstream = Upstream(server.name)
     else:
         raise LeftAloneError("it uses the URL on the command line of `serve`, which has no name.")
+    passed_on = {name: value for name, value in headers.items() if name.lower() != TOKEN_HEADER.lower()}
+    server.name, server.direct = upstream.name, settings_for(entry.url, passed_on, upstream, config)
 
 
 def servers_in(files: Sequence[SettingsFile], config: Config, record: Journal, proxy: str) -> list[Server]:
     servers = [Server(entry, tool_rules(entry)) for file in files for entry in file.entries]
     names = Names(config, record, files, proxy_url(config, proxy))
     for server in sorted(servers, key=lambda server: not server.entry.runs_command):
-        entry = server.entry
+        entry, name = server.entry, names.in_use(server.entry)
+        server.name, server.installed = name or "", name is not None
         try:
+            if not server.installed and (reason := obstacle(entry)):
+                raise LeftAloneError(reason)
             if entry.runs_command:
                 _describe_command(server, names)
             else:
@@ -145,14 +136,13 @@ async def tools_of(server: Server, config: Config, seconds: float, *, through_us
     settings = server.as_written if through_us else server.direct
     if not server.entry.runs_command:
         return await from_url(server.name, settings, config.path, seconds)
-    if not os.path.isdir(settings.cwd):  # noqa: ASYNC240, PTH112 (never raises)
-        raise UserError(printable(f"Its folder {settings.cwd} doesn't exist. Correct its `cwd`."))
+    command, folder = settings.command, settings.cwd
+    if not os.path.isdir(folder):  # noqa: ASYNC240, PTH112 (never raises)
+        raise UserError(printable(f"Its folder {folder} doesn't exist. Correct its `cwd`."))
     last_lines: deque[bytes] = deque(maxlen=_STDERR_LINES)
     try:
         env = {**os.environ, **settings.env}
-        return await from_command(
-            settings.command, seconds, env, settings.cwd, last_lines.append, server.name
-        )
+        return await from_command(command, seconds, env, folder, last_lines.append, server.name)
     except UserError as error:
         lines = [text for line in last_lines if (text := line.decode(errors="replace").strip())]
         # Node and npm print more after the error itself.

@@ -75,9 +75,8 @@ def wrap(entry: Entry, change: Change) -> None:
     if "args" not in fields:
         change.added.append(("args",))
     entry.words = [*ours, "--", *words]
-    entry.outcome = (
-        f"wrapped: {' '.join(ours)} -- {PureWindowsPath(words[0]).name}{' …' if words[1:] else ''}"
-    )
+    program = PureWindowsPath(words[0]).name
+    entry.outcome = f"wrapped: {' '.join(ours)} -- {program}{' …' if words[1:] else ''}"
 
 
 def launcher_is_gone(entry: Entry) -> bool:

@@ -22,9 +22,9 @@ async def _answers(config: Config, within: float) -> bool:
     deadline = time.monotonic() + within
     async with http_client() as http:
         proxy = RunningProxy(proxy_url(config), config, http)
-        while await proxy.problem() and not proxy.answers and time.monotonic() < deadline:  # noqa: ASYNC110
+        while await proxy.problem() and not proxy.answered and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
-        return proxy.answers
+        return bool(proxy.answered)
 
 
 def _shell_variables(config: Config) -> list[str]:
@@ -38,12 +38,10 @@ def _shell_variables(config: Config) -> list[str]:
 def _turn_on(item: Autostart, config: Config) -> None:
     url, was_running = proxy_url(config), asyncio.run(_answers(config, 0))
     started_by_hand = was_running and not item.is_on()
-    item.turn_on(launcher.places())
+    item.turn_on(launcher.path_variables())
     click.echo(f"`mcp-trim serve` will start at login: {item.path}\nIts log: {item.log}")
-    if names := _shell_variables(config):
-        click.echo(
-            f"It doesn't get this shell's variables. Set these for your login session: {', '.join(names)}"
-        )
+    if names := ", ".join(_shell_variables(config)):
+        click.echo(f"It doesn't get this shell's variables. Set these for your login session: {names}")
     if started_by_hand:
         click.echo(f"A proxy already runs at {url}. This one can have the port once that one stops.")
     elif asyncio.run(_answers(config, START_SECONDS)):

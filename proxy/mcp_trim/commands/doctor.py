@@ -34,9 +34,7 @@ def doctor(
     client. The exit status is 1 if it finds a fault.
     """
     if settings and not client:
-        raise click.UsageError(
-            "--settings goes with a client, as in `mcp-trim doctor cline --settings FILE`."
-        )
+        raise click.UsageError("--settings needs a client, as in `mcp-trim doctor cline --settings FILE`.")
     logs.configure()
     report = asyncio.run(examine(client, settings, config_file, proxy, timeout))
     click.echo(findings.as_json(report) if form == "json" else findings.as_text(report))

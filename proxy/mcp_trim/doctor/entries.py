@@ -26,7 +26,7 @@ _CLINE_START_SECONDS = 3
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh")
 
 
-class Trial(NamedTuple):
+class Context(NamedTuple):
     """What all the checks of one settings file need."""
 
     config: Config
@@ -46,11 +46,11 @@ def proxy_of(server: Server) -> URL:
     return url.with_path(url.path.rpartition(f"/mcp/{server.name}".rstrip("/"))[0])
 
 
-def _check_programs(server: Server, trial: Trial) -> None:
+def _check_programs(server: Server, context: Context) -> None:
     if wrapping.launcher_is_gone(server.entry):
         raise UserError(
             f"It starts mcp-trim from {server.entry.words[0]}, which is gone. "
-            f"Run `mcp-trim install {trial.target}` again or, if you wrote the entry, correct its `command`."
+            f"Run `mcp-trim install {context.target}` again or, if you wrote it, correct its `command`."
         )
     for settings in (server.as_written, server.direct):
         program, *arguments = settings.command
@@ -63,21 +63,21 @@ def _check_programs(server: Server, trial: Trial) -> None:
             raise UserError(f"Its script {script} is gone. Put its new path in the entry.")
 
 
-async def _try_command(server: Server, trial: Trial) -> Working:
-    _check_programs(server, trial)
-    config, problem = config_for_wrap(server.name, server.config_path or trial.config.path, **server.flags)
+async def _try_command(server: Server, context: Context) -> Working:
+    _check_programs(server, context)
+    config, problem = config_for_wrap(server.name, server.config_path or context.config.path, **server.flags)
     findings, entry, name = [], server.entry, server.entry.name
-    if config.path.resolve() != trial.config.path.resolve():
+    if config.path.resolve() != context.config.path.resolve():
         findings.append(Finding("fault" if problem else "note", name, problem or f"It reads {config.path}."))
     started = time.monotonic()
     try:
-        fetched = await tools_of(server, config, trial.seconds, through_us=True)
+        fetched = await tools_of(server, config, context.seconds, through_us=True)
     except UserError as wrapped:
         try:
-            await tools_of(server, config, trial.seconds)
+            await tools_of(server, config, context.seconds)
         except UserError as direct:
             raise UserError(f"It fails without mcp-trim too. {direct.message}") from None
-        undo = f"`mcp-trim uninstall {trial.target}` gives the server back meanwhile."
+        undo = f"`mcp-trim uninstall {context.target}` gives the server back meanwhile."
         raise UserError(f"It works alone, but not behind mcp-trim. {wrapped.message} {undo}") from None
     took = time.monotonic() - started
     if entry.client.name == "cline" and "timeout" not in entry.fields and took > _CLINE_START_SECONDS:
@@ -99,16 +99,15 @@ def _transport_of_client(server: Server) -> Transport | None:
     return "streamable-http" if entry.client.name == "claude-code" else None
 
 
-async def _try_url(server: Server, trial: Trial) -> Working:
-    config, name = trial.config, server.name
-    again = f"`mcp-trim uninstall {trial.target}` and then `mcp-trim install {trial.target}`"
-    proxy = RunningProxy(proxy_of(server), config, trial.http)
+async def _try_url(server: Server, context: Context) -> Working:
+    config, name = context.config, server.name
+    again = f"`mcp-trim uninstall {context.target}` and then `mcp-trim install {context.target}`"
+    proxy = RunningProxy(proxy_of(server), config, context.http)
     sent = {header.lower(): value for header, value in server.as_written.headers.items()}
     proxy.token = sent.get(TOKEN_HEADER.lower(), "")
     if not (status := await proxy.status()):
-        await proxy.problem()
-        if not proxy.answers:
-            elsewhere = f"If it runs elsewhere: `mcp-trim install {trial.target} --proxy URL`."
+        if not proxy.answered:
+            elsewhere = f"If it runs elsewhere: `mcp-trim install {context.target} --proxy URL`."
             raise UserError(f"No proxy answers at {proxy.url}. {START_PROXY} {elsewhere}")
         raise UserError(f"The proxy refuses it: it lacks the current token, or an allowed host. Run {again}.")
     if name not in status.upstreams:
@@ -118,9 +117,9 @@ async def _try_url(server: Server, trial: Trial) -> Working:
             fix = status.config_problem or f"Put it back into {status.config_path}, or run {again}."
         raise UserError(f"The proxy has no upstream {name or 'at /mcp'}. {fix}")
     try:
-        route = Remote(name, server.as_written, trial.http)
+        route = Remote(name, server.as_written, context.http)
         spoken = await probe.transport(route, sse_first=server.entry.says_sse)
-        fetched = await tools_of(server, config, trial.seconds, through_us=True)
+        fetched = await tools_of(server, config, context.seconds, through_us=True)
     except UserError as error:
         status = await proxy.status() or status  # Only the proxy knows why its upstream failed.
         cause = status.upstreams.get(name, "")
@@ -133,8 +132,8 @@ async def _try_url(server: Server, trial: Trial) -> Working:
     return Working(config, fetched.array, [])
 
 
-async def try_entry(server: Server, trial: Trial) -> Working:
+async def try_entry(server: Server, context: Context) -> Working:
     """Raises UserError with the cause and the fix."""
     if server.is_malformed:
         raise UserError(f"It can't work: {server.problem} Correct the entry.")
-    return await (_try_command if server.entry.runs_command else _try_url)(server, trial)
+    return await (_try_command if server.entry.runs_command else _try_url)(server, context)

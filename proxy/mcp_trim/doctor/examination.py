@@ -11,7 +11,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_line, counted
 from mcp_trim.config.file import Config
 from mcp_trim.doctor import setup, tools
-from mcp_trim.doctor.entries import Trial, proxy_of, try_entry
+from mcp_trim.doctor.entries import Context, proxy_of, try_entry
 from mcp_trim.doctor.findings import Finding, Report
 from mcp_trim.install import journal
 from mcp_trim.install.clients import CLIENTS, ClientFormat
@@ -73,27 +73,27 @@ def _why_not_tried(server: Server, target: str) -> str:
     return "" if can_be_tried else f"It was not tried: {server.problem}"
 
 
-async def _examine(server: Server, trial: Trial) -> tuple[list[Finding], int]:
+async def _examine(server: Server, context: Context) -> tuple[list[Finding], int]:
     """With the number of tools that the client gets from it."""
     name = server.entry.name
-    if reason := _why_not_tried(server, trial.target):
+    if reason := _why_not_tried(server, context.target):
         return [Finding("note", name, reason)], 0
     try:
-        config, array, findings = await try_entry(server, trial)
+        config, array, findings = await try_entry(server, context)
     except UserError as error:
         return [Finding("fault", name, error.message)], 0
     settings = config.upstream(server.name, server.entry.client.name)
-    findings += tools.against_own_search(server, settings)
+    findings += tools.check_own_search(server, settings)
     # The list came as it would for any client, but `clients:` may give this one another.
     if tools.needs_comparing(settings) or tools.needs_comparing(config.upstream(server.name)):
         try:
             if server.problem:
                 raise UserError(server.problem)
-            listing = make_listing((await tools_of(server, config, trial.seconds)).array, settings)
+            listing = make_listing((await tools_of(server, config, context.seconds)).array, settings)
         except (UserError, ValueError) as error:
             findings.append(Finding("note", name, f"Its settings could not be checked from here. {error}"))
         else:
-            findings += tools.compare(server, listing, trial.target)
+            findings += tools.compare(server, listing, context.target)
             array = listing.served
     names, way = tools.names_in(array), "wrap" if server.entry.runs_command else "the proxy"
     works = Finding("ok", name, f"{counted(len(names), 'tool')} through {way}.")
@@ -114,23 +114,23 @@ def _of_whole_file(file: _File, tool_count: int) -> Iterator[Finding]:
         yield Finding("fault", "file", f"{file.client.title} takes {limit} of its {tool_count} tools. {fix}")
 
 
-def _names_in_use(files: Sequence[_File], record: journal.Journal) -> set[str]:
+def _unused_settings(files: Sequence[_File], config: Config, record: journal.Journal) -> Iterator[Finding]:
     """The ledger knows of servers that were wrapped by hand, in clients whose files we don't read."""
-    names = {server.name for file in files for server in file.servers if server.installed}
+    in_use = {server.name for file in files for server in file.servers if server.installed}
+    not_installed = {server.name for file in files for server in file.servers if not server.installed}
     read = {str(file.path.resolve()) for file in files if not file.error}
-    names |= {change.name for path in record.changes.keys() - read for change in record.changes[path]}
+    in_use |= {change.name for path in record.changes.keys() - read for change in record.changes[path]}
     with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
-        idle = {server.name for file in files for server in file.servers if not server.installed}
-        names |= set(reads.upstreams(db)) - idle - {change.name for change in record.every_change()}
-    return names
+        in_use |= set(reads.upstreams(db)) - not_installed - {change.name for change in record.every_change()}
+    return setup.unused_settings(config, in_use, not_installed)
 
 
-async def _examine_files(files: Sequence[_File], trial: Trial) -> Report:
+async def _examine_files(files: Sequence[_File], context: Context) -> Report:
     turns = asyncio.Semaphore(_AT_ONCE)
 
     async def in_turn(server: Server, file: _File) -> tuple[list[Finding], int]:
         async with turns:
-            return await _examine(server, trial._replace(target=file.target))
+            return await _examine(server, context._replace(target=file.target))
 
     async def one(file: _File) -> list[Finding]:
         results = await asyncio.gather(*(in_turn(server, file) for server in file.servers))
@@ -171,8 +171,7 @@ async def examine(
     except UserError as error:
         shared.append(Finding("fault", "installs", error.message))
     chosen, every = _find_files(client_name, settings, config, record, proxy)
-    idle = {server.name for file in every for server in file.servers if not server.installed}
-    shared += setup.unused_settings(config, _names_in_use(every, record), idle)
+    shared += _unused_settings(every, config, record)
 
     servers = [server for file in chosen for server in file.servers]
     routed = [s for s in servers if s.installed and not s.entry.runs_command and not s.entry.disabled]
@@ -181,8 +180,8 @@ async def examine(
         proxies = [RunningProxy(url, config, http) for url in addresses]
         for running in proxies:
             shared += await setup.check_proxy(running, config, needed=bool(routed))
-        by_file = await _examine_files(chosen, Trial(config, http, seconds, ""))
-    shared.append(setup.check_autostart(needed=bool(routed), proxy_runs=any(p.answers for p in proxies)))
+        by_file = await _examine_files(chosen, Context(config, http, seconds, ""))
+    shared.append(setup.check_autostart(needed=bool(routed), proxy_runs=any(p.answered for p in proxies)))
     shared += [*setup.check_logins(config), setup.check_ledger()]
     if not any(server.installed for server in servers):
         text = f"No entry goes through mcp-trim yet. Run `mcp-trim plan {client_name or 'CLIENT'}`."

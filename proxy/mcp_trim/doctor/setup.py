@@ -49,7 +49,7 @@ def unused_settings(
 
 async def check_proxy(proxy: RunningProxy, config: Config, *, needed: bool) -> list[Finding]:
     problem = await proxy.problem()
-    if not proxy.answers:
+    if not proxy.answered:
         if needed:
             return [Finding("fault", "proxy", f"None answers at {proxy.url}. {START_PROXY}")]
         return [Finding("ok", "proxy", f"None runs at {proxy.url}, and no entry needs one.")]
@@ -74,7 +74,7 @@ def check_autostart(*, needed: bool, proxy_runs: bool) -> Finding:
         return Finding("note", "autostart", f"Off, so routed URLs stop at logout. {fix}")
     if not item.is_on():
         return Finding("ok", "autostart", "Off, and no entry needs it.")
-    if not item.is_current(launcher.places()):
+    if not item.is_current(launcher.path_variables()):
         text = f"{item.path} starts mcp-trim from another place, or on other files. {fix}"
         return Finding("note" if proxy_runs else "fault", "autostart", text)
     if not proxy_runs:

@@ -31,7 +31,7 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMES]) + more
 
 
-def against_own_search(server: Server, settings: UpstreamSettings) -> Iterator[Finding]:
+def check_own_search(server: Server, settings: UpstreamSettings) -> Iterator[Finding]:
     client = KNOWN_CLIENTS[server.entry.client.name]
     if not client.searches_tools or settings.mode != "strip":
         return
@@ -47,7 +47,7 @@ def against_own_search(server: Server, settings: UpstreamSettings) -> Iterator[F
         yield Finding("note", server.entry.name, text)
 
 
-def _rules_got_round(server: Server, tools: list[Any], ours: dict[str, str]) -> Iterator[Finding]:
+def _bypassed_rules(server: Server, tools: list[Any], ours: dict[str, str]) -> Iterator[Finding]:
     """The client sees only the name `call_tool` or `read_tool`, whichever tool then runs."""
     rules, title = server.rules, server.entry.client.title
     banned, unasked = [], []
@@ -67,7 +67,7 @@ def _rules_got_round(server: Server, tools: list[Any], ours: dict[str, str]) -> 
         yield Finding("note", server.entry.name, text)
 
 
-def _own_tools_held_up(server: Server, ours: dict[str, str], target: str) -> Iterator[Finding]:
+def _check_own_tools(server: Server, ours: dict[str, str], target: str) -> Iterator[Finding]:
     rules, title = server.rules, server.entry.client.title
     if blocked := [name for name in ours.values() if rules.bans(name)]:
         if rules.only is not None and not rules.only.issuperset(blocked):
@@ -90,5 +90,5 @@ def compare(server: Server, listing: Listing, target: str) -> Iterator[Finding]:
     taken = {tool["name"] for tool in tools}
     ours = {role: name for name in names_in(listing.served) if (role := own_role(name, taken))}
     reachable = [t for t in tools if not is_hidden(t["name"], settings.tools) and not is_for_app_only(t)]
-    yield from _rules_got_round(server, reachable, ours)
-    yield from _own_tools_held_up(server, ours, target)
+    yield from _bypassed_rules(server, reachable, ours)
+    yield from _check_own_tools(server, ours, target)

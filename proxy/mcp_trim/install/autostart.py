@@ -63,9 +63,8 @@ class Autostart:
             files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
             files.write_atomically(self.path, content)
         except OSError as error:
-            raise UserError(
-                f"{error.filename} can't be written: {error.strerror}. Make it writable."
-            ) from None
+            problem = f"{error.filename} can't be written: {error.strerror}."
+            raise UserError(f"{problem} Make it writable.") from None
         try:
             self.start(changed=content != before)
         except UserError:

@@ -31,8 +31,7 @@ class _Installation:
     def __init__(
         self, outcome: Outcome, config: Config, record: Journal, given_proxy: str, skip: Collection[Place]
     ) -> None:
-        self.outcome, self.record, self.skip = outcome, record, skip
-        self.config_option = config.option
+        self.outcome, self.record, self.skip, self.config_option = outcome, record, skip, config.option
         # Another `install` may have changed the config while this one waited.
         self.config = config = Config(config.path)
         self.proxy_url, self.given_proxy = proxy_url(config, given_proxy), given_proxy
@@ -44,6 +43,9 @@ class _Installation:
 
     def command(self, *words: str) -> str:
         return command_to_run(*words, *self.config_option)
+
+    def installed(self) -> dict[Entry, str]:
+        return {e: name for e in self.outcome.entries if (name := self.names.in_use(e)) is not None}
 
     def _own_change(self, entry: Entry) -> Change | None:
         return next((change for change in self.record.of(entry.path) if made_by(change, entry)), None)
@@ -82,11 +84,11 @@ class _Installation:
         async with http_client() as http:
             proxy = RunningProxy(self.proxy_url, self.config, http)
             problem = await proxy.problem()
-            self.proxy_runs = proxy.answers
+            self.proxy_runs = bool(proxy.answered)
             if problem and not await proxy.will_start_here(make_token=not self.outcome.dry_run):
                 for candidate in self._candidates(entries, self.names):
                     candidate.refuse(problem)
-                    self.waits_for_proxy = not proxy.answers
+                    self.waits_for_proxy = not proxy.answered
                 return
             as_routed = self._leave_other_proxies(entries, proxy) if self.given_proxy and not problem else {}
             for candidate in await self._checked(entries, proxy, http):
@@ -109,7 +111,7 @@ class _Installation:
             if candidate.entry.place in self.skip:
                 candidate.refuse(_SKIPPED)
         if not self.proxy_runs:
-            route_check.refuse_what_no_proxy_takes(wanted)
+            route_check.check_without_proxy(wanted)
         elif not self.outcome.dry_run:
             await route_check.try_through_proxy(wanted, self.config, proxy)
         return [candidate for candidate in wanted if candidate.transport or candidate.needs_login]
@@ -139,7 +141,7 @@ class _Installation:
         if candidate.transport or not is_routed:  # Or it keeps its old route, and `uninstall` needs that.
             self.record.note(entry.path, change)
 
-    def spare_own_search(self) -> None:
+    def protect_own_search(self) -> None:
         client = self.outcome.client
         self.outcome.notes.append(
             f"{client.title} searches its tools itself, and loads a definition only when the model needs it. "
@@ -151,25 +153,22 @@ class _Installation:
 
     def next_steps(self, again: list[str]) -> list[str]:
         """`again` has the words that name the client, its file and the proxy."""
-        routed = [e for e in self.outcome.entries if not e.runs_command and self.names.in_use(e) is not None]
-        command = self.command
-        at_login = command("autostart", "on")
-        start = f"{command('serve')}, or {at_login} for now and every login."
+        routed = [entry for entry in self.installed() if not entry.runs_command]
+        at_login = self.command("autostart", "on")
+        start = f"{self.command('serve')}, or {at_login} for now and every login."
         steps = []
         if routed and not self.proxy_runs:
             steps.append(f"Start the proxy, or the client loses {counted(len(routed), 'server')}: {start}")
         elif self.waits_for_proxy:
             steps.append(f"Start the proxy: {start}")
         elif routed and not autostart.for_this_system().is_on():
-            steps.append(
-                f"Routed URLs work only while `mcp-trim serve` runs. To start it at login: {at_login}"
-            )
-        steps += [f"Sign in: {command('login', name)}" for name in dict.fromkeys(self.logins)]
+            steps.append(f"Routed URLs work only while the proxy runs. To start it at login: {at_login}")
+        steps += [f"Sign in: {self.command('login', name)}" for name in dict.fromkeys(self.logins)]
         if self.logins or self.waits_for_proxy:
-            steps.append(f"Route the rest: {command('install', *again)}")
+            steps.append(f"Route the rest: {self.command('install', *again)}")
         if self.outcome.changed:
             steps.append(f"Restart {self.outcome.client.title}, or reload its MCP servers.")
-            steps.append(f"Check that every server works: {command('doctor', *again)}")
+            steps.append(f"Check that every server works: {self.command('doctor', *again)}")
         steps.append(f"See what was saved: `mcp-trim stats`, or {self.proxy_url} while the proxy runs.")
         return steps
 
@@ -203,13 +202,11 @@ def install(
         if added := run.additions.added:
             outcome.notes.append(f"{config.path}: upstreams added: {', '.join(added)}")
 
-        installed = {
-            entry: name for entry in outcome.entries if (name := run.names.in_use(entry)) is not None
-        }
+        installed = run.installed()
         for entry, name in installed.items():
             approvals.approve(entry, name, (approve or {}).get(name, ()), record)
         if installed and KNOWN_CLIENTS[client.name].searches_tools:
-            run.spare_own_search()
+            run.protect_own_search()
         outcome.config_edits[config.path] = run.additions.apply
         outcome.commit(record)
 

@@ -22,7 +22,7 @@ def command() -> list[str]:
     return [script] if script else as_module()
 
 
-def places() -> dict[str, str]:
+def path_variables() -> dict[str, str]:
     """The variables that keep the config and the data where they are now, if that isn't the usual place."""
     known = (
         ("MCP_TRIM_CONFIG", "XDG_CONFIG_HOME", files.config_path()),

@@ -1,6 +1,7 @@
 """The running proxy, as `install` sees it from outside."""
 
 import asyncio
+import contextlib
 import re
 
 from aiohttp import ClientSession
@@ -41,7 +42,7 @@ class RunningProxy:
     def __init__(self, url: URL, config: Config, http: ClientSession) -> None:
         self.url = url
         self.token = ""  # Only if the proxy asks for one.
-        self.answers = False
+        self.answered = 0  # The HTTP status of its last reply, or 0 unless that was mcp-trim's.
         self._config, self._http = config, http
 
     def route(self, name: str) -> str:
@@ -52,37 +53,36 @@ class RunningProxy:
         settings = UpstreamSettings(url=url, headers=headers, ca_file=self._config.settings.ca_file)
         return Remote("", settings, self._http)
 
-    async def _ask(self) -> tuple[int, ProxyStatus | None]:
-        """The HTTP status, which is 0 unless mcp-trim answered, and what it said."""
-        ours = self.reach(f"{str(self.url).rstrip('/')}{STATUS_PATH}", {})
-        try:
+    async def status(self) -> ProxyStatus | None:
+        """None if it doesn't answer, or refuses `token`."""
+        ours, self.answered = self.reach(f"{str(self.url).rstrip('/')}{STATUS_PATH}", {}), 0
+        with contextlib.suppress(UpstreamError, TimeoutError):
             async with asyncio.timeout(SECONDS), await ours.request("GET", ours.url, CIMultiDict()) as reply:
                 said = jsonrpc.messages(await bodies.whole(reply))
-        except (UpstreamError, TimeoutError):
-            return 0, None
-        if said and said[0].keys() >= set(ProxyStatus._fields):
-            return reply.status, ProxyStatus(*(said[0][key] for key in ProxyStatus._fields))
-        return reply.status if REFUSED_HEADER in reply.headers else 0, None
+            if said and said[0].keys() >= set(ProxyStatus._fields):
+                self.answered = reply.status
+                return ProxyStatus(*(said[0][key] for key in ProxyStatus._fields))
+            self.answered = reply.status if REFUSED_HEADER in reply.headers else 0
+        return None
 
     async def problem(self) -> str:
-        """Why it can't be used, or nothing."""
-        code, status = await self._ask()
-        self.answers = bool(code)
-        if code == 401:
+        """Why it can't be used, or nothing. It finds the token, if one is needed."""
+        status = await self.status()
+        if self.answered == 401:
             self.token = known_token()
-            code, status = await self._ask()
+            status = await self.status()
         if status:
             return ""
-        if not code:
+        if not self.answered:
             return f"no proxy answers at {self.url}."
-        if code == 401:
+        if self.answered == 401:
             return f"the proxy at {self.url} needs its token. Set MCP_TRIM_TOKEN to the one in its banner."
         fix = "" if is_loopback(self.url.host or "") else " Add that name to its allowed_hosts."
-        return f"the proxy at {self.url} answered HTTP {code}.{fix}"
+        return f"the proxy at {self.url} answered HTTP {self.answered}.{fix}"
 
     async def will_start_here(self, *, make_token: bool) -> bool:
         """Whether `serve` will get this address when it starts. If so, `token` is the one it will need."""
-        if self.answers or self.url != _listening_url(self._config) or not self.url.port:
+        if self.answered or self.url != _listening_url(self._config) or not self.url.port:
             return False
         try:
             _, writer = await asyncio.wait_for(asyncio.open_connection(self.url.host, self.url.port), SECONDS)
@@ -94,7 +94,3 @@ class RunningProxy:
         except OSError:
             pass
         return False
-
-    async def status(self) -> ProxyStatus | None:
-        """Call `problem` first, which finds out whether a token is needed."""
-        return (await self._ask())[1]

@@ -88,7 +88,7 @@ async def try_directly(candidates: Sequence[Candidate], config: Config, http: Cl
     await asyncio.gather(*map(attempt, candidates))
 
 
-def refuse_what_no_proxy_takes(candidates: Sequence[Candidate]) -> None:
+def check_without_proxy(candidates: Sequence[Candidate]) -> None:
     """In place of the check through the proxy, for one that doesn't run yet."""
     for candidate in candidates:
         if candidate.transport and {"origin", "host"} & set(map(str.lower, candidate.headers)):

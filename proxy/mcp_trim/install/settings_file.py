@@ -9,12 +9,11 @@ from typing import Any
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
+from mcp_trim.config.edits import Keys
 from mcp_trim.install import jsonc
 from mcp_trim.install.clients import ClientFormat
 from mcp_trim.install.entry import Entry
 from mcp_trim.install.transaction import Write
-
-Keys = tuple[str, ...]
 
 
 def _objects_at(value: object, pattern: Keys, keys: Keys = ()) -> Iterator[tuple[Keys, dict[str, Any]]]:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcp_trim.config.edits import as_list
 from mcp_trim.install import clients, jsonc
 from mcp_trim.install.entry import Entry
 from mcp_trim.protocol.jsonrpc import member
@@ -75,7 +76,7 @@ def _plain(name: str) -> str:
 
 
 def _texts(value: object) -> list[str]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+    return [item for item in as_list(value) if isinstance(item, str)]
 
 
 def _rules(decision: str, names: object, prefix: str = "") -> list[Rule]:

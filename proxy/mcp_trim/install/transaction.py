@@ -99,9 +99,8 @@ def _replace_all(writes: Sequence[Write]) -> None:
                 rollback.callback(_put_back, write)
         except OSError as error:
             fix = "Free some space or make its folder writable, then run the command again."
-            raise UserError(
-                printable(f"{write.path} can't be written: {error.strerror}. Nothing was changed. {fix}")
-            ) from None
+            problem = printable(f"{write.path} can't be written: {error.strerror}.")
+            raise UserError(f"{problem} Nothing was changed. {fix}") from None
         rollback.pop_all()
 
 

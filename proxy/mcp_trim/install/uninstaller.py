@@ -65,9 +65,8 @@ def _clean_configs(config_path: Path, record: Journal, outcome: Outcome) -> None
         if removals.removed:
             outcome.notes.append(f"{path}: upstreams removed: {', '.join(removals.removed)}")
         if removals.edited:
-            outcome.notes.append(
-                f"{path}: upstreams kept, since they were edited: {', '.join(removals.edited)}"
-            )
+            edited = ", ".join(removals.edited)
+            outcome.notes.append(f"{path}: upstreams kept, since they were edited: {edited}")
 
 
 def uninstall(client_name: str, settings: Path | None, config_path: Path, *, dry_run: bool) -> Outcome:

@@ -14,7 +14,7 @@ from mcp_trim.install.journal import Change
 from mcp_trim.net.child import default_name
 
 _OURS = re.compile(r"(^|[\\/])mcp[-_]trim(\.exe|@.*)?$", re.IGNORECASE)
-_PLACE_FLAGS = {"MCP_TRIM_CONFIG": "--optional-config", "MCP_TRIM_DATA_DIR": "--data-dir"}
+_PATH_OPTIONS = {"MCP_TRIM_CONFIG": "--optional-config", "MCP_TRIM_DATA_DIR": "--data-dir"}
 _SPECIAL_TO_CMD = re.compile(r'[\s"&|<>^%]')
 
 
@@ -67,11 +67,11 @@ def _launcher(entry: Entry) -> list[str]:
 def wrap(entry: Entry, change: Change) -> None:
     fields, words = entry.connection, entry.words
     ours = [*_launcher(entry), "wrap", "--name", change.name]
-    for variable, place in launcher.places().items():
+    for variable, place in launcher.path_variables().items():
         if _breaks_in_shell(entry, place):
             change.add(fields, "env", variable, place)
         else:
-            ours += [_PLACE_FLAGS[variable], place]
+            ours += [_PATH_OPTIONS[variable], place]
     if "args" not in fields:
         change.added.append(("args",))
     entry.words = [*ours, "--", *words]

@@ -48,7 +48,10 @@ def _offer(upstream: str, suggestion: suggestions.Suggestion, config: Config) ->
 
 def _server(db: sqlite3.Connection, session: reads.Session, config: Config) -> Server:
     flags = {key: str(value) for key, value in config.flags.items() if key in ("mode", "level")}
-    return replace(recorded_server(db, session), flags=flags)
+    server = replace(recorded_server(db, session), flags=flags)
+    # A command on `serve`'s command line takes the settings that `wrap` would give its name.
+    has_own = session.upstream in config.settings.upstreams and not config.upstream(session.upstream).served
+    return replace(server, name=session.upstream) if has_own else server
 
 
 def _advise(ledger: Path, client: KnownClient, configs: dict[reads.Session, Config]) -> dict[str, Advice]:

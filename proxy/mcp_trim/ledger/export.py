@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,13 @@ _OURS_ALONE = ("number", "listed", "pages", "config", "flags", "unnamed", "on_de
 _REPLIES = {"details": "details", "search": "searches", "refusal": "refusals"}
 COLUMNS = [name for name in (*reads.Session._fields, *lists.Cost._fields) if name not in _OURS_ALONE]
 COLUMNS += [*_REPLIES.values(), "reply_bytes"]
-_AT_ONCE = 1_000
+_exported = attrgetter(*(name for name in reads.Session._fields if name not in _OURS_ALONE))
+_AT_ONCE = 2_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def _row(session: reads.Session, cost: lists.Cost, replies: dict[str, reads.Replies]) -> dict[str, Any]:
-    row = session._asdict() | cost._asdict()
-    for name in _OURS_ALONE:
-        del row[name]
+    row = dict(zip(COLUMNS, (*_exported(session), *cost), strict=False))
     for name in ("started", "last_seen"):
         row[name] = datetime.fromtimestamp(row[name], UTC).isoformat(timespec="seconds")
     for kind, column in _REPLIES.items():

@@ -7,6 +7,12 @@ from typing import NamedTuple
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.protocol.clients import KNOWN_CLIENTS, client_called
 
+# Each client's name once. It hops through the index, where DISTINCT would read every session.
+CLIENT_NAMES = """WITH RECURSIVE names (name) AS (
+    SELECT min(client) FROM sessions
+    UNION ALL SELECT (SELECT min(client) FROM sessions WHERE client > name) FROM names WHERE name IS NOT NULL
+) SELECT name FROM names WHERE name IS NOT NULL"""
+
 
 class FilterError(UserError):
     pass
@@ -53,11 +59,10 @@ class Filter(NamedTuple):
         client = client_called(self.client)
         if client.name in KNOWN_CLIENTS:
             names = {*client.client_info, client.name, client.title.lower()}
-            return f"client COLLATE NOCASE IN ({', '.join('?' * len(names))})", [*names]
+            return f"client IN ({CLIENT_NAMES} AND lower(name) IN ({', '.join('?' * len(names))}))", [*names]
         is_whole = "EXISTS (SELECT 1 FROM sessions WHERE client = ?)"
-        return f"CASE WHEN {is_whole} THEN client = ? ELSE instr(lower(client), lower(?)) END", [
-            self.client
-        ] * 3
+        test = f"CASE WHEN {is_whole} THEN name = ? ELSE instr(lower(name), lower(?)) END"
+        return f"client IN ({CLIENT_NAMES} AND {test})", [self.client] * 3
 
 
 ALL = Filter()

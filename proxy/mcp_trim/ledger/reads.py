@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from mcp_trim.ledger.filter import ALL, Filter
+from mcp_trim.ledger.filter import ALL, CLIENT_NAMES, Filter
 from mcp_trim.ledger.records import ALIVE_SECONDS, SessionRecord
 from mcp_trim.protocol.clients import View, client_called
 
@@ -126,8 +126,12 @@ def upstreams(db: sqlite3.Connection) -> list[str]:
     return [name for [name] in db.execute("SELECT DISTINCT upstream FROM sessions ORDER BY upstream")]
 
 
-def clients(db: sqlite3.Connection) -> list[str]:
-    return [name for [name] in db.execute("SELECT DISTINCT client FROM sessions")]
+def clients(db: sqlite3.Connection, chosen: Filter = ALL) -> list[str]:
+    """The names that the filter's client stands for, or else all."""
+    where, values = Filter(client=chosen.client).where()
+    return [
+        name for [name] in db.execute(f"SELECT name AS client FROM ({CLIENT_NAMES}) WHERE {where}", values)
+    ]
 
 
 def clients_of(db: sqlite3.Connection, upstream: str) -> list[str]:
@@ -176,10 +180,16 @@ def numbered(db: sqlite3.Connection, numbers: Iterable[int]) -> list[Session]:
 
 def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[tuple[str, str, int]]:
     """Each client and upstream, with the number of the session that last listed. The newest first."""
-    where, values = chosen.where()
-    query = f"""SELECT client, upstream, number, max(listed) AS last FROM sessions
-                WHERE {where} AND listed GROUP BY client, upstream ORDER BY last DESC"""
-    return [row[:3] for row in db.execute(query, values)]
+    where, values = chosen._replace(client="").where()
+    next_upstream = "SELECT min(upstream) FROM sessions WHERE client = ? AND upstream > ?"
+    last = f"""SELECT listed, client, upstream, number FROM sessions INDEXED BY sessions_by_client
+               WHERE client = ? AND upstream = ? AND listed > 0 AND {where} ORDER BY listed DESC LIMIT 1"""
+    found: list[tuple[float, str, str, int]] = []
+    for client in clients(db, chosen):
+        upstream = ""
+        while upstream := db.execute(next_upstream, [client, upstream]).fetchone()[0]:
+            found += db.execute(last, [client, upstream, *values])
+    return [row[1:] for row in sorted(found, reverse=True)]
 
 
 def callers(db: sqlite3.Connection, limit: int) -> list[SessionRecord]:

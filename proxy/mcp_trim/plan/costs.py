@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
+from mcp_trim.base.limits import MB
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.build import make_listings
+from mcp_trim.listing.result import ServerInfo
 from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
@@ -36,6 +38,11 @@ class Listed(NamedTuple):
 _NAMES_KEPT = 100_000
 # A plan tries a few settings on each server, and comes back to the same ones.
 _KNOWN: LRUCache[Hashable, Listed] = LRUCache(_NAMES_KEPT, getsizeof=lambda listed: len(listed.names) + 10)
+# The dashboard asks about the same lists for one client after another.
+_Served = tuple[list[bytes], frozenset[str]]
+_SERVED: LRUCache[Hashable, _Served] = LRUCache(
+    8 * MB, getsizeof=lambda served: sum(map(len, served[0])) + 500
+)
 _LOCK = threading.Lock()
 
 
@@ -51,6 +58,13 @@ def _pages(server: Server, client: KnownClient) -> Sequence[bytes]:
     return server.pages[:1] if client.first_page_only else server.pages
 
 
+@cached(_SERVED, lambda pages, settings, info: (*map(hash, pages), settings.list_choices, info), _LOCK)
+def _served(pages: Sequence[bytes], settings: UpstreamSettings, info: ServerInfo) -> _Served:
+    made = make_listings(pages, settings, info)
+    in_brief = (name for page in made for name, tool in page.definitions.items() if tool.needs_key)
+    return [page.served for page in made], frozenset(in_brief)
+
+
 @cached(_KNOWN, lambda server, client: (server.digest, client), _LOCK)
 def direct(server: Server, client: KnownClient) -> Listed:
     return _counted(server, _pages(server, client), client)
@@ -58,10 +72,8 @@ def direct(server: Server, client: KnownClient) -> Listed:
 
 @cached(_KNOWN, lambda server, settings, client: (server.digest, client, settings.list_choices), _LOCK)
 def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> Listed:
-    made = make_listings(_pages(server, client), settings, server.info)
-    in_brief = {name for page in made for name, tool in page.definitions.items() if tool.needs_key}
-    counted = _counted(server, [page.served for page in made], client)
-    return counted._replace(in_brief=frozenset(in_brief - server.banned))
+    arrays, in_brief = _served(_pages(server, client), settings, server.info)
+    return _counted(server, arrays, client)._replace(in_brief=in_brief - server.banned)
 
 
 def cost(server: Server, config: Config, client: KnownClient, edits: Iterable[Edit] = ()) -> Cost:

@@ -1,13 +1,17 @@
 """What more could be done for one server. Each promise is measured on top of the settings in force."""
 
 import glob
+import threading
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from cachetools import LRUCache, cached
 
 from mcp_trim.base.formatting import command_line, counted
 from mcp_trim.config.assignments import assignments_for
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_for_app_only, is_hidden, matches
 from mcp_trim.listing.describe import described
 from mcp_trim.plan import brief_rule, costs
@@ -15,7 +19,7 @@ from mcp_trim.plan.planner import PRICES, own_search_edits
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KnownClient
-from mcp_trim_rules import find_templates
+from mcp_trim_rules import Template, find_templates
 
 # Before this much use, a tool that was never called may only be waiting for its turn.
 _ENOUGH_CALLS = 50
@@ -60,10 +64,14 @@ def _brief(server: Server, others: Sequence[Server], config: Config, client: Kno
         yield _Idea("brief", "Hold back each tool's documentation until it is used", PRICES["brief"], edits)
 
 
+@cached(LRUCache(256), lambda pages, settings: (*map(hash, pages), settings.list_choices), threading.Lock())
+def _templates_in(pages: Sequence[bytes], settings: UpstreamSettings) -> list[Template]:
+    tools = [tool for page in pages for tool in jsonrpc.loads(page)]
+    return find_templates(described(tools, settings.describe)[0], settings.options)
+
+
 def _templates(server: Server, config: Config, client: KnownClient) -> Iterator[_Idea]:
-    settings = server.settings(config, client)
-    tools = [tool for page in server.pages for tool in jsonrpc.loads(page)]
-    for template in find_templates(described(tools, settings.describe)[0], settings.options):
+    for template in _templates_in(server.pages, server.settings(config, client)):
         title = f"Remove “{template.phrase}”, which stands on {counted(template.count, 'parameter')}"
         edit = Edit(server.keys("rules", "filler"), "add", [template.phrase])
         yield _Idea("filler", title, "that phrase, so check that it says nothing", [edit])

@@ -240,6 +240,7 @@ async def test_one_removed_phrase_is_kept_with_one_command(page, shop):
     await shop.open([with_text("book", boat="boat to process", pier="pier to process"), tool()])
     before = cline_tokens(shop.tools)
     await page.goto(f"{shop.proxy.url}/tool?upstream=shop&name=book")
+    await expect(page.locator("tr.changed .evidence").last).to_contain_text(re.compile(r"pier.*: .*name"))
     await follow(page, "Keep pier")
     await expect(page.locator("#keep")).to_contain_text("then reconnect the server in Cline")
     cost = number(await page.locator("#keep strong").inner_text())

@@ -17,7 +17,6 @@ from mcp_trim.plan import costs, suggestions
 from mcp_trim.plan.planner import step_of
 from mcp_trim.plan.recorded import recorded_server
 from mcp_trim.plan.server import Server
-from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KnownClient
 
 
@@ -36,7 +35,7 @@ class Offer(NamedTuple):
 class Advice(NamedTuple):
     """For one server."""
 
-    is_outdated: bool  # The settings have changed since the client got its list.
+    is_outdated: bool  # The client would get another list now, after an edit or an upgrade.
     step: str  # This and the cost are those of the next list that it gets.
     cost: costs.Cost
     offers: list[Offer]
@@ -44,6 +43,11 @@ class Advice(NamedTuple):
 
 def _offer(upstream: str, suggestion: suggestions.Suggestion, config: Config) -> Offer:
     return Offer(upstream, suggestion, setups.command("set", suggestion.arguments, config))
+
+
+def _as_recorded(client: KnownClient) -> KnownClient:
+    """The ledger has just the pages that it fetched, so they all count."""
+    return client._replace(first_page_only=False)
 
 
 def _server(db: sqlite3.Connection, session: reads.Session, config: Config) -> Server:
@@ -57,16 +61,15 @@ def _server(db: sqlite3.Connection, session: reads.Session, config: Config) -> S
 def _advise(ledger: Path, client: KnownClient, configs: dict[reads.Session, Config]) -> dict[str, Advice]:
     with snapshot(ledger) as db:
         servers = {session: _server(db, session, config) for session, config in configs.items()}
-        reports = {session: lists.page(db, session.list_ids[-1]).report for session in configs}
-    advice = {}
+        given = {s: [lists.page(db, page).served for page in s.list_ids] for s in configs}
+    advice, client = {}, _as_recorded(client)
     for session, server in servers.items():
         config, others = configs[session], [other for other in servers.values() if other is not server]
         now = server.settings(config, client)
-        then = now.of(jsonrpc.loads(reports[session])["settings"])
         found = suggestions.suggestions(server, config, client, others)
         offers = [_offer(session.upstream, suggestion, config) for suggestion in found]
         advice[session.upstream] = Advice(
-            is_outdated=now.list_choices != then.list_choices,
+            is_outdated=costs.served(server.pages, now, server.info)[0] != given[session],
             step=step_of(now),
             cost=costs.cost(server, config, client),
             offers=[offer for offer in offers if offer.command],
@@ -108,4 +111,4 @@ def for_setting(
     with snapshot(ledger) as db:
         server = _server(db, session, config)
     edits = [Edit(server.keys(*keys), "add", [item])]
-    return _offer(session.upstream, suggestions.promise(server, config, client, edits), config)
+    return _offer(session.upstream, suggestions.promise(server, config, _as_recorded(client), edits), config)

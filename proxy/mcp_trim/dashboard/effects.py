@@ -51,6 +51,7 @@ def effects(listed: StoredList, cost: Cost, client: KnownClient) -> list[Effect]
     server = Server(
         "", tuple(page.original for page in listed.pages), info=listed.server, prefix=listed.view.prefix
     )
+    client = client._replace(first_page_only=False)  # These are the pages that it fetched.
     steps = list(_steps(listed.settings))
     left = [costs.listed(server, step[2], client).cost.tokens for step in steps] if steps[1:] else [0]
     in_strip_mode = cost.tokens_saved + cost.tokens_would_save

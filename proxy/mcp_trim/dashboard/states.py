@@ -42,7 +42,12 @@ class States:
     def of(self, upstream: str, session: reads.Session | None = None) -> ServerState:
         """With a session, as that session's client finds it."""
         if upstream in self._status.served and not (session and session.transport == "stdio"):
-            return self._of_served(upstream)
+            state = self._of_served(upstream)
+            return (
+                ServerState(upstream, "Last used", checked=session.last_seen)
+                if session and not state.tone
+                else state
+            )
         if session and session.transport != "stdio":
             return ServerState(upstream, "Not served here")
         clients = ("", client_called(session.client).title) if session else None

@@ -40,9 +40,7 @@ _NAMES_KEPT = 100_000
 _KNOWN: LRUCache[Hashable, Listed] = LRUCache(_NAMES_KEPT, getsizeof=lambda listed: len(listed.names) + 10)
 # The dashboard asks about the same lists for one client after another.
 _Served = tuple[list[bytes], frozenset[str]]
-_SERVED: LRUCache[Hashable, _Served] = LRUCache(
-    8 * MB, getsizeof=lambda served: sum(map(len, served[0])) + 500
-)
+_SERVED: LRUCache[Hashable, _Served] = LRUCache(8 * MB, getsizeof=lambda kept: sum(map(len, kept[0])) + 500)
 _LOCK = threading.Lock()
 
 
@@ -59,7 +57,8 @@ def _pages(server: Server, client: KnownClient) -> Sequence[bytes]:
 
 
 @cached(_SERVED, lambda pages, settings, info: (*map(hash, pages), settings.list_choices, info), _LOCK)
-def _served(pages: Sequence[bytes], settings: UpstreamSettings, info: ServerInfo) -> _Served:
+def served(pages: Sequence[bytes], settings: UpstreamSettings, info: ServerInfo) -> _Served:
+    """The arrays that a client gets, and the names of the tools that are in brief there."""
     made = make_listings(pages, settings, info)
     in_brief = (name for page in made for name, tool in page.definitions.items() if tool.needs_key)
     return [page.served for page in made], frozenset(in_brief)
@@ -72,7 +71,7 @@ def direct(server: Server, client: KnownClient) -> Listed:
 
 @cached(_KNOWN, lambda server, settings, client: (server.digest, client, settings.list_choices), _LOCK)
 def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> Listed:
-    arrays, in_brief = _served(_pages(server, client), settings, server.info)
+    arrays, in_brief = served(_pages(server, client), settings, server.info)
     return _counted(server, arrays, client)._replace(in_brief=in_brief - server.banned)
 
 

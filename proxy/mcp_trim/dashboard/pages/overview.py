@@ -13,6 +13,7 @@ from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.ledger.in_use import ClientUse
 from mcp_trim.plan.costs import Cost
+from mcp_trim.serve.status import Status
 
 REPLY_DAYS = 7
 _LATEST_SESSIONS = 5
@@ -48,6 +49,12 @@ def _next_cost(row: ServerRow) -> Cost:
     )
 
 
+def _for_client(verb: str, client: str, status: Status) -> str:
+    return setups.command(
+        verb, [client, *(["--proxy", status.url] if status.has_moved else [])], status.config
+    )
+
+
 def _card(request: Request, use: ClientUse, states: States) -> ClientCard:
     advice = request.advice(use).value or {}
     rows = [
@@ -62,19 +69,14 @@ def _card(request: Request, use: ClientUse, states: States) -> ClientCard:
         Cost.of(map(_next_cost, rows)) if any(row.is_outdated for row in rows) else None,
         request.reply_cost({s: by_upstream.get(s.upstream, {}) for s, _ in use.servers}),
         sorted(best.values(), key=lambda offer: -offer.saving)[:_OFFERS],
-        setups.command("plan", [use.client.name], request.status.config)
-        if use.client.name in CLIENTS
-        else "",
+        _for_client("plan", use.client.name, request.status) if use.client.name in CLIENTS else "",
     )
 
 
 def connect(request: Request) -> Content:
     status = request.status
-    proxy = ["--proxy", status.url] if status.has_moved else []
     return {
-        "installs": [
-            setups.command("install", [name, *proxy], status.config) for name in ("cline", "windsurf")
-        ],
+        "installs": [_for_client("install", name, status) for name in ("cline", "windsurf")],
         "installable": list(CLIENTS),
         "wrap": setups.command("wrap", ["--name", "git"], status.config, "--optional-config")
         + " -- uvx mcp-server-git",

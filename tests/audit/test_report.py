@@ -141,3 +141,9 @@ def test_lists_as_people_save_them(body):
 def test_files_that_are_not_a_tool_list(body, cause):
     with pytest.raises(UserError, match=cause):
         read_saved_list(io.BytesIO(body))
+
+
+def test_a_long_list_is_trimmed_in_another_process_to_the_same_figures(monkeypatch):
+    inline = audit(gateway(40), "--format", "json").stdout
+    monkeypatch.setattr("mcp_trim.audit.levels._LONG_LIST_BYTES", 0)
+    assert audit(gateway(40), "--format", "json").stdout == inline

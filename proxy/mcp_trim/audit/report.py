@@ -5,16 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from mcp_trim.audit.findings import findings_and_safe
+from mcp_trim.audit.levels import start_levels
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.brief import briefed
 from mcp_trim.listing.build import make_listing
 from mcp_trim.listing.choices import entries
 from mcp_trim.listing.describe import outline_of
-from mcp_trim.listing.own_names import DETAILS, own_name
 from mcp_trim.listing.tokens import tool_tokens
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.clients import KnownClient
-from mcp_trim_rules import Trimmed, trim
+from mcp_trim.protocol.clients import SURE, KnownClient
 from mcp_trim_rules.audit import Finding
 
 COSTLIEST = 5
@@ -51,15 +49,20 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
 
-def _tokens(tools: list[Any], client: KnownClient | None) -> list[int]:
-    return tool_tokens(tools, client.view) if client else tool_tokens(tools)
+class _Costs:
+    """Counts each distinct list once, since two levels often leave the same one."""
+
+    def __init__(self, client: KnownClient | None) -> None:
+        self.view = client.view if client else SURE
+        self._tokens: dict[bytes, int] = {}
+
+    def of(self, array: bytes) -> Cost:
+        if array not in self._tokens:
+            self._tokens[array] = sum(tool_tokens(jsonrpc.loads(array), self.view))
+        return Cost(len(array), self._tokens[array])
 
 
-def _cost(tools: list[Any], client: KnownClient | None) -> Cost:
-    return Cost(len(jsonrpc.dumps(tools)), sum(_tokens(tools, client)))
-
-
-def _count_filler(report: Report, tools: list[Any]) -> None:
+def _count_filler(report: Report, tools: list[Any], costs: _Costs) -> None:
     filler = [found for found in report.findings if found.check == "filler"]
     paths = defaultdict(set)
     for found in filler:
@@ -76,29 +79,19 @@ def _count_filler(report: Report, tools: list[Any]) -> None:
     report.filler_descriptions = len(filler)
     report.filler_parameters = sum(bool(found.parameter) for found in filler)
     if filler:
-        tokens = report.cost.tokens - _cost(without, report.client).tokens
+        tokens = report.cost.tokens - costs.of(jsonrpc.dumps(without)).tokens
         report.filler = Cost(sum(found.bytes for found in filler), tokens)
 
 
-def _at_each_level(tools: list[Any], settings: UpstreamSettings, safe: Trimmed | None) -> dict[str, Trimmed]:
-    """With the upstream's `rules:`, and none of its other settings."""
-    safe = safe or trim(tools, replace(settings.options, level="safe"))
-    names = [jsonrpc.member(tool, "name") for tool in tools]
-    brief = briefed(tools, safe.tools, (), own_name(DETAILS, names))
-    return {
-        "safe": safe,
-        "compact": trim(tools, replace(settings.options, level="compact")),
-        "brief": Trimmed(brief.tools, safe.changes + brief.changes, safe.failures),
-    }
-
-
 def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClient | None = None) -> Report:
-    tokens = _tokens(tools, client)
+    costs, array = _Costs(client), jsonrpc.dumps(tools)
+    at_each_level = start_levels(array, settings.options)
+    tokens = tool_tokens(tools, costs.view)
     heaviest = sorted(range(len(tools)), key=lambda index: -tokens[index])[:COSTLIEST]
     findings, safe = findings_and_safe(tools, settings)
     report = Report(
         tools=len(tools),
-        cost=Cost(len(jsonrpc.dumps(tools)), sum(tokens)),
+        cost=Cost(len(array), sum(tokens)),
         findings=findings,
         costliest=[
             ToolCost(str(jsonrpc.member(tools[n], "name")), len(jsonrpc.dumps(tools[n])), tokens[n])
@@ -106,16 +99,13 @@ def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClien
         ],
         client=client,
     )
-    _count_filler(report, tools)
-    for level, result in _at_each_level(tools, settings, safe).items():
-        report.levels[level] = _cost(result.tools, client)
-        saved = report.rule_bytes[level] = Counter()
-        for change in result.changes:
-            saved[change.rule] += change.saved
+    _count_filler(report, tools, costs)
+    for level, result in at_each_level(safe).items():
+        report.levels[level], report.rule_bytes[level] = costs.of(result.array), result.rule_bytes
         report.notes += [f"Level {level} leaves {tool} as it is: {why}." for tool, why in result.failures]
     if entries(settings) or settings.on_demand:
-        listing = make_listing(jsonrpc.dumps(tools), replace(settings, mode="strip"))
-        report.configured = _cost(jsonrpc.loads(listing.served), client)
+        listing = make_listing(array, replace(settings, mode="strip"))
+        report.configured = costs.of(listing.served)
         report.described_bytes = listing.described_bytes
         report.notes += [
             f"{entry} matches nothing." for entry in entries(settings) if entry not in listing.matched

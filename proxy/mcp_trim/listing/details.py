@@ -1,12 +1,12 @@
 """What the model reads of a tool in brief: its details, in parts if they are long, and then its key."""
 
-import hashlib
 import json
 import re
 import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from itertools import islice
 from typing import Any
 
@@ -28,7 +28,7 @@ _HASHED = re.compile(r"(.+)_[0-9a-f]{6,8}")
 def key_for(tool: dict[str, Any]) -> str:
     """From the tool before trimming, which depends on neither the rules nor its neighbours on a page."""
     content = jsonrpc.dumps([tool["name"], tool.get("description"), tool.get("inputSchema")])
-    return f"k{hashlib.sha256(content).hexdigest()[:7]}"  # The letter keeps it from being read as a number.
+    return f"k{sha256(content).hexdigest()[:7]}"  # The letter keeps it from being read as a number.
 
 
 def sent_keys(arguments: object) -> dict[str, str]:
@@ -72,10 +72,8 @@ def parts(name: str, definition: Definition, ask_with: str) -> dict[str, str]:
     if reply_size(definition.text + ending) <= room:
         return {"": definition.text + ending}
     pieces = list(_pieces(definition.text, room - _FOOTER_BYTES))
-    digest = hashlib.sha256(definition.text.encode(errors="replace")).digest()
-    tokens = [
-        f"p{n}x{hashlib.sha256(b'%d%s' % (n, digest)).hexdigest()[:6]}" for n in range(2, len(pieces) + 1)
-    ]
+    digest = sha256(definition.text.encode(errors="replace")).digest()
+    tokens = [f"p{n}x{sha256(b'%d%s' % (n, digest)).hexdigest()[:6]}" for n in range(2, len(pieces) + 1)]
 
     def footer(number: int, token: str) -> str:
         ways = [f'give {ask_with} the name "{name[:_SHOWN_NAME]}#{token}"'] if ask_with else []
@@ -87,6 +85,12 @@ def parts(name: str, definition: Definition, ask_with: str) -> dict[str, str]:
     return {token: piece + end for token, piece, end in zip(["", *tokens], pieces, endings, strict=True)}
 
 
+def part(name: str, definition: Definition, ask_with: str, token: object) -> str:
+    """The one of `parts` that a token asks for, or else the first."""
+    by_token = parts(name, definition, ask_with)
+    return by_token.get(str(token), by_token[""])
+
+
 def split_part(asked: str) -> tuple[str, str]:
     """A tool's name, and the token of a part if it has one."""
     match = _PART.fullmatch(asked.strip())
@@ -95,10 +99,8 @@ def split_part(asked: str) -> tuple[str, str]:
 
 def refusal_text(name: str, definition: Definition, sent: object, ask_with: str) -> str:
     """For a call that came without the right key."""
-    by_token = parts(name, definition, ask_with)
-    part = by_token.get(sent, by_token[""]) if isinstance(sent, str) else by_token[""]
-    key = definition.key_parameter
-    return f"Not run yet. Read these details, then call the tool again with the {key} at their end.\n\n{part}"
+    fix = f"Read these details, then call the tool again with the {definition.key_parameter} at their end."
+    return f"Not run yet. {fix}\n\n{part(name, definition, ask_with, sent)}"
 
 
 def _flat(name: str) -> str:
@@ -171,8 +173,7 @@ def details_text(
     sections: list[str] = []
     left_over = []
     for name, token in wanted.items():
-        by_token = parts(name, definitions[name], ask_with)
-        section = by_token.get(token, by_token[""])
+        section = part(name, definitions[name], ask_with, token)
         if sections and reply_size(section) > room:
             left_over.append(name)
         else:

@@ -8,7 +8,7 @@ from mcp_trim.base import limits
 from mcp_trim.config.settings import Mode, UpstreamSettings
 from mcp_trim.listing.build import make_listing
 from mcp_trim.listing.definition_text import definition_text
-from mcp_trim.listing.details import parts, reply_size, split_part
+from mcp_trim.listing.details import part, reply_size, split_part
 from mcp_trim.listing.own_names import CALL, FIND, READ, own_name
 from mcp_trim.listing.own_tools import overview
 from mcp_trim.listing.result import Definition
@@ -93,8 +93,7 @@ class Finder:
         """As text, which is shorter than JSON and can be cut between lines."""
         tool = jsonrpc.loads(self._tools[name])
         runner = self._read if jsonrpc.member(tool, "annotations", "readOnlyHint") is True else self._call
-        by_token = parts(name, Definition(f"{definition_text(tool)}\nRun it with {runner}."), self._find)
-        return by_token.get(token, by_token[""])
+        return part(name, Definition(f"{definition_text(tool)}\nRun it with {runner}."), self._find, token)
 
     def _nothing_found(self) -> dict[str, Any]:
         names = dict.fromkeys(self._tools, "")

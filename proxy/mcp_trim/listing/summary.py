@@ -23,13 +23,12 @@ _LABEL = re.compile(r"\W{0,6}+[A-Z0-9][\w ]{1,24}[:：]")
 _STATUS_CODE = re.compile(r"\W{0,3}(?:HTTP )?[1-5]\d\d\W{0,3}\s?[:：(-]")
 # What opens a section, or a sentence, on something other than the tool's purpose.
 _ASIDE = re.compile(
-    r"""\W{0,6}+(?:
-        (?:args?|arguments|param(?:eter)?s?|returns?|raises|(?:error\ )?responses?|errors?|error\ codes
-          |examples?|notes?|important|critical|warning|caution|cost(?:\ warning)?|(?:rate\ )?limits?
-          |requires|requirements|prerequisites?|permissions?|scopes?|auth|authentication
-          |参数|參數|返回|注意|示例|引数|戻り値)
-        \W{0,3}(?:[:：]|$)
-    )""",
+    r"""\W{0,6}+
+    (?:args?|arguments|param(?:eter)?s?|returns?|raises|(?:error\ )?responses?|errors?|error\ codes
+      |examples?|notes?|important|critical|warning|caution|cost(?:\ warning)?|(?:rate\ )?limits?
+      |requires|requirements|prerequisites?|permissions?|scopes?|auth|authentication
+      |参数|參數|返回|注意|示例|引数|戻り値)
+    \W{0,3}(?:[:：]|$)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _DEPRECATED = re.compile(r"\W{0,6}deprecated\b", re.IGNORECASE)

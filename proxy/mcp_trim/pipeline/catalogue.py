@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_for_app_only, is_hidden
 from mcp_trim.listing.own_names import CALL, FIND, own_name
@@ -21,7 +22,7 @@ class Catalogue:
 
     def __init__(self, array: bytes, settings: UpstreamSettings) -> None:
         """Raises ValueError if the array can't be read."""
-        self.size = len(array)
+        self.weight = limits.cache_weight(len(array))
         self.names: set[str] = set()  # Of all tools.
         self.tools: dict[str, bytes] = {}  # Those for the model, as sent. Parsed, they take far more room.
         self.read_only: set[str] = set()

@@ -61,9 +61,7 @@ class CatalogueCache:
     def __init__(self) -> None:
         self._workers = ThreadPoolExecutor(4, "search")
         self._callers: LRUCache[object, _Known] = LRUCache(limits.CALLERS)
-        self._shared: LRUCache[_Content, Catalogue] = LRUCache(
-            limits.CACHE_BYTES, lambda catalogue: limits.cache_weight(catalogue.size)
-        )
+        self._shared: LRUCache[_Content, Catalogue] = LRUCache(limits.CACHE_BYTES, lambda each: each.weight)
         self._changed: dict[str, float] = {}
 
     async def in_thread(self, work: Callable[..., _Result], *arguments: Any) -> _Result:

@@ -118,16 +118,14 @@ class Channel:
             self.session.watches.unanswered_lists.pop(key, None)
 
     def watch_reply(self, key: RequestId, watch: ReplyWatch) -> None:
-        """Several steps may watch one reply."""
-        together = [*self.watches.replies.get(key, ()), watch]
         for watches in (self.watches, self.session.watches):
-            remember(watches.replies, key, together)
+            remember(watches.replies, key, watch)
 
-    def take_reply_watches(self, key: RequestId) -> list[ReplyWatch]:
-        taken = self.watches.replies.pop(key, [])
-        if self.session.watches.replies.get(key) is taken:
+    def take_reply_watch(self, key: RequestId) -> ReplyWatch | None:
+        watch = self.watches.replies.pop(key, None)
+        if self.session.watches.replies.get(key) is watch:
             self.session.watches.replies.pop(key, None)
-        return taken
+        return watch
 
     def forget(self, key: RequestId) -> None:
         """The id now stands for another request."""

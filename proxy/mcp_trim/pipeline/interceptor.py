@@ -121,7 +121,7 @@ def _show_replies(body: bytes, channel: Channel) -> bool:
     for message in jsonrpc.messages(body):
         if jsonrpc.is_reply(message) and (key := jsonrpc.request_id(message)) is not None:
             key = key if key in channel.watches.replies else jsonrpc.as_number(key)
-            for watch in channel.take_reply_watches(key):
+            if watch := channel.take_reply_watch(key):
                 for_client &= watch(message, body)
     return for_client
 

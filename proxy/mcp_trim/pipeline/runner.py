@@ -96,8 +96,8 @@ class StepRunner:
         if role is None or not any(role in step.own_tools for step in steps):
             return None
         given = request.given
-        if given and given.details_tool == request.name and (listed := given.definitions()):
-            return None if request.name in listed else role
+        if given and given.details_tool == request.name and given.listings():
+            return None if given.definition(request.name) else role
         catalogue = await self.catalogues.for_call(request, patient=True)
         return None if catalogue and request.name in catalogue.names else role
 

@@ -2,8 +2,7 @@
 
 import time
 import weakref
-from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -41,7 +40,7 @@ class Watches:
     # `lists` keeps those that were answered too, since a reply may be replayed.
     lists: dict[RequestId | None, ListRequest] = field(default_factory=dict)
     unanswered_lists: dict[RequestId | None, ListRequest] = field(default_factory=dict)
-    replies: dict[RequestId, list[ReplyWatch]] = field(default_factory=dict)
+    replies: dict[RequestId, ReplyWatch] = field(default_factory=dict)
 
 
 @dataclass
@@ -63,9 +62,12 @@ class GivenList:
         listings = [listing for page, _ in self.pages if (listing := page())]
         return listings if len(listings) == len(self.pages) else []
 
-    def definitions(self) -> Mapping[str, Definition]:
-        """At level `brief`, those of all its pages."""
-        return ChainMap(*(page.definitions for page in self.listings()))
+    def definition(self, name: str) -> Definition | None:
+        """Of a tool on one of its pages, at level `brief`."""
+        for page, _ in self.pages:
+            if (listing := page()) and name in listing.definitions:
+                return listing.definitions[name]
+        return None
 
     def unmatched_entries(self) -> list[str]:
         """Those of the config that name no tool or parameter, once the last page has come."""

@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from mcp_trim.base import limits
+from mcp_trim.protocol.jsonrpc import array_of
 
 PAGES = 1_000  # Of one list.
 
@@ -65,4 +66,4 @@ def as_one_page(pages: Sequence[Page]) -> Page:
 def joined(arrays: Iterable[bytes]) -> bytes:
     """As one array. A server that ignores the cursor sends the same page again, and that counts once."""
     contents = dict.fromkeys(array[1:-1] for array in arrays)
-    return b"[%s]" % b",".join(content for content in contents if content.strip())
+    return array_of(content for content in contents if content.strip())

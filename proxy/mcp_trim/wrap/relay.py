@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _FORWARDED_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _GREETINGS = (b'"initialize"', b'"server/discover"')
+_SILENT = "It has not answered its client's greeting. It may be hung, or still starting."
 _LAST_WORDS_SECONDS = 0.2
 _STOP_SECONDS = 1  # After a signal, for a client that has stopped reading.
 
@@ -93,10 +94,7 @@ class StdioRelay:
         patience = time.monotonic() + limits.SILENT_SECONDS
         while self._child.process.poll() is None and not self._greeted.wait(0.1):
             if self._greeting and time.monotonic() > patience:
-                self._report(
-                    self._greeting,
-                    "It has not answered its client's greeting. It may be hung, or still starting.",
-                )
+                self._report(self._greeting, _SILENT)
                 patience = math.inf
 
     def _problem_with_exit(self, status: int) -> str:

@@ -55,12 +55,13 @@ class Brief(Step):
     async def _definition(self, request: Request, keys: Collection[str]) -> Definition | None:
         """Of the tool that is called. It asks the server only if the session's list can't tell."""
         current = self.catalogues.current_list(request)
-        known = current.definitions().get(request.name) if current else None
+        known = current.definition(request.name) if current else None
         # Callers may share a session, and another's list is good enough to accept a key by.
         if known and (known.key in keys or current is request.given):
             return known
-        latest, listed = (await self._latest(request)).get(request.name), _listed(request)
-        return _as_listed(request.name, latest, listed) if latest else listed.get(request.name)
+        listed = given.definition(request.name) if (given := request.given) else None
+        latest = (await self._latest(request)).get(request.name)
+        return _as_listed(latest, listed) if latest else listed
 
     async def _latest(self, request: Request) -> Mapping[str, Definition]:
         """Raises NoAnswerError."""
@@ -69,35 +70,31 @@ class Brief(Step):
 
     async def _details(self, request: Request) -> Decision:
         asked = _names(object_argument(request.message["params"].get("arguments")))
-        session, known = request.channel.session, _listed(request)
+        session, pages = request.channel.session, given.listings() if (given := request.given) else []
+        known = {name: each for page in reversed(pages) for name, each in page.definitions.items()}
         current = self.catalogues.current_list(request)
         if not (known and current and (current.complete or has_all(asked, known))):
             latest = await self._latest(request)
-            known = {name: _as_listed(name, each, known) for name, each in latest.items()}
+            known = {name: _as_listed(each, known.get(name)) for name, each in latest.items()}
         if session.hides_tools:
             known = {name: known[name] for name in known if not is_hidden(name, session.settings.tools)}
         text, found = details_text(asked, known, request.name)
         return replies.text(request, text, failed=not found, kind="details")
 
 
-def _listed(request: Request) -> Mapping[str, Definition]:
-    """The tools of the client's list, as far as we know it."""
-    return given.definitions() if (given := request.given) else {}
-
-
-def _as_listed(name: str, latest: Definition, listed: Mapping[str, Definition]) -> Definition:
-    return latest._replace(needs_key=listed.get(name, latest).needs_key)
+def _as_listed(latest: Definition, listed: Definition | None) -> Definition:
+    return latest._replace(needs_key=listed.needs_key) if listed else latest
 
 
 def _may_need_key(request: Request) -> bool:
     """False if the client's list has the tool whole, or doesn't have it."""
-    session, given, listed = request.channel.session, request.given, _listed(request)
+    session, given = request.channel.session, request.given
     if not session.listed_with.serves_brief or (given and given.from_start and not given.details_tool):
         return False
-    if request.name in listed:
-        return listed[request.name].needs_key
+    if given and (listed := given.definition(request.name)):
+        return listed.needs_key
     # It may be on a page that the client got before we were started.
-    return not (session.got_untrimmed or (listed and given and given.complete))
+    return not (session.got_untrimmed or (given and given.complete and given.listings()))
 
 
 def _remove(request: Request, parameter: str) -> None:
@@ -107,8 +104,8 @@ def _remove(request: Request, parameter: str) -> None:
 
 def _details_tool(request: Request) -> str:
     """Our tool's name in the client's list, unless a later page has a tool of that name."""
-    name = given.details_tool if (given := request.given) else ""
-    return "" if name in _listed(request) else name
+    given = request.given
+    return given.details_tool if given and not given.definition(given.details_tool) else ""
 
 
 def _names(arguments: Mapping[str, object]) -> list[str]:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft7Validator, Draft202012Validator
 from jsonschema.validators import validator_for
 
-from harness import LIST, compact
+from harness import LIST, call, compact
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.listing.brief_schema import brief_schema
@@ -21,6 +21,7 @@ from mcp_trim.pipeline.channel import Channel
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.revisions import REVISION
 from pipeline.scripted import documented
 from rules.generators import arguments, fields, schema, some_tool
 
@@ -58,12 +59,12 @@ def test_a_brief_schema_accepts_every_call_that_the_original_does(seed):
         Draft7Validator.check_schema(brief_schema(original))
         assert brief["inputSchema"]["properties"].keys() > original["properties"].keys()
         for _ in range(20):
-            call = arguments(chance, with_null=True)
-            if before.is_valid(call):
+            sent = arguments(chance, with_null=True)
+            if before.is_valid(sent):
                 accepted += 1
-                assert after.is_valid(call), (original, brief, call)
-                assert after.is_valid(call | {"details_key": "k0"})
-            still_refused += not after.is_valid(call)
+                assert after.is_valid(sent), (original, brief, sent)
+                assert after.is_valid(sent | {"details_key": "k0"})
+            still_refused += not after.is_valid(sent)
     assert min(accepted, still_refused) > 300
 
 
@@ -78,6 +79,29 @@ def test_details_lose_no_word_but_the_keywords_that_their_layout_shows():
     layout |= {"schema", *re.findall(r"\w+", "http https json org draft 07 2020 12")}
     for _, tool in generated_tools(0):
         assert words_in(tool) - layout <= set(re.findall(r"\w+", definition_text(tool)))
+
+
+def test_stateless_callers_on_one_pipe_each_get_their_own_details():
+    def sent_by(caller, request):
+        meta = {REVISION: "2026-07-28", "key": caller}
+        return {**request, "params": {**request.get("params", {}), "_meta": meta}}
+
+    async def send(channel, request):
+        await interceptor.from_server(compact({"id": request["id"], "result": {"tools": []}}), channel)
+
+    async def details_for(caller):
+        request = sent_by(caller, call("tool_details", names=["bind_book"]))
+        return (await interceptor.from_client(compact(request), [request], channel)).answer
+
+    async def session():
+        await interceptor.from_client(compact(sent_by("ann", LIST)), [sent_by("ann", LIST)], channel)
+        await interceptor.from_server(b'{"id":1,"result":{"tools":%s}}' % TOOLS, channel)
+        assert b"# bind_book" in await details_for("ann")
+        assert b"Not tools of this server" in await details_for("bob")
+
+    interceptor = Interceptor([], make_listing)
+    channel = Channel(Session(SessionRecord("books", "stdio")), BRIEF, send)
+    asyncio.run(session())
 
 
 def decision_for(body):

@@ -22,6 +22,9 @@ UNREADABLE = {
     "too deep": lambda: listed().replace(b'"object"', b"[" * 5_000 + b"]" * 5_000),
     "an escaped key": lambda: listed().replace(b'"tools"', b'"\\u0074ools"'),
     "over the limit": lambda: listed(padding=33 * 2**20),
+    "tools past the limit": lambda: compact(
+        {"id": 1, "result": {"padding": " " * 33 * 2**20, "tools": [tool("drop_db")]}}
+    ),
 }
 
 
@@ -57,6 +60,7 @@ def through(mock, serve, http, config_file):
     ("style", "fault"),
     [
         *(("json", fault) for fault in UNREADABLE),
+        ("stdio", "tools past the limit"),
         *((style, fault) for style in ("events", "stdio") for fault in ("a cp1252 byte", "over the limit")),
     ],
 )
@@ -116,9 +120,10 @@ async def test_by_default_a_number_answered_as_text_is_trimmed(through, style):
     assert b"to process" not in (await through(style, listed("1"), "level: safe"))[0]
 
 
-async def test_by_default_a_list_under_a_strange_id_passes_and_is_logged(through):
-    got, log = await through("json", listed("other"), "level: safe")
-    assert got == listed("other")
+@pytest.mark.parametrize("style", ["json", "stdio"])
+async def test_by_default_a_list_under_a_strange_id_passes_and_is_logged(through, style):
+    got, log = await through(style, listed("other"), "level: safe")
+    assert got.strip() == listed("other")
     assert "list_untrimmed" in log
 
 

@@ -99,10 +99,14 @@ class Channel:
         settings = self.session.settings
         return settings.gated and (settings.on_demand or settings.guard or settings.serves_brief)
 
+    def is_shared(self, request: Message) -> bool:
+        """Whether other callers than this request's may be in the same session."""
+        return self.session.anonymous or is_stateless(request)
+
     def caller(self, request: Message) -> bytes:
         """Differs between two requests that the upstream might give different tools."""
         meta = member(request, "params", "_meta")
-        if not isinstance(meta, dict) or not (self.session.anonymous or is_stateless(request)):
+        if not isinstance(meta, dict) or not self.is_shared(request):
             return self.credentials()
         lasting = sorted((key, ascii(value)) for key, value in meta.items() if key not in _PER_REQUEST)
         return self.credentials() + (hashlib.sha256(ascii(lasting).encode()).digest() if lasting else b"")

@@ -77,7 +77,7 @@ class ListReplies:
             return request
         if channel.session.hides_tools:  # The client may well accept it.
             return ListRequest(reply.get("id"), first_page=True, caller=b"unknown")
-        if channel.resumed or (channel.exchange and watches.unanswered_lists):
+        if channel.resumed or watches.unanswered_lists:
             reason = "its id is not that of a tools/list that mcp-trim saw"
             self._reporter.untrimmed(channel.session.record, reason)
             channel.session.got_untrimmed = True

@@ -43,9 +43,9 @@ class Request:
     @property
     def given(self) -> GivenList | None:
         """The list that this caller has, if we know it."""
-        session = self.channel.session
-        is_anothers = session.given and session.anonymous and session.given.caller != self.caller
-        return None if is_anothers else session.given
+        given = self.channel.session.given
+        is_anothers = given and self.channel.is_shared(self.message) and given.caller != self.caller
+        return None if is_anothers else given
 
     def exact(self) -> Message:
         """Slower than `message`, and fit to be written back."""

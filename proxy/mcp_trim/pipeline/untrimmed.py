@@ -58,8 +58,12 @@ def _may_be_a_list(start: bytes | None, channel: Channel) -> bool:
         return True
     if is_due and channel.exchange:  # It answers a tools/list, with the list or with an error page.
         return b'"tools"' in start or len(start) > _ERROR_PAGE_BYTES
-    tools = _JSON_START.match(start) and jsonrpc.TOOLS_ARRAY.search(start)  # A line of a log is no list.
-    return tools is not None and not _NOT_A_LIST.search(start, 0, tools.start())
+    if not _JSON_START.match(start):  # A line of a log, perhaps.
+        return False
+    tools = jsonrpc.TOOLS_ARRAY.search(start)
+    if _NOT_A_LIST.search(start, 0, tools.start() if tools else len(start)):
+        return False
+    return bool(tools) or jsonrpc.request_id(jsonrpc.id_near(start)) in channel.watches.unanswered_lists
 
 
 def _other_replies(batch: bytes) -> list[bytes]:

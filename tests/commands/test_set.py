@@ -45,6 +45,7 @@ def test_comments_stay_and_the_reverse_restores_the_bytes(config_file):
         ("tools.only=a, b", "tools only", ["a", "b"]),
         ("tools.only=[a, 'b,c']", "tools only", ["a", "b,c"]),
         ("tools.only=[ab]*", "tools only", ["[ab]*"]),
+        ("tools.only=[[a]]", "tools only", ["[[a]]"]),
         ("tools.pin+=*_admin", "tools pin", ["*_admin"]),
         ("rules.filler+={name}, as given", "rules filler", ["{name}, as given"]),
         ("describe.a.b.description=x: #1 = 2", "describe a.b description", "x: #1 = 2"),
@@ -86,6 +87,8 @@ def test_a_full_path_may_hold_a_name_with_dots_and_a_command_its_environment():
         ("github level=hush", "'safe', 'compact' or 'brief'"),
         ("github level+=brief", "is no list"),
         ("github level=", "--unset level"),
+        ("github tools.only=", "--unset tools.only"),
+        ("github env={[a]:hush}", "env"),
         ("github url=hush", "must be an http:// or https:// URL"),
         ("github guard=true env.K=hush", "go with `command`"),
         ("github headers.K hush", "KEY=VALUE"),
@@ -108,9 +111,19 @@ def test_what_is_not_there_is_named(config_file):
     assert "No server is called time yet" in set_("time", "guard=true")
 
 
-def test_it_says_when_every_tool_comes_back():
+@pytest.mark.parametrize("change", ["tools.only-=a", "tools.only=[]", "--unset=tools.only"])
+def test_it_says_when_every_tool_comes_back(change):
     set_("db", "tools.only=a")
-    assert "every tool that isn't hidden is listed" in set_("db", "tools.only-=a")
+    assert "every tool that isn't hidden is listed" in set_("db", change)
+
+
+def test_it_says_that_observe_mode_hides_nothing():
+    assert "hides nothing" in set_("db", "mode=observe", "tools.hide+=a")
+
+
+def test_the_words_of_a_command_may_repeat():
+    set_("db", "command=run -e A", "command+=-e B")
+    assert Config().upstream("db").command == ("run", "-e", "A", "-e", "B")
 
 
 def test_it_mends_a_wrong_file(config_file):

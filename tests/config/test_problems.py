@@ -46,12 +46,19 @@ def problem(config_file, text):
         "rules: {skip: [Bearer %s]}",
         "clients: {Bearer %s}",
         "guard: %s",
+        "rules: {skip: [%sTOKEN]}",
+        "%sTOKEN: x",
     ],
 )
 def test_a_secret_in_the_wrong_place_is_never_quoted(config_file, line, secret):
     message = problem(config_file, OWN + line.replace("%s", secret) + "\n")
     assert "Hush" not in message
     assert message.startswith((": line 4: ", ": line 5: "))
+
+
+def test_a_line_that_runs_on_from_a_url_never_becomes_its_host(config_file):
+    message = problem(config_file, OWN + "  Authorization Bearer Hush")
+    assert ("line 3: upstreams.a.url" in message, "hush" in message.lower()) == (True, False)
 
 
 def test_a_url_in_place_of_a_name_is_never_quoted(config_file):
@@ -66,8 +73,9 @@ def test_a_url_in_place_of_a_name_is_never_quoted(config_file):
         ('ca_file: "C:\\Users\\ca.pem"', "Put a Windows path in single quotes"),
         ('ca_file: "\\ud83d"', "half of an emoji"),
         ("port: 1\n---\nport: 2", "a second document"),
+        ("connect_timeout: inf", "finite number"),
         ("port: \x00", "control character"),
-        ("port: " + "[" * 5000, "not valid YAML"),
+        ("port: " + "[" * 600, "not valid YAML"),
         (
             OWN + "oauth: {client_secrt: x}",
             "line 4: upstreams.a.oauth: unknown key; did you mean client_secret?",

@@ -91,6 +91,8 @@ def test_saving_again_and_again_never_unhides_a_tool(valid, config_file):
         ("[drop_db]", "[drop_db", {"db"}),
         ("      hide", "\thide", {"db"}),
         ("guard: true", "guard: maybe", {"git"}),
+        ("guard: true", "guard: true\n  tools:\n    hide: [push]", {"git"}),
+        ("guard: true", "guard: true\ntools:\n  hide: [push]", {"git"}),
         ("level:", "levle:", set()),
         ("level: compact", "level: [", set()),
         ("upstreams:", "upstream:", set()),
@@ -106,6 +108,16 @@ def test_one_mistake_stops_only_the_server_that_it_concerns(valid, config_file, 
 def test_what_a_refused_file_hides_is_hidden_too(valid, config_file):
     config_file.write_text(VALID.replace("[drop_db]", "[query]").replace("guard:", "gaurd:"))
     assert starts("db").tools.hide == ("drop_db", "query")
+
+
+@pytest.mark.parametrize(
+    ("edited", "only"), [("[a, b, c]", ("a", "b")), ("[b, c]", ("b",)), ("c", ("a", "b"))]
+)
+def test_a_refused_file_brings_no_tool_back(config_file, edited, only):
+    config_file.write_text("upstreams: {db: {tools: {only: [a, b]}}}")
+    config_for_wrap("db")
+    config_file.write_text(f"levle: safe\nupstreams: {{db: {{tools: {{only: {edited}}}}}}}")
+    assert starts("db").tools.only == only
 
 
 def test_with_no_copy_the_valid_part_of_the_file_is_used(config_file):

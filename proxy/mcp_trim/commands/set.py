@@ -91,8 +91,9 @@ def set_settings(
             before = Config(path)
         for edit in edits:
             notes += _absent(edit, file)
+            had_items = bool(file.get(edit.keys))
             file.apply(edit)
-            if edit.action == "remove" and edit.keys[-1] == "only" and not file.get(edit.keys):
+            if edit.keys[-1] == "only" and had_items and not file.get(edit.keys):
                 notes.append("tools.only is empty now, so every tool that isn't hidden is listed.")
         after, changed = Config(path, (b"", file.checked())), file.changed
         if not dry_run:

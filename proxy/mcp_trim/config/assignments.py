@@ -75,7 +75,8 @@ def keys_for(upstream: str, path: str) -> tuple[Keys, Any]:
 
 def _items(key: str, text: str) -> list[str]:
     with contextlib.suppress(ConfigError):  # A glob may begin with a bracket too.
-        if text.startswith("[") and isinstance(items := syntax.parsed(text, key), list):
+        items = syntax.parsed(text, key) if text.startswith("[") else None
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
             return items
     if key == "command":
         words = shlex.shlex(text, posix=True)
@@ -93,7 +94,8 @@ def _typed(keys: Keys, value: object) -> Any:
     """As the file would be read, so that `Brief` is written as `brief`, and `yes` as `true`."""
     given = Edit(keys, "set", value).applied_to({})
     if keys[0] == "upstreams" and keys[2:3] in (("env",), ("cwd",)):
-        return value  # These are valid only beside `command`, which the check of the whole file sees to.
+        # These are valid only beside a command. Whether the file has one is checked later.
+        given["upstreams"][keys[1]]["command"] = "any"
     typed = value_at(checked(given, "command line"), keys)
     return int(typed) if isinstance(typed, float) and typed.is_integer() else typed
 
@@ -106,13 +108,13 @@ def edit_for(upstream: str, assignment: str) -> Edit:
         )
     keys, kind = keys_for(upstream, parts["key"].strip())
     action, text = _ACTIONS[parts["sign"]], parts["value"]
+    if not text.strip():
+        raise UserError(printable(f"{keys[-1]} has no value. To remove it, use --unset {parts['key']}."))
     if get_origin(kind) is tuple:
         items = _items(keys[-1], text)
         return Edit(keys, action, items if action == "remove" else _typed(keys, items))
     if action != "set":
         raise UserError(printable(f"{keys[-1]} is no list, so {parts['sign']}= can't change it. Use =."))
-    if not text:
-        raise UserError(printable(f"{keys[-1]} has no value. To remove it, use --unset {parts['key']}."))
     is_group = is_section(kind) or get_origin(kind) is Mapping
     return Edit(keys, "set", _typed(keys, syntax.parsed(text, "command line") if is_group else text))
 

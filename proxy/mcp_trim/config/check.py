@@ -16,7 +16,7 @@ from mcp_trim.config.section import is_section
 _SCALARS: dict[type, CoreSchema] = {
     str: schemas.str_schema(),
     int: schemas.int_schema(),
-    float: schemas.float_schema(),
+    float: schemas.float_schema(allow_inf_nan=False),
     bool: schemas.bool_schema(),
 }
 _PLAIN_REASONS = {

@@ -67,10 +67,10 @@ class Editor:
         self._change(Edit(keys, "unset"), YamlText(self.text).without(keys, keep))
 
     def add(self, keys: Keys, items: Sequence[str]) -> None:
-        """Appends to a list the items that it doesn't have."""
+        """Appends to a list the items that it doesn't have. Only a command's words may repeat."""
         present = as_list(self.get(keys))
-        new = [item for item in dict.fromkeys(items) if item not in present]
-        if new:
+        missing = [item for item in dict.fromkeys(items) if item not in present]
+        if new := list(items) if keys[-1] == "command" else missing:
             self._set_list(keys, present + new, YamlText(self.text).with_items(keys, new))
 
     def remove(self, keys: Keys, items: Sequence[str], keep: int = 0) -> None:

@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -111,11 +112,24 @@ def despite(verdict: Verdict, config_path: Path, content: bytes, name: str) -> d
     is_new = verdict.given is None and is_named and value_at(last, ("upstreams", name)) is None
     if usable is None or is_new or name in verdict.at_fault:
         raise UserError(f"{verdict.problem}\n{name} won't start until this is corrected: it may hide a tool.")
-    tools = ("upstreams", name, "tools")
-    for edit in (Edit((*tools, "hide"), "add"), Edit((*tools, "only"), "set")):
-        if patterns := value_at(verdict.given, edit.keys):  # What the refused file hides is hidden too.
-            usable = edit._replace(value=patterns).applied_to(usable)
+    # What the refused file hides is hidden too, and it brings no tool back.
+    hide, only = (("upstreams", name, "tools", key) for key in ("hide", "only"))
+    if patterns := value_at(verdict.given, hide):
+        usable = Edit(hide, "add", patterns).applied_to(usable)
+    before, after = (value_at(given, only) or [] for given in (usable, verdict.given))
+    if patterns := [pattern for pattern in after if pattern in before or not before]:
+        usable = Edit(only, "set", patterns).applied_to(usable)
     return usable
+
+
+def _short_of_an_indent(given: Any, problems: Sequence[Problem]) -> list[str]:
+    """The upstreams that are followed by a `tools`, `hide` or `only` which stands too far to the left."""
+    upstreams = value_at(given, ["upstreams"])
+    if not isinstance(upstreams, dict):
+        return []
+    stray = {"tools", "hide", "only"} & {key for problem in problems for key in problem.keys[:2]}
+    in_order = [*upstreams, *(after for key, after in pairwise(given) if key == "upstreams")]
+    return [str(name) for name, after in pairwise(in_order) if after in stray]
 
 
 def _without(given: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
@@ -138,11 +152,13 @@ def _check(config_path: Path, content: bytes) -> Verdict:
     try:
         return Verdict(_without_secrets(check.checked_file(content, config_path)))
     except ConfigError as error:
-        given = None
+        given, at_fault = None, [problem.upstream for problem in error.problems]
         with contextlib.suppress(ConfigError):
-            rest = _without(syntax.parsed(syntax.decoded(content, config_path), config_path), error.problems)
+            as_written = syntax.parsed(syntax.decoded(content, config_path), config_path)
+            at_fault += _short_of_an_indent(as_written, error.problems)
+            rest = _without(as_written, error.problems)
             given = None if rest is None else _without_secrets(check.checked(rest, config_path))
-        return Verdict(given, error.message, [problem.upstream for problem in error.problems])
+        return Verdict(given, error.message, at_fault)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class ConfigError(UserError):
 
 def is_plain_word(text: object) -> bool:
     """Whether it reads as a misspelt setting or name, and not as a token."""
-    return isinstance(text, str) and bool(re.fullmatch(r"[A-Za-z_/-]{1,30}\d{0,2}", text))
+    return isinstance(text, str) and bool(re.fullmatch(r"(?!.*[A-Z]{3})[A-Za-z_/-]{1,30}\d{0,2}", text))
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

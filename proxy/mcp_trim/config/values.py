@@ -48,7 +48,9 @@ def _variable_name(name: str) -> None:
 def check_url(url: str) -> None:
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        # YAML joins an over-indented line, which may hold a secret, to the URL above it. Hosts are logged.
+        is_one_word = len((parts.hostname or "").split()) == 1
+        if parts.scheme in ("http", "https") and is_one_word and parts.port != 0:
             return
     except ValueError:
         pass

@@ -74,6 +74,9 @@ def effects(edits: Sequence[Edit], before: Config, after: Config) -> list[str]:
         if not lists:
             lines.append("No list is known yet to measure this on. `mcp-trim plan CLIENT` asks the servers.")
         lines.append("A running client may keep its old list until it reconnects. Reload its MCP servers.")
+    for name in sorted({edit.keys[1] for edit in edits if edit.keys[2:3] == ("tools",)}):
+        if after.upstream(name).mode == "observe":
+            lines.append(f"{name} is in observe mode, which hides nothing. To end that, set its mode=strip.")
     if (before.settings.host, before.settings.port) != (after.settings.host, after.settings.port):
         lines.append(
             "Restart `mcp-trim serve`. Installed clients keep the old address until `install` runs again."

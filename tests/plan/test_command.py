@@ -8,6 +8,7 @@ import pytest
 
 from harness import LIST, call, compact, free_port, run
 from mcp_trim.config.file import Config
+from mcp_trim.ledger.database import ledger_path
 from mcp_trim.listing.tokens import tool_tokens
 from plan.catalogues import entry, tools
 
@@ -190,6 +191,35 @@ def test_two_clients_share_a_server_and_each_gets_what_suits_it(cline, tmp_path,
     assert Config().upstream("more", "claude-code").level == "safe"
     assert run("plan", "--undo").returncode == 0
     assert Config().given == {}
+
+
+def test_a_list_of_allowed_tools_keeps_a_server_off_on_demand(tmp_path):
+    """The client would drop `call_tool`, and with it every tool."""
+    shop = entry(tmp_path, "shop", tools(30), includeTools=[tool["name"] for tool in tools(30)])
+    gemini = Client(tmp_path, "gemini-cli", "gemini-cli-mcp-client", shop=shop)
+    plan = gemini.plan("--budget", "900", "--apply")
+    assert (steps(plan), plan["fits"], "call_tool" in plan["notes"][0]) == ({"shop": "brief"}, False, True)
+    assert "tool_details" in gemini.servers["shop"]["includeTools"]
+
+
+def test_a_plan_with_no_client_gets_round_no_installed_clients_rules(tmp_path):
+    bans = entry(tmp_path, "bans", tools(30), disabledTools=["delete_invoice"])
+    approves = entry(tmp_path, "approves", tools(30), autoApprove=["get_invoice"])
+    client = Client(tmp_path, "cline", "Cline", bans=bans, approves=approves)
+    client.run(command="install")
+    assert [len(client.listed(name)) for name in client.servers] == [30, 30]
+    assert run("plan", "--budget", "900", "--apply").returncode == 0
+    bans, approves = map(Config().upstream, client.servers)
+    assert (bans.on_demand, approves.on_demand, approves.tools.pin) == (False, True, ("get_invoice",))
+
+
+def test_a_damaged_ledger_costs_a_plan_only_what_it_knew_of_use(tmp_path, config_file):
+    shop = entry(tmp_path, "shop", tools(30))
+    config_file.write_text(json.dumps({"upstreams": {"shop": {"command": [shop["command"], *shop["args"]]}}}))
+    ledger_path().parent.mkdir(exist_ok=True)
+    ledger_path().write_bytes(b"not a database" * 100)
+    plan = json.loads(run("plan", "--format", "json").stdout)
+    assert (plan["servers"][0]["step"], "which tools are in use" in plan["notes"][0]) == ("brief", True)
 
 
 async def test_a_url_is_routed_and_the_need_for_serve_is_stated(tmp_path, upstream, config_file):

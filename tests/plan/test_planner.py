@@ -49,6 +49,19 @@ def test_tools_in_regular_use_stay_whole():
     assert after(plan).upstream("big").tools.pin == ("get_invoice",)
 
 
+@pytest.mark.parametrize("text", ["level: brief", "upstreams: {big: {level: brief}}"])
+def test_they_do_so_too_where_the_user_chose_brief(config_file, text):
+    config_file.write_text(text)
+    [row] = make_plan([server("big", 40, calls={"get_invoice": 40}, sessions=9)], Config(), CLINE).rows
+    assert (row.step, row.pinned, len(row.edits)) == ("brief", ("get_invoice",), 1)
+
+
+def test_pins_from_use_give_way_to_a_budget():
+    servers = [server("big", 40, calls={"get_invoice": 40}, sessions=9, restricted=frozenset({"get_order"}))]
+    plan = make_plan(servers, Config(), CLINE, make_plan(servers, Config(), CLINE).planned.tokens - 1)
+    assert (steps(plan), plan.rows[0].pinned, plan.fits) == ({"big": "brief"}, (), True)
+
+
 def test_a_budget_moves_the_costliest_first_and_no_more_than_it_must():
     servers = [server("mid", 30), server("big", 60), server("low", 20)]
     usual = make_plan(servers, Config(), CLINE).planned.tokens
@@ -74,7 +87,7 @@ def test_a_server_with_a_banned_tool_goes_on_demand_only_once_that_is_hidden(con
 
 
 def test_on_demand_never_takes_away_a_prompt():
-    plan = make_plan([server("big", 60, asks_first=frozenset({"delete_invoice"}))], Config(), CLINE, 1500)
+    plan = make_plan([server("big", 60, restricted=frozenset({"delete_invoice"}))], Config(), CLINE, 1500)
     assert steps(plan) == {"big": "brief"}
 
 

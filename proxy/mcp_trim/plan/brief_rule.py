@@ -33,11 +33,15 @@ def pinning(server: Server, names: list[str], config: Config) -> list[Edit]:
     return [Edit(server.keys("tools", "pin"), "add", patterns)] if patterns and server.name else []
 
 
-def brief_edits(server: Server, config: Config, client: KnownClient) -> list[Edit]:
+def regular_pins(server: Server, config: Config, client: KnownClient) -> list[Edit]:
+    """Keeps whole the tools in regular use that `brief` would shorten."""
     settings = server.settings(config, client)
     in_brief = costs.listed(server, replace(settings, level="brief"), client).in_brief
-    regular = [name for name in in_regular_use(server) if name in in_brief]
-    return [Edit(server.keys("level"), "set", "brief"), *pinning(server, regular, config)]
+    return pinning(server, [name for name in in_regular_use(server) if name in in_brief], config)
+
+
+def brief_edits(server: Server, config: Config, client: KnownClient) -> list[Edit]:
+    return [Edit(server.keys("level"), "set", "brief"), *regular_pins(server, config, client)]
 
 
 def total_in_brief(servers: list[Server], config: Config, client: KnownClient) -> costs.Cost:

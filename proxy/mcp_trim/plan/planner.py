@@ -8,7 +8,7 @@ from mcp_trim.config.edits import Edit, value_at
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_hidden
-from mcp_trim.listing.own_names import DETAILS, FIND, own_role
+from mcp_trim.listing.own_names import CALL, DETAILS, FIND, own_role
 from mcp_trim.plan import brief_rule, costs
 from mcp_trim.plan.costs import Cost
 from mcp_trim.plan.server import Server
@@ -78,9 +78,9 @@ class _Choice:
         settings = server.settings(config, client)
         self._is_free = server.installable and settings.mode == "strip" and not client.searches_tools
         # `call_tool` would run these under another name, which the client's rule doesn't know.
-        ruled = server.banned | server.asks_first
+        ruled = server.banned | server.restricted
         self._bans = sorted(name for name in ruled if not is_hidden(name, settings.tools))
-        if self._bans and settings.on_demand and server.installable:
+        if self._bans and settings.on_demand and server.installable and client.name:
             self.edits = self._unless_set([Edit(self._for_client("on_demand"), "set", False)])
             self._note_bans()
         self._standing = self.edits
@@ -116,20 +116,28 @@ class _Choice:
     def untouched(self) -> list[Edit]:
         return self._standing
 
-    def in_brief(self) -> list[Edit]:
+    def is_brief_already(self) -> bool:
+        return self.server.settings(self._config.with_edits(self._standing), self._client).serves_brief
+
+    def in_brief(self, *, pin_regular: bool = True) -> list[Edit]:
         if not self._is_free:
             return self._standing
         config = self._config.with_edits(self._standing)
-        return self._standing + self._unless_set(brief_rule.brief_edits(self.server, config, self._client))
+        level, *pins = brief_rule.brief_edits(self.server, config, self._client)
+        pins = pins if pin_regular else []
+        return self._standing + (pins if self.is_brief_already() else self._unless_set([level, *pins]))
 
     def on_demand(self, *, pin_regular: bool = True) -> list[Edit]:
         """The edits chosen so far, if the server can't take this step."""
         server = self.server
-        if self._is_free and self._bans:
+        if self._is_free and server.bans_call_tool:
+            self.note = f"on_demand needs {CALL}, which {self._client.title}'s rules don't allow."
+        elif self._is_free and self._bans:
             self._note_bans()
         if (
             not self._is_free
             or self._bans
+            or server.bans_call_tool
             or value_at(self._config.given, server.keys("on_demand")) is not None
         ):
             return self.edits
@@ -166,7 +174,9 @@ class _Planner:
     def choose(self) -> None:
         for choice in self.choices:
             before, after = choice.listed(choice.edits), choice.listed(choice.in_brief())
-            if brief_rule.pays(choice.server, before, after, self._total_in_brief):
+            if choice.is_brief_already() or brief_rule.pays(
+                choice.server, before, after, self._total_in_brief
+            ):
                 choice.take(choice.in_brief())
         self._make_room_for_tool_details()
         self._while(self.over_tool_limit, "tools", _Choice.on_demand)
@@ -175,6 +185,8 @@ class _Planner:
         self._while(self.over_budget, "tokens", _Choice.on_demand)
         for is_over, measure in ((self.over_tool_limit, "tools"), (self.over_budget, "tokens")):
             self._while(is_over, measure, lambda choice: choice.on_demand(pin_regular=False))
+        if self._tool_limit is None:
+            self._while(self.over_budget, "tokens", lambda choice: choice.in_brief(pin_regular=False))
 
     def _make_room_for_tool_details(self) -> None:
         """Where only our tools pass the client's limit, the servers that gain least do without `brief`."""

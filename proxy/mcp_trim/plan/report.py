@@ -54,7 +54,7 @@ def notes(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -
         )
     elif client is ANY_CLIENT and any(row.step == "on_demand" and row.edits for row in plan.rows):
         found.append(
-            "With no client named, its approvals and bans are unknown, and on_demand gets round them. "
+            "A client on another machine may have bans, and on_demand gets round them. "
             "Hide each banned tool: `mcp-trim set NAME tools.hide+=TOOL`."
         )
     return found + _limit_notes(plan, client, budget, survey)

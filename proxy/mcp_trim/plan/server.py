@@ -27,7 +27,8 @@ class Server:
     prefix: str = ""  # What the client puts before the name of each of its tools.
     approved: frozenset[str] = frozenset()  # The tools that the client runs unasked, by their names.
     banned: frozenset[str] = frozenset()
-    asks_first: frozenset[str] = frozenset()  # Those that need a prompt where `call_tool` would not.
+    restricted: frozenset[str] = frozenset()  # Those whose ban or prompt `call_tool` would get round.
+    bans_call_tool: bool = False  # As a list of allowed tools does.
     shared: bool = False  # Whether another client uses it under the same name.
     installed: bool = True  # Whether the client reaches it through us now.
     installable: bool = True

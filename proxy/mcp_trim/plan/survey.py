@@ -1,11 +1,16 @@
 """Gathers the servers to plan for: a client's own, or those of the config and the ledger."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
+from mcp_trim.install import journal
 from mcp_trim.install import servers as entries
+from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.tool_rules import ToolRules
 from mcp_trim.ledger import database
 from mcp_trim.listing.own_names import CALL
 from mcp_trim.plan import recorded
@@ -45,30 +50,49 @@ def reason_to_leave(entry: entries.Server, config: Config) -> str:
     return entry.problem
 
 
+def _with_rules(server: Server, its_entries: Sequence[entries.Server]) -> Server:
+    """It may stand in several settings files, and all their rules count."""
+    all_rules = [each.rules for each in its_entries]
+
+    def tools(holds: Callable[[ToolRules, str], bool]) -> frozenset[str]:
+        return frozenset(name for name in server.tool_names for rules in all_rules if holds(rules, name))
+
+    asks_first = tools(lambda rules, name: rules.approves(CALL) and not rules.approves(name))
+    return replace(
+        server,
+        approved=tools(ToolRules.approves_by_name),
+        banned=tools(ToolRules.bans),
+        restricted=tools(ToolRules.bans) | asks_first,
+        bans_call_tool=any(rules.bans(CALL) for rules in all_rules),
+    )
+
+
 def _question(its_entries: list[entries.Server], config: Config, seconds: float) -> Question:
-    """A server that stands in several of the client's files is asked once, and all their rules count."""
-    entry, rules = its_entries[0], [each.rules for each in its_entries]
+    entry = its_entries[0]
+    server = Server(
+        entry.name,
+        (),
+        title=entry.entry.name,
+        flags=entry.flags,
+        prefix=entry.rules.prefix,
+        shared=bool(entry.other_clients),
+        installed=entry.installed,
+    )
 
     async def ask() -> Server:
-        server = with_list(Server(entry.name, ()), await entries.tools_of(entry, config, seconds))
-        names = server.tool_names
-        return replace(
-            server,
-            title=entry.entry.name,
-            flags=entry.flags,
-            prefix=entry.rules.prefix,
-            approved=frozenset(name for name in names if any(each.approves_by_name(name) for each in rules)),
-            banned=frozenset(name for name in names if any(each.bans(name) for each in rules)),
-            asks_first=frozenset(
-                name
-                for name in names
-                if any(each.approves(CALL) and not each.approves(name) for each in rules)
-            ),
-            shared=bool(entry.other_clients),
-            installed=entry.installed,
-        )
+        return _with_rules(with_list(server, await entries.tools_of(entry, config, seconds)), its_entries)
 
     return Question(entry.entry.name, ask)
+
+
+def _installed_entries(config: Config) -> Iterator[entries.Server]:
+    """Of every client on this machine, in its usual files and in those that `install` changed."""
+    places: list[tuple[str, Path | None]] = [(client, None) for client in CLIENTS]
+    with journal.opened(read_only=True) as record:
+        changed = {(change.client, path) for path, changes in record.changes.items() for change in changes}
+    for client, path in places + [(client, Path(path)) for client, path in changed if client in CLIENTS]:
+        with contextlib.suppress(UserError):  # Most clients have no file.
+            yield from (entry for entry in entries.list_servers(client, path, config) if entry.installed)
 
 
 def of_client(listed: list[entries.Server], config: Config, seconds: float, progress: Progress) -> Survey:
@@ -87,8 +111,9 @@ def of_config(config: Config, seconds: float, progress: Progress) -> Survey:
     """A served upstream is asked. For one that doesn't answer, or is wrapped, the ledger's list stands in."""
     survey, served = Survey(), [name for name, own in config.settings.upstreams.items() if own.served]
     survey.ask([question_for_upstream(name, config, seconds) for name in served], progress)
-    answered = {server.name: server for server in survey.servers}
-    with database.snapshot(database.ledger_path()) as db:
+    answered, survey.servers = {server.name: server for server in survey.servers}, []
+    from_ledger = {}  # If it can't be read, `add_use` says why.
+    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
         latest = {}
         for _, session in sorted(recorded.sessions_in_use(db, config), key=lambda pair: pair[1].listed or 0):
             latest[session.upstream] = session
@@ -98,6 +123,9 @@ def of_config(config: Config, seconds: float, progress: Progress) -> Survey:
     for name, reason in [each for each in survey.left_alone if each.title in answered]:
         survey.notes.append(f"{name}: {reason} Its list is taken from the ledger.")
     survey.left_alone = [each for each in survey.left_alone if each.title not in answered]
-    survey.servers = list(answered.values())
+    installed = list(_installed_entries(config))
+    for server in answered.values():
+        ruled = _with_rules(server, [entry for entry in installed if entry.name == server.name])
+        survey.servers.append(replace(ruled, banned=frozenset()))  # Another client may get those tools.
     survey.add_use()
     return survey

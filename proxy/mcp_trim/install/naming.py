@@ -69,6 +69,7 @@ class Names:
     def __init__(self, config: Config, journal: Journal, files: Sequence[SettingsFile], proxy: URL) -> None:
         self._journal, self._proxy = journal, proxy
         self._entries = [entry for file in files for entry in file.entries]
+        self._present = set(map(_where, self._entries))
         self._opened = {str(file.path.resolve()) for file in files}
         given = config.settings.upstreams
         self._upstreams = {name: own for name, own in given.items() if not is_trial(name)}
@@ -106,7 +107,7 @@ class Names:
         """What `install` did to the entry that this one replaces, the surest first."""
         changes = [change for change in self._journal.of(entry.path) if change.kind != "approved"]
         recorded = {change.keys for change in changes}
-        renamed = [e for e in self._entries if e.path == entry.path and e.keys not in recorded]
+        renamed = [e for e in self._entries if e.keys not in recorded and e.path == entry.path]
         for change in reversed(changes):
             if change.keys == entry.keys and not any(made_by(change, other) for other in renamed):
                 yield change
@@ -114,12 +115,11 @@ class Names:
             if change.keys == entry.keys and not self._used_by_others(change.name, entry):
                 yield change
         # It may have moved, to another of the client's files or another of Claude Code's projects.
-        present = set(map(_where, self._entries))
         for path, changes in self._journal.changes.items():
             if path in self._opened or not os.path.exists(path):  # noqa: PTH110 (never raises)
                 for change in changes:
                     is_namesake = (change.client, change.keys[-1]) == (entry.client.name, entry.name)
-                    if is_namesake and present.isdisjoint(self._users[change.name]):
+                    if is_namesake and self._present.isdisjoint(self._users[change.name]):
                         yield change
 
     def _has_only_settings(self, name: str) -> bool:
@@ -134,7 +134,8 @@ class Names:
 
     def for_command(self, entry: Entry) -> str:
         earlier = next(self._earlier(entry), None)
-        same_server = (name for name, users in self._users.items() if fingerprint(entry) in users.values())
+        own = fingerprint(entry)
+        same_server = (name for name, users in self._users.items() if own in users.values())
         name = earlier.name if earlier else next(same_server, "") or self._free_name(entry)
         self._use(name, entry)
         return name

@@ -185,3 +185,18 @@ async def test_a_copy_of_a_routed_entry_keeps_its_account(settings, serve, bank,
     old.servers = {"db": {"url": f"{bank}?key=new"}}
     await old.run("install", find=True)
     assert [await account(file.servers["db"]) for file in (copy, old)] == ["old", "new"]
+
+
+async def test_what_is_hidden_under_an_entrys_name_stays_hidden_from_its_own_account(
+    settings, serve, bank, account
+):
+    theirs = f"url: '{bank}?key=theirs', headers: {{X-Api-Key: theirs}}, tools: {{hide: [drop_db]}}"
+    proxy = serve(config=f"upstreams: {{db: {{{theirs}}}, web: {{{theirs}}}}}")
+    file = settings({"db": {"url": f"{bank}?key=mine"}, "web": {"url": f"{bank}/other"}}, proxy=proxy)
+    await file.run("install")
+    assert await account(file.servers["db"]) == "mine"
+    assert [Config().upstream(name).tools.hide for name in ("db-2", "web-2")] == [("drop_db",), ()]
+    await file.run("uninstall")
+    assert "mine" not in Config().path.read_text()
+    await file.run("install")
+    assert Config().upstream(name_of(file.servers["db"])).tools.hide == ("drop_db",)

@@ -39,13 +39,14 @@ class Additions:
             }
             for keys, value in values.items():
                 self._edits.append(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
-            if name not in written:
-                written = self._record.extended.setdefault(self.path, {})
+            has_settings = name not in written
         else:
             earlier = given.get(candidate.upstream.settings_from, {})
             kept = {key: value for key, value in earlier.items() if key not in _CONNECTION_KEYS}
             self._edits.append(Edit(("upstreams", name), "set", connection | kept))
-        written[name] = connection
+            has_settings = bool(kept)
+        # From an upstream with the user's settings, `uninstall` takes only the connection.
+        (self._record.extended.setdefault(self.path, {}) if has_settings else written)[name] = connection
 
     def keep_on_safe(self, client: str) -> bool:
         """False if the user has set these keys, or has taken ours out."""

@@ -31,7 +31,7 @@ class Upstream(NamedTuple):
     name: str
     account: str = ""
     is_new: bool = False  # The config lacks it, or has only settings or an older URL under that name.
-    settings_from: str = ""  # The entry's earlier name, if it can't keep that.
+    settings_from: str = ""  # The name that has this server's settings, if the entry can't have it.
 
 
 def fingerprint(entry: Entry) -> str:
@@ -176,12 +176,18 @@ class Names:
         return bool(earlier or name == entry.name) and not entry.connection.get("headers")
 
     def _add_upstream(self, entry: Entry, earlier: Change | None) -> str:
-        keeps_name = earlier is not None and self._can_take_over(earlier.name, entry)
+        keeps_name = earlier and self._can_take_over(earlier.name, entry)
         name = earlier.name if earlier and keeps_name else self._free_name(entry)
         account = self._free_account(entry, name, earlier)
+        settings_from = earlier.name if earlier else self._namesake(entry)
         self._upstreams[name] = UpstreamSettings(url=entry.url, oauth=OAuthClient(account=account))
-        self._new[name] = Upstream(name, account, True, earlier.name if earlier and not keeps_name else "")
+        self._new[name] = Upstream(name, account, True, settings_from)
         return name
+
+    def _namesake(self, entry: Entry) -> str:
+        """The upstream with the entry's name, if it is the same server under other credentials."""
+        url = self._upstreams.get(entry.name, UpstreamSettings()).url
+        return entry.name if url.partition("?")[0] == entry.url.partition("?")[0] else ""
 
     def _can_take_over(self, name: str, entry: Entry) -> bool:
         """Whether the name may stand for another URL or account. No secret may follow it there."""

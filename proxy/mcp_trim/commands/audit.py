@@ -10,7 +10,7 @@ from mcp_trim.audit.blanks import describe_block
 from mcp_trim.audit.findings import findings_for
 from mcp_trim.audit.report import Report, make_report
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.commands.options import WithCommand, config_option, header_option
+from mcp_trim.commands.options import WithCommand, config_option, header_option, timeout_option
 from mcp_trim.config.file import Config
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
@@ -99,13 +99,7 @@ def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: in
 )
 @click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the list in this file.")
 @header_option
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    default=60,
-    metavar="SECONDS",
-    help="How long a server may take over its whole list. Default: 60.",
-)
+@timeout_option(default=60)
 @click.option("--name", help="Use the settings of this upstream of the config file.")
 @config_option
 def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], **given: Any) -> None:

@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -62,3 +64,9 @@ level_option = click.option(
     help="safe removes what the same tool already says (the default), compact also what another tool says. "
     "brief holds back each tool's documentation until the model is about to use it.",
 )
+
+
+def timeout_option(default: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    seconds = click.FloatRange(0, 86_400, min_open=True)
+    text = f"How long a server may take to list its tools. Default: {default}."
+    return click.option("--timeout", type=seconds, default=default, metavar="SECONDS", help=text)

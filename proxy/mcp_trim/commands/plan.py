@@ -11,7 +11,7 @@ import click
 from mcp_trim.base import logs
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.base.formatting import command_line, counted
-from mcp_trim.commands.options import new_config_option
+from mcp_trim.commands.options import new_config_option, timeout_option
 from mcp_trim.config.file import Config
 from mcp_trim.install import report as install_report
 from mcp_trim.install.clients import CLIENTS
@@ -118,13 +118,7 @@ def _nothing_to_plan(client: str | None, has_servers: bool) -> str:
 )
 @click.option("--proxy", default="", metavar="URL", help="Where `serve` runs, as for `install`.")
 @new_config_option
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86400, min_open=True),
-    default=30,
-    metavar="SECONDS",
-    help="How long to wait for a server. Default: 30.",
-)
+@timeout_option(default=30)
 @click.option("--format", "output", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
 def plan(
     client: str | None,

@@ -12,8 +12,7 @@ from .model import Failure, Level, Options, Template, Trimmed
 from .rules import RULES
 from .rules.templates import stamped_on
 from .schema.walk import LimitError
-from .text.wording import loses_much
-from .text.words import lowered
+from .text.wording import loses_much, vocabulary
 
 DEFAULTS = Options()
 _MAX_ROUNDS = 20
@@ -65,7 +64,7 @@ def _trimmed_alone(tool: dict[str, Any], options: Options) -> Draft:
     checked = ("docstring", "boilerplate") if options.level == "safe" else ("docstring",)
     evidence = (pair for change in draft.changes if change.rule in checked for pair in change.evidence)
     removed = [text for text, _ in evidence] if draft.description != tool.get("description") else []
-    if removed and loses_much(" ".join(removed), lowered(as_text(draft.top.schema).replace("\\n", " "))):
+    if removed and loses_much(" ".join(removed), vocabulary(as_text(draft.top.schema).replace("\\n", " "))):
         # Null defaults bear on what the sections lose, so without them a second trim would decide otherwise.
         return _settle(Draft(tool, replace(options, skip=(*options.skip, *checked, "null-defaults"))))
     return draft

@@ -39,6 +39,25 @@ def test_each_style_moves(section):
     assert trimmed(f"Lends it.\n\n{section}\n\nSlow at night.") == ("Lends it.\n\nSlow at night.", moved)
 
 
+def test_numpy_types_are_not_taken_for_prose_once_white_space_is_tidied():
+    given = tool(
+        "lend", "Lends it.\n\nParameters:\n-----------\ndue : str\n    A weekday", due=string(title="Due")
+    )
+    assert descriptions(checked([given], Options())[0]) == {"due": "A weekday"}
+
+
+@pytest.mark.parametrize(("label", "goes"), [("Deadline", True), ("Not on", False)])
+def test_an_entry_that_follows_the_label_of_the_description(label, goes):
+    text, _ = trimmed("Lends it.\nArgs:\n  due: Monday or Friday", due=string(f"{label}: Monday or Friday"))
+    assert (text == "Lends it.") is goes
+
+
+def test_a_few_cjk_words_of_filler_do_not_hold_a_section_in_place():
+    entries = "\n    limit: 返却する最大件数\n    name: 名前"
+    given = tool("list_books", f"Lists books.\nArgs:{entries}", limit=string(), name=string())
+    assert checked([given], Options())[0]["description"] == "Lists books."
+
+
 def test_filler_is_dropped_on_the_way():
     assert trimmed("Lends it.\nArgs:\n  copies: The copies") == ("Lends it.", {"due": None, "copies": None})
 

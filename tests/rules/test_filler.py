@@ -75,6 +75,17 @@ create_shelf | private:b | Whether the shelf should be private
 list_books | include_lost:b | Include lost books in the results
 solve | pet | Pet struct for Pet
 solve | grid | An enumeration.
+mean | numbers:a | Array of numbers to find the mean of
+random_shuffle | items:a | List of items to shuffle
+browser_fill | value | Value to fill
+generate_chart | width:i | Set the width of the chart.
+list_books | count:i | Limits the number of items in the response
+list_books | limit:i | 返回结果的最大数量
+list_books | order | Sort order
+search_books | q | Search query
+get_slide | slide_index:i | Index of the slide to get information about
+list_shelf_books | shelf_id | ID of the shelf whose books should be returned
+create_loan | is_draft:b | Indicates whether the loan is a draft
 """
 
 FACTS = """
@@ -199,6 +210,16 @@ create_quota | tags:a | Tags to apply the quota to
 create_summary | tab | Tab for the summary
 create_task | user_id | ID of the user to create the task for
 create_task | task_id | Unique ID of the task
+mean | numbers:a | Array of numbers to find the median of
+phone_call | number | Number to call
+text_replace | value | Value to replace
+cell_update | value | Value to update
+update_chart | width:i | Set the width of the chart
+get_orders | order | Sort field
+solve | limit:i | 返回字节的最大数量
+list_books | limit:i | Limits the number of bytes in the response
+list_messages | user_id | ID of the user whose mentions should be returned
+get_slide | slide | Slide index
 create_page_from_template | folder_id | ID of the folder containing the template
 """
 
@@ -216,6 +237,21 @@ def test_a_fact_stays(row):
 def test_new_goes_without_saying_once_an_id_picks_the_thing():
     given = tool("update_shelf", "Updates it.", shelf_id=string(), name=string("New name"))
     assert descriptions(run("filler", with_keywords(given, required=["shelf_id"])))["name"] is None
+    assert run("filler", given) == given
+
+
+def test_a_limit_and_a_page_size_are_told_apart():
+    given = tool(
+        "list_books",
+        "Lists books.",
+        limit=string("Maximum number of books to return"),
+        page_size=string("Number of books to return per page"),
+    )
+    assert run("filler", given) == given
+
+
+def test_of_two_values_the_verb_tells_which_is_which():
+    given = tool("form_fill", "Fills it.", value=string("Value to fill"), old_value=string())
     assert run("filler", given) == given
 
 

@@ -15,6 +15,8 @@ from rules.support import (
         "\n\nRaises:\n    OSError: the printer jammed",
         "\n\nReturns a receipt with the shelf mark.",
         " Returns a receipt.",
+        " Returns a receipt with:\n- days: 1 to 7",
+        "\n\nReturns: Confirmation message",
         '\n\n### Responses:\n\n**Example:**\n```json\n{"use": 1}\n\n# Late\n```',
         "\n\nReturns an object with:\n- days: 1 to 7",
     ],
@@ -37,6 +39,8 @@ def test_prose_about_the_reply_goes(rest):
         "Lends it. Returns a ticket. It expires at noon.",
         "Lends it.\noutput: a file name",
         "Weighs it.\n\nReturns:\n    The weight in grams",
+        "Weighs it.\n\nReturns: The size in MB",
+        "Lends it.\n\nReturns: A confirmation code",
         "List vans. Returns vans for hire with prices.",
         "Lends it.\n\nOutput: Writes a receipt (title, day) as\nPlain text. The desk files it.",
         "Lends it.\nArgs:\n    returns: how many came back",
@@ -49,6 +53,13 @@ def test_near_misses(text):
 def test_what_tells_two_tools_apart_stays():
     tools = [tool("a", "Finds books.\n\nReturns: titles"), tool("b", "Finds books.\n\nReturns: covers")]
     assert run("replies", *tools) == tools
+
+
+def test_a_long_list_of_fields_stays_on_one_tool():
+    fields = " Returns these:\n- title: Printed\n- author: Surname, initials\n- shelf: Floor, aisle, row"
+    texts = ["Finds the books that a reader may borrow.", "Finds the books that are back this week."]
+    trimmed = run("replies", tool("a", texts[0] + fields), tool("b", texts[1] + fields))
+    assert [each["description"] for each in trimmed] == [texts[0] + fields, texts[1]]
 
 
 def test_an_output_schemas_prose_goes():

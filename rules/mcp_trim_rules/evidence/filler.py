@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from ..draft import Draft
@@ -14,6 +15,7 @@ from .class_names import repeats_names
 from .description import Description, read
 from .matching import GENERATOR, match
 from .name_slots import Parameter, name_slots, parameter_at
+from .roles.own_parameter import MOST_NEIGHBOURS
 from .tool_action import LONGEST, Action, action_of, gerund, participle
 from .tool_slots import tool_slots
 
@@ -64,9 +66,18 @@ def filler_evidence(text: str, node: Node, draft: Draft) -> Evidence | None:
         if not all(map(known.__contains__, other_words)):
             return None
     slots = tool_slots(parameter_at(node), node, action, description.words)
+    return match(description, slots, _usual_meanings(node, action) if "results" in slots else ())
+
+
+def _usual_meanings(node: Node, action: Action) -> tuple[str, ...]:
     meanings = forms.WHEN_READING if action.only_reads else forms.USUAL_MEANINGS
-    usual = meanings.get("".join(normal_words(node.name)), ()) if "results" in slots else ()
-    return match(description, slots, usual)
+    usual = meanings.get("".join(normal_words(node.name)), ())
+    if usual in forms.SIZES and node.parent:
+        # Beside a `page_size`, only prose tells whether `limit` is for one page or for all.
+        names = islice(node.parent.schema.get("properties", ()), MOST_NEIGHBOURS)
+        if sum(meanings.get("".join(normal_words(name[:LONGEST]))) in forms.SIZES for name in names) > 1:
+            return ()
+    return usual
 
 
 @lru_cache(maxsize=4096)

@@ -16,7 +16,8 @@ GRAMMAR = (
     "{name} for {attribute_owner}",  # Title for the page
     f"{_NAME} for {{task}}",  # Options for the simulation, in `simulate`
     f"{_NAME} to_apply_to|to_set_on|to_add_to {{new_thing}}",  # Tags to apply to the new view
-    "{thing} of {owner}",  # Entry point of the function, on `entry_point_path`
+    "set {name} of|for {new_thing}",  # Set the width of the chart, in `generate_chart`
+    "{thing} of|associated_with {owner}",  # Entry point of the function, on `entry_point_path`
     "{thing} for {attribute_owner}",
     "{code_name} of|for {thing}",  # The PlaceId for the place
     "{name} in {product}",  # Map ID in Acme
@@ -29,7 +30,8 @@ GRAMMAR = (
     f"{{owner}} {_NAME} {{to_verb}}",  # Comment ID to delete, on `id`
     "{path} to {owner} {to_verb}?",  # Path to the file to delete
     f"{{to_verb}} {{owner}}? {_NAME}",  # The same, in the order of Chinese
-    "{amount} to_return|to_retrieve|to_fetch",  # Maximum number of pages to return, on `max_pages`
+    f"{_NAME} to_find|to_calculate|to_compute {{computed}} of|for",  # Numbers to find the mean of, in `mean`
+    "{amount} to_return|to_retrieve|to_fetch|to_load",  # Maximum number of pages to return, on `max_pages`
 )
 
 PLACES = (
@@ -37,6 +39,7 @@ PLACES = (
     "{name} {link} which to {verb} {object}",  # ID of the board from which to list cards
     "{name} {link} which new? {object} {is_there}",  # ID of the board to which the card will be added
     "{name} to_which new? {object} {added_to}",
+    "{name} whose {object} should_be_returned|to_return|to_list",  # ID of the board whose cards to list
     "{name} where new? {object} {is_there}",  # ID of the board where the card is located
     "{name} {containing} new? {object} {its_verb}?",  # ID of the board that contains the card to delete
 )
@@ -50,10 +53,10 @@ FLAGS = (
 )
 
 FILTERS = (
-    "{filter} {results}? by specific? {results}? {name}",  # Filter cards by status
+    "{filter} {results}? by specific|their? {results}? {name}",  # Filter cards by status
     "{filter} {results}? by specific? {thing}",  # Filter by board, on `board_id`
     f"{_NAME} {{filter}}",
-    "{name} of {results} to_return|to_retrieve|to_list",
+    "{name} of {results} to_return|to_retrieve|to_fetch|to_list",
     f"{_NAME} to {{filter}} {{results}}? by?",
 )
 
@@ -70,10 +73,11 @@ GENERATORS = (
 
 ALL = (*GRAMMAR, *PLACES, *FLAGS, *FILTERS, *GENERATORS)
 
-_TO_RETURN = "to_return|to_retrieve|to_fetch|to_get?"
-_PAGING = "for_pagination?"
+_TO_RETURN = "to_return|to_retrieve|to_fetch|to_get|to_load|to_list|to_be_returned|returned?"
+_PAGING = "for_pagination|in_response?"
 _LIMIT = (
-    f"maximum? number_of {{listed}} {_TO_RETURN} {_PAGING}",
+    f"maximum|limit|limit+? number_of {{listed}} {_TO_RETURN} {_PAGING}",
+    "return {listed}? maximum? quantity limit?",  # The same, in the order of Chinese
     f"maximum {{listed}} {_TO_RETURN}",
     f"pagination|result? {{name}} {_PAGING}",
 )
@@ -90,6 +94,7 @@ _PAGE = (
     f"pagination? page number? {_TO_RETURN} {_PAGING}",
     f"page number? of {{listed}} {_TO_RETURN}",
 )
+SIZES = (_LIMIT, _PAGE_SIZE)
 USUAL_MEANINGS = {
     **dict.fromkeys(("limit", "maximumresult+", "maximumitem+"), _LIMIT),
     **dict.fromkeys(("perpage", "pagesize"), _PAGE_SIZE),
@@ -106,10 +111,17 @@ USUAL_MEANINGS = {
 WHEN_READING = USUAL_MEANINGS | {
     **dict.fromkeys(
         ("query", "keyword", "keyword+", "term"),
-        ("search {name} string?", "search {name} for {listed}", "{name} to_search_for"),
+        (
+            "search {name} string?",
+            "search keyword",
+            "search {name} for|for_finding|to_find {listed}",
+            "{name} to_search_for",
+        ),
     ),
     **dict.fromkeys(("count", "number"), _LIMIT),
     "direction": ("sort direction", "direction of sort"),
+    "order": ("sort order",),
+    "q": ("search query",),
     "format": ("output format",),
     "sort": ("what to_sort {listed}? by", "sort order", "sort order of|for {listed}"),
 }
@@ -127,6 +139,17 @@ FIXED_WORDS = {
         "when true",
         "true to",
         "true if",
+        "set to true to",
+        "if set to true",
+        "flag to",
+        "boolean to",
+        "indicate+ whether",
+        "indicate+ if",
+        "indicating whether",
+        "flag indicating whether",
+        "flag indicating if",
+        "specify+ whether",
+        "specify+ whether to",
     ),
     "new": ("new", "updated"),
     "filter": ("filter",),
@@ -134,6 +157,9 @@ FIXED_WORDS = {
     "added_to": ("will be added", "will belong"),
     "owning": ("that own+",),
     "is_there": ("is located", "are located", "belong+"),
+    "about": tuple(
+        f"{noun} {link}" for noun in ("information", "detail+") for link in ("about", "for", "on")
+    ),
     "active": ("to", "you want to"),
     "passive": ("to be", "being", "that will be"),
 }

@@ -19,7 +19,7 @@ _SOURCES = {
         "the name above it": "parent",
         "the tool's verb": "verb to_verb its_verb is_there new filter task containing added_to",
         "the tool's object": "object owner attribute_owner new_thing results listed",
-        "the tool's name": "tool rest product",
+        "the tool's name": "tool rest product computed",
         GENERATOR: "class_word",
     }.items()
     for slot in slots.split()

@@ -50,7 +50,9 @@ def _both_numbers(each: Iterable[Words]) -> list[Words]:
 
 def thing_of(words: Words) -> Words:
     """What a name refers to: "user" for `user_id` and `user`. Empty for a bare `id`."""
-    return words[:-1] if words and singular(words[-1]) in english.REFERENCES else words
+    # Alone, `index` may be a thing of its own, as in a search engine.
+    is_reference = words and (singular(words[-1]) in english.REFERENCES or words[1:][-1:] == ("index",))
+    return words[:-1] if is_reference else words
 
 
 @lru_cache(maxsize=2048)

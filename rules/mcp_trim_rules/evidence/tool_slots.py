@@ -10,7 +10,7 @@ from .roles import acted_on, attribute, place, query
 from .roles.own_parameter import Fillings, OwnParameter
 from .tool_action import LONGEST, Action, Words, endings, gerund
 
-_PLACE_WORDS = frozenset({"to", "which", "where", "containing", "that"})
+_PLACE_WORDS = frozenset({"to", "which", "where", "containing", "that", "whose"})
 
 
 def tool_slots(parameter: Parameter, node: Node, action: Action, said: Words) -> Slots:
@@ -56,6 +56,7 @@ def _of_a_field(holder: Node) -> Fillings:
 def _of_own_parameter(own: OwnParameter, action: Action, said: Words) -> Fillings:
     yield from _longer_names(own, action)
     yield from query.fillings(own, action)
+    yield from acted_on.of_an_operand(own, action)
     for clause in action.clauses:
         yield from acted_on.fillings(own, clause)
         yield from attribute.fillings(own, clause, action)

@@ -11,7 +11,7 @@ from ..text.docstrings import Entry, ParameterSection, parameter_sections
 from ..text.normal_form import states_fact
 from ..text.sections import without_lines
 from ..text.word_lists import english
-from ..text.wording import covers
+from ..text.wording import covers, wording
 from ..text.words import lowered, mentions
 from .schema_echo import without_echoes
 
@@ -89,11 +89,17 @@ def _source(text: str, node: Node, draft: Draft) -> str:
         return "the parameter's description"
     if "schema-echo" not in draft.options.skip:
         text, _ = without_echoes(text, node, draft)
-    if text and covers(present, text):
+    if text and (covers(present, text) or _ends_with(present, text)):
         return "the parameter's description and schema"
     if not text or ("filler" not in draft.options.skip and filler_evidence(text, node, draft)):
         return "the names and the schema"
     return ""
+
+
+def _ends_with(present: str, text: str) -> bool:
+    """Whether the entry is what follows a description's label: "Travel mode: car or bus"."""
+    label, colon, rest = present.partition(": ")
+    return bool(colon) and wording(rest) == wording(text) and not states_fact(label)
 
 
 def _has_room(node: Node, text: str) -> bool:

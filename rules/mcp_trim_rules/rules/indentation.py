@@ -21,7 +21,8 @@ _WRAP = re.compile(
     rf"""|(?:{_SMALL_WORD})\n {{0,3}}+(?=[A-Za-z`("'](?![\w ]{{0,30}}:)))"""
 )
 _HEADING = r"^(?=\S.{0,40}+(?<=[:：])\n )(?!.*\b(?i:example|code|script|yaml|format|template))(.++)"
-_UNDERLINE = re.compile(r"(?m)^(\w[\w ]{0,30}:)\n(?:-{3,}+|={3,}+)$")
+# Under "Parameters:", the line tells that each entry's first line is a type.
+_UNDERLINE = re.compile(r"(?m)^(?!(?i:param|arg|keyword|input))(\w[\w ]{0,30}:)\n(?:-{3,}+|={3,}+)$")
 # The one line of a docstring's section, or a flat list, needs no margin to show where it belongs.
 _ONE_LINE = re.compile(r"(?m)^((?:Returns?|Raises|Yields|Notes?):)\n ++(\S.*+)(?=\n\n\S|\Z)")
 _FLAT_LIST = re.compile(

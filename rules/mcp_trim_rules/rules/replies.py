@@ -10,8 +10,7 @@ from ..text.normal_form import content_words
 from ..text.sections import heading_pattern, outside_fences, section_at, without_lines
 from ..text.sentences import with_gaps, without_sentences
 from ..text.word_lists import english
-from ..text.wording import is_warning, loses_much
-from ..text.words import lowered
+from ..text.wording import is_warning, loses_much, vocabulary
 
 _HEADING = heading_pattern("output|returns?|返回|responses?|example responses?|error responses?|raises")
 _SOURCE = "the reply itself"
@@ -21,17 +20,18 @@ _ANY_REPLY = frozenset("return json list array detail information data id name s
 # A line that breaks off in the middle of its sentence.
 _UNFINISHED = re.compile(rf"(?:[,(]|\b(?:{'|'.join(sorted(english.STOP_WORDS))}))\Z")
 # A reply that is a bare number doesn't show its unit.
-_UNIT = re.compile(rf"\b(?:in|as an?) (?:\w++/\w|(?:{'|'.join(sorted(english.UNITS))})s?\b)")
+_UNIT = re.compile(rf"(?i)\b(?:in|as an?) (?:\w++/\w|(?:{'|'.join(sorted(english.UNITS))})s?\b)")
 _REFERS_BACK = re.compile(r"[-*•]|(?:\S++ ){0,2}(?i:this|these|those|it|its|they|them|each)\b")
 # Outside a section, "Returns" may as well begin a limit, a condition or the next step.
 _TERMS = re.compile(
     r"\d|`|\b(?:if|when|unless|only|not|no|so|most|you|can|may|needed|future|later|subsequent|immediately)\b"
 )
+_FIELD_LIST = re.compile(r"(.*+)(?<=:)(?:\n *+[-*] \w++: .*+)++")
 # Advice on calling often strays into such a section.
 _ADVICE = re.compile(
     r"(?i)\b(?:used?|do not|don't|pass(?:ed)?|call|must|should|require[sd]?"
     r"|poll|retry|then|note|warning|important|never|always)\b"
-    r"|\(as in |请|請|必须|必須|使用|调用|ください|사용|호출"
+    r"|\(as in |(?<!申)[请請](?!求)|必须|必須|使用|调用|ください|사용|호출"
 )
 
 
@@ -40,9 +40,14 @@ def _edit(drafts: list[Draft]) -> None:
     remarks = {draft: _remarks(text, draft) for draft, (text, _) in shortened.items()}
     if any(remarks.values()):
         rests = {draft: _without(shortened[draft][0], remarks[draft]) for draft in drafts}
-        elsewhere = lowered(" ".join(f"{draft.name} {rest}" for draft, rest in rests.items()))
+        elsewhere = vocabulary(" ".join(f"{draft.name} {rest}" for draft, rest in rests.items()))
+        with_lists = set(elsewhere)  # Also the words of the lists of fields that have stayed so far.
         for draft, rest in rests.items():
-            if remarks[draft] and not _tells_what_it_is_for(" ".join(remarks[draft]), rest, draft, elsewhere):
+            said = " ".join(remarks[draft])
+            is_list = _FIELD_LIST.fullmatch(said)
+            if said and _tells_what_it_is_for(said, rest, draft, with_lists if is_list else elsewhere):
+                with_lists.update(vocabulary(said) if is_list else ())
+            elif said:
                 shortened[draft] = rest, shortened[draft][1] + remarks[draft]
     # What a tool returns may be all that tells it from another.
     sources = Counter(text for text, _ in {(text, d.description) for d, (text, _) in shortened.items()})
@@ -110,7 +115,10 @@ def _tells_what_it_is_for(remarks: str, rest: str, draft: Draft, elsewhere: set[
 
 
 def _is_one_remark(text: str) -> bool:
-    return text.startswith("Returns ") and not text.endswith(":") and not _TERMS.search(text)
+    if not text.startswith("Returns ") or text.endswith(":"):
+        return False
+    fields = _FIELD_LIST.fullmatch(text)
+    return not _TERMS.search(fields[1] if fields else text)
 
 
 def _is_only_about_reply(text: str, draft: Draft) -> bool:

@@ -9,11 +9,12 @@ from ..model import Evidence
 from ..schema.walk import Node, without_null
 from ..text.claims import judge, spells
 from ..text.sentences import leans_on_previous, with_gaps, without_sentences
-from ..text.words import mentions
+from ..text.word_lists import english
+from ..text.words import lowered, mentions
 
 _HINTS = "default|optional|required|can be|(int|(str|(float|(bool".split("|")
 _CJK_HINTS = _HINTS + "默认 預設 可选 可選 选填 選填 必 デフォルト 任意 기본 선택 필수".split()
-_FACTS = ("type", "default", "enum", "minimum", "maximum")
+_FACTS = ("type", "default", "enum", "minimum", "maximum", "maxLength")
 _INDIRECT = frozenset({"anyOf", "$ref", "items"})
 _DIGIT = re.compile(r"\d")
 _BRACKETS = re.compile(r" ?[(（\[]([^()（）\[\]\n]{1,300}+)[)）\]]")
@@ -60,7 +61,7 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
         return text, ()
     if "enum" in schema and mentions(text, _BY_PLACE):
         schema = _less(schema, "enum")
-    echoes = _Echoes(schema, node.presence)
+    echoes = _Echoes(schema, node.presence, node.name)
     text = echoes.without_default_mark(text)
     parts = with_gaps(text)
     replacements = {}
@@ -87,7 +88,8 @@ def _may_state_values(text: str, schema: dict[str, Any]) -> bool:
     choices = schema.get("enum")
     if isinstance(choices, list) and choices and (not isinstance(choices[0], str) or choices[0] in text):
         return True
-    return ("minimum" in schema or "maximum" in schema) and _DIGIT.search(text) is not None
+    is_bounded = "minimum" in schema or "maximum" in schema or "maxLength" in schema
+    return is_bounded and _DIGIT.search(text) is not None
 
 
 def _less(schema: dict[str, Any], keyword: str) -> dict[str, Any]:
@@ -106,8 +108,9 @@ def _facts(node: Node, draft: Draft) -> dict[str, Any]:
 class _Echoes:
     """Takes the echoes out of the sentences of one description."""
 
-    def __init__(self, schema: dict[str, Any], required: bool | None) -> None:
+    def __init__(self, schema: dict[str, Any], required: bool | None, name: str) -> None:
         self.schema = schema
+        self.name = name
         self.required = required
         self.removed: list[str] = []
 
@@ -149,6 +152,12 @@ class _Echoes:
         rest = body[label.end() :]
         if _CONDITION.match(rest) or _GOES_ON.match(rest):
             return body
+        if body[0].isupper() and rest[:1].islower():
+            # Any other word may be a value or a name whose case matters.
+            word = rest.partition(" ")[0]
+            if word not in english.STOP_WORDS and word not in lowered(self.name):
+                return body
+            rest = rest[0].upper() + rest[1:]
         # "Optional fields to include" is about the fields.
         is_single = self.schema.get("type") in ("string", "integer", "number") and not _PLURAL.match(rest)
         return self._drop(label[1], rest) if label[2] or (is_single and self.required is False) else body
@@ -199,13 +208,14 @@ class _Echoes:
         return body
 
     def _without_tail(self, body: str, *, is_first: bool) -> str:
-        """Without a closing ", default 20" or ", optional, default is 20"."""
+        """Without a closing ", default 20", ", max 80" or ", optional, default is 20"."""
         default = {"default": self.schema["default"]} if "default" in self.schema else {}
+        facts = _less(_less(self.schema, "type"), "enum")
         commas = list(_COMMA.finditer(body, max(len(body) - 100, 0)))
         for comma in commas[-2:] if commas and not _CONDITION.search(body) else ():
             before, tail = body[: comma.start()], body[comma.end() :]
             is_ours = is_first and not _LISTING.search(before)
-            if _is_all_echo(tail, default, self.required if is_ours else None):
+            if _is_all_echo(tail, facts if is_ours else default, self.required if is_ours else None):
                 return self._drop(tail, before)
         return body
 

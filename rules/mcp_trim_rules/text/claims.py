@@ -17,7 +17,7 @@ MINIMUM = rf"(?i:\bmin(?:imum)?{_IS}|\bbe at least |最小{_IS})"
 MAXIMUM = rf"(?i:\bmax(?:imum)?{_IS}|\bbe at most |最大(?:支持)?{_IS})"
 RANGE = rf"`?({NUMBER})`?(?: ?(?:[-–~]|\.\.) ?| to )`?({NUMBER})`?"
 BETWEEN = rf"(?i:\bbetween) `?({NUMBER})`? and `?({NUMBER})\b`?"
-REQUIRED = "(?i:required|mandatory|必填|必需|必須|필수)"
+REQUIRED = "(?i:required|mandatory|必填|必需|必須|必传|필수)"
 CHOICES = (
     r"(?i:\bone of(?: the following)?(?: values)?|\beither"
     r"|\b(?:valid|possible|allowed|accepted|supported|available|permitted) (?:values|options|choices)"
@@ -26,7 +26,8 @@ CHOICES = (
 
 _PRESENCE = re.compile(
     r"(?i)(?:this (?:field|parameter|property|argument) is )?"
-    rf"(?:({REQUIRED})|optional|可选|可選|选填|選填|任意|선택)(?: field| parameter|字段|参数|项)?"
+    rf"(?:({REQUIRED}|必要(?=字段|参数))|optional|非必填|可选|可選|选填|選填|任意|선택)"
+    r"(?: field| parameter|字段|参数|项)?"
 )
 _VALUE = r"""\S++|'[^']*+'|"[^"]*+["]"""
 _IF_OMITTED = "if (?:not (?:specified|provided|set)|omitted)"
@@ -35,6 +36,7 @@ _DEFAULT = re.compile(
     rf"|({_VALUE}) by default|with ({_VALUE}) being the default"
 )
 _BOUND = re.compile(rf"(?i)(?:the |must )?(?:({MINIMUM})|{MAXIMUM})`?({NUMBER})`?")
+_LENGTH = re.compile(rf"(?i)(?:{MAXIMUM}|(?:at most|up to|max(?:imum)? length:?) )({NUMBER}) char(?:acter)?s")
 _RANGE = re.compile(rf"(?i)(?:(?:(?:valid )?range|(?:取值)?范围){_IS}|from |must be )?(?:{RANGE}|{BETWEEN})")
 _CHOICES = re.compile(
     rf"(?i)(?:(?:(?:must|can|should) be )?{CHOICES}|(?:can|must) be|values"
@@ -63,6 +65,8 @@ def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | 
         return stated == "None" and required is False
     if match := _BOUND.fullmatch(clause):
         return _is_bound(match[2], schema, "minimum" if match[1] else "maximum")
+    if match := _LENGTH.fullmatch(clause):
+        return _is_bound(match[1], schema, "maxLength")
     if match := _RANGE.fullmatch(clause):
         low, high = filter(None, match.groups())
         return _is_bound(low, schema, "minimum") and _is_bound(high, schema, "maximum")

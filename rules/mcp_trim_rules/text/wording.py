@@ -14,7 +14,8 @@ _WARNING = re.compile(
     r"|(?:use|call|run)(?: \w++){0,2} only|ask the user|approval|consent|costs?"
     r"|nicht|niemals|keinen Fall|jamais|ne pas|nunca|no (?:use|usar)|não|нельзя)\b"
     r"|forbid|prohib|disallow|verboten|interdit|proibid|vietat|запрещ"
-    r"|warning|caution|danger|irreversib|permanent|destructive|undone|confirm|charge|overwrit|wipe|erase|untrusted"
+    r"|warning|caution|danger|irreversib|permanent|destructive|undone|confirm(?!ation (?:message|of|that))"
+    r"|charge|overwrit|wipe|erase|untrusted"
     r"|警告|不可逆|不可恢复|無法復原|不要|不得|禁|勿|确认|確認|元に戻|ないで|경고|금지|마세요|안 됩니다"
 )
 _ARTICLES = frozenset({"the", "a", "an"})
@@ -35,10 +36,18 @@ def is_warning(text: str) -> bool:
     return _WARNING.search(text) is not None
 
 
+def vocabulary(text: str) -> set[str]:
+    """Its words in lower case. CJK text has no spaces, so there each character counts."""
+    words = lowered(text)
+    if text.isascii():
+        return words
+    return {part for word in words for part in (word if is_cjk(word) else [word])}
+
+
 def loses_much(removed: str, kept: set[str]) -> bool:
-    """Whether `removed` has more words outside `kept`, which is in lower case, than an empty phrase could."""
-    lost = lowered(removed) - kept - english.FRAME
-    return sum(len(word) // 2 + 1 if is_cjk(word) else 1 for word in lost) > _MOST_LOST_WORDS
+    """Whether `removed` has more words outside the vocabulary `kept` than an empty phrase could."""
+    lost = vocabulary(removed) - kept - english.FRAME
+    return sum(0.5 if is_cjk(word) else 1 for word in lost) > _MOST_LOST_WORDS
 
 
 def covers(text: str, other: str) -> bool:

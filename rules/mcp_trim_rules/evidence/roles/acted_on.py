@@ -2,8 +2,18 @@
 
 from ...text.word_lists import english
 from ..forms import FIXED_WORDS
-from ..tool_action import Clause, Words, participle
+from ..tool_action import Action, Clause, Words, participle
 from .own_parameter import Fillings, Name, OwnParameter
+
+
+def of_an_operand(own: OwnParameter, action: Action) -> Fillings:
+    """What else would `shuffle` do with `items`, or `mean` with `numbers`?"""
+    operands = ("value", "number", "item") if own.schema.type == "array" else ("value",)
+    is_operand = " ".join(own.name.words) in operands and all(o.last not in operands for o in own.neighbours)
+    # With these verbs, a value may be the old one or the new.
+    if is_operand and all(english.VERBS[kind].isdisjoint(action.name) for kind in ("move", "update")):
+        yield "to_verb", [("to", *action.name[-1:])]
+        yield "computed", [action.name[-1:]]
 
 
 def fillings(own: OwnParameter, clause: Clause) -> Fillings:
@@ -23,7 +33,8 @@ def to_verb(clause: Clause) -> list[Words]:
     """Such as "to delete" and "to be deleted"."""
     active = [(opening, verb) for opening in FIXED_WORDS["active"] for verb in clause.verbs]
     passive = [(opening, participle(verb)) for opening in FIXED_WORDS["passive"] for verb in clause.verbs]
-    return [*active, *passive]
+    about = [(*words, aspect) for words in active for aspect in FIXED_WORDS["about"] if clause.kind == "read"]
+    return [*active, *passive, *about]
 
 
 def _is_acted_on(own: OwnParameter, clause: Clause) -> bool:

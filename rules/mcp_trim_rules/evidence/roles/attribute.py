@@ -83,7 +83,7 @@ def _ways_to_say_object(own: OwnParameter, clause: Clause, *, is_picked: bool) -
 
 def _may_be_a_place(own: OwnParameter) -> bool:
     """Whether "for" may tell one end from the other: "the tab for the chart" is not the one with the data."""
-    if own.name.is_bare or _is_plain(own):
+    if own.name.is_bare or _is_plain(own) or own.schema.type == "boolean":
         return False
     has_other_end = any(english.ENDS.intersection(other.words) for other in own.neighbours)
     return len(own.name.words) == 1 or has_other_end or not english.CONTAINERS.isdisjoint(own.name.words)

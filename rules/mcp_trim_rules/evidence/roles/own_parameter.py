@@ -13,7 +13,7 @@ from ..tool_action import LONGEST, Clause, Words, endings
 Fillings = Iterator[tuple[str, Iterable[str | Words]]]
 """Slots of `forms`, each with phrases that it can hold."""
 
-_MOST_NEIGHBOURS = 30
+MOST_NEIGHBOURS = 30
 
 
 class Name(NamedTuple):
@@ -36,7 +36,7 @@ class Name(NamedTuple):
 
     @property
     def is_id(self) -> bool:
-        return self.last in english.IDS or (self.last == "number" and not self.is_bare)
+        return self.last in english.IDS or (self.last in ("number", "index") and not self.is_bare)
 
     def is_object_of(self, clause: Clause) -> bool:
         """`comment`, `comment_id` and `id` all stand for the object of `delete_comment`."""
@@ -54,7 +54,7 @@ class OwnParameter:
         self.name = read_name(schema.name)
         self.is_batch = schema.type == "array" or holder.keyword == "items"
         """It is an array, or a field of an array's items."""
-        keys = [key for key in islice(holder.schema["properties"], _MOST_NEIGHBOURS) if key != schema.name]
+        keys = [key for key in islice(holder.schema["properties"], MOST_NEIGHBOURS) if key != schema.name]
         self.neighbours = [read_name(key) for key in keys]
         self.other_ids = [name for name in self.neighbours if name.is_id]
         self.required_ids = [

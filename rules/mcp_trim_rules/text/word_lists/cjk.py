@@ -73,7 +73,7 @@ GLOSSARY = {
     "tag": "标签 標籤 タグ 태그",
     "price": "价格 價格 価格 가격",
     "amount": "金额 金額 금액",
-    "quantity": "数量 數量 수량",
+    "quantity": "数量 數量 件数 筆數 수량",
     "email": "邮箱 電子郵件 メールアドレス 이메일",
     "phone": "电话 電話 전화",
     "password": "密码 密碼 パスワード 비밀번호",
@@ -92,7 +92,7 @@ GLOSSARY = {
     "longitude": "经度 經度 経度 경도",
     "latitude": "纬度 緯度 위도",
     "new": "新 新しい 새",
-    "maximum": "最大 최대",
+    "maximum": "最大 最多 최대",
     "limit": "限制 上限",
     "offset": "偏移量 オフセット",
     "results": "结果 結果 결과",
@@ -114,7 +114,7 @@ GLOSSARY = {
     "node": "节点 節點 ノード 노드",
     "priority": "优先级 優先度 우선순위",
     "coordinate": "坐标 座標 좌표",
-    "return": "返回 傳回",
+    "return": "返回 傳回 回傳 返却",
     "reason": "原因 理由 사유",
 }
 

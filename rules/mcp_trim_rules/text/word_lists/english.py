@@ -174,7 +174,7 @@ ANY_THING = ("resource", "object", "entity")
 CONTAINERS = _words("""
     project repository workspace organization team space environment board list folder directory channel
     room store site database table index collection bucket namespace cluster document spreadsheet sheet tab
-    page calendar
+    page calendar slide track
 """)
 """What things are kept in."""
 
@@ -200,6 +200,7 @@ LONG_NAMES = {
     "title": ("display title",),
     "label": ("display label", "human readable label"),
     "sid": ("sid id",),
+    "gid": ("id",),
     "uuid": ("uuid id",),
     "x": ("x coordinate",),
     "y": ("y coordinate",),

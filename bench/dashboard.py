@@ -77,24 +77,36 @@ async def probe(client, waits):
         await asyncio.sleep(0.02)
 
 
-async def measure(client, pages, rounds):
+def cpu_ms(process):
+    """With the tokenizer's process. Unlike the clock, it means the same on a busy machine."""
+    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children())) * 1000
+
+
+async def measure(client, process, pages, rounds):
     rows, waits = [], []
+
+    async def views(path, count, **headers):
+        """The median time, the mean CPU time, and the last page."""
+        start = cpu_ms(process)
+        replies = [await timed(client, path, **headers) for _ in range(count)]
+        taken = statistics.median(reply[0] for reply in replies)
+        return [number(taken), number((cpu_ms(process) - start) / count)], replies[-1][1]
+
     probing = asyncio.create_task(probe(client, waits))
     for name, path in pages.items():
-        start = time.perf_counter()
-        first, body, _ = await timed(client, path)
+        first, body = await views(path, 1)
         if b'id="pending"' in body:
-            while b'id="pending"' in (await timed(client, path))[1]:  # noqa: ASYNC110
+            start, seen = cpu_ms(process), {}
+            while not body or b'id="pending"' in body:  # As an open page asks.
                 await asyncio.sleep(0.3)
-            name += f" (its advice follows in {number(time.perf_counter() - start)} s)"
-        later = [(await timed(client, path))[0] for _ in range(rounds)]
-        rows.append([name, number(first), number(statistics.median(later)), number(max(later))])
+                _, body, seen["If-None-Match"] = await timed(client, path, **seen)
+            name += f" (the rest follows after {number((cpu_ms(process) - start) / 1000)} s of CPU)"
+        rows.append([name, *first, *(await views(path, rounds))[0]])
     unchanged = {"If-None-Match": (await timed(client, ""))[2]}
-    polls = [(await timed(client, "", **unchanged))[0] for _ in range(rounds)]
-    rows.append(["An open page's check for news", "", number(statistics.median(polls)), number(max(polls))])
+    rows.append(["An open page's check for news", "", "", *(await views("", 10 * rounds, **unchanged))[0]])
     for form in ("csv", "json"):
-        taken, _, _ = await timed(client, f"sessions.{form}")
-        rows.append([f"Export all as {form.upper()}", number(taken), "", ""])
+        figures, _ = await views(f"sessions.{form}", 1)
+        rows.append([f"Export all as {form.upper()}", *figures, "", ""])
     probing.cancel()
     with contextlib.suppress(asyncio.CancelledError):
         await probing
@@ -107,12 +119,12 @@ async def run(home, sessions, rounds):
     with Process([MCP_TRIM, "serve", "--port", port], home) as proxy:
         await proxy.listening(port)
         async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", raise_for_status=True) as client:
-            rows, waits = await measure(client, pages, rounds)
+            rows, waits = await measure(client, proxy.popen, pages, rounds)
         memory = proxy.popen.memory_info().rss / 2**20
     stats = run_once([MCP_TRIM, "stats"], home)[0]
     table(
         f"Dashboard with {sessions:,} sessions",
-        ["page", "first view, ms", f"median of the next {rounds}, ms", "slowest of those, ms"],
+        ["page", "first view, ms", "its CPU, ms", f"median of the next {rounds}, ms", "their mean CPU, ms"],
         rows,
         f"Meanwhile /healthz took {number(statistics.median(waits))} ms at the median and "
         f"{number(max(waits))} ms at worst. The proxy ended at {memory:.0f} MB, "

@@ -112,11 +112,11 @@ async def test_one_server_has_one_name_and_two_have_two(settings, config_file):
     assert [*map(name_of, cursor.servers.values())] == ["git", "db-2"]
 
 
-async def test_an_entry_follows_a_launcher_that_moved(settings):
+async def test_an_entry_follows_a_launcher_that_moved(settings, home):
     file = settings({"git": GIT})
     await file.run("install")
     installed = file.servers
-    file.servers = {"git": {**installed["git"], "command": "/gone/bin/mcp-trim"}}
+    file.servers = {"git": {**installed["git"], "command": str(home / "gone/mcp-trim")}}
     assert "has moved" in await file.run("install")
     assert file.servers == installed
 

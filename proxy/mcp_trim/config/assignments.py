@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config import syntax
 from mcp_trim.config.check import checked
-from mcp_trim.config.edits import Edit, Keys, as_list, value_at
+from mcp_trim.config.edits import Edit, Keys, value_at
 from mcp_trim.config.problems import ConfigError, nearest
 from mcp_trim.config.section import is_section
 from mcp_trim.config.settings import Settings, UpstreamSettings
@@ -124,10 +124,10 @@ def assignment_for(edit: Edit, skip: int = 0) -> str:
     path = ".".join(edit.keys[skip:])
     if edit.action == "unset":
         return f"--unset={path}"
-    sign = next(sign for sign, action in _ACTIONS.items() if action == edit.action)
+    sign = {action: sign for sign, action in _ACTIONS.items()}[edit.action]
     if not isinstance(edit.value, list):
         return f"{path}={edit.value if isinstance(edit.value, str) else json.dumps(edit.value)}"
-    plain = ",".join(as_list(edit.value))
+    plain = ",".join(edit.value)
     is_plain = edit.keys[-1] != "command" and _items(edit.keys[-1], plain) == edit.value
     return f"{path}{sign}={plain if is_plain else json.dumps(edit.value, ensure_ascii=False)}"
 

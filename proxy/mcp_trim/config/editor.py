@@ -15,9 +15,13 @@ from mcp_trim.config.file import content_of
 from mcp_trim.config.problems import SECRET_KEYS
 from mcp_trim.config.splice import YamlText
 
-# It also keeps the file from ever being empty, which a running proxy takes for a save in progress.
 _HEADING = "# The settings of mcp-trim. Edit them here, or with `mcp-trim set`.\n"
 _LOCK_SECONDS = 60
+
+
+def _never_blank(text: str) -> str:
+    """A running proxy takes a blank file for a save in progress."""
+    return text if text.strip("\ufeff \r\n") else text + _HEADING
 
 
 def _meaning(value: Any) -> Any:
@@ -59,8 +63,9 @@ class Editor:
         as_read = syntax.parsed(inline_yaml(value), self.path)
         if self.get(keys) != as_read:
             self._gained_secret |= _may_be_secret(keys, value)
-            text = self.text if self.text.strip("\ufeff \r\n") else self.text + _HEADING
-            self._change(Edit(keys, "set", as_read), YamlText(text).with_value(keys, value))
+            self._change(
+                Edit(keys, "set", as_read), YamlText(_never_blank(self.text)).with_value(keys, value)
+            )
 
     def unset(self, keys: Keys, keep: int = 0) -> None:
         """The groups that it leaves empty go too, but for those of the first `keep` keys."""
@@ -141,8 +146,7 @@ class Editor:
         last_valid.keep(self.path, self._edited_content(), self.checked())
 
     def _edited_content(self) -> bytes:
-        text = self.text if self.text.strip("\ufeff \r\n") else self.text + _HEADING
-        return text.encode(syntax.encoding_of(self._content))
+        return _never_blank(self.text).encode(syntax.encoding_of(self._content))
 
     def _unwritable(self, error: OSError) -> UserError:
         fix = "Make it writable, or set MCP_TRIM_CONFIG."

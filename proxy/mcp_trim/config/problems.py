@@ -48,3 +48,8 @@ def nearest(word: str, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in sorted(known)}
     close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return by_lower_case[close[0]] if close else ""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """To follow a sentence. Empty if none is close."""
+    return f" Did you mean {close}?" if (close := nearest(word, known)) else ""

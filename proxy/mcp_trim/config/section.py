@@ -1,7 +1,6 @@
 """The base of every group of settings, and how one is built from plain data."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from functools import cache
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
@@ -27,8 +26,7 @@ class Section:
 
     def plain(self, *keys: str) -> dict[str, Any]:
         """The reverse of `of`, for these keys or for all."""
-        keys = keys or tuple(field.name for field in fields(self))  # type: ignore[arg-type]
-        return {key: _plain(getattr(self, key)) for key in keys}
+        return {key: _plain(getattr(self, key)) for key in keys or self.types()}
 
 
 def is_section(kind: Any) -> bool:

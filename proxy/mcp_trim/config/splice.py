@@ -8,22 +8,15 @@ import copy
 import json
 import re
 from collections.abc import Container, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from mcp_trim.base.formatting import yaml_text
 from mcp_trim.config import syntax
 from mcp_trim.config.edits import Keys, inline_yaml
+from mcp_trim.config.syntax import Pair, pairs_along
 
 _COMMENT = re.compile(r"#[^\r\n]*")
 _USUAL_INDENT = 2
-
-
-class _Pair(NamedTuple):
-    """Three nodes: a mapping, and one of its keys with its value."""
-
-    parent: Any
-    key: Any
-    value: Any
 
 
 def _is_block(node: Any) -> bool:
@@ -59,12 +52,12 @@ class YamlText:
         self._root = syntax.nodes(text)
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._is_json = text.lstrip("\ufeff \r\n").startswith("{")
-        groups = (pair for pair in self._pairs(("upstreams",)) if _is_block(pair.value))
+        groups = (pair for pair in pairs_along(self._root, ("upstreams",)) if _is_block(pair.value))
         indents = (pair.value.start_mark.column - pair.key.start_mark.column for pair in groups)
         self._indent = next(indents, 0) or _USUAL_INDENT
 
     def with_value(self, keys: Keys, value: object) -> str:
-        pairs = self._pairs(keys)
+        pairs = pairs_along(self._root, keys)
         missing = keys[len(pairs) :]
         node = pairs[-1].value if pairs else self._root
         if missing and node is not None and node.id == "mapping":
@@ -99,7 +92,7 @@ class YamlText:
 
     def without(self, keys: Keys, keep: int = 0) -> str:
         """Also without the groups that it leaves empty, but for the first `keep`, and any with a comment."""
-        pairs = self._pairs(keys)
+        pairs = pairs_along(self._root, keys)
         if len(pairs) < len(keys):
             return self._text
         while len(pairs) > keep + 1 and len(pairs[-1].parent.value) == 1:
@@ -113,24 +106,13 @@ class YamlText:
         return self._without_lines(key.start_mark.index, self._pair_end(pair), [key, value])
 
     def has_comment(self, keys: Keys) -> bool:
-        pairs = self._pairs(keys)
+        pairs = pairs_along(self._root, keys)
         return len(pairs) == len(keys) and bool(self._comments_of(pairs[-1]))
 
     # Finding places.
 
-    def _pairs(self, keys: Keys) -> list[_Pair]:
-        """One for each key, as far as the text has them."""
-        pairs, node = [], self._root
-        for key in keys:
-            members = node.value if node is not None and node.id == "mapping" else ()
-            if not (found := next((member for member in members if member[0].value == key), None)):
-                break
-            pairs.append(_Pair(node, *found))
-            node = found[1]
-        return pairs
-
     def _list_at(self, keys: Keys) -> Any:
-        pairs = self._pairs(keys)
+        pairs = pairs_along(self._root, keys)
         return pairs[-1].value if len(pairs) == len(keys) and pairs[-1].value.id == "sequence" else None
 
     def _line_start(self, index: int) -> int:
@@ -143,7 +125,7 @@ class YamlText:
         colon = re.compile(r"\s*:").match(self._text, key.end_mark.index)
         return colon.end() if colon else int(key.end_mark.index)
 
-    def _pair_end(self, pair: _Pair) -> int:
+    def _pair_end(self, pair: Pair) -> int:
         colon = self._after_colon(pair.key)
         if _is_blank(pair.value):
             return colon
@@ -155,10 +137,13 @@ class YamlText:
     def _end(self, node: Any) -> int:
         """After its last character. The library's own mark takes in the comments that follow."""
         if _is_block(node):
-            last = node.value[-1]
-            return self._pair_end(_Pair(node, *last)) if node.id == "mapping" else self._end(last)
+            return self._last_entry_end(node)
         start = node.start_mark.index
         return int(start + len(self._text[start : node.end_mark.index].rstrip()))
+
+    def _last_entry_end(self, node: Any) -> int:
+        last = node.value[-1]
+        return self._pair_end(Pair(node, *last)) if node.id == "mapping" else self._end(last)
 
     def _comments(self, start: int, end: int, nodes: list[Any]) -> list[str]:
         """Those between the two places, where a # in one of the nodes' scalars is text."""
@@ -170,7 +155,7 @@ class YamlText:
             start = right
         return found
 
-    def _comments_of(self, pair: _Pair) -> list[str]:
+    def _comments_of(self, pair: Pair) -> list[str]:
         end = self._pair_end(pair) if pair.parent.flow_style else self._next_line(self._pair_end(pair))
         return self._comments(pair.key.start_mark.index, end, [pair.key, pair.value])
 
@@ -203,14 +188,10 @@ class YamlText:
         return self._with_lines(self._end(mapping), self._block(member, column))
 
     def _with_flow_entry(self, node: Any, entry: str) -> str:
-        if not node.value:
-            place = node.end_mark.index - 1
-        else:
-            last, entry = node.value[-1], f", {entry}"
-            place = self._pair_end(_Pair(node, *last)) if node.id == "mapping" else self._end(last)
-        return self._text[:place] + entry + self._text[place:]
+        place, comma = (self._last_entry_end(node), ", ") if node.value else (node.end_mark.index - 1, "")
+        return self._text[:place] + comma + entry + self._text[place:]
 
-    def _with_replaced(self, pair: _Pair, value: object) -> str:
+    def _with_replaced(self, pair: Pair, value: object) -> str:
         start, end = self._after_colon(pair.key), self._pair_end(pair)
         column = pair.key.start_mark.column + self._indent
         lines = [" " * column + comment for comment in self._comments(start, end, [pair.value])]

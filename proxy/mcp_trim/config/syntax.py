@@ -3,7 +3,7 @@
 import codecs
 import contextlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import ConstructorError, SafeConstructor
@@ -22,6 +22,14 @@ _REASONS = {
     "surrogate": "found half of an emoji's pair of \\u escapes. Write the character itself",
     "single document": "found a second document. Remove the line `---`",
 }
+
+
+class Pair(NamedTuple):
+    """Three nodes: a mapping, and one of its keys with its value."""
+
+    parent: Any
+    key: Any
+    value: Any
 
 
 class _AsWritten(SafeConstructor):
@@ -108,12 +116,18 @@ def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], int]:
     return last
 
 
-def line_of(root: Any, keys: Sequence[object]) -> int:
-    """Of the last of these keys that the tree has."""
-    node, line = root, 0
+def pairs_along(root: Any, keys: Sequence[object]) -> list[Pair]:
+    """One for each key, as far as the tree has them."""
+    pairs, node = [], root
     for key in keys:
-        pairs = node.value if node is not None and node.id == "mapping" else ()
-        if not (pair := next((pair for pair in pairs if pair[0].value == key), None)):
+        members = node.value if node is not None and node.id == "mapping" else ()
+        if not (found := next((member for member in members if member[0].value == key), None)):
             break
-        node, line = pair[1], pair[0].start_mark.line + 1
-    return line
+        pairs.append(Pair(node, *found))
+        node = found[1]
+    return pairs
+
+
+def line_of(root: Any, keys: Sequence[object]) -> int:
+    """Of the last of these keys that the tree has, or 0."""
+    return pairs[-1].key.start_mark.line + 1 if (pairs := pairs_along(root, keys)) else 0

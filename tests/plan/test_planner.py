@@ -171,5 +171,5 @@ def test_advice_from_use_needs_enough_use_and_a_flag_is_respected():
 def test_a_client_with_its_own_search_is_told_to_stay_on_safe(config_file):
     assert suggested(server("big", 40), CLAUDE_CODE) == {}
     config_file.write_text("on_demand: true")
-    command = suggested(server("big", 40), CLAUDE_CODE)["own-search"].command
-    assert command == "mcp-trim set clients.claude-code.level=safe clients.claude-code.on_demand=false"
+    arguments = suggested(server("big", 40), CLAUDE_CODE)["own-search"].arguments
+    assert arguments == ["clients.claude-code.level=safe", "clients.claude-code.on_demand=false"]

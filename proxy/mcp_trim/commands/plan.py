@@ -3,7 +3,6 @@ import json
 import re
 import sys
 import threading
-from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -17,7 +16,6 @@ from mcp_trim.install import report as install_report
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.plan import report, run
-from mcp_trim.plan.asking import Answer, Question
 
 _WAITING_SHOWN = 60  # Characters, so that the line doesn't wrap.
 
@@ -32,24 +30,13 @@ def _tokens(_ctx: click.Context, _param: click.Parameter, text: str | None) -> r
     return int(number[1]) * (1000 if number[2] else 1)
 
 
-def _progress(questions: list[Question]) -> Callable[[Answer], None]:
+def _show_progress(waiting: list[str], total: int) -> None:
     """On stderr. A terminal gets one line that says who is still awaited, and that then goes."""
-    waiting = [question.title for question in questions]
-
-    def show() -> None:
-        line = f"{len(questions) - len(waiting)}/{len(questions)} Waiting for {', '.join(waiting)}"
-        click.echo("\r\x1b[K" + (printable(line)[:_WAITING_SHOWN] if waiting else ""), nl=False, err=True)
-
-    def on_answer(answer: Answer) -> None:
-        waiting.remove(answer.title)
-        if sys.stderr.isatty():
-            show()
-
     if sys.stderr.isatty():
-        show()
-    elif questions:
-        click.echo(f"Asking {counted(len(questions), 'server')} for their tools...", err=True)
-    return on_answer
+        line = f"{total - len(waiting)}/{total} Waiting for {', '.join(waiting)}" if waiting else ""
+        click.echo("\r\x1b[K" + printable(line)[:_WAITING_SHOWN], nl=False, err=True)
+    elif waiting and len(waiting) == total:
+        click.echo(f"Asking {counted(total, 'server')} for their tools...", err=True)
 
 
 def _load_tokenizer() -> None:
@@ -151,7 +138,7 @@ def plan(
 
     threading.Thread(target=_load_tokenizer, daemon=True).start()
     running = run.PlanRun(client or "", settings, proxy, Config(config_file), budget)
-    running.look(timeout, _progress)
+    running.look(timeout, _show_progress)
     result, changed = running.plan(), False
     if applies := apply and bool(result.rows):
         result, changed = running.apply(result)
@@ -160,17 +147,17 @@ def plan(
     options = [str(word) for pair in given.items() if pair[1] for word in pair]
     again = command_line(["mcp-trim", "plan", *([client] if client else []), *options])
 
-    facts = result, running.client, running.budget, running.survey
+    has_changes = any(row.planned != row.now or not row.server.installed for row in result.rows)
     if output == "json":
         done = {"applied": applies, "rules_to_add": rules, "next_steps": _next_steps(running, changed)}
-        click.echo(json.dumps(report.as_json(*facts) | done, indent=2))
-    elif text := report.as_text(*facts):
+        click.echo(json.dumps(report.as_json(result, running.survey) | done, indent=2))
+    elif text := report.as_text(result, running.survey):
         click.echo(text + "\n")
     with contextlib.redirect_stdout(sys.stderr if output == "json" else sys.stdout):
         if applies:
             _show_applied(running, rules, changed, again)
         elif not result.rows:
             click.echo(_nothing_to_plan(client, bool(running.survey.left_alone)))
-        elif output == "text" and running.changes_anything(result):
+        elif output == "text" and has_changes:
             with_budget = "" if budget == "as before" else f" --budget {budget}".lower()
             click.echo(printable(f"Nothing was changed. To do all this: `{again}{with_budget} --apply`"))

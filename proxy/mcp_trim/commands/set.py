@@ -12,7 +12,7 @@ from mcp_trim.config.editor import Editor, editing
 from mcp_trim.config.edits import Edit, as_list
 from mcp_trim.config.file import Config
 from mcp_trim.config.names import as_name
-from mcp_trim.config.problems import nearest
+from mcp_trim.config.problems import did_you_mean
 from mcp_trim.install import journal
 from mcp_trim.ledger import database, reads
 from mcp_trim.plan import applied
@@ -36,9 +36,9 @@ def _check_names(name: str, edits: Sequence[Edit], file: Editor) -> Iterator[str
     known = _known_servers(file) if own else set()
     defined = {edit.keys[1] for edit in own if edit.keys[2] in ("url", "command")}
     for new in sorted({edit.keys[1] for edit in own} - known - defined):
-        if new == name and (close := nearest(name, known)):
+        if new == name and (hint := did_you_mean(name, known)):
             anyway = f"For a new server, leave out the name, and begin each key with `upstreams.{name}.`"
-            raise UserError(printable(f"There is no server {name}. Did you mean {close}? {anyway}"))
+            raise UserError(printable(f"There is no server {name}.{hint} {anyway}"))
         others = f" Those known are: {', '.join(sorted(known))}." if known else ""
         yield f"No server is called {new} yet. This will apply to `mcp-trim wrap --name {new}`.{others}"
 
@@ -50,8 +50,7 @@ def _absent(edit: Edit, file: Editor) -> list[str]:
         return [f"{path} is not set."]
     items = [str(item) for item in as_list(present)]
     missing = [item for item in edit.value if item not in items] if edit.action == "remove" else []
-    hints = {item: f" Did you mean {close}?" if (close := nearest(item, items)) else "" for item in missing}
-    return [f"{path} doesn't hold {item}.{hint}" for item, hint in hints.items()]
+    return [f"{path} doesn't hold {item}.{did_you_mean(item, items)}" for item in missing]
 
 
 def _unsetting(name: str, path: str, file: Editor) -> Edit:

@@ -4,11 +4,11 @@ A plan only sets keys that were unset, and adds items to lists. So taking one ba
 and a value that the user has changed since is the user's.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
@@ -16,13 +16,16 @@ from mcp_trim.config import last_valid
 from mcp_trim.config.editor import Editor, editing
 from mcp_trim.config.edits import Edit, Keys, as_list, value_at
 from mcp_trim.config.file import Config
-from mcp_trim.plan.planner import own_search_edits
+from mcp_trim.plan.planner import Plan, own_search_edits
 
 
 class Written(NamedTuple):
     keys: Keys
     value: Any  # For a list, the one item that was added.
     is_item: bool
+    client: str | None = (
+        None  # Whose plan wrote it. None for what every plan needs, which goes with the last.
+    )
     depth: int = 0  # How many of the keys the user's own text had, which stay when it is taken back.
 
     @property
@@ -39,26 +42,21 @@ class Written(NamedTuple):
     def undoing(self) -> Edit:
         return Edit(self.keys, "remove", [self.value]) if self.is_item else Edit(self.keys, "unset")
 
-    def is_same(self, other: "Written") -> bool:
-        return (self.keys, self.value) == (other.keys, other.value)
-
-
-class ClientPlan(BaseModel):
-    budget: int | None = None
-    written: list[Written] = Field(default_factory=list)
+    def is_among(self, others: Iterable["Written"]) -> bool:
+        return any((self.keys, self.value) == (other.keys, other.value) for other in others)
 
 
 class Record(BaseModel):
     """Of one config file."""
 
-    plans: dict[str, ClientPlan] = Field(default_factory=dict)  # By client. "" is a plan with no client.
-    shared: list[Written] = Field(default_factory=list)  # What every plan needs, which goes with the last.
+    budgets: dict[str, int | None] = {}  # For each client that has a plan. "" is a plan with no client.
+    written: list[Written] = []
 
-    def of(self, client: str) -> ClientPlan:
-        return self.plans.get(client) or ClientPlan()
+    def of(self, client: str, servers: Collection[str]) -> list[Written]:
+        return [each for each in self.written if each.client == client and each.server in servers]
 
-    def lists(self) -> list[list[Written]]:
-        return [self.shared, *(plan.written for plan in self.plans.values())]
+    def forget(self, gone: Collection[Written]) -> None:
+        self.written = [each for each in self.written if each not in gone]
 
 
 def _path(config_path: Path) -> Path:
@@ -75,8 +73,7 @@ def read(config: Config) -> Record:
     except (OSError, ValidationError):
         fix = "Delete it. The settings that it wrote then count as your own."
         raise UserError(f"{path}, the record of what `plan` wrote, can't be read. {fix}") from None
-    for written in record.lists():
-        written[:] = [each for each in written if each.stands_in(config.given)]
+    record.written = [each for each in record.written if each.stands_in(config.given)]
     return record
 
 
@@ -90,77 +87,64 @@ def _save(record: Record, config_path: Path) -> None:
 
 def without_plan(config: Config, client: str, servers: Collection[str]) -> Config:
     """As it would be if this client's plan had never touched these servers."""
-    written = read(config).of(client).written
-    return config.with_edits(each.undoing() for each in written if each.server in servers)
+    return config.with_edits(each.undoing() for each in read(config).of(client, servers))
 
 
-def _as_written(edits: Iterable[Edit]) -> list[Written]:
+def _as_written(edits: Iterable[Edit], client: str | None = None) -> list[Written]:
     return [
-        Written(edit.keys, value, edit.action == "add")
+        Written(edit.keys, value, edit.action == "add", client)
         for edit in edits
         for value in (edit.value if edit.action == "add" else [edit.value])
     ]
 
 
-def _by_key(written: Iterable[Written]) -> Iterator[tuple[Written, list[Any]]]:
+def _by_key(written: Iterable[Written]) -> list[tuple[Written, list[Any]]]:
     """The first of each key, with all the values: a long list is edited once, not once for each item."""
     groups: dict[Keys, list[Written]] = {}
     for each in written:
         groups.setdefault(each.keys, []).append(each)
-    for group in groups.values():
-        yield group[0], [each.value for each in group]
+    return [(group[0], [each.value for each in group]) for group in groups.values()]
 
 
-def _take_back(file: Editor, written: Iterable[Written]) -> None:
-    for first, values in _by_key(written):
+def _take_back(file: Editor, record: Record, written: Sequence[Written]) -> None:
+    record.forget(written)
+    for first, values in _by_key(reversed(written)):
         if first.is_item:
             file.remove(first.keys, values, first.depth)
         else:
             file.unset(first.keys, first.depth)
 
 
-def _write(file: Editor, record: Record, wanted: Iterable[Written], into: list[Written]) -> None:
+def _write(file: Editor, record: Record, wanted: Iterable[Written]) -> None:
     for first, values in _by_key(wanted):
         # A group that a plan made is no part of the user's text, even if it is there by now.
-        others = (each for written in record.lists() for each in written)
-        made = [each.depth for each in others if first.keys[: each.depth + 1] == each.keys[: each.depth + 1]]
+        made = [
+            old.depth for old in record.written if first.keys[: old.depth + 1] == old.keys[: old.depth + 1]
+        ]
         depth = min([file.depth(first.keys), *made])
         if first.is_item:
             file.add(first.keys, values)
         else:
             file.set(first.keys, first.value)
-        into += [first._replace(value=value, depth=depth) for value in dict.fromkeys(values)]
+        record.written += [first._replace(value=value, depth=depth) for value in dict.fromkeys(values)]
 
 
-def apply(
-    config: Config,
-    client: str,
-    servers: Collection[str],
-    edits: Sequence[Edit],
-    budget: int | None,
-    *,
-    protect: bool,
-) -> bool:
-    """Replaces this client's plan for these servers. Returns whether the config changed.
-
-    `protect` keeps the clients with a search of their own on `safe` even if there are no edits.
-    """
-    with editing(config.path) as file:
-        before, wanted = file.text, _as_written(edits)
-        record = read(Config(config.path))
-        plan = record.plans[client] = record.of(client)
-        plan.budget = budget
-        stale = [old for old in plan.written if old.server in servers and not any(map(old.is_same, wanted))]
-        _take_back(file, stale)
-        plan.written[:] = [old for old in plan.written if old not in stale]
-        # The file may have been edited while the servers were asked.
-        now = Config(config.path, (b"", file.checked()))
-        _write(file, record, [each for each in wanted if each.is_free_in(now.given)], plan.written)
-        if edits or protect:
-            _write(file, record, _as_written(own_search_edits(now)), record.shared)
+def apply(config_path: Path, plan: Plan) -> bool:
+    """Replaces its client's earlier plan for its servers. Returns whether the config changed."""
+    client, servers = plan.client.name, [row.server.name for row in plan.rows]
+    wanted = _as_written((edit for row in plan.rows for edit in row.edits), client)
+    with editing(config_path) as file:
+        record = read(Config(config_path))
+        record.budgets[client] = plan.budget
+        _take_back(file, record, [old for old in record.of(client, servers) if not old.is_among(wanted)])
+        now = Config(config_path, (b"", file.checked()))  # It may have been edited while servers were asked.
+        if wanted or plan.client.searches_tools:
+            wanted += _as_written(own_search_edits(now))
+        _write(file, record, [each for each in wanted if each.is_free_in(now.given)])
+        changed = file.changed
         file.save()
-        _save(record, config.path)
-        return file.text != before
+        _save(record, config_path)
+        return changed
 
 
 def undo(config_path: Path, client: str | None, servers: Collection[str] | None = None) -> list[Written]:
@@ -169,15 +153,14 @@ def undo(config_path: Path, client: str | None, servers: Collection[str] | None 
         return []
     with editing(config_path) as file:
         record, gone = read(Config(config_path)), []
-        for name, plan in list(record.plans.items()):
-            if client in (None, name):
-                gone += [each for each in plan.written if servers is None or each.server in servers]
-                plan.written[:] = [each for each in plan.written if each not in gone]
-                if not plan.written:
-                    del record.plans[name]
-        if not record.plans:
-            gone, record.shared = gone + record.shared, []
-        _take_back(file, reversed(gone))
+        planned = {each.server for each in record.written}
+        for name in [name for name in record.budgets if client in (None, name)]:
+            its_own = record.of(name, planned if servers is None else servers)
+            gone += its_own
+            if its_own == record.of(name, planned):
+                del record.budgets[name]
+        gone = gone if record.budgets else record.written
+        _take_back(file, record, gone)
         file.save()
         _save(record, config_path)
         return gone
@@ -185,15 +168,9 @@ def undo(config_path: Path, client: str | None, servers: Collection[str] | None 
 
 def hand_over(config: Config, edits: Sequence[Edit]) -> None:
     """What the user sets is theirs, even if a plan had given it that value. Call it under the lock."""
-    if not _path(config.path).exists():
-        return
-    record, chosen = read(config), _as_written(edit for edit in edits if edit.action == "add")
-    set_keys = [edit.keys for edit in edits if edit.action == "set"]
-    for written in record.lists():
-        written[:] = [
-            each
-            for each in written
-            if not any(map(each.is_same, chosen))
-            and not any(each.keys[: len(keys)] == keys for keys in set_keys)
-        ]
-    _save(record, config.path)
+    if _path(config.path).exists():
+        record, added = read(config), _as_written(edit for edit in edits if edit.action == "add")
+        record.forget([each for each in record.written if each.is_among(added)])
+        for keys in (edit.keys for edit in edits if edit.action == "set"):
+            record.forget([each for each in record.written if each.keys[: len(keys)] == keys])
+        _save(record, config.path)

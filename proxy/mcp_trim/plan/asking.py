@@ -20,46 +20,35 @@ class LeftAlone(NamedTuple):
 
 
 Answer = Server | LeftAlone
+Fetch = Callable[[str], Awaitable[Fetched]]  # By a server's name. Raises UserError.
 
 
-class Question(NamedTuple):
-    title: str
-    ask: Callable[[], Awaitable[Server]]  # Raises UserError.
+def from_config(config: Config, seconds: float) -> Fetch:
+    return lambda name: from_url(name, config.remote(name), config.path, seconds)
 
 
-def with_list(server: Server, fetched: Fetched) -> Server:
+async def _answer(server: Server, fetch: Fetch) -> Answer:
+    try:
+        fetched = await fetch(server.name)
+    except UserError as error:
+        return LeftAlone(server.title, error.message)
     try:
         jsonrpc.loads(fetched.array)
     except ValueError as error:
-        raise UserError(f"its list can't be read, so it would pass untrimmed: {error}.") from None
+        return LeftAlone(server.title, f"its list can't be read, so it would pass untrimmed: {error}.")
     return replace(server, pages=fetched.pages, info=ServerInfo.of(fetched.server, fetched.instructions))
 
 
-def question_for_upstream(name: str, config: Config, seconds: float) -> Question:
-    async def ask() -> Server:
-        fetched = await from_url(name, config.remote(name), config.path, seconds)
-        return with_list(Server(name, (), title=name), fetched)
-
-    return Question(name, ask)
-
-
-def ask_all(
-    questions: Sequence[Question], on_answer: Callable[[Answer], None] = lambda _answer: None
+async def ask_all(
+    servers: Sequence[Server], fetch: Fetch, on_answer: Callable[[Answer], None] = lambda _answer: None
 ) -> list[Answer]:
-    """In the questions' order. `on_answer` runs in a thread, while slower servers are still starting."""
+    """In the servers' order. `on_answer` runs in a thread, while slower servers are still starting."""
+    one_at_a_time = asyncio.Lock()
 
-    async def one(question: Question) -> Answer:
-        answer: Answer
-        try:
-            answer = await question.ask()
-        except UserError as error:
-            answer = LeftAlone(question.title, error.message)
+    async def ask(server: Server) -> Answer:
+        answer = await _answer(server, fetch)
         async with one_at_a_time:
             await asyncio.to_thread(on_answer, answer)
         return answer
 
-    async def all_of_them() -> list[Answer]:
-        return await asyncio.gather(*map(one, questions))
-
-    one_at_a_time = asyncio.Lock()
-    return asyncio.run(all_of_them())
+    return await asyncio.gather(*map(ask, servers))

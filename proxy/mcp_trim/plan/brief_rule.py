@@ -1,6 +1,7 @@
 """When level `brief` pays for its extra requests, and which tools it should leave whole."""
 
 import glob
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mcp_trim.config.edits import Edit
@@ -33,23 +34,20 @@ def pinning(server: Server, names: list[str], config: Config) -> list[Edit]:
     return [Edit(server.keys("tools", "pin"), "add", patterns)] if patterns and server.name else []
 
 
-def regular_pins(server: Server, config: Config, client: KnownClient) -> list[Edit]:
-    """Keeps whole the tools in regular use that `brief` would shorten."""
-    settings = server.settings(config, client)
-    in_brief = costs.listed(server, replace(settings, level="brief"), client).in_brief
-    return pinning(server, [name for name in in_regular_use(server) if name in in_brief], config)
+def _in_brief(server: Server, config: Config, client: KnownClient) -> costs.Listed:
+    return costs.listed(server, replace(server.settings(config, client), level="brief"), client)
 
 
 def brief_edits(server: Server, config: Config, client: KnownClient) -> list[Edit]:
-    return [Edit(server.keys("level"), "set", "brief"), *regular_pins(server, config, client)]
+    """The level, and then any pins for the tools in regular use that it would shorten."""
+    shortened = _in_brief(server, config, client).in_brief
+    regular = [name for name in in_regular_use(server) if name in shortened]
+    return [Edit(server.keys("level"), "set", "brief"), *pinning(server, regular, config)]
 
 
-def total_in_brief(servers: list[Server], config: Config, client: KnownClient) -> costs.Cost:
+def total_in_brief(servers: Sequence[Server], config: Config, client: KnownClient) -> costs.Cost:
     """About what the client's requests would hold, and so what one more of them would cost."""
-    briefs = (replace(server.settings(config, client), level="brief") for server in servers)
-    return costs.Cost.of(
-        costs.listed(s, brief, client).cost for s, brief in zip(servers, briefs, strict=True)
-    )
+    return costs.Cost.of(_in_brief(server, config, client).cost for server in servers)
 
 
 def pays(server: Server, before: costs.Listed, after: costs.Listed, total: costs.Cost) -> bool:

@@ -76,5 +76,4 @@ def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> L
 
 
 def cost(server: Server, config: Config, client: KnownClient, edits: Iterable[Edit] = ()) -> Cost:
-    """With these edits on top of the config, the server's flags and the client's own settings."""
-    return listed(server, server.settings(config.with_edits(edits), client), client).cost
+    return listed(server, server.settings(config, client, edits), client).cost

@@ -1,5 +1,6 @@
 """What an edit of the config does to the servers in use, in lines for `mcp-trim set` to print."""
 
+import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +8,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import share
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
-from mcp_trim.config.problems import nearest
+from mcp_trim.config.problems import did_you_mean
 from mcp_trim.ledger import database
 from mcp_trim.listing.choices import matches
 from mcp_trim.plan import asking, costs, recorded
@@ -33,10 +34,9 @@ def _lists(names: set[str], config: Config) -> list[tuple[KnownClient, Server]]:
             for client, session in recorded.sessions_in_use(db, config)
             if "" in names or session.upstream in names
         ]
-    unused = [
-        name for name in sorted(names - {server.name for _, server in found}) if config.upstream(name).served
-    ]
-    answers = asking.ask_all([asking.question_for_upstream(name, config, _ASKING_SECONDS) for name in unused])
+    unused = sorted(names - {server.name for _, server in found})
+    to_ask = [Server(name, title=name) for name in unused if config.upstream(name).served]
+    answers = asyncio.run(asking.ask_all(to_ask, asking.from_config(config, _ASKING_SECONDS)))
     return found + [(ANY_CLIENT, answer) for answer in answers if isinstance(answer, Server)]
 
 
@@ -52,15 +52,11 @@ def _saving(client: KnownClient, server: Server, before: Config, after: Config) 
 
 def _unmatched_tools(edits: Sequence[Edit], servers: Sequence[Server]) -> Iterator[str]:
     for edit in edits:
-        names = [
-            name for server in servers if server.keys("tools") == edit.keys[:-1] for name in server.tool_names
-        ]
+        its_servers = (server for server in servers if server.keys("tools") == edit.keys[:-1])
+        names = [name for server in its_servers for name in server.tool_names]
         for pattern in edit.value if names and edit.action in ("set", "add") else ():
             if not any(matches(name, [pattern]) for name in names):
-                close = nearest(pattern, names)
-                yield f"{pattern} matches no tool of {edit.keys[1]}." + (
-                    f" Did you mean {close}?" if close else ""
-                )
+                yield f"{pattern} matches no tool of {edit.keys[1]}.{did_you_mean(pattern, names)}"
 
 
 def effects(edits: Sequence[Edit], before: Config, after: Config) -> list[str]:

@@ -23,18 +23,9 @@ def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
     stored = [lists.page(db, page) for page in session.list_ids]
     pages = tuple(page.original for page in stored)
     info = ServerInfo(*json.loads(stored[0].report).get("server", ())) if stored else ServerInfo()
-    name = "" if session.unnamed else session.upstream
-    return with_use(
-        db,
-        Server(
-            name,
-            pages,
-            flags=json.loads(session.flags),
-            title=session.upstream,
-            info=info,
-            prefix=session.view.prefix,
-        ),
-    )
+    name, flags = "" if session.unnamed else session.upstream, json.loads(session.flags)
+    server = Server(name, pages, session.upstream, flags=flags, info=info, prefix=session.view.prefix)
+    return with_use(db, server)
 
 
 def sessions_in_use(db: sqlite3.Connection, config: Config) -> list[tuple[KnownClient, reads.Session]]:

@@ -9,7 +9,6 @@ from mcp_trim.plan.costs import Cost
 from mcp_trim.plan.planner import PRICES, Plan, Row
 from mcp_trim.plan.server import ANY_CLIENT
 from mcp_trim.plan.survey import Survey
-from mcp_trim.protocol.clients import KnownClient
 
 _NAMES_SHOWN = 8
 
@@ -29,8 +28,8 @@ def _row_notes(row: Row) -> list[str]:
     return [f"{row.server.title}: {note}" for note in notes]
 
 
-def _limit_notes(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> list[str]:
-    total, notes = plan.planned, []
+def _limit_notes(plan: Plan, survey: Survey) -> list[str]:
+    client, budget, total, notes = plan.client, plan.budget, plan.planned, []
     if budget is not None and plan.fits_budget:
         notes.append(f"That fits the budget of {budget:,} tokens.")
     elif budget is not None:
@@ -45,8 +44,8 @@ def _limit_notes(plan: Plan, client: KnownClient, budget: int | None, survey: Su
     return notes
 
 
-def notes(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> list[str]:
-    found = [*survey.notes, *(note for row in plan.rows for note in _row_notes(row))]
+def _notes(plan: Plan, survey: Survey) -> list[str]:
+    client, found = plan.client, [*survey.notes, *(note for row in plan.rows for note in _row_notes(row))]
     if client.searches_tools:
         found.append(
             f"{client.title} has a tool search of its own, so its model gets only names up front. "
@@ -57,7 +56,7 @@ def notes(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -
             "A client on another machine may have bans, and on_demand gets round them. "
             "Hide each banned tool: `mcp-trim set NAME tools.hide+=TOOL`."
         )
-    return found + _limit_notes(plan, client, budget, survey)
+    return found + _limit_notes(plan, survey)
 
 
 def _table(plan: Plan) -> list[str]:
@@ -83,27 +82,23 @@ def _summary(plan: Plan) -> str:
     return f"mcp-trim already saves {counted(saved, 'token')} ({share(saved, direct)}) on every request."
 
 
-def as_text(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> str:
-    parts = []
+def as_text(plan: Plan, survey: Survey) -> str:
+    left_alone = [printable(f"  {name}: {reason}") for name, reason in survey.left_alone]
+    parts = [["Left alone:", *left_alone]] if left_alone else []
     if plan.rows:
-        parts += [[f"Tokens of tools that {client.title} hands its model on every request:"], _table(plan)]
-    if survey.left_alone:
-        parts.append(
-            ["Left alone:", *(printable(f"  {name}: {reason}") for name, reason in survey.left_alone)]
-        )
-    if plan.rows:
-        parts.append([_summary(plan), *map(printable, notes(plan, client, budget, survey))])
+        heading = f"Tokens of tools that {plan.client.title} hands its model on every request:"
+        parts = [[heading], _table(plan), *parts, [_summary(plan), *map(printable, _notes(plan, survey))]]
     return "\n\n".join("\n".join(part) for part in parts)
 
 
-def as_json(plan: Plan, client: KnownClient, budget: int | None, survey: Survey) -> dict[str, Any]:
+def as_json(plan: Plan, survey: Survey) -> dict[str, Any]:
     def figures(*costs: Cost) -> dict[str, int]:
         pairs = list(zip(("direct", "now", "planned"), costs, strict=True))
         tokens = {f"tokens_{when}": cost.tokens for when, cost in pairs}
         return tokens | {f"tools_{when}": cost.tools for when, cost in pairs}
 
     return {
-        "client": client.name or None,
+        "client": plan.client.name or None,
         "tokenizer": TOKENIZER,
         "servers": [
             {
@@ -118,7 +113,7 @@ def as_json(plan: Plan, client: KnownClient, budget: int | None, survey: Survey)
         ],
         "left_alone": [{"name": name, "reason": reason} for name, reason in survey.left_alone],
         "total": figures(*_totals(plan)),
-        "budget": budget,
+        "budget": plan.budget,
         "fits": plan.fits,
-        "notes": notes(plan, client, budget, survey),
+        "notes": _notes(plan, survey),
     }

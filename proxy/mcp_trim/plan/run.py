@@ -1,5 +1,6 @@
 """One run of `mcp-trim plan`: it surveys, plans and, if asked, applies."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from mcp_trim.install import installer
 from mcp_trim.install import servers as entries
 from mcp_trim.install.outcome import Outcome
 from mcp_trim.plan import applied, survey
-from mcp_trim.plan.asking import Answer, Question
+from mcp_trim.plan.asking import Answer, Fetch, ask_all
 from mcp_trim.plan.planner import Plan, make_plan
 from mcp_trim.plan.server import ANY_CLIENT, Server
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
@@ -25,7 +26,7 @@ class PlanRun:
         """`client` is empty for a plan from the config and the ledger."""
         self.client = KNOWN_CLIENTS[client] if client else ANY_CLIENT
         self.config = config
-        self.budget = applied.read(config).of(client).budget if budget == "as before" else budget
+        self.budget = applied.read(config).budgets.get(client) if budget == "as before" else budget
         self.survey = survey.Survey()
         self.outcome: Outcome | None = None  # Of the installation.
         self._settings, self._proxy = settings, proxy
@@ -34,22 +35,25 @@ class PlanRun:
     def _listed(self) -> list[entries.Server]:
         return entries.list_servers(self.client.name, self._settings, self.config, self._proxy)
 
-    def look(self, seconds: float, progress: survey.Progress) -> None:
-        def measuring(questions: list[Question]) -> Callable[[Answer], None]:
-            """Most of a plan's work is done here, while slower servers are still starting."""
-            show = progress(questions)
+    def look(self, seconds: float, show_progress: Callable[[list[str], int], None]) -> None:
+        """`show_progress` gets the servers that are still awaited, and the number of them all."""
+
+        def ask(servers: list[Server], fetch: Fetch) -> list[Answer]:
+            waiting = [server.title for server in servers]
+            show_progress(waiting, len(servers))
 
             def on_answer(answer: Answer) -> None:
-                show(answer)
-                if isinstance(answer, Server):
+                waiting.remove(answer.title)
+                show_progress(waiting, len(servers))
+                if isinstance(answer, Server):  # Fills the caches while slower servers are still starting.
                     make_plan([answer], self.config, self.client, self.budget)
 
-            return on_answer
+            return asyncio.run(ask_all(servers, fetch, on_answer))
 
         if self.client is ANY_CLIENT:
-            self.survey = survey.of_config(self.config, seconds, measuring)
+            self.survey = survey.of_config(self.config, seconds, ask)
         else:
-            self.survey = survey.of_client(self._entries, self.config, seconds, measuring)
+            self.survey = survey.of_client(self._entries, self.config, seconds, ask)
 
     @property
     def _names(self) -> set[str]:
@@ -59,44 +63,35 @@ class PlanRun:
         start = applied.without_plan(self.config, self.client.name, self._names)
         return make_plan(self.survey.servers, self.config, self.client, self.budget, start)
 
-    def changes_anything(self, plan: Plan) -> bool:
-        return any(
-            row.planned != row.now or (row.server.installable and not row.server.installed)
-            for row in plan.rows
-        )
-
     def apply(self, plan: Plan) -> tuple[Plan, bool]:
         """The plan as it was carried out, and whether the config changed."""
         if self.client is not ANY_CLIENT:
             self._install(plan)
             plan = self.plan()
-        edits = [edit for row in plan.rows for edit in row.edits]
-        client = self.client
-        return plan, applied.apply(
-            self.config, client.name, self._names, edits, self.budget, protect=client.searches_tools
-        )
+        return plan, applied.apply(self.config.path, plan)
 
     def _install(self, plan: Plan) -> None:
         """A server may turn out not to work through the proxy, or get another name than was foreseen."""
+        foreseen = {
+            each.entry.place: each.name
+            for each in self._entries
+            if each.name in self._names and not survey.reason_to_leave(each, self.config)
+        }
         self.outcome = installer.install(
             self.client.name,
             self._settings,
             self.config,
             proxy=self._proxy,
             approve={row.server.name: row.helpers for row in plan.rows},
-            skip={each.entry.place for each in self._entries if not self._is_planned(each)},
+            skip={each.entry.place for each in self._entries} - foreseen.keys(),
         )
         self.config = Config(self.config.path)
-        foreseen = {each.entry.place: each.name for each in self._entries if self._is_planned(each)}
         self._entries = self._listed()
         names = {foreseen.get(each.entry.place): each.name for each in self._entries if each.installed}
         self.survey.servers = [
             replace(server, name=names.get(server.name, server.name), installable=server.name in names)
             for server in self.survey.servers
         ]
-
-    def _is_planned(self, entry: entries.Server) -> bool:
-        return entry.name in self._names and not survey.reason_to_leave(entry, self.config)
 
     def rules_to_add(self, plan: Plan) -> list[str]:
         """What the user must do so that our read-only tools run unasked. Call it after `apply`."""

@@ -1,11 +1,11 @@
 """One server as the planner sees it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mcp_trim.config.edits import Keys
+from mcp_trim.config.edits import Edit, Keys
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.result import ServerInfo
@@ -18,7 +18,7 @@ ANY_CLIENT = KnownClient("", "the client", ())  # It gets what every client is s
 @dataclass(frozen=True, eq=False)
 class Server:
     name: str  # In the config. Empty for one on `serve`'s command line, which gets the top level's settings.
-    pages: tuple[bytes, ...]  # Its arrays of tools, as it sent them.
+    pages: tuple[bytes, ...] = ()  # Its arrays of tools, as it sent them.
     title: str = ""  # As the user knows it.
     calls: Mapping[str, int] = field(default_factory=dict)  # By tool, over all its sessions in the ledger.
     sessions: int = 0
@@ -48,5 +48,6 @@ class Server:
         """Where one of its settings stands in the config."""
         return ("upstreams", self.name, *keys) if self.name else keys
 
-    def settings(self, config: Config, client: KnownClient) -> UpstreamSettings:
-        return config.with_edits((), **self.flags).upstream(self.name, client.name)
+    def settings(self, config: Config, client: KnownClient, edits: Iterable[Edit] = ()) -> UpstreamSettings:
+        """With these edits on top of the config, and under its flags and the client's own settings."""
+        return config.with_edits(edits, **self.flags).upstream(self.name, client.name)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
-from mcp_trim.base.formatting import command_line, counted
+from mcp_trim.base.formatting import counted
 from mcp_trim.config.assignments import assignments_for
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
-from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.config.settings import ToolChoices, UpstreamSettings
 from mcp_trim.listing.choices import is_for_app_only, is_hidden, matches
 from mcp_trim.listing.describe import described
 from mcp_trim.plan import brief_rule, costs
@@ -24,44 +24,22 @@ from mcp_trim_rules import Template, find_templates
 # Before this much use, a tool that was never called may only be waiting for its turn.
 _ENOUGH_CALLS = 50
 _ENOUGH_SESSIONS = 5
+_Idea = tuple[str, str, str, list[Edit]]  # A suggestion's kind, title and price, and its edits.
 
 
 class Suggestion(NamedTuple):
-    kind: str
-    title: str
-    price: str  # What the user gives up for it.
     arguments: list[str]  # Of `mcp-trim set`.
     tokens_now: int
     tokens_after: int
-
-    @property
-    def command(self) -> str:
-        return command_line(["mcp-trim", "set", *self.arguments])
-
-
-class _Idea(NamedTuple):
-    kind: str
-    title: str
-    price: str
-    edits: Sequence[Edit]
+    kind: str = ""
+    title: str = ""
+    price: str = ""  # What the user gives up for it.
 
 
-def promise(
-    server: Server, config: Config, client: KnownClient, edits: Sequence[Edit], title: str = ""
-) -> Suggestion:
+def promise(server: Server, config: Config, client: KnownClient, edits: Sequence[Edit]) -> Suggestion:
     """The command that makes these edits, and what the server's list then costs this client."""
     now, after = costs.cost(server, config, client), costs.cost(server, config, client, edits)
-    return Suggestion("", title, "", assignments_for(edits), now.tokens, after.tokens)
-
-
-def _brief(server: Server, others: Sequence[Server], config: Config, client: KnownClient) -> Iterator[_Idea]:
-    edits = brief_rule.brief_edits(server, config, client)
-    before, after = (
-        costs.listed(server, server.settings(each, client), client)
-        for each in (config, config.with_edits(edits))
-    )
-    if brief_rule.pays(server, before, after, brief_rule.total_in_brief([server, *others], config, client)):
-        yield _Idea("brief", "Hold back each tool's documentation until it is used", PRICES["brief"], edits)
+    return Suggestion(assignments_for(edits), now.tokens, after.tokens)
 
 
 @cached(LRUCache(256), lambda pages, settings: (*map(hash, pages), settings.list_choices), threading.Lock())
@@ -70,50 +48,37 @@ def _templates_in(pages: Sequence[bytes], settings: UpstreamSettings) -> list[Te
     return find_templates(described(tools, settings.describe)[0], settings.options)
 
 
-def _templates(server: Server, config: Config, client: KnownClient) -> Iterator[_Idea]:
-    for template in _templates_in(server.pages, server.settings(config, client)):
-        title = f"Remove “{template.phrase}”, which stands on {counted(template.count, 'parameter')}"
-        edit = Edit(server.keys("rules", "filler"), "add", [template.phrase])
-        yield _Idea("filler", title, "that phrase, so check that it says nothing", [edit])
-
-
-def _unused(server: Server, config: Config, client: KnownClient) -> Iterator[_Idea]:
+def _never_called(server: Server, chosen: ToolChoices) -> list[str]:
+    """Of the tools that the model gets, and that the user hasn't pinned."""
     if not server.name or server.sessions < _ENOUGH_SESSIONS or sum(server.calls.values()) < _ENOUGH_CALLS:
-        return
-    chosen = server.settings(config, client).tools
+        return []
     tools = (tool for page in server.pages for tool in jsonrpc.loads(page))
     for_apps = [jsonrpc.member(tool, "name") for tool in tools if is_for_app_only(tool)]
-    unused = [
-        name
-        for name in server.tool_names
-        if not (
-            server.calls.get(name) or is_hidden(name, chosen) or matches(name, chosen.pin) or name in for_apps
-        )
-    ]
-    if unused:
-        edit = Edit(server.keys("tools", "hide"), "add", [glob.escape(name) for name in unused])
-        yield _Idea(
-            "hide", f"Hide {counted(len(unused), 'tool')} that no client has called", "those tools", [edit]
-        )
+    unused = (name for name in server.tool_names if not server.calls.get(name) and name not in for_apps)
+    return [name for name in unused if not is_hidden(name, chosen) and not matches(name, chosen.pin)]
 
 
 def _ideas(server: Server, others: Sequence[Server], config: Config, client: KnownClient) -> Iterator[_Idea]:
     settings = server.settings(config, client)
     if settings.mode != "strip":
-        yield _Idea(
-            "strip",
-            "Remove what is now only measured",
-            "nothing",
-            [Edit(server.keys("mode"), "set", "strip")],
-        )
+        edit = Edit(server.keys("mode"), "set", "strip")
+        yield "strip", "Remove what is now only measured", "nothing", [edit]
         return
     if not client.searches_tools:
-        yield from _brief(server, others, config, client)
-    if settings.level == "safe" and not client.searches_tools:
-        edit = Edit(server.keys("level"), "set", "compact")
-        yield _Idea("compact", "Also remove what another tool says", PRICES["compact"], [edit])
-    yield from _templates(server, config, client)
-    yield from _unused(server, config, client)
+        edits = brief_rule.brief_edits(server, config, client)
+        now, after = (costs.listed(server, server.settings(config, client, e), client) for e in ([], edits))
+        if brief_rule.pays(server, now, after, brief_rule.total_in_brief([server, *others], config, client)):
+            yield "brief", "Hold back each tool's documentation until it is used", PRICES["brief"], edits
+        if settings.level == "safe":
+            edit = Edit(server.keys("level"), "set", "compact")
+            yield "compact", "Also remove what another tool says", PRICES["compact"], [edit]
+    for template in _templates_in(server.pages, settings):
+        title = f"Remove “{template.phrase}”, which stands on {counted(template.count, 'parameter')}"
+        edit = Edit(server.keys("rules", "filler"), "add", [template.phrase])
+        yield "filler", title, "that phrase, so check that it says nothing", [edit]
+    if unused := _never_called(server, settings.tools):
+        edit = Edit(server.keys("tools", "hide"), "add", [glob.escape(name) for name in unused])
+        yield "hide", f"Hide {counted(len(unused), 'tool')} that no client has called", "those tools", [edit]
 
 
 def suggestions(
@@ -121,21 +86,15 @@ def suggestions(
 ) -> list[Suggestion]:
     """Those that save tokens, the greatest first. `others` are the client's other servers."""
 
-    def priced(idea: _Idea) -> Suggestion:
-        return promise(server, config, client, idea.edits, idea.title)._replace(
-            kind=idea.kind, price=idea.price
-        )
+    def priced(kind: str, title: str, price: str, edits: list[Edit]) -> Suggestion:
+        return promise(server, config, client, edits)._replace(kind=kind, title=title, price=price)
 
-    found = [
-        each
-        for each in map(priced, _ideas(server, others, config, client))
-        if each.tokens_after < each.tokens_now
-    ]
+    ideas = (priced(*idea) for idea in _ideas(server, others, config, client))
+    found = [idea for idea in ideas if idea.tokens_after < idea.tokens_now]
     found.sort(key=lambda each: each.tokens_after)
     # This one mends a harm, so it is worth giving even where it costs tokens.
     edits = own_search_edits(config, [client])
-    now, after = (server.settings(each, client).list_choices for each in (config, config.with_edits(edits)))
-    if now != after:
+    if server.settings(config, client, edits).list_choices != server.settings(config, client).list_choices:
         title = f"Keep {client.title} on level safe, without on_demand, since it has a tool search of its own"
-        found.insert(0, priced(_Idea("own-search", title, "nothing", edits)))
+        found.insert(0, priced("own-search", title, "nothing", edits))
     return found

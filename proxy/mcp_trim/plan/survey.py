@@ -14,11 +14,10 @@ from mcp_trim.install.tool_rules import ToolRules
 from mcp_trim.ledger import database
 from mcp_trim.listing.own_names import CALL
 from mcp_trim.plan import recorded
-from mcp_trim.plan.asking import Answer, LeftAlone, Question, ask_all, question_for_upstream, with_list
+from mcp_trim.plan.asking import Answer, Fetch, LeftAlone, from_config
 from mcp_trim.plan.server import Server
 
-Progress = Callable[[list[Question]], Callable[[Answer], None]]
-"""Is told what will be asked, and returns what to call with each answer."""
+Ask = Callable[[list[Server], Fetch], list[Answer]]
 
 
 @dataclass
@@ -26,13 +25,6 @@ class Survey:
     servers: list[Server] = field(default_factory=list)
     left_alone: list[LeftAlone] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-    def ask(self, questions: list[Question], progress: Progress) -> None:
-        for answer in ask_all(questions, progress(questions)):
-            if isinstance(answer, Server):
-                self.servers.append(answer)
-            else:
-                self.left_alone.append(answer)
 
     def add_use(self) -> None:
         try:
@@ -67,22 +59,15 @@ def _with_rules(server: Server, its_entries: Sequence[entries.Server]) -> Server
     )
 
 
-def _question(its_entries: list[entries.Server], config: Config, seconds: float) -> Question:
-    entry = its_entries[0]
-    server = Server(
+def _server_of(entry: entries.Server) -> Server:
+    return Server(
         entry.name,
-        (),
         title=entry.entry.name,
         flags=entry.flags,
         prefix=entry.rules.prefix,
         shared=bool(entry.other_clients),
         installed=entry.installed,
     )
-
-    async def ask() -> Server:
-        return _with_rules(with_list(server, await entries.tools_of(entry, config, seconds)), its_entries)
-
-    return Question(entry.entry.name, ask)
 
 
 def _installed_entries(config: Config) -> Iterator[entries.Server]:
@@ -95,36 +80,40 @@ def _installed_entries(config: Config) -> Iterator[entries.Server]:
             yield from (entry for entry in entries.list_servers(client, path, config) if entry.installed)
 
 
-def of_client(listed: list[entries.Server], config: Config, seconds: float, progress: Progress) -> Survey:
+def of_client(listed: list[entries.Server], config: Config, seconds: float, ask: Ask) -> Survey:
     survey, by_name = Survey(), dict[str, list[entries.Server]]()
     for entry in listed:
         if reason := reason_to_leave(entry, config):
             survey.left_alone.append(LeftAlone(entry.entry.name, reason))
         else:
             by_name.setdefault(entry.name, []).append(entry)
-    survey.ask([_question(same, config, seconds) for same in by_name.values()], progress)
+    to_ask = [_server_of(same[0]) for same in by_name.values()]
+    for answer in ask(to_ask, lambda name: entries.tools_of(by_name[name][0], config, seconds)):
+        if isinstance(answer, Server):
+            survey.servers.append(_with_rules(answer, by_name[answer.name]))
+        else:
+            survey.left_alone.append(answer)
     survey.add_use()
     return survey
 
 
-def of_config(config: Config, seconds: float, progress: Progress) -> Survey:
+def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
     """A served upstream is asked. For one that doesn't answer, or is wrapped, the ledger's list stands in."""
-    survey, served = Survey(), [name for name, own in config.settings.upstreams.items() if own.served]
-    survey.ask([question_for_upstream(name, config, seconds) for name in served], progress)
-    answered, survey.servers = {server.name: server for server in survey.servers}, []
-    from_ledger = {}  # If it can't be read, `add_use` says why.
+    survey, found = Survey(), {}
+    # If the ledger can't be read, `add_use` says why.
     with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
-        latest = {}
-        for _, session in sorted(recorded.sessions_in_use(db, config), key=lambda pair: pair[1].listed or 0):
-            latest[session.upstream] = session
-        from_ledger = {name: recorded.recorded_server(db, session) for name, session in latest.items()}
-    for name, server in from_ledger.items():
-        answered[name] = replace(answered[name], flags=server.flags) if name in answered else server
-    for name, reason in [each for each in survey.left_alone if each.title in answered]:
-        survey.notes.append(f"{name}: {reason} Its list is taken from the ledger.")
-    survey.left_alone = [each for each in survey.left_alone if each.title not in answered]
+        sessions = sorted((s for _, s in recorded.sessions_in_use(db, config)), key=lambda s: s.listed or 0)
+        found = {session.upstream: recorded.recorded_server(db, session) for session in sessions}
+    to_ask = [Server(name, title=name) for name, own in config.settings.upstreams.items() if own.served]
+    for answer in ask(to_ask, from_config(config, seconds)):
+        if isinstance(answer, Server):
+            found[answer.title] = replace(answer, flags=found.get(answer.title, answer).flags)
+        elif answer.title in found:
+            survey.notes.append(f"{answer.title}: {answer.reason} Its list is taken from the ledger.")
+        else:
+            survey.left_alone.append(answer)
     installed = list(_installed_entries(config))
-    for server in answered.values():
+    for server in found.values():
         ruled = _with_rules(server, [entry for entry in installed if entry.name == server.name])
         survey.servers.append(replace(ruled, banned=frozenset()))  # Another client may get those tools.
     survey.add_use()

@@ -196,10 +196,11 @@ def test_two_clients_share_a_server_and_each_gets_what_suits_it(cline, tmp_path,
 def test_a_list_of_allowed_tools_keeps_a_server_off_on_demand(tmp_path):
     """The client would drop `call_tool`, and with it every tool."""
     shop = entry(tmp_path, "shop", tools(30), includeTools=[tool["name"] for tool in tools(30)])
-    gemini = Client(tmp_path, "gemini-cli", "gemini-cli-mcp-client", shop=shop)
+    gemini = Client(tmp_path, "gemini-cli", "gemini-cli-mcp-client", **{"my/shop": shop})
     plan = gemini.plan("--budget", "900", "--apply")
-    assert (steps(plan), plan["fits"], "call_tool" in plan["notes"][0]) == ({"shop": "brief"}, False, True)
-    assert "tool_details" in gemini.servers["shop"]["includeTools"]
+    assert (steps(plan), plan["fits"], "call_tool" in plan["notes"][0]) == ({"my/shop": "brief"}, False, True)
+    assert "tool_details" in gemini.servers["my/shop"]["includeTools"]
+    assert '["mcp_my_shop_tool_details"]' in plan["rules_to_add"][0]
 
 
 def test_a_plan_with_no_client_gets_round_no_installed_clients_rules(tmp_path):

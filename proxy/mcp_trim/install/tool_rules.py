@@ -160,7 +160,8 @@ def _gemini_policies(entry: Entry, prefix: str) -> Iterator[tuple[float, Rule]]:
 
 
 def _gemini_cli(entry: Entry) -> ToolRules:
-    prefix, fields, documents = f"mcp_{entry.name}_", entry.fields, _documents(entry)
+    prefix = re.sub(r"[^a-zA-Z0-9_.:-]", "_", f"mcp_{entry.name}_")
+    fields, documents = entry.fields, _documents(entry)
 
     def listed(*keys: str) -> list[str]:
         return [name for document in documents for name in _texts(member(document, *keys))]

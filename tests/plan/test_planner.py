@@ -148,6 +148,14 @@ def test_only_what_the_client_hands_its_model_counts():
     assert prefixed.tokens > bare.tokens
 
 
+@pytest.mark.parametrize("client", [CLINE, WINDSURF])
+def test_on_demand_is_priced_on_the_whole_list_however_it_is_paged(config_file, client):
+    config_file.write_text("upstreams: {a: {on_demand: true, tools: {pin: [get_coupon]}}}")
+    paged = Server("a", (compact(tools(10)), compact(tools(30)[10:])))
+    cost = costs.cost(paged, Config(), client)
+    assert (cost, cost.tools) == (costs.cost(server("a", 30), Config(), client), 4)
+
+
 def suggested(given, client=CLINE):
     return {each.kind: each for each in suggestions(given, Config(), client)}
 

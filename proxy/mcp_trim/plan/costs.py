@@ -16,6 +16,7 @@ from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KnownClient
+from mcp_trim.protocol.paging import joined
 
 
 class Cost(NamedTuple):
@@ -71,7 +72,9 @@ def direct(server: Server, client: KnownClient) -> Listed:
 
 @cached(_KNOWN, lambda server, settings, client: (server.digest, client, settings.list_choices), _LOCK)
 def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> Listed:
-    arrays, in_brief = served(_pages(server, client), settings, server.info)
+    is_one_page = settings.gated and settings.on_demand  # The proxy then fetches all the pages itself.
+    pages = [joined(server.pages)] if is_one_page else _pages(server, client)
+    arrays, in_brief = served(pages, settings, server.info)
     return _counted(server, arrays, client)._replace(in_brief=in_brief - server.banned)
 
 

@@ -212,7 +212,7 @@ async def test_a_named_upstream_takes_the_key_that_stayed_with_its_client(mock, 
     config_file.write_text(f"upstreams: {{shop: {{url: '{await mock(handle)}', headers: {{X-Team: ours}}}}}}")
     headers = "--header", "X-Key: ${KEY}", "--header", "x-team: theirs"
     result = await asyncio.to_thread(run, "audit", "shop", *headers, env={"KEY": SECRET})
-    assert result.stdout.startswith(b"shop: 1 tool\n")
+    assert result.stdout.splitlines()[0] == b"shop: 1 tool"
 
 
 @pytest.mark.parametrize("config", ["", "upstreams: {chess: {level: compact}}"])

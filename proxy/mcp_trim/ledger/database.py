@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,10 +57,23 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
     return int(version)
 
 
+def _use_write_ahead_log(db: sqlite3.Connection) -> None:
+    """Then readers and the writer don't block each other. SQLite doesn't wait for this change's lock."""
+    deadline = time.monotonic() + db.execute("PRAGMA busy_timeout").fetchone()[0] / 1000
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
 def _migrate(db: sqlite3.Connection, path: Path) -> None:
     if _version(db, path) == len(MIGRATIONS):
         return
-    db.execute("PRAGMA journal_mode = WAL")  # Readers and the writer don't wait for each other.
+    _use_write_ahead_log(db)
     with transaction(db):
         for script in MIGRATIONS[_version(db, path) :]:  # Another process may have been quicker.
             for statement in script.split(";\n"):

@@ -34,7 +34,7 @@ def run_forked(*arguments, env=None):
     """The exit status, and all that it printed."""
     if sys.platform != "linux":  # Windows can't fork, and the system libraries of macOS don't bear it.
         done = run(*arguments, env=env)
-        return done.returncode, (done.stdout + done.stderr).decode()
+        return done.returncode, (done.stdout + done.stderr).decode().replace(os.linesep, "\n")
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "output")
         given = [*map(str, arguments)], {**os.environ, **(env or {})}, output

@@ -5,6 +5,7 @@ import logging
 import os
 import select
 import sys
+import threading
 import traceback
 from pathlib import Path
 
@@ -29,17 +30,36 @@ def _as_text(_logger: WrappedLogger, _level: str, record: EventDict) -> EventDic
     return {key: printable(value) if isinstance(value, str) else value for key, value in record.items()}
 
 
+def _write(line: str) -> None:
+    with contextlib.suppress(OSError):
+        os.write(_STDERR, f"{line}\n".encode(errors="backslashreplace"))
+
+
 class _Stderr:
     """A full disk, or a pipe that is closed or that nobody reads, costs log records and never traffic."""
 
     _patience = _PATIENCE_SECONDS
+    _blocked: threading.Thread | None = None
 
     def write(self, line: str) -> None:
+        if not sys.stderr:  # With stderr closed at the start, its number is now another file's.
+            return
+        if sys.platform == "win32":
+            self._write_in_thread(line)
+            return
         with contextlib.suppress(OSError, ValueError):
-            ready = sys.platform == "win32" or select.select([], [_STDERR], [], self._patience)[1]
+            ready = select.select([], [_STDERR], [], self._patience)[1]
             self._patience = _PATIENCE_SECONDS if ready else 0
-            if ready and sys.stderr:  # With stderr closed at the start, its number is now another file's.
-                os.write(_STDERR, f"{line}\n".encode(errors="backslashreplace"))
+            if ready:
+                _write(line)
+
+    def _write_in_thread(self, line: str) -> None:
+        """Windows can't say whether a pipe has room."""
+        if not (self._blocked and self._blocked.is_alive()):
+            thread = threading.Thread(target=_write, args=[line], daemon=True)
+            thread.start()
+            thread.join(_PATIENCE_SECONDS)
+            self._blocked = thread
 
     debug = info = warning = error = write
 

@@ -14,8 +14,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
-PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+PROGRAMS = "Scripts" if os.name == "nt" else "bin"
 
 
 def check(*command, cwd=ROOT):
@@ -24,40 +23,47 @@ def check(*command, cwd=ROOT):
 
 
 def set_up(group):
-    """Installs the project and one group of its tools, again whenever pyproject.toml changes."""
+    """Installs the project and one group of its tools, again whenever pyproject.toml changes.
+
+    Returns the folder of their programs.
+    """
     try:
         import tomllib
     except ImportError:
         sys.exit("mcp-trim needs Python 3.11 or newer. Run this script with one.")
-    project = (ROOT / "pyproject.toml").read_bytes()
-    done = VENV / f"installed-{group}-{hashlib.sha256(project + bytes(ROOT)).hexdigest()[:12]}"
+    # The linters stay apart: one brings rich, which structlog would then load at each start of mcp-trim.
+    venv = ROOT / (".venv/lint" if group == "lint" else ".venv")
+    programs, project = venv / PROGRAMS, (ROOT / "pyproject.toml").read_bytes()
+    done = venv / f"installed-{group}-{hashlib.sha256(project + bytes(ROOT)).hexdigest()[:12]}"
     if done.exists():
-        return
-    print(f"Setting up {VENV} ...", file=sys.stderr)
-    if not list(Path(PYTHON).parent.glob("pip*")):
-        check(sys.executable, "-m", "venv", str(VENV))
+        return programs
+    print(f"Setting up {venv} ...", file=sys.stderr)
+    if not list(programs.glob("pip*")):
+        check(sys.executable, "-m", "venv", venv)
     tools = tomllib.loads(project.decode())["dependency-groups"].get(group, [])
-    check(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", ".", *tools)
+    python = programs / "python"
+    check(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", ".", *tools)
+    check(python, "-m", "compileall", "-q", "proxy", "rules")  # As pip does, but not for an editable install.
     done.touch()
+    return programs
 
 
 def main(command="--help", *arguments):
-    set_up(command if command in ("test", "lint", "bench") else "run")
+    programs = set_up(command if command in ("test", "lint", "bench") else "run")
+    python = str(programs / "python")
     if command == "test":
-        check(
-            PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *arguments
-        )
+        check(python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *arguments)
     elif command == "lint":
-        check(PYTHON, "-m", "ruff", "check")
-        check(PYTHON, "-m", "ruff", "format", "--check")
-        check(PYTHON, "-m", "mypy")
-        check(str(Path(PYTHON).with_name("lint-imports")), "--no-cache", "--no-logo")
+        check(python, "-m", "ruff", "check")
+        check(python, "-m", "ruff", "format", "--check")
+        check(python, "-m", "mypy")
+        check(programs / "lint-imports", "--no-cache", "--no-logo")
     elif command == "bench":
-        check(PYTHON, str(ROOT / "bench/run.py"), *arguments, cwd=None)
+        check(python, ROOT / "bench/run.py", *arguments, cwd=None)
     elif os.name == "nt":  # Windows has no exec that keeps the console.
-        check(PYTHON, "-m", "mcp_trim", command, *arguments, cwd=None)
+        check(python, "-m", "mcp_trim", command, *arguments, cwd=None)
     else:
-        os.execv(PYTHON, [PYTHON, "-m", "mcp_trim", command, *arguments])
+        os.execv(python, [python, "-m", "mcp_trim", command, *arguments])
 
 
 if __name__ == "__main__":

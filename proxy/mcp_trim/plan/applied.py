@@ -23,9 +23,8 @@ class Written(NamedTuple):
     keys: Keys
     value: Any  # For a list, the one item that was added.
     is_item: bool
-    client: str | None = (
-        None  # Whose plan wrote it. None for what every plan needs, which goes with the last.
-    )
+    # Whose plan wrote it. None for what every plan needs, which goes with the last.
+    client: str | None = None
     depth: int = 0  # How many of the keys the user's own text had, which stay when it is taken back.
 
     @property

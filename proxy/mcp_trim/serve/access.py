@@ -11,7 +11,7 @@ from multidict import CIMultiDict
 from mcp_trim.config.token import TOKEN_HEADER, access_token
 from mcp_trim.net.remote import is_loopback
 from mcp_trim.protocol.proxy_status import REFUSED_HEADER, STATUS_PATH
-from mcp_trim.serve.exchange import refusal
+from mcp_trim.serve.responses import refusal
 from mcp_trim.serve.site import Site
 
 _COOKIE = "mcp-trim-token"

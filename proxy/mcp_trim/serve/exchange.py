@@ -24,6 +24,7 @@ from mcp_trim.serve.compression import RequestBody
 from mcp_trim.serve.event_stream import EventStream
 from mcp_trim.serve.forwarder import Forwarder
 from mcp_trim.serve.reply_health import opens_a_legacy_stream, problem_in
+from mcp_trim.serve.responses import in_one_batch, json_response, our_answer, refusal
 
 
 class Endpoint(NamedTuple):
@@ -35,33 +36,6 @@ class Endpoint(NamedTuple):
     session: Session
     stream: EventStream
     refusal: UpstreamError | None = None  # The stream is ours, and only there to say this.
-
-
-def json_response(body: bytes, status: int = 200) -> web.Response:
-    return web.Response(body=body, status=status, content_type="application/json")
-
-
-def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
-    """An error of ours, as a JSON-RPC reply to each request in `body`."""
-    requests = [request for _, request in jsonrpc.requests(jsonrpc.messages(body))]
-    errors = [jsonrpc.error_reply(request, f"mcp-trim: {text}") for request in requests or [{}]]
-    if status == 502 and [request["method"] for request in requests] == ["server/discover"]:
-        status = (
-            200  # The TypeScript SDK hides a 502's body here. It shows that of its next try, `initialize`.
-        )
-    return json_response(
-        jsonrpc.dumps(errors if requests and body.lstrip()[:1] == b"[" else errors[0]), status
-    )
-
-
-def _our_answer(decision: Decision) -> web.Response:
-    if decision.refusal:
-        return web.Response(status=decision.refusal.status, headers=decision.refusal.headers)
-    return json_response(decision.answer) if decision.answer else web.Response(status=202)
-
-
-def _in_one_batch(*bodies: bytes) -> bytes:
-    return b"[%s]" % b",".join(body.strip().removeprefix(b"[").removesuffix(b"]") for body in bodies if body)
 
 
 async def _copied(chunks: AsyncIterator[bytes], copies: list[bytes]) -> AsyncIterator[bytes]:
@@ -133,7 +107,7 @@ class Exchange:
             await self._endpoint.stream.deliver(decision.answer)
             decision = decision._replace(answer=None, refusal=None)
         if decision.forward is None:
-            return _our_answer(decision)
+            return our_answer(decision)
 
         inspected = self._request.method == "GET" or (self._channel.inspected and not self._endpoint)
         inspected = inspected or bool(decision.answer)  # The rest of a batch, whose replies join ours.
@@ -221,7 +195,7 @@ class Exchange:
         if inspected:
             served = await self._interceptor.from_server(body, self._channel) or body
         if decision.answer and reply.ok:
-            served, status = _in_one_batch(decision.answer, served if status == 200 else b""), 200
+            served, status = in_one_batch(decision.answer, served if status == 200 else b""), 200
         changed = served != body
         sent_headers = headers.for_client(reply, new_body=changed)
         if not changed:
@@ -288,12 +262,9 @@ class Exchange:
                 if isinstance(piece, sse.Event):
                     yield await self._event(piece, reply, stream)
                     continue
-                begins = (
-                    splitter.overflowing and stream.whole_events and not dropping
-                )  # An event past the limit.
-                if begins and (
-                    error := self._interceptor.too_large(piece.partition(b"data:")[2], self._channel)
-                ):
+                passes_the_limit = splitter.overflowing and stream.whole_events and not dropping
+                start = piece.partition(b"data:")[2] if passes_the_limit else None
+                if start is not None and (error := self._interceptor.too_large(start, self._channel)):
                     dropping = True
                     yield sse.message_event(error)
                 if dropping:

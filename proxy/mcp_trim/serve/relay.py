@@ -19,8 +19,9 @@ from mcp_trim.serve import compression, headers
 from mcp_trim.serve.access import Access
 from mcp_trim.serve.compression import RequestBody
 from mcp_trim.serve.event_stream import EventStream
-from mcp_trim.serve.exchange import Endpoint, Exchange, refusal
+from mcp_trim.serve.exchange import Endpoint, Exchange
 from mcp_trim.serve.reply_health import opens_a_legacy_stream
+from mcp_trim.serve.responses import refusal
 from mcp_trim.serve.sessions import Sessions
 from mcp_trim.serve.site import Site
 

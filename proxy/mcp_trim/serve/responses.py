@@ -1,0 +1,30 @@
+"""HTTP responses of our own, in the upstream's place."""
+
+from aiohttp import web
+
+from mcp_trim.pipeline.channel import Decision
+from mcp_trim.protocol import jsonrpc
+
+
+def json_response(body: bytes, status: int = 200) -> web.Response:
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
+    """An error of ours, as a JSON-RPC reply to each request in `body`."""
+    requests = [request for _, request in jsonrpc.requests(jsonrpc.messages(body))]
+    errors = [jsonrpc.error_reply(request, f"mcp-trim: {text}") for request in requests or [{}]]
+    # The TypeScript SDK hides a 502's body here. It shows that of its next try, `initialize`.
+    if status == 502 and [request["method"] for request in requests] == ["server/discover"]:
+        status = 200
+    return json_response(jsonrpc.dumps(errors if requests and jsonrpc.is_batch(body) else errors[0]), status)
+
+
+def our_answer(decision: Decision) -> web.Response:
+    if decision.refusal:
+        return web.Response(status=decision.refusal.status, headers=decision.refusal.headers)
+    return json_response(decision.answer) if decision.answer else web.Response(status=202)
+
+
+def in_one_batch(*bodies: bytes) -> bytes:
+    return b"[%s]" % b",".join(body.strip().removeprefix(b"[").removesuffix(b"]") for body in bodies if body)

@@ -282,9 +282,7 @@ class StdioLink(Link):
         session.close(outbox)
         if body.startswith(b"[") and replies:
             return PlainReply(self, 200, b"[%s]" % b",".join(replies), named)
-        if (
-            outbox.failure and outbox.failure.status == 404
-        ):  # Its own client ended it, and the server is fine.
+        if outbox.failure and outbox.failure.status == 404:  # Its own client ended it.
             return PlainReply(self, 404, replies[0])
         if outbox.failure:
             raise outbox.failure.copy()

@@ -52,7 +52,9 @@ def main(command="--help", *arguments):
     programs = set_up(command if command in ("test", "lint", "bench") else "run")
     python = str(programs / "python")
     if command == "test":
-        check(python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *arguments)
+        check(
+            python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *arguments
+        )
     elif command == "lint":
         check(python, "-m", "ruff", "check")
         check(python, "-m", "ruff", "format", "--check")

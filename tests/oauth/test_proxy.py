@@ -34,7 +34,7 @@ def ask(http):
     return send
 
 
-async def test_from_no_login_to_a_revoked_one_with_no_restart(hosted, serve, sign_in, ask, http, store):
+async def test_from_no_login_to_a_revoked_one_with_no_restart(hosted, serve, sign_in, ask, http, store, read):
     proxy = serve()
 
     async def pages():
@@ -42,7 +42,9 @@ async def test_from_no_login_to_a_revoked_one_with_no_restart(hosted, serve, sig
 
     assert (await ask(proxy)).endswith(f"needs you to sign in. {LOGIN}")
     assert "mcp-trim login notes" in await pages()
+    await read(proxy.url, "Last tried")  # The ledger has the failure too.
     await sign_in()
+    assert 'failing{upstream="notes"} 0' in await pages()
     assert "mcp-trim login notes" not in await pages()
     assert await ask(proxy) == "ok"
     assert hosted.asked("/authorize")[0]["resource"] == hosted.url

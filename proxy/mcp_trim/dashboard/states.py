@@ -63,6 +63,8 @@ class States:
 
     def _of_served(self, upstream: str) -> ServerState:
         state = self._served.get(upstream, ServerState(upstream, "Not contacted yet"))
+        if self._status.served[upstream].mended:
+            return ServerState(upstream, "Signed in, and not tried since")
         if not state.problem and (problem := self._status.served[upstream].problem):
             return ServerState(upstream, "Failing", "bad", problem=problem)
         return state

@@ -64,6 +64,11 @@ class Link(ABC):
         """What went wrong last time, if anything did."""
         return self._problem
 
+    @property
+    def mended(self) -> bool:
+        """Whether the cause of its last failure has gone since, as after a login."""
+        return bool(self._problem) and not self.problem
+
     def answered(self, problem: str = "") -> None:
         self.last_contact, self._problem = time.time(), problem
 

@@ -67,7 +67,7 @@ class Metrics:
 
     async def handle(self, request: web.Request) -> web.Response:
         troubled = {
-            link.name: bool(link.problem) or link.name in self._failing
+            link.name: bool(link.problem) or (link.name in self._failing and not link.mended)
             for link in self._site.upstreams().values()
         }
         # An upstream's series begin at 0, or increase() would miss its first list.

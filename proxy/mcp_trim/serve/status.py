@@ -17,6 +17,7 @@ class Served(NamedTuple):
     address: str
     mcp_url: str
     problem: str
+    mended: bool
 
 
 class Status(NamedTuple):
@@ -34,7 +35,7 @@ class Status(NamedTuple):
 
 def status(site: Site, ledger: Ledger, needs_token: bool) -> Status:
     served = {
-        upstream.name: Served(upstream.address, site.mcp_url(route), upstream.problem)
+        upstream.name: Served(upstream.address, site.mcp_url(route), upstream.problem, upstream.mended)
         for route, upstream in site.upstreams().items()
     }
     return Status(

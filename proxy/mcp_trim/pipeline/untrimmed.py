@@ -7,7 +7,8 @@ from mcp_trim.pipeline.channel import Channel
 from mcp_trim.pipeline.reporter import Reporter
 from mcp_trim.protocol import jsonrpc
 
-_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+# Bare, or as the data of an SSE event.
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:(?:event|id|retry)?:.*\n)*data:)?\s*[{\[]")
 # What stands before a "tools" array that belongs to a call's result, or to a request from the server.
 _NOT_A_LIST = re.compile(rb'"content"\s*:\s*\[|"structuredContent"\s*:|"method"\s*:\s*"\w')
 _ERROR_PAGE_BYTES = 1_000_000  # No error page is longer.

@@ -263,8 +263,7 @@ class Exchange:
                     yield await self._event(piece, reply, stream)
                     continue
                 passes_the_limit = splitter.overflowing and stream.whole_events and not dropping
-                start = piece.partition(b"data:")[2] if passes_the_limit else None
-                if start is not None and (error := self._interceptor.too_large(start, self._channel)):
+                if passes_the_limit and (error := self._interceptor.too_large(piece, self._channel)):
                     dropping = True
                     yield sse.message_event(error)
                 if dropping:
@@ -273,9 +272,7 @@ class Exchange:
                     stream.whole_events = not splitter.overflowing
                     yield piece
         if unclosed := splitter.rest():  # Some clients would read it all the same.
-            error = self._interceptor.unreadable(
-                unclosed.partition(b"data:")[2], self._channel, "it was cut short"
-            )
+            error = self._interceptor.unreadable(unclosed, self._channel, "it was cut short")
             yield sse.message_event(error) if error else unclosed
 
     async def _event(self, event: sse.Event, reply: Reply, stream: EventStream) -> bytes:

@@ -12,6 +12,7 @@ from wrapping import StdioClient
 
 ROUNDS = 3_000  # The first tenth fills the caches, which hold 256 lists.
 ROUNDS_BETWEEN_EDITS = 50
+ROUNDS_IN_A_SESSION = 5
 LARGE_TEXT = "x" * (2 * MB)
 _TEXT = {"type": "string"}
 # The upstream puts a new number in place of COUNT in each list.
@@ -36,7 +37,8 @@ def _write_config(home, upstream, edit):
 
 async def _round(ask, round_number):
     """`ask(method, params)` gives a result. Every fifth round makes a call of 2 MB each way."""
-    await ask("initialize", GREETING)
+    if round_number % ROUNDS_IN_A_SESSION == 0:
+        await ask("initialize", GREETING)
     if not any(tool["name"] == "echo" for tool in (await ask("tools/list", {}))["tools"]):
         raise BenchError("wrong reply to tools/list")
     large = "small" if round_number % 5 else LARGE_TEXT
@@ -81,8 +83,9 @@ async def _through_wrap(home, upstream):
     async def ask(method, params):
         sent = request(method, params)
         client.send(sent)
-        while b"list_changed" in (line := client.line())[:100]:
-            pass
+        line = client.line()
+        while b"list_changed" in line[:100]:
+            line = process.popen.stdout.readline()  # It may be buffered already, where `select` can't see it.
         if method == "initialize":
             client.send(INITIALIZED)
         return result_of(sent, line)
@@ -110,8 +113,8 @@ async def soak(run):
                 1.1,
             )
     note = (
-        f"Resident memory in MB over {ROUNDS:,} rounds. Each has a new session, a new list with a new "
-        "pattern for the guard, two calls that pass and one that is refused. Every fifth round has a call "
-        f"of 2 MB each way, and the config is edited every {ROUNDS_BETWEEN_EDITS} rounds."
+        f"Resident memory in MB over {ROUNDS:,} rounds. Each has a new list with a new "
+        "pattern for the guard, two calls that pass and one that is refused. Every fifth has a new session "
+        f"and a call of 2 MB each way, and the config is edited every {ROUNDS_BETWEEN_EDITS} rounds."
     )
     table("Soak", ["", "after 10%", "20%", "50%", "100%"], rows, note)

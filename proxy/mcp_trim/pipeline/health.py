@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 from mcp_trim.base import limits
 from mcp_trim.ledger.records import Recorder, SessionRecord
-from mcp_trim.protocol.jsonrpc import Message, member
-
-_NO_SUCH_METHOD = -32601
+from mcp_trim.protocol.jsonrpc import METHOD_NOT_FOUND, Message, member
 
 
 class Health:
@@ -31,7 +29,7 @@ class Health:
     def replied(self, session: SessionRecord, method: str, reply: Message) -> None:
         code = member(reply, "error", "code")
         # A server need have no tools, and an older one refuses `server/discover` before it is greeted.
-        is_harmless = method == "server/discover" or (method == "tools/list" and code == _NO_SUCH_METHOD)
+        is_harmless = method == "server/discover" or (method == "tools/list" and code == METHOD_NOT_FOUND)
         if reply.get("error") is None or is_harmless:
             self.report(session)
         else:

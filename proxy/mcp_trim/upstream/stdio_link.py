@@ -281,7 +281,7 @@ class StdioLink(Link):
         replies = outbox.take()
         session.close(outbox)
         if body.startswith(b"[") and replies:
-            return PlainReply(self, 200, b"[%s]" % b",".join(replies), named)
+            return PlainReply(self, 200, jsonrpc.array_of(replies), named)
         if outbox.failure and outbox.failure.status == 404:  # Its own client ended it.
             return PlainReply(self, 404, replies[0])
         if outbox.failure:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .engine import DEFAULTS, finished
+from .list_cache import work_on_list
 from .model import Change, Options, Trimmed
 from .schema.walk import walk
 
@@ -11,6 +12,7 @@ PREFIX = "[filler] "
 META_KEY = "mcp-trim/findings"
 
 
+@work_on_list()
 def annotate(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Prefix each filler description, and list in each tool's `_meta` the changes that `trim` would make."""
     result = Trimmed(list(tools), [], [])

@@ -8,6 +8,7 @@ from typing import Any
 from mcp_trim_json import as_text
 
 from .draft import Draft, Rule
+from .list_cache import work_on_list
 from .model import Failure, Level, Options, Template, Trimmed
 from .rules import RULES
 from .rules.templates import stamped_on
@@ -18,6 +19,7 @@ DEFAULTS = Options()
 _MAX_ROUNDS = 20
 
 
+@work_on_list()
 def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Trim a list of tools. The input is left as it is, and no JSON value in it makes this raise."""
     failures: list[Failure] = []
@@ -33,6 +35,7 @@ def outcome(tools: Sequence[Any], drafts: dict[int, Draft], failures: list[Failu
     return result
 
 
+@work_on_list()
 def find_templates(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Template]:
     """The templates that `safe` keeps, since they may state a unit. Each phrase suits `Options.filler`."""
     stamped = stamped_on(list(finished(tools, replace(options, level="safe"), []).values()))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..draft import Draft
 from ..engine import DEFAULTS, finished, outcome
+from ..list_cache import work_on_list
 from ..model import ABSENT, Change, Failure, Options, Trimmed
 from ..rules.templates import description_bytes, stamped_on
 from ..schema.walk import LimitError
@@ -30,6 +31,7 @@ def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
     return audited(tools, options).findings
 
 
+@work_on_list()
 def audited(tools: Sequence[Any], options: Options = DEFAULTS) -> Audited:
     """For a caller that wants the trimmed list too, so that the rules run once."""
     failures: list[Failure] = []

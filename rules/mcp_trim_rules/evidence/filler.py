@@ -1,10 +1,10 @@
 """Decides whether a description is filler, by looking for a source for each of its words."""
 
 import re
-from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from ..list_cache import list_cache
 from ..draft import Draft
 from ..model import Evidence
 from ..schema.walk import Node
@@ -80,7 +80,7 @@ def _usual_meanings(node: Node, action: Action) -> tuple[str, ...]:
     return usual
 
 
-@lru_cache(maxsize=4096)
+@list_cache
 def _first_look(text: str, name: str) -> _FirstLook:
     """Most filler needs no more, and a gateway repeats it thousands of times."""
     bare = text.strip().removesuffix(".").removesuffix("。")
@@ -97,7 +97,7 @@ def _first_look(text: str, name: str) -> _FirstLook:
     return _FirstLook(evidence, description, other_words)
 
 
-@lru_cache(maxsize=256)
+@list_cache
 def _words_of(action: Action) -> str:
     words = [*action.name, *action.product, *action.branded]
     for clause in action.clauses:

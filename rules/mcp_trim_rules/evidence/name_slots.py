@@ -1,9 +1,9 @@
 """The words that a parameter's own name and schema can put in the slots of `forms`."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ..list_cache import list_cache
 from ..schema.walk import Node, without_null
 from ..text.normal_form import PLURAL, normal_words, singular
 from ..text.word_lists import english
@@ -55,7 +55,7 @@ def thing_of(words: Words) -> Words:
     return words[:-1] if is_reference else words
 
 
-@lru_cache(maxsize=2048)
+@list_cache
 def name_slots(parameter: Parameter) -> Slots:
     words = normal_words(parameter.name)
     slots = {

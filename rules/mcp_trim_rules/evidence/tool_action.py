@@ -5,10 +5,10 @@ They come from the tool's name, and again from the first words of its descriptio
 """
 
 import re
-from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from ..list_cache import list_cache
 from ..text.normal_form import PLURAL, normal_words, singular, singular_words
 from ..text.word_lists import english
 
@@ -102,7 +102,7 @@ def action_of(name: str, description: str) -> Action:
     return _action(name[:LONGEST], *(opening.groups("") if opening else ("", "")))
 
 
-@lru_cache(maxsize=256)
+@list_cache
 def _action(name: str, label: str, opening: str) -> Action:
     written = normal_words(_VERSION.sub("", name))
     words = tuple(map(singular, written))

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
 from typing import NamedTuple
 
 from mcp_trim_json import size
 
+from ..list_cache import list_cache
 from ..draft import Draft, Rule
 from ..schema.same_name import namesakes
 from ..schema.walk import Node
@@ -97,7 +97,7 @@ def _read(text: str) -> list[_Sentence]:
     return sentences
 
 
-@lru_cache(maxsize=1024)
+@list_cache
 def _may_move(sentence: str) -> bool:
     if not sentence.endswith(_STOPS) or has_pointer(sentence):
         return False

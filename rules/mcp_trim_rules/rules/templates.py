@@ -1,11 +1,11 @@
 """A phrase that a generator stamped on nearly every parameter. The list itself shows it, in any language."""
 
 from collections import defaultdict
-from functools import lru_cache
 from typing import NamedTuple
 
 from mcp_trim_json import size
 
+from ..list_cache import list_cache
 from ..draft import Draft, Rule
 from ..evidence.tool_action import LONGEST
 from ..model import Template
@@ -89,7 +89,7 @@ def _phrase(text: str, name: str, tool: str) -> str:
     return _with_slot(text, name, "{name}")
 
 
-@lru_cache(maxsize=2048)
+@list_cache
 def _with_slot(text: str, name: str, slot: str) -> str:
     lower = text.lower()
     for spelling in (name.lower(), " ".join(split(name)).lower()) if len(lower) == len(text) else ():

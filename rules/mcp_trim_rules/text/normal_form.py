@@ -4,8 +4,8 @@ There is no stemming here. A stemmer joins "provider" to "provided", which suits
 """
 
 import re
-from functools import lru_cache
 
+from ..list_cache import list_cache
 from .word_lists import cjk, english
 from .words import is_cjk, lowered, split
 
@@ -13,14 +13,13 @@ PLURAL = "+"
 """Ends the normal form of a plural."""
 
 _LONGEST_WORD = 40
-_LONGEST_NAME = 120  # Only short texts are cached, so that the caches stay small.
 _PLURAL_ENDING = re.compile(r"(?<=[a-z]{2})ies$|(?:(?<=[cs]h)|(?<=ss)|(?<=x))es$|(?<=[a-z][a-z][^isu])s$")
 _ENGLISH = {word: english_word for english_word, words in cjk.GLOSSARY.items() for word in words.split()}
 _IN_GLOSSARY = re.compile(f"({'|'.join(sorted(_ENGLISH, key=len, reverse=True))})")
 _FACT_SIGN = re.compile(f"[\\d%$€£¥°{cjk.FACTS}]|n['’]t\\b")
 
 
-@lru_cache(maxsize=16_384)
+@list_cache
 def _normal(word: str) -> str:
     word = word.lower()
     if word.endswith("s") or word in ("children", "people"):
@@ -42,18 +41,14 @@ def written_and_normal(text: str) -> list[tuple[str, str]]:
     ]
 
 
+@list_cache
 def normal_words(text: str) -> tuple[str, ...]:
-    return _both_forms(text)[0] if len(text) <= _LONGEST_NAME else _both_forms.__wrapped__(text)[0]
+    return tuple([normal for _, normal in written_and_normal(text)])
 
 
+@list_cache
 def singular_words(text: str) -> tuple[str, ...]:
-    return _both_forms(text)[1] if len(text) <= _LONGEST_NAME else _both_forms.__wrapped__(text)[1]
-
-
-@lru_cache(maxsize=4096)
-def _both_forms(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    words = [normal for _, normal in written_and_normal(text)]
-    return tuple(words), tuple(map(singular, words))
+    return tuple(map(singular, normal_words(text)))
 
 
 def singular(word: str) -> str:

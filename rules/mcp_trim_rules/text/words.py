@@ -1,7 +1,6 @@
 """Splits names and prose into words that can be compared."""
 
 import re
-from functools import lru_cache
 
 import Stemmer
 
@@ -11,7 +10,6 @@ from .word_lists import english
 _ASCII_WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]++|[0-9]++")
 _RUN = re.compile(r"[^\W_\u3040-\ud7af]++|[\u3040-\ud7af]++")
 _MARK = re.compile(r"[^\w\s.,:;'\"`’“”()\[\]，。：；（）、-]|[.-](?<![\w.].)(?=\w)")
-_LONGEST_CACHED = 200
 
 
 def is_cjk(word: str) -> bool:
@@ -35,26 +33,26 @@ def marks(text: str) -> list[str]:
     return _MARK.findall(text)
 
 
-@lru_cache(maxsize=16_384)
-def _stem(word: str) -> str:
-    word = word.lower()
-    # A stemmer must not be shared between threads, and without its cache it is cheap to make.
-    return english.IRREGULAR.get(word) or str(Stemmer.Stemmer("english", 0).stemWord(word))
-
-
 def stem(word: str) -> str:
-    return _stem(word) if len(word) < _LONGEST_CACHED else word.lower()
+    return _stems([word])[0]
+
+
+def _stems(words: list[str]) -> list[str]:
+    # A stemmer must not be shared between threads, and without its cache it is cheap to make.
+    stem_word = Stemmer.Stemmer("english", 0).stemWord
+    return [english.IRREGULAR.get(word) or stem_word(word) for word in map(str.lower, words)]
 
 
 def terms(text: str) -> list[str]:
     """The stemmed words of prose, or of a name in any spelling. CJK text comes as pairs of characters."""
-    found = []
-    for word in split(text):
-        if is_cjk(word):
-            found += [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
-        else:
-            found.append(stem(word))
-    return found
+    words = split(text)
+    if not text.isascii():
+        words = [part for word in words for part in (_pairs(word) if is_cjk(word) else [word])]
+    return _stems(words)
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
 
 
 def mentions(text: str, parts: list[str]) -> bool:

@@ -4,8 +4,8 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from ..list_cache import list_cache
 from ..draft import Draft
+from ..list_cache import list_cache
 from ..model import Evidence
 from ..schema.walk import Node
 from ..text.normal_form import normal_words, singular, singular_words

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from mcp_trim_json import size
 
-from ..list_cache import list_cache
 from ..draft import Draft, Rule
+from ..list_cache import list_cache
 from ..schema.same_name import namesakes
 from ..schema.walk import Node
 from ..text.sentences import leans_on_previous, with_gaps, without_sentences

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from mcp_trim_json import size
 
-from ..list_cache import list_cache
 from ..draft import Draft, Rule
 from ..evidence.tool_action import LONGEST
+from ..list_cache import list_cache
 from ..model import Template
 from ..schema.walk import Node, without_null
 from ..text.normal_form import content_words, singular_words, states_fact

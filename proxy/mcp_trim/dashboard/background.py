@@ -1,5 +1,6 @@
 """Works out what is slow without making a page wait, and keeps the results."""
 
+import pickle
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -11,7 +12,7 @@ from mcp_trim.base.logs import fault, log
 
 _Value = TypeVar("_Value")
 _QUICK_BYTES = 40_000  # Work on lists of this size is worth waiting for.
-_KEPT_BYTES = 16 * MB  # Of the lists that the results are about.
+_KEPT_BYTES = 16 * MB
 
 
 class Outcome(NamedTuple, Generic[_Value]):
@@ -25,7 +26,6 @@ class Outcome(NamedTuple, Generic[_Value]):
 
 class _Job(NamedTuple):
     key: Hashable
-    size: int
     work: Callable[[], Any]
     revision: Hashable
 
@@ -34,6 +34,11 @@ class _Kept(NamedTuple):
     outcome: Outcome[Any]
     size: int
     revision: Hashable
+
+
+def _weight(key: Hashable, outcome: Outcome[Any]) -> int:
+    """A result that is too large still has to fit, with room beside it for the rest of its page."""
+    return min(max(len(pickle.dumps((key, outcome))), _KEPT_BYTES // 400), _KEPT_BYTES * 3 // 4)
 
 
 class Background:
@@ -54,7 +59,7 @@ class Background:
         self, key: Hashable, size: int, work: Callable[[], _Value], revision: Hashable = None
     ) -> Outcome[_Value]:
         """`size` is that of the lists to be worked on. An old revision serves until the new is ready."""
-        job = _Job(key, size, work, revision)
+        job = _Job(key, work, revision)
         with self._lock:
             kept = self._kept.get(key)
         if kept and kept.revision == revision:
@@ -82,11 +87,11 @@ class Background:
     def _do(self, job: _Job) -> Outcome[Any]:
         try:
             outcome = Outcome(job.work())
+            size = _weight(job.key, outcome)
         except Exception as error:  # The rest of the page is still worth showing.
             log.warning("page_work_failed", fault=fault(error))
             outcome = Outcome(failed=True)
-        # However large the lists, the results for one page fit together.
-        size = min(max(job.size, _QUICK_BYTES), _KEPT_BYTES // 64)
+            size = _weight(job.key, outcome)
         with self._lock:
             self._kept[job.key] = _Kept(outcome, size, job.revision)
         return outcome

@@ -11,11 +11,13 @@ from mcp_trim.ledger.reads import Session
 from mcp_trim.ledger.stored_list import StoredList
 from mcp_trim.protocol.clients import View
 
-_KEPT_BYTES = 4 * MB  # As JSON. Parsed, a list takes some twenty times as much.
+_KEPT_BYTES = 12 * MB  # As JSON. Parsed, that takes about four times as much.
 
 
 def _weight(listed: StoredList) -> int:
-    return min(max(listed.bytes_before, _KEPT_BYTES // 100), _KEPT_BYTES // 2)
+    """At most a hundred fit, and any one does."""
+    size = sum(len(text) for page in listed.pages for text in page)
+    return min(max(size, _KEPT_BYTES // 100), _KEPT_BYTES)
 
 
 class Library:

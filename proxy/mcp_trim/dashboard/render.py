@@ -66,9 +66,10 @@ class Renderer:
             missing = isinstance(error, NotFoundError)
             content = {"message": getattr(error, "message", "It is nested too deeply."), "missing": missing}
             return Reply(404 if missing else 503, self._html("problem", query, status, content), '"none"')
-        body = self._html(name, query, status, content | {"version": version})
-        self._background.start_wanted_work()
-        return Reply(200, body, version)
+        else:
+            return Reply(200, self._html(name, query, status, content | {"version": version}), version)
+        finally:
+            self._background.start_wanted_work()
 
     def _html(self, name: str, query: Mapping[str, str], status: Status, content: dict[str, Any]) -> bytes:
         template = self._templates.get_template(f"{name}.html")

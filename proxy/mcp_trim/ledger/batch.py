@@ -8,8 +8,13 @@ from mcp_trim.base.limits import MB
 from mcp_trim.ledger.records import ListRecord, ReplyKind, SessionRecord
 from mcp_trim.listing.result import Listing
 
-ENTRIES = 20_000  # Sessions, lists and names of called tools. A repeated call takes no room.
-LIST_BYTES = 64 * MB  # Of distinct lists.
+ENTRIES = 20_000  # Sessions, lists, states and names of called tools. A repeated call takes no room.
+LIST_BYTES = 128 * MB  # Of distinct lists, with all that was made from them.
+
+
+def _size(listing: Listing) -> int:
+    texts = listing.original, listing.served, listing.stripped, listing.changes
+    return sum(map(len, texts)) + sum(len(tool.text) for tool in listing.definitions.values())
 
 
 class Activity:
@@ -48,7 +53,7 @@ class Batch:
             return False
         if is_new:
             self.listings.add(record.listing)
-            self._list_bytes += len(record.listing.original)
+            self._list_bytes += _size(record.listing)
         self._activity(record.session, record.at).lists.append(record)
         return True
 
@@ -74,7 +79,8 @@ class Batch:
         return True
 
     def add_state(self, key: tuple[str, str], state: State) -> bool:
-        """There is one for each upstream, and only the user adds those."""
+        if not (key in self.states or self._take_room()):
+            return False
         self.records += 1
         self.states[key] = state
         return True

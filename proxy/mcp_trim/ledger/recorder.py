@@ -16,6 +16,7 @@ from mcp_trim.ledger.records import ALIVE_SECONDS, UNKNOWN_CLIENT, ListRecord, R
 from mcp_trim.protocol.clients import OWN_CLIENT
 
 _SAME_STATE_SECONDS = 20  # A state that hasn't changed is written no more often.
+_STATES = 1_000  # Remembered for that. Each new name of an upstream or a client adds one.
 _GATHER_SECONDS = 0.25
 _BETWEEN_WRITES_SECONDS = 0.8  # Each write syncs the disk, which costs as much as a dozen calls.
 _RETRY_SECONDS = 1
@@ -86,6 +87,8 @@ class Ledger:
         last = self._states.get(key)
         if last is None or last.problem != problem or not 0 <= now - last.at < _SAME_STATE_SECONDS:
             with self._lock:
+                if len(self._states) >= _STATES:
+                    self._states.clear()
                 state = self._states[key] = State(problem, now)
                 self._added(self._filling.add_state(key, state))
 

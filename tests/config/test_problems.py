@@ -17,7 +17,7 @@ def problem(config_file, text):
     return raised.value.message.replace(str(config_file), "")
 
 
-@pytest.mark.parametrize("secret", ["Hush", "Hush_9f8e7d.6c", "Hush'9\"f"])
+@pytest.mark.parametrize("secret", ["hush", "Hush", "Hush_9f8e7d.6c", "Hush'9\"f"])
 @pytest.mark.parametrize(
     "line",
     [
@@ -46,41 +46,49 @@ def problem(config_file, text):
         "rules: {skip: [Bearer %s]}",
         "clients: {Bearer %s}",
         "guard: %s",
-        "rules: {skip: [%sTOKEN]}",
-        "%sTOKEN: x",
+        "%s: x",
+        "%s: {a: b}",
+        "rules: {skip: [%s]}",
+        "clients: {%s: {level: safe}}",
+        "describe: {%s: x}",
+        "describe: {a: {parameters: {%s: [x]}}}",
     ],
 )
 def test_a_secret_in_the_wrong_place_is_never_quoted(config_file, line, secret):
     message = problem(config_file, OWN + line.replace("%s", secret) + "\n")
-    assert "Hush" not in message
-    assert message.startswith((": line 4: ", ": line 5: "))
+    assert "hush" not in message.lower()
+    assert message.startswith((": line 4, column ", ": line 5, column "))
 
 
 def test_a_line_that_runs_on_from_a_url_never_becomes_its_host(config_file):
     message = problem(config_file, OWN + "  Authorization Bearer Hush")
-    assert ("line 3: upstreams.a.url" in message, "hush" in message.lower()) == (True, False)
+    assert ("line 3, column 5: upstreams.*.url" in message, "hush" in message.lower()) == (True, False)
 
 
-def test_a_url_in_place_of_a_name_is_never_quoted(config_file):
-    assert "Hush" not in problem(config_file, "upstreams:\n  https://h/?key=Hush:\n    levle: safe")
+@pytest.mark.parametrize("name", ["hush", "hush/1", "https://h/?key=hush"])
+@pytest.mark.parametrize("own", ["x", "{levle: safe}", "{url: x}", "{env: {K: v}}"])
+def test_a_secret_in_place_of_a_name_is_never_quoted(config_file, name, own):
+    message = problem(config_file, f"upstreams:\n  {name}: {own}")
+    assert ("hush" in message, message.startswith(": line 2, column ")) == (False, True)
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("%YAML 1.0\n---\nport: 1", "line 1: not valid YAML: remove any % directive"),
-        ('port: 1\nca_file: "C:\\Uabcdef12\\ca.pem"', "line 2: not valid YAML"),
+        ('port: 1\nca_file: "C:\\Uabcdef12\\ca.pem"', "line 2, column 1: not valid YAML"),
         ('ca_file: "C:\\Users\\ca.pem"', "Put a Windows path in single quotes"),
         ('ca_file: "\\ud83d"', "half of an emoji"),
         ("port: 1\n---\nport: 2", "a second document"),
+        ("rules: {skip: [filer]}", "Did you mean filler?"),
         ("connect_timeout: inf", "finite number"),
         ("port: \x00", "control character"),
         ("port: " + "[" * 600, "not valid YAML"),
         (
             OWN + "oauth: {client_secrt: x}",
-            "line 4: upstreams.a.oauth: unknown key; did you mean client_secret?",
+            "line 4, column 13: upstreams.*.oauth: unknown key; did you mean client_secret?",
         ),
-        (OWN + "oauth: {client_secret=x}", "upstreams.a.oauth.client_secret: write it as `key: value`"),
+        (OWN + "oauth: {client_secret=x}", "upstreams.*.oauth.client_secret: write it as `key: value`"),
     ],
     ids=lambda value: value[:30],
 )

@@ -8,11 +8,11 @@ import click
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.commands.options import config_option, level_option, mode_option
-from mcp_trim.config.check import checked
 from mcp_trim.config.file import Config
 from mcp_trim.listing.build import make_listing
 from mcp_trim.listing.choices import entries
 from mcp_trim.protocol.saved_list import read_saved_list
+from mcp_trim_rules import RULES
 
 
 @click.command()
@@ -33,7 +33,8 @@ def trim(
     if name and name not in config.settings.upstreams:
         raise UserError(f"{config.path} has no upstream {name!r}. Check --name and --config.")
     settings = config.upstream(name)
-    checked({"rules": {"skip": skip}}, "--skip")
+    if unknown := set(skip) - {rule.name for rule in RULES}:
+        raise UserError(f"--skip: there is no rule {min(unknown)!r}; `mcp-trim rules` lists them.")
     settings = replace(settings, rules=replace(settings.rules, skip=settings.rules.skip + skip))
     saved = read_saved_list(file)
     try:

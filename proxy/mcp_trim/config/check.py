@@ -1,7 +1,7 @@
 """Checks what a file or a flag says against the types in `settings`, with pydantic's validator."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
@@ -9,8 +9,7 @@ from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationE
 from pydantic_core import core_schema as schemas
 
 from mcp_trim.config import settings
-from mcp_trim.config.names import is_name
-from mcp_trim.config.problems import SECRET_KEYS, ConfigError, Problem, is_plain_word, nearest
+from mcp_trim.config.problems import ConfigError, Problem, nearest
 from mcp_trim.config.section import is_section
 
 _SCALARS: dict[type, CoreSchema] = {
@@ -73,36 +72,26 @@ def _validator() -> SchemaValidator:
     return SchemaValidator(_schema(settings.Settings))
 
 
-def _is_fit_to_show(error: ErrorDetails, keys: Sequence[object]) -> bool:
-    """Whether the last key may be quoted. A secret turned key has no value, or is no plain word."""
-    if keys[-1] in settings.KEYS or isinstance(keys[-1], int):
-        return True
-    if error["input"] is None or SECRET_KEYS & set(keys[2:-1]):
-        return False
-    return is_plain_word(keys[-1]) or (isinstance(error["input"], dict) and is_name(str(keys[-1])))
-
-
-def _unknown_key(keys: Sequence[object]) -> str:
-    if keys[-1] in settings.KEYS:
-        return "this setting belongs at another level; see config.example.yaml"
-    close = nearest(str(keys[-1]), settings.KEYS)
+def _unknown_key(key: str) -> str:
+    if key in settings.KEYS:
+        return f"`{key}` belongs at another level; see config.example.yaml"
+    close = nearest(key, settings.KEYS)
     return "unknown key; " + (f"did you mean {close}?" if close else "config.example.yaml shows them all")
 
 
 def _problem(error: ErrorDetails) -> Problem:
-    keys = tuple(step for step in error["loc"] if step != "[key]")
-    shown = [str(key) if is_name(str(key)) else "..." for key in keys[:-1]]
+    path = keys = tuple(step for step in error["loc"] if step != "[key]")
     reason = _PLAIN_REASONS.get(error["type"], error["msg"].removeprefix("Value error, "))
     if error["type"] == "extra_forbidden":
-        reason = _unknown_key(keys)
+        path, reason = keys[:-1], _unknown_key(str(keys[-1]))
+    # In `key:value` and `key=value`, YAML reads the value as part of the key.
     run_on = re.match(r"([\w-]+)([:= ])", str(keys[-1])) if keys else None
-    if keys and _is_fit_to_show(error, keys):
-        shown.append(str(keys[-1]))
-    elif run_on and error["input"] in (None, keys[-1]):
-        # In `key:value` and `key=value`, YAML reads the value as part of the key.
-        shown += [run_on[1]] if run_on[1] in settings.KEYS else []
+    if run_on and error["input"] in (None, keys[-1]):
+        path = (*keys[:-1], run_on[1])
         reason = "put a space after the colon" if run_on[2] == ":" else "write it as `key: value`"
-    return Problem(keys, f"{'.'.join(shown) or 'top level'}: {reason}")
+    # Only our own words are shown. Any other may be a secret in the wrong place.
+    shown = ".".join(str(key) if key in settings.KEYS or isinstance(key, int) else "*" for key in path)
+    return Problem(keys, f"{shown or 'top level'}: {reason}")
 
 
 def checked(given: object, source: object) -> dict[str, Any]:
@@ -124,5 +113,5 @@ def checked_file(content: bytes, source: object) -> dict[str, Any]:
         return checked(given, source)
     except ConfigError as error:
         root = syntax.nodes(text)
-        located = [problem._replace(line=syntax.line_of(root, problem.keys)) for problem in error.problems]
+        located = [each._replace(place=syntax.place_of(root, each.keys)) for each in error.problems]
         raise ConfigError(source, located) from None

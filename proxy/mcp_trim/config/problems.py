@@ -1,10 +1,9 @@
 """What is wrong with a config, in words that are safe for a log or a page.
 
-One missing colon turns a secret into a key, so a message quotes the file only where it can't be a secret.
+One missing colon turns a secret into a key or a name, so a message gives the place and never quotes the file.
 """
 
 import difflib
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ SECRET_KEYS = frozenset({"url", "headers", "oauth", "command", "env"})  # What s
 class Problem(NamedTuple):
     keys: tuple[object, ...]  # Where it is. Not fit to show.
     text: str
-    line: int = 0
+    place: str = ""  # Its line and column.
 
     @property
     def upstream(self) -> str:
@@ -29,18 +28,13 @@ class Problem(NamedTuple):
 class ConfigError(UserError):
     def __init__(self, source: object, problems: Sequence[Problem]) -> None:
         lines = [
-            printable(f"{source}: " + (f"line {problem.line}: " if problem.line else "") + problem.text)
+            printable(": ".join(filter(None, (str(source), problem.place, problem.text))))
             for problem in problems[:_MOST_SHOWN]
         ]
         if len(problems) > _MOST_SHOWN:
             lines.append(f"{source}: and {len(problems) - _MOST_SHOWN:,} more")
         super().__init__("\n".join(lines))
         self.problems = problems
-
-
-def is_plain_word(text: object) -> bool:
-    """Whether it reads as a misspelt setting or name, and not as a token."""
-    return isinstance(text, str) and bool(re.fullmatch(r"(?!.*[A-Z]{3})[A-Za-z_/-]{1,30}\d{0,2}", text))
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

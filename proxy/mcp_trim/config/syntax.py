@@ -65,7 +65,7 @@ def decoded(content: bytes, source: object) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         reason = "not readable as YAML. Save it as plain UTF-8 text."
-        raise ConfigError(source, [Problem((), reason, line)]) from None
+        raise ConfigError(source, [Problem((), reason, f"line {line}")]) from None
 
 
 def nodes(text: str) -> Any:
@@ -80,11 +80,15 @@ def parsed(text: str, source: object) -> Any:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         keys, _ = _last_key_before(text, mark.index)
-        reason, line = _reason(f"{error.context} {error.problem}", keys), mark.line + 1
+        reason, place = _reason(f"{error.context} {error.problem}", keys), _place(mark)
     except Exception:  # On odd directives and escapes, the library raises all kinds.
-        keys, line = _last_key_before(text, len(text))
+        keys, place = _last_key_before(text, len(text))
         reason = f"remove any % directive or control character; {_REASONS['escape']}"
-    raise ConfigError(source, [Problem(keys, f"not valid YAML: {reason}.", line)])
+    raise ConfigError(source, [Problem(keys, f"not valid YAML: {reason}.", place)])
+
+
+def _place(mark: Any) -> str:
+    return f"line {mark.line + 1}, column {mark.column + 1}"
 
 
 def _reason(message: str, keys: Sequence[object]) -> str:
@@ -94,11 +98,11 @@ def _reason(message: str, keys: Sequence[object]) -> str:
     return next((reason for word, reason in _REASONS.items() if word in message), usual)
 
 
-def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], int]:
-    """The path and the line of the last key that can be read, up to a place in the text."""
+def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], str]:
+    """The path and the place of the last key that can be read, up to an index in the text."""
     path: list[object] = []  # For each open collection, its latest key.
     expects_key: list[bool | None] = []  # None for a list.
-    last: tuple[tuple[object, ...], int] = (), 1
+    last: tuple[tuple[object, ...], str] = (), "line 1"
     with contextlib.suppress(Exception):
         for event in _yaml().parse(text):
             if event.start_mark.index > index:
@@ -106,7 +110,7 @@ def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], int]:
             if isinstance(event, NodeEvent) and expects_key and expects_key[-1] is not None:
                 if expects_key[-1]:
                     path[-1] = getattr(event, "value", None)
-                    last = tuple(path), event.start_mark.line + 1
+                    last = tuple(path), _place(event.start_mark)
                 expects_key[-1] = not expects_key[-1]
             if isinstance(event, CollectionStartEvent):
                 path.append(None)
@@ -128,6 +132,6 @@ def pairs_along(root: Any, keys: Sequence[object]) -> list[Pair]:
     return pairs
 
 
-def line_of(root: Any, keys: Sequence[object]) -> int:
-    """Of the last of these keys that the tree has, or 0."""
-    return pairs[-1].key.start_mark.line + 1 if (pairs := pairs_along(root, keys)) else 0
+def place_of(root: Any, keys: Sequence[object]) -> str:
+    """Of the last of these keys that the tree has, if any."""
+    return _place(pairs[-1].key.start_mark) if (pairs := pairs_along(root, keys)) else ""

@@ -6,7 +6,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from mcp_trim.config.names import is_name
-from mcp_trim.config.problems import is_plain_word
+from mcp_trim.config.problems import did_you_mean
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
@@ -25,9 +25,9 @@ def _port(number: int) -> None:
 def _known_rule(name: str) -> None:
     from mcp_trim_rules import RULES
 
-    if name not in (rule.name for rule in RULES):
-        shown = f"rule {name!r}" if is_plain_word(name) else "such rule"
-        raise ValueError(f"there is no {shown}; `mcp-trim rules` lists them")
+    known = [rule.name for rule in RULES]
+    if name not in known:
+        raise ValueError(f"there is no such rule; `mcp-trim rules` lists them.{did_you_mean(name, known)}")
 
 
 def _upstream_name(name: str) -> None:

@@ -193,6 +193,30 @@ def test_two_clients_share_a_server_and_each_gets_what_suits_it(cline, tmp_path,
     assert Config().given == {}
 
 
+@pytest.mark.parametrize("leaves", ["--undo", "uninstall"])
+def test_taking_back_one_plan_keeps_the_promise_of_another(cline, tmp_path, config_file, leaves):
+    config_file.write_text(MINE)
+    cursor = Client(tmp_path, "cursor", "Cursor", big=cline.servers["big"])
+    cline.run("--apply")
+    assert steps(cursor.plan("--apply")) == {"big": "brief"}
+    promised = cursor.listed("big")
+    if leaves == "--undo":
+        assert "so they stay: upstreams.big.level" in cline.run("--undo")
+    else:
+        cline.run(command="uninstall")
+    assert (cursor.listed("big"), Config().upstream("mid").level) == (promised, "safe")
+    cursor.run("--undo")
+    assert config_file.read_text() == MINE
+
+
+def test_a_budget_does_not_rest_on_the_plan_of_another_client(cline, tmp_path):
+    cursor = Client(tmp_path, "cursor", "Cursor", big=cline.servers["big"])
+    cline.run("--apply", "--budget", "4k")
+    assert cursor.plan("--apply", "--budget", "1k")["fits"]
+    assert steps(cline.plan("--apply", "--budget", "none"))["big"] == "brief"
+    assert sum(tool_tokens(cursor.listed("big"))) <= 1000
+
+
 def test_a_list_of_allowed_tools_keeps_a_server_off_on_demand(tmp_path):
     """The client would drop `call_tool`, and with it every tool."""
     shop = entry(tmp_path, "shop", tools(30), includeTools=[tool["name"] for tool in tools(30)])

@@ -46,16 +46,21 @@ def _load_tokenizer() -> None:
 
 
 def _undo(client: str, settings: Path | None, config: Config, as_json: bool) -> None:
-    gone = run.undo(client, settings, config)
+    undone = run.undo(client, settings, config)
+    gone, kept = ([".".join(each.keys) for each in written] for written in undone)
     if as_json:
-        click.echo(json.dumps({"undone": [".".join(each.keys) for each in gone]}, indent=2))
-    elif gone:
+        click.echo(json.dumps({"undone": gone, "kept": kept}, indent=2))
+        return
+    if gone:
         click.echo(printable(f"{config.path}: took back {counted(len(gone), 'setting')} that `plan` wrote."))
         click.echo("A client gets the whole lists again when it reconnects.")
-        if client:
-            click.echo(f"Its servers still go through mcp-trim. To end that: `mcp-trim uninstall {client}`")
-    else:
+    if kept:
+        names = ", ".join(dict.fromkeys(kept))
+        click.echo(printable(f"Another client's plan counts on these, so they stay: {names}"))
+    if not (gone or kept):
         click.echo(printable(f"{config.path} holds nothing that `plan` wrote. Nothing changed."))
+    elif client:
+        click.echo(f"Its servers still go through mcp-trim. To end that: `mcp-trim uninstall {client}`")
 
 
 def _next_steps(running: run.PlanRun, changed: bool) -> list[str]:

@@ -16,7 +16,7 @@ def uninstall(
     """Undo `install`, and keep the edits made since."""
     gone, path = [], config_file or files.config_path()
     with contextlib.suppress(UserError):  # The client gets its servers back, even if our config is broken.
-        gone = [] if dry_run else run.undo(client, settings, Config(path))
+        gone = [] if dry_run else run.undo(client, settings, Config(path)).gone
     outcome = uninstaller.uninstall(client, settings, path, dry_run=dry_run)
     if gone:
         outcome.notes.append(f"{path}: the settings that `plan` wrote are taken back.")

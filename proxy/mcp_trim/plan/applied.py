@@ -1,7 +1,8 @@
 """What `plan --apply` wrote, so that a later plan replaces, and `--undo` takes back, just that.
 
 A plan only sets keys that were unset, and adds items to lists. So taking one back never needs an old value,
-and a value that the user has changed since is the user's.
+and a value that the user has changed since is the user's. Several plans may want one setting. Each has its
+own entry for it, and the setting goes with the last.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -51,11 +52,16 @@ class Record(BaseModel):
     budgets: dict[str, int | None] = {}  # For each client that has a plan. "" is a plan with no client.
     written: list[Written] = []
 
-    def of(self, client: str, servers: Collection[str]) -> list[Written]:
-        return [each for each in self.written if each.client == client and each.server in servers]
+    def of(self, client: str | None, servers: Collection[str]) -> list[Written]:
+        """With None, of every client's plan."""
+        clients = self.budgets if client is None else [client]
+        return [each for each in self.written if each.client in clients and each.server in servers]
 
-    def forget(self, gone: Collection[Written]) -> None:
-        self.written = [each for each in self.written if each not in gone]
+    def forget(self, entries: Collection[Written]) -> list[Written]:
+        """Returns the settings that no plan wants any more, each once."""
+        self.written = [each for each in self.written if each not in entries]
+        settings = {(each.keys, each.value): each for each in entries}
+        return [each for each in settings.values() if not each.is_among(self.written)]
 
 
 def _path(config_path: Path) -> Path:
@@ -84,9 +90,11 @@ def _save(record: Record, config_path: Path) -> None:
         raise UserError(f"{_path(config_path)} can't be written: {error.strerror}. {fix}") from None
 
 
-def without_plan(config: Config, client: str, servers: Collection[str]) -> Config:
-    """As it would be if this client's plan had never touched these servers."""
-    return config.with_edits(each.undoing() for each in read(config).of(client, servers))
+def without_plans(config: Config, client: str | None, servers: Collection[str]) -> Config:
+    """As it would be if this client's plan, or with None any plan, had never touched these servers."""
+    record = read(config)
+    gone = record.forget(record.of(client, servers))
+    return config.with_edits(each.undoing() for each in gone)
 
 
 def _as_written(edits: Iterable[Edit], client: str | None = None) -> list[Written]:
@@ -105,13 +113,14 @@ def _by_key(written: Iterable[Written]) -> list[tuple[Written, list[Any]]]:
     return [(group[0], [each.value for each in group]) for group in groups.values()]
 
 
-def _take_back(file: Editor, record: Record, written: Sequence[Written]) -> None:
-    record.forget(written)
-    for first, values in _by_key(reversed(written)):
+def _take_back(file: Editor, record: Record, written: Sequence[Written]) -> list[Written]:
+    gone = record.forget(written)
+    for first, values in _by_key(reversed(gone)):
         if first.is_item:
             file.remove(first.keys, values, first.depth)
         else:
             file.unset(first.keys, first.depth)
+    return gone
 
 
 def _write(file: Editor, record: Record, wanted: Iterable[Written]) -> None:
@@ -139,6 +148,9 @@ def apply(config_path: Path, plan: Plan) -> bool:
         now = Config(config_path, (b"", file.checked()))  # It may have been edited while servers were asked.
         if wanted or plan.client.searches_tools:
             wanted += _as_written(own_search_edits(now))
+        others = [each for each in record.written if each.client not in (client, None)]
+        shared = [each._replace(client=client) for each in others if each.is_among(wanted)]
+        record.written += [each for each in dict.fromkeys(shared) if each not in record.written]
         _write(file, record, [each for each in wanted if each.is_free_in(now.given)])
         changed = file.changed
         file.save()
@@ -146,23 +158,27 @@ def apply(config_path: Path, plan: Plan) -> bool:
         return changed
 
 
-def undo(config_path: Path, client: str | None, servers: Collection[str] | None = None) -> list[Written]:
-    """Takes back one client's plan or all, for some servers or all. Returns what went."""
+class Undone(NamedTuple):
+    gone: list[Written]
+    kept: list[Written]  # For another client's plan.
+
+
+def undo(config_path: Path, client: str | None, servers: Collection[str] | None = None) -> Undone:
+    """Takes back one client's plan or all, for some servers or all."""
     if not _path(config_path).exists():
-        return []
+        return Undone([], [])
     with editing(config_path) as file:
-        record, gone = read(Config(config_path)), []
+        record, dropped = read(Config(config_path)), []
         planned = {each.server for each in record.written}
         for name in [name for name in record.budgets if client in (None, name)]:
             its_own = record.of(name, planned if servers is None else servers)
-            gone += its_own
+            dropped += its_own
             if its_own == record.of(name, planned):
                 del record.budgets[name]
-        gone = gone if record.budgets else record.written
-        _take_back(file, record, gone)
+        gone = _take_back(file, record, dropped if record.budgets else record.written)
         file.save()
         _save(record, config_path)
-        return gone
+        return Undone(gone, [each for each in dropped if not each.is_among(gone)])
 
 
 def hand_over(config: Config, edits: Sequence[Edit]) -> None:

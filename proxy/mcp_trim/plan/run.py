@@ -60,8 +60,21 @@ class PlanRun:
         return {server.name for server in self.survey.servers}
 
     def plan(self) -> Plan:
-        start = applied.without_plan(self.config, self.client.name, self._names)
-        return make_plan(self.survey.servers, self.config, self.client, self.budget, start)
+        """It is made as if no other client had a plan, so that it holds when theirs are taken back."""
+        servers, config, client = self.survey.servers, self.config, self.client
+        alone, among_others = (applied.without_plans(config, who, self._names) for who in (None, client.name))
+        plan = make_plan(servers, config, client, self.budget, alone)
+        if among_others.given == alone.given:
+            return plan
+        # What the others wrote applies to this client too, and may call for further steps.
+        first = {row.server: row for row in plan.rows}
+        start = among_others.with_edits(edit for row in plan.rows for edit in row.edits)
+        plan = make_plan(servers, config, client, self.budget, start)
+        rows = [
+            row._replace(edits=first[row.server].edits + row.edits, note=row.note or first[row.server].note)
+            for row in plan.rows
+        ]
+        return plan._replace(rows=rows)
 
     def apply(self, plan: Plan) -> tuple[Plan, bool]:
         """The plan as it was carried out, and whether the config changed."""
@@ -102,7 +115,7 @@ class PlanRun:
         return list(dict.fromkeys(filter(None, rules)))
 
 
-def undo(client: str, settings: Path | None, config: Config) -> list[applied.Written]:
+def undo(client: str, settings: Path | None, config: Config) -> applied.Undone:
     """With a settings file, only for the servers in it. With no client, every plan."""
     names = {each.name for each in entries.list_servers(client, settings, config)} if settings else None
     return applied.undo(config.path, client or None, names)

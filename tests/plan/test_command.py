@@ -147,6 +147,21 @@ def test_a_server_that_cannot_be_reached_is_named_and_left_alone(tmp_path):
     assert "hush" not in json.dumps(plan)
 
 
+@pytest.mark.parametrize(
+    ("fields", "budget", "fits"),
+    [
+        ({"sandboxEnabled": True}, "9k", None),
+        ({"sandboxEnabled": True}, "9", False),
+        ({"disabled": True}, "9k", True),
+    ],
+)
+def test_a_budget_is_not_called_met_while_a_server_is_uncounted(tmp_path, fields, budget, fits):
+    servers = {"good": entry(tmp_path, "good", tools(2)), "odd": entry(tmp_path, "odd", tools(60), **fields)}
+    plan = Client(tmp_path, "cline", "Cline", **servers).plan("--budget", budget)
+    assert (plan["fits"], "That fits" in str(plan["notes"])) == (fits, fits is True)
+    assert ("odd could not be counted" in str(plan["notes"])) is not (fits is True)
+
+
 def test_servers_are_asked_side_by_side(tmp_path):
     """Each one answers only once all have started."""
     wait = (

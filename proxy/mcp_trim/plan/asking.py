@@ -17,6 +17,7 @@ from mcp_trim.upstream.fetch import from_url
 class LeftAlone(NamedTuple):
     title: str
     reason: str
+    is_used: bool = True  # Whether the client may still get tools from it.
 
 
 Answer = Server | LeftAlone

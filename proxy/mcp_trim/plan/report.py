@@ -28,19 +28,27 @@ def _row_notes(row: Row) -> list[str]:
     return [f"{row.server.title}: {note}" for note in notes]
 
 
+def _fits(plan: Plan, survey: Survey) -> bool | None:
+    """None if that depends on servers that could not be counted."""
+    has_limit = plan.budget is not None or plan.client.tool_limit
+    return None if plan.fits and has_limit and survey.uncounted else plan.fits
+
+
 def _limit_notes(plan: Plan, survey: Survey) -> list[str]:
     client, budget, total, notes = plan.client, plan.budget, plan.planned, []
-    if budget is not None and plan.fits_budget:
-        notes.append(f"That fits the budget of {budget:,} tokens.")
-    elif budget is not None:
+    uncounted = ", ".join(survey.uncounted)
+    if budget is not None and not plan.fits_budget:
         notes.append(f"It can't fit the budget of {budget:,} tokens: {total.tokens:,} is the least.")
-    if client.tool_limit:
-        verdict = "which fit" if plan.fits_tool_limit else "so it can't fit them all"
-        notes.append(
-            f"{client.title} takes {client.tool_limit} tools. It would get {total.tools:,}, {verdict}."
-        )
-    if notes and survey.left_alone:
-        notes.append("The servers that are left alone come on top of that.")
+    elif budget is not None and uncounted:
+        notes.append(f"That leaves {budget - total.tokens:,} of the budget of {budget:,} tokens.")
+    elif budget is not None:
+        notes.append(f"That fits the budget of {budget:,} tokens.")
+    if limit := client.tool_limit:
+        verdict = f"which leaves room for {limit - total.tools}" if uncounted else "which fit"
+        verdict = verdict if plan.fits_tool_limit else "so it can't fit them all"
+        notes.append(f"{client.title} takes {limit} tools. It would get {total.tools:,}, {verdict}.")
+    if notes and uncounted:
+        notes.append(f"The tools of {uncounted} could not be counted, and come on top of that.")
     return notes
 
 
@@ -83,7 +91,7 @@ def _summary(plan: Plan) -> str:
 
 
 def as_text(plan: Plan, survey: Survey) -> str:
-    left_alone = [printable(f"  {name}: {reason}") for name, reason in survey.left_alone]
+    left_alone = [printable(f"  {each.title}: {each.reason}") for each in survey.left_alone]
     parts = [["Left alone:", *left_alone]] if left_alone else []
     if plan.rows:
         heading = f"Tokens of tools that {plan.client.title} hands its model on every request:"
@@ -111,9 +119,9 @@ def as_json(plan: Plan, survey: Survey) -> dict[str, Any]:
             }
             for row in plan.rows
         ],
-        "left_alone": [{"name": name, "reason": reason} for name, reason in survey.left_alone],
+        "left_alone": [{"name": each.title, "reason": each.reason} for each in survey.left_alone],
         "total": figures(*_totals(plan)),
         "budget": plan.budget,
-        "fits": plan.fits,
+        "fits": _fits(plan, survey),
         "notes": _notes(plan, survey),
     }

@@ -26,6 +26,11 @@ class Survey:
     left_alone: list[LeftAlone] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def uncounted(self) -> list[str]:
+        """The servers whose tools the client gets on top of the plan's."""
+        return [each.title for each in self.left_alone if each.is_used]
+
     def add_use(self) -> None:
         try:
             with database.snapshot(database.ledger_path()) as db:
@@ -84,7 +89,7 @@ def of_client(listed: list[entries.Server], config: Config, seconds: float, ask:
     survey, by_name = Survey(), dict[str, list[entries.Server]]()
     for entry in listed:
         if reason := reason_to_leave(entry, config):
-            survey.left_alone.append(LeftAlone(entry.entry.name, reason))
+            survey.left_alone.append(LeftAlone(entry.entry.name, reason, is_used=not entry.entry.disabled))
         else:
             by_name.setdefault(entry.name, []).append(entry)
     to_ask = [_server_of(same[0]) for same in by_name.values()]

@@ -19,7 +19,7 @@ from report import number, table
 
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger import writes
-from mcp_trim.ledger.batch import Batch
+from mcp_trim.ledger.backlog import Backlog
 from mcp_trim.ledger.database import opened
 from mcp_trim.ledger.records import ListRecord, SessionRecord
 from mcp_trim.listing.build import make_listing
@@ -34,19 +34,19 @@ def fill(path, sessions):
     tools = {"gateway": lists.gateway(), **{f"server-{n}": lists.ordinary(5 + n * 3) for n in range(19)}}
     listings = {name: make_listing(lists.encoded(each), UpstreamSettings()) for name, each in tools.items()}
     for start in range(0, sessions, 2000):
-        batch = Batch()
+        backlog = Backlog()
         for n in range(start, min(start + 2000, sessions)):
             name = "gateway" if n % 2 else rng.choice(list(tools)[1:])
             at = time.time() - DAYS * 86400 * (1 - n / sessions)
             session = SessionRecord(name, "stdio", rng.choice(CLIENTS), "1.0", "2025-11-25", started=at)
             listing = listings[name]
             for _ in range(rng.randint(1, 2)):
-                batch.add_list(
+                backlog.record_list(
                     ListRecord(session, at, listing, True, len(listing.original), len(listing.served))
                 )
-            batch.add_call(session, rng.choice(tools[name][::2])["name"])
+            backlog.record_call(session, rng.choice(tools[name][::2])["name"])
         with opened(path, create=True) as db:
-            writes.write(db, batch, writes.Origin())
+            writes.write(db, backlog.take(), writes.Origin())
     return {
         "Overview": "",
         "Overview, 90 days": "?span=90d",

@@ -14,7 +14,7 @@ def test_a_new_ledger_that_another_process_is_setting_up_is_waited_for(tmp_path)
         done = threading.Timer(0.2, other.rollback)
         done.start()
         try:
-            with opened(path, patience=30) as db:
+            with opened(path, timeout=30) as db:
                 assert db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         finally:
             done.join()

@@ -2,13 +2,12 @@ import os
 import stat
 import subprocess
 import sys
-import tracemalloc
 import zlib
 
 import pytest
 
 from harness import LIST, call, json_reply, list_reply, query, wait_for
-from mcp_trim.ledger import batch, reads, recorder, writes
+from mcp_trim.ledger import reads, recorder, writes
 from mcp_trim.ledger.database import ledger_path, snapshot
 from mcp_trim.ledger.records import SessionRecord
 
@@ -131,40 +130,6 @@ def test_made_up_tool_names_are_bounded_and_do_not_displace_real_ones(open_ledge
     calls = dict(query("SELECT tool, count FROM calls"))
     assert (len(calls), calls["real"]) == (5, 2)
     assert query("SELECT calls FROM sessions") == [(52,)]
-
-
-def test_a_full_batch_refuses_what_is_new_and_still_counts_repeats(fetched, monkeypatch):
-    monkeypatch.setattr(batch, "ENTRIES", 3)
-    monkeypatch.setattr(batch, "LIST_BYTES", 10)
-    waiting, session, other = batch.Batch(), SessionRecord("a", "stdio"), SessionRecord("b", "stdio")
-    record = fetched(session, "a")
-    assert waiting.add_list(record)
-    assert not waiting.add_list(fetched(session, "b"))
-    assert waiting.add_list(record)
-    assert all(waiting.add_call(session, "a") for _ in range(10))
-    assert not any([waiting.add_call(session, "b"), waiting.add_list(record), waiting.add_failure(other)])
-    assert (waiting.records, list(waiting.sessions)) == (12, [session])
-
-
-def test_a_waiting_list_counts_with_all_that_was_made_from_it(fetched, monkeypatch):
-    waiting, session = batch.Batch(), SessionRecord("a", "stdio")
-    record = fetched(session, "a")
-    monkeypatch.setattr(batch, "LIST_BYTES", 3 * len(record.listing.original))
-    assert waiting.add_list(record)
-    assert not waiting.add_list(fetched(session, "b"))
-
-
-def test_states_under_ever_new_names_take_bounded_room(open_ledger, monkeypatch):
-    monkeypatch.setattr(batch, "ENTRIES", 10)
-    ledger = open_ledger()
-    ledger.close(30)  # As if the file were locked: nothing leaves memory.
-    tracemalloc.start()
-    for n in range(20_000):
-        ledger.record_state(SessionRecord("git", "stdio", f"client {n}"), "")
-    held, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert held < 500_000
-    assert ledger.dropped == 20_000 - 10
 
 
 def test_our_own_replies_add_up_by_kind(open_ledger):

@@ -82,22 +82,6 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
         db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
-@contextlib.contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        if not hasattr(error, "sqlite_errorcode"):  # Python's complaint about our call, not SQLite's.
-            raise
-        raise LedgerError(path, _CAUSES.get(error.sqlite_errorcode & 0xFF, _DAMAGED)) from error
-    except zlib.error as error:
-        raise LedgerError(path, _DAMAGED) from error
-
-
-def _connect(address: str, patience: float) -> contextlib.closing[sqlite3.Connection]:
-    return contextlib.closing(sqlite3.connect(address, timeout=patience, isolation_level=None, uri=True))
-
-
 def _exists(path: Path, create: bool) -> bool:
     try:
         if create and not path.exists():
@@ -110,17 +94,25 @@ def _exists(path: Path, create: bool) -> bool:
 
 
 @contextlib.contextmanager
-def opened(path: Path, *, create: bool = False, patience: float = 2) -> Iterator[sqlite3.Connection]:
+def opened(path: Path, *, create: bool = False, timeout: float = 2) -> Iterator[sqlite3.Connection]:
     """A connection for one piece of work, so that a file that was moved or mended is noticed.
 
-    A missing ledger reads as an empty one. `patience` is how many seconds to wait for a lock.
+    A missing ledger reads as an empty one. `timeout` is how many seconds to wait for a lock.
     """
     address = f"{path.as_uri()}?mode=rw" if _exists(path, create) else ":memory:"
-    with _explained(path), _connect(address, patience) as db:
-        _migrate(db, path)
-        db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA foreign_keys = ON")
-        yield db
+    try:
+        db = sqlite3.connect(address, timeout=timeout, isolation_level=None, uri=True)
+        with contextlib.closing(db):
+            _migrate(db, path)
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA foreign_keys = ON")
+            yield db
+    except sqlite3.DatabaseError as error:
+        if not hasattr(error, "sqlite_errorcode"):  # Python's complaint about our call, not SQLite's.
+            raise
+        raise LedgerError(path, _CAUSES.get(error.sqlite_errorcode & 0xFF, _DAMAGED)) from error
+    except zlib.error as error:
+        raise LedgerError(path, _DAMAGED) from error
 
 
 @contextlib.contextmanager

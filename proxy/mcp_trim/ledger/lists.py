@@ -98,7 +98,7 @@ class _Counter:
         [file] = self._db.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()
         with (
             contextlib.suppress(LedgerError),
-            opened(Path(os.fsdecode(file)), patience=0.05) as writer,
+            opened(Path(os.fsdecode(file)), timeout=0.05) as writer,
             transaction(writer),
         ):
             rows = [(digest, str([*view]), *counts) for (digest, view), counts in self._new.items()]

@@ -1,4 +1,4 @@
-"""Takes records on the request path, and writes them from a thread of its own."""
+"""Writes the backlog to the ledger, and expires old sessions, from a thread of its own."""
 
 import contextlib
 import json
@@ -10,13 +10,10 @@ from pathlib import Path
 from mcp_trim.base.errors import printable
 from mcp_trim.base.logs import fault, log
 from mcp_trim.ledger import retention, writes
-from mcp_trim.ledger.batch import Batch, State
+from mcp_trim.ledger.backlog import Backlog, Batch
 from mcp_trim.ledger.database import LedgerError, ledger_path, opened
-from mcp_trim.ledger.records import ALIVE_SECONDS, UNKNOWN_CLIENT, ListRecord, ReplyKind, SessionRecord
-from mcp_trim.protocol.clients import OWN_CLIENT
+from mcp_trim.ledger.records import ALIVE_SECONDS, SessionRecord
 
-_SAME_STATE_SECONDS = 20  # A state that hasn't changed is written no more often.
-_STATES = 1_000  # Remembered for that. Each new name of an upstream or a client adds one.
 _GATHER_SECONDS = 0.25
 _BETWEEN_WRITES_SECONDS = 0.8  # Each write syncs the disk, which costs as much as a dozen calls.
 _RETRY_SECONDS = 1
@@ -24,73 +21,34 @@ _EXPIRY_SECONDS = 3600
 _CLOSE_SECONDS = 1.5  # Clients wait about 2 s for a server that they have told to stop.
 
 
-def _state_key(session: SessionRecord) -> tuple[str, str]:
-    """What our own check finds holds until any client finds otherwise."""
-    if session.transport != "stdio":
-        return session.upstream, ""
-    return session.upstream, UNKNOWN_CLIENT if session.client == OWN_CLIENT else session.client
-
-
 def record_state_now(session: SessionRecord, problem: str) -> None:
     """For a `wrap` that has no `Ledger`, since its server never got as far as a greeting."""
-    batch = Batch()
-    batch.add_state(_state_key(session), State(problem, time.time()))
-    with contextlib.suppress(LedgerError), opened(ledger_path(), create=True, patience=0.5) as db:
-        writes.write(db, batch, writes.Origin())
+    backlog = Backlog()
+    backlog.record_state(session, problem)
+    with contextlib.suppress(LedgerError), opened(ledger_path(), create=True, timeout=0.5) as db:
+        writes.write(db, backlog.take(), writes.Origin())
 
 
-class Ledger:
-    """While the file can't be written, records wait in memory, up to the bounds of two batches."""
+class Ledger(Backlog):
+    """While the file can't be written, records wait in memory: the batch that failed, and one more."""
 
     def __init__(
         self, retention_days: int, config_path: Path | None = None, flags: Mapping[str, object] | None = None
     ) -> None:
+        super().__init__()
         self.path = ledger_path()
         self.problem = ""  # Why the last write failed.
-        self.dropped = 0  # Records that found no room.
         choices = {key: value for key, value in (flags or {}).items() if key in ("mode", "level") and value}
         config = printable(str(config_path.absolute())) if config_path else ""
         self._origin = writes.Origin(config, json.dumps(choices))
         self._retention = retention.Retention(config, retention_days, time.time())
-        self._next_expiry = self._written_at = 0.0
+        self._next_expiry = self._next_write = 0.0
         self._next_alive = time.monotonic() + ALIVE_SECONDS
         self._wrapped: SessionRecord | None = None  # The session of this process, if it is a `wrap`.
-        self._states: dict[tuple[str, str], State] = {}
-        self._lock = threading.Lock()
-        self._filling = Batch()
         self._writing = Batch()
-        self._work = threading.Event()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="ledger", daemon=True)
         self._thread.start()
-
-    def record_list(self, record: ListRecord) -> None:
-        if record.session.client == OWN_CLIENT:
-            return
-        with self._lock:
-            self._added(self._filling.add_list(record))
-
-    def record_call(self, session: SessionRecord, tool: str) -> None:
-        with self._lock:
-            self._added(self._filling.add_call(session, tool))
-
-    def record_failure(self, session: SessionRecord) -> None:
-        with self._lock:
-            self._added(self._filling.add_failure(session))
-
-    def record_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
-        with self._lock:
-            self._added(self._filling.add_reply(session, kind, size))
-
-    def record_state(self, session: SessionRecord, problem: str) -> None:
-        key, now = _state_key(session), time.time()
-        last = self._states.get(key)
-        if last is None or last.problem != problem or not 0 <= now - last.at < _SAME_STATE_SECONDS:
-            with self._lock:
-                if len(self._states) >= _STATES:
-                    self._states.clear()
-                state = self._states[key] = State(problem, now)
-                self._added(self._filling.add_state(key, state))
 
     def keep_for(self, retention_days: int) -> None:
         """Call it whenever the config has been read, even if this value is the same."""
@@ -98,66 +56,58 @@ class Ledger:
         self._retention = self._retention._replace(days=retention_days, read=time.time())
         if changed:
             self._next_expiry = 0
-            self._work.set()
+            self._has_work.set()
 
     def close(self, seconds: float = _CLOSE_SECONDS) -> None:
         """Write what is left, but don't let a locked file hold up the exit."""
         self._closing.set()
-        self._work.set()
+        self._has_work.set()
         self._thread.join(seconds)
-        if lost := self.dropped + self._writing.records + self._filling.records:
+        if lost := self.dropped + self._writing.records + self._batch.records:
             reason = self.problem or "It was locked or slow for too long."
             log.warning("ledger_records_lost", records=lost, file=str(self.path), reason=reason)
-
-    def _added(self, had_room: bool) -> None:
-        if not had_room:
-            self.dropped += 1
-        elif self._filling.records == 1:
-            self._work.set()
 
     def _run(self) -> None:
         while True:
             last_round = self._closing.is_set()
-            self._work.clear()
+            self._has_work.clear()
             try:
+                self._write()  # The batch that failed, if one did.
+                self._writing = self.take()
                 self._write()
                 self._note_alive(ended=last_round)
                 if last_round:
                     return
                 self._expire()
+                self._wait_for_work()
             except LedgerError as error:
                 self._report(error.message)
                 if last_round and not error.locked:
                     return
                 self._closing.wait(_RETRY_SECONDS)
                 time.sleep(0.01)  # Some locks are refused with no wait.
-                continue
             except Exception as error:  # A fault of ours. The same batch would meet it again.
                 self.dropped += self._writing.records
                 self._writing, self._wrapped = Batch(), None
                 self._report(f"Some records could not be put in the ledger {self.path}: {fault(error)}.")
-                continue
-            if not self._closing.is_set():
-                wake = min(self._next_expiry, self._next_alive) if self._wrapped else self._next_expiry
-                self._work.wait(max(0, wake - time.monotonic()))
-                self._closing.wait(
-                    max(_GATHER_SECONDS, self._written_at + _BETWEEN_WRITES_SECONDS - time.monotonic())
-                )
+
+    def _wait_for_work(self) -> None:
+        if not self._closing.is_set():
+            wake = min(self._next_expiry, self._next_alive) if self._wrapped else self._next_expiry
+            self._has_work.wait(max(0, wake - time.monotonic()))
+            self._closing.wait(max(_GATHER_SECONDS, self._next_write - time.monotonic()))
 
     def _write(self) -> None:
-        for _ in range(2 if self._writing.records else 1):  # First the batch that failed, if one did.
-            if not self._writing.records:
-                with self._lock:
-                    self._writing, self._filling = self._filling, Batch()
-            if self._writing.records:
-                with opened(self.path, create=True) as db:
-                    if not self._retention.is_outdated():
-                        retention.ask_for(db, self._retention)
-                    writes.write(db, self._writing, self._origin)
-                    wrapped = (session for session in self._writing.sessions if session.transport == "stdio")
-                    self._writing, self._wrapped = Batch(), next(wrapped, self._wrapped)
-                self._written_at = time.monotonic()
-                self._report("")
+        if not self._writing.records:
+            return
+        with opened(self.path, create=True) as db:
+            if not self._retention.is_outdated():
+                retention.ask_for(db, self._retention)
+            writes.write(db, self._writing, self._origin)
+            wrapped = (session for session in self._writing.sessions if session.transport == "stdio")
+            self._writing, self._wrapped = Batch(), next(wrapped, self._wrapped)
+        self._next_write = time.monotonic() + _BETWEEN_WRITES_SECONDS
+        self._report("")
 
     def _expire(self) -> None:
         if time.monotonic() < self._next_expiry:

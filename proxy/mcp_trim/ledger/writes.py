@@ -4,12 +4,11 @@ import hashlib
 import sqlite3
 import time
 import zlib
-from collections import Counter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from mcp_trim.base.errors import printable
-from mcp_trim.ledger.batch import Activity, Batch
+from mcp_trim.ledger.backlog import Activity, Batch
 from mcp_trim.ledger.database import transaction
 from mcp_trim.ledger.records import UNKNOWN_CLIENT, ListRecord, SessionRecord
 from mcp_trim.listing.result import Listing
@@ -18,7 +17,8 @@ from mcp_trim.protocol.paging import PAGES
 
 CALLED_NAMES = 10_000  # For one upstream. Clients choose them, so the least called go past this.
 
-_digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()
+_Packed = list[tuple[str, bytes]]  # A list's texts, each compressed and under its digest.
+_digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()  # So that a repeated list is packed once.
 
 
 class Origin(NamedTuple):
@@ -46,51 +46,43 @@ def _digest(text: bytes) -> str:
     return hashlib.sha256(text).hexdigest()
 
 
-class _Lists:
-    """Stores each distinct list once. The slow part is done here, before the write lock is taken."""
+def _packed(listing: Listing) -> _Packed:
+    texts = texts_of(listing)
+    packed = {text: (_digest(text), zlib.compress(text, 3)) for text in set(texts)}
+    _digests[listing] = _digest("".join(packed[text][0] for text in texts).encode())
+    return [packed[text] for text in texts]
 
-    def __init__(self, db: sqlite3.Connection, listings: set[Listing]) -> None:
-        self._db = db
-        self._packed: dict[Listing, list[tuple[str, bytes]]] = {}
-        for listing in listings:
-            if listing not in _digests or self._stored_id(listing) is None:
-                self._pack(listing)
 
-    def _pack(self, listing: Listing) -> list[tuple[str, bytes]]:
-        if listing not in self._packed:
-            texts = texts_of(listing)
-            packed = {text: (_digest(text), zlib.compress(text, 3)) for text in set(texts)}
-            self._packed[listing] = [packed[text] for text in texts]
-            _digests[listing] = _digest("".join(packed[text][0] for text in texts).encode())
-        return self._packed[listing]
+def _stored_id(db: sqlite3.Connection, listing: Listing) -> int | None:
+    row = db.execute("SELECT id FROM lists WHERE digest = ?", [_digests.get(listing)]).fetchone()
+    return row[0] if row else None
 
-    def _stored_id(self, listing: Listing) -> int | None:
-        row = self._db.execute("SELECT id FROM lists WHERE digest = ?", [_digests[listing]]).fetchone()
-        return row[0] if row else None
 
-    def store(self, listing: Listing) -> int | None:
-        if (stored := self._stored_id(listing)) is not None:
-            return stored
-        texts = self._pack(listing)
-        self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?)", texts)
-        return self._db.execute(
-            "INSERT INTO lists (digest, original, served, stripped, report, tools_before, tools_after) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [_digests[listing], *(digest for digest, _ in texts), listing.tools_before, listing.tools_after],
-        ).lastrowid
+def _write_list(db: sqlite3.Connection, listing: Listing, packed: _Packed | None) -> int | None:
+    """Each distinct list is stored once. Returns its id."""
+    if stored := _stored_id(db, listing):
+        return stored
+    texts = packed or _packed(listing)  # It may have expired just now.
+    db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?)", texts)
+    return db.execute(
+        "INSERT INTO lists (digest, original, served, stripped, report, tools_before, tools_after) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [_digests[listing], *(digest for digest, _ in texts), listing.tools_before, listing.tools_after],
+    ).lastrowid
 
 
 def write(db: sqlite3.Connection, batch: Batch, origin: Origin) -> None:
-    """All of it or none."""
-    lists = _Lists(db, batch.listings)
+    """All of it or none. Packing is slow, so it is done before the write lock is taken."""
+    packed = {listing: _packed(listing) for listing in batch.listings if not _stored_id(db, listing)}
     with transaction(db):
-        list_ids = {listing: lists.store(listing) for listing in batch.listings}
+        list_ids = {listing: _write_list(db, listing, packed.get(listing)) for listing in batch.listings}
         for session, activity in batch.sessions.items():
             number, pages = _write_session(db, session, activity, origin)
-            _write_replies(db, number, activity)
+            _write_counts(db, number, printable(session.upstream), activity)
             if activity.lists:
                 _write_fetches(db, number, pages.split(), activity.lists, list_ids)
-        _write_calls(db, batch)
+        for upstream in {session.upstream for session, activity in batch.sessions.items() if activity.calls}:
+            _forget_least_called(db, printable(upstream))
         _write_states(db, batch)
         db.execute("UPDATE state SET writes = writes + 1")
 
@@ -98,30 +90,17 @@ def write(db: sqlite3.Connection, batch: Batch, origin: Origin) -> None:
 def _write_session(
     db: sqlite3.Connection, session: SessionRecord, activity: Activity, origin: Origin
 ) -> tuple[int, str]:
+    """Returns its number, and the pages of its latest list so far."""
+    values = vars(session) | vars(activity) | origin._asdict()
     db.execute(
         """INSERT INTO sessions (id, upstream, transport, client, client_version, revision, started,
                last_seen, calls, failures, caller, unnamed, alive, config, flags)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-           ON CONFLICT (id) DO UPDATE SET client = excluded.client, client_version = excluded.client_version,
-               revision = excluded.revision, last_seen = excluded.last_seen, caller = excluded.caller,
-               alive = excluded.alive, calls = calls + excluded.calls,
-               failures = failures + excluded.failures""",
-        [
-            session.id,
-            printable(session.upstream),
-            session.transport,
-            session.client,
-            session.client_version,
-            session.revision,
-            session.started,
-            activity.last_seen,
-            activity.calls.total(),
-            activity.failures,
-            session.caller,
-            session.unnamed,
-            activity.last_seen,
-            *origin,
-        ],
+           VALUES (:id, :upstream, :transport, :client, :client_version, :revision, :started,
+               :last_seen, :calls, :failures, :caller, :unnamed, :last_seen, :config, :flags)
+           ON CONFLICT (id) DO UPDATE SET client = :client, client_version = :client_version,
+               revision = :revision, last_seen = :last_seen, caller = :caller, alive = :last_seen,
+               calls = calls + :calls, failures = failures + :failures""",
+        values | {"upstream": printable(session.upstream), "calls": activity.calls.total()},
     )
     number, pages = db.execute("SELECT number, pages FROM sessions WHERE id = ?", [session.id]).fetchone()
     return number, pages
@@ -135,15 +114,10 @@ def _write_fetches(
     list_ids: dict[Listing, int | None],
 ) -> None:
     sizes = [(r.bytes_before, r.bytes_after, r.bytes_saved, r.bytes_would_save) for r in records]
-    db.executemany(
-        "INSERT INTO fetches VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            (session, list_ids[record.listing], record.at, record.first_page, *size)
-            for record, size in zip(records, sizes, strict=True)
-        ],
-    )
-    for record in records:
+    for record, size in zip(records, sizes, strict=True):
         page = str(list_ids[record.listing])
+        fetch = session, page, record.at, record.first_page, *size
+        db.execute("INSERT INTO fetches VALUES (?, ?, ?, ?, ?, ?, ?, ?)", fetch)
         if record.first_page:
             pages = [page]
         elif page not in pages and len(pages) < PAGES:
@@ -170,11 +144,25 @@ def _write_fetches(
     )
 
 
-def _write_replies(db: sqlite3.Connection, session: int, activity: Activity) -> None:
+def _write_counts(db: sqlite3.Connection, session: int, upstream: str, activity: Activity) -> None:
+    db.executemany(
+        """INSERT INTO calls VALUES (?, ?, ?, ?) ON CONFLICT (upstream, tool) DO UPDATE
+           SET count = count + excluded.count, last_called = max(last_called, excluded.last_called)""",
+        [(upstream, tool, count, activity.last_seen) for tool, count in activity.calls.items()],
+    )
     db.executemany(
         """INSERT INTO replies VALUES (?, ?, ?, ?) ON CONFLICT (session, kind) DO UPDATE
            SET count = count + excluded.count, bytes = bytes + excluded.bytes""",
         [(session, kind, count, activity.reply_bytes[kind]) for kind, count in activity.replies.items()],
+    )
+
+
+def _forget_least_called(db: sqlite3.Connection, upstream: str) -> None:
+    db.execute(
+        """DELETE FROM calls WHERE upstream = :upstream AND tool IN (
+               SELECT tool FROM calls WHERE upstream = :upstream ORDER BY count, last_called
+               LIMIT max(0, (SELECT count(*) FROM calls WHERE upstream = :upstream) - :kept))""",
+        {"upstream": upstream, "kept": CALLED_NAMES},
     )
 
 
@@ -200,26 +188,3 @@ def write_alive(db: sqlite3.Connection, session: SessionRecord, ended: bool) -> 
     with transaction(db):
         db.execute("UPDATE sessions SET alive = ?, ended = ? WHERE id = ?", [time.time(), ended, session.id])
         db.execute("UPDATE state SET writes = writes + ?", [ended])
-
-
-def _write_calls(db: sqlite3.Connection, batch: Batch) -> None:
-    counts: Counter[tuple[str, str]] = Counter()
-    latest: dict[tuple[str, str], float] = {}
-    for session, activity in batch.sessions.items():
-        for tool, count in activity.calls.items():
-            key = printable(session.upstream), tool
-            counts[key] += count
-            latest[key] = max(latest.get(key, 0), activity.last_seen)
-    db.executemany(
-        """INSERT INTO calls VALUES (?, ?, ?, ?) ON CONFLICT (upstream, tool) DO UPDATE
-           SET count = count + excluded.count, last_called = max(last_called, excluded.last_called)""",
-        [(*key, count, latest[key]) for key, count in counts.items()],
-    )
-    for upstream in {upstream for upstream, _ in counts}:
-        [names] = db.execute("SELECT count(*) FROM calls WHERE upstream = ?", [upstream]).fetchone()
-        if names > CALLED_NAMES:
-            db.execute(
-                """DELETE FROM calls WHERE upstream = :upstream AND tool IN (SELECT tool FROM calls
-                   WHERE upstream = :upstream ORDER BY count, last_called LIMIT :n)""",
-                {"upstream": upstream, "n": names - CALLED_NAMES},
-            )

@@ -1,23 +1,21 @@
 """Decides whether a description is filler, by looking for a source for each of its words."""
 
 import re
-from itertools import islice
 from typing import NamedTuple
 
 from ..draft import Draft
 from ..list_cache import list_cache
 from ..model import Evidence
 from ..schema.walk import Node
-from ..text.normal_form import normal_words, singular, singular_words
+from ..text.normal_form import singular, singular_words
 from ..text.word_lists import english
 from . import forms
 from .class_names import repeats_names
 from .description import Description, read
 from .matching import GENERATOR, match
-from .name_slots import Parameter, name_slots, parameter_at
-from .roles.own_parameter import MOST_NEIGHBOURS
+from .name_slots import Parameter, name_slots
 from .tool_action import LONGEST, Action, action_of, gerund, participle
-from .tool_slots import tool_slots
+from .tool_slots import match_in_tool
 
 _MOST_OTHER_WORDS = 5
 _STRUCT = re.compile(r"(\w++) (?:struct for \1|the model '\1')\.?")
@@ -65,19 +63,7 @@ def filler_evidence(text: str, node: Node, draft: Draft) -> Evidence | None:
         known = _words_of(action) + "".join(singular_words(node.parent.name[:LONGEST] if node.parent else ""))
         if not all(map(known.__contains__, other_words)):
             return None
-    slots = tool_slots(parameter_at(node), node, action, description.words)
-    return match(description, slots, _usual_meanings(node, action) if "results" in slots else ())
-
-
-def _usual_meanings(node: Node, action: Action) -> tuple[str, ...]:
-    meanings = forms.WHEN_READING if action.only_reads else forms.USUAL_MEANINGS
-    usual = meanings.get("".join(normal_words(node.name)), ())
-    if usual in forms.SIZES and node.parent:
-        # Beside a `page_size`, only prose tells whether `limit` is for one page or for all.
-        names = islice(node.parent.schema.get("properties", ()), MOST_NEIGHBOURS)
-        if sum(meanings.get("".join(normal_words(name[:LONGEST]))) in forms.SIZES for name in names) > 1:
-            return ()
-    return usual
+    return match_in_tool(description, node, action)
 
 
 @list_cache

@@ -1,5 +1,6 @@
 """Finds the form that a description fits, and names the source of each word."""
 
+from collections import defaultdict
 from functools import cache
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -40,20 +41,28 @@ class _Part(NamedTuple):
 
 class _Form(NamedTuple):
     parts: tuple[_Part, ...]
-    needs: frozenset[str]
-    """The slots that can't be left out."""
+    needed_slots: frozenset[str]
+    needed_words: tuple[frozenset[str], ...]
+    """A text must have one of each set."""
     source: str
-    """Of its fixed words."""
+    """What the evidence gives as the source of its fixed words."""
 
 
 def match(text: Description, slots: Slots, usual: tuple[str, ...] = ()) -> Evidence | None:
     """`usual` are more forms, which hold only for this name."""
+    # Phrases are compared without their spaces, so that "file path" matches `filepath`.
     words = [word.replace(" ", "") for word in text.words]
     runs = {run for start in range(len(words)) for run in accumulate(words[start:])}
     runs.update([run[:-1] for run in runs if run[-1] == PLURAL])
-    present = {slot for slot, phrases in slots.items() if not runs.isdisjoint(phrases)}
+    said: dict[str, set[str]] = defaultdict(set)
+    for slot, phrases in slots:
+        for phrase in phrases:
+            if (run := "".join(phrase).replace(" ", "")) in runs:
+                said[slot].add(run)
+    present = set(said)
     for form in _forms(usual):
-        if form.needs <= present and (filled := _fill(form.parts, words, slots)) is not None:
+        may_fit = form.needed_slots <= present and not any(map(runs.isdisjoint, form.needed_words))
+        if may_fit and (filled := _fill(form.parts, words, said)) is not None:
             return _evidence(text, [_SOURCES.get(slot, form.source) for slot in filled])
     return None
 
@@ -71,11 +80,12 @@ def _parsed(form: str, source: str) -> _Form:
         bare = part.removesuffix("?")
         slot = bare.strip("{}") if bare.startswith("{") else ""
         parts.append(_Part(slot, frozenset(() if slot else bare.replace("_", "").split("|")), bare != part))
-    needs = frozenset(part.slot for part in parts if part.slot and not part.is_optional)
-    return _Form(tuple(parts), needs, source)
+    needed = [part for part in parts if not part.is_optional]
+    slots = frozenset(part.slot for part in needed if part.slot)
+    return _Form(tuple(parts), slots, tuple(part.phrases for part in needed if not part.slot), source)
 
 
-def _fill(parts: tuple[_Part, ...], words: list[str], slots: Slots) -> list[str] | None:
+def _fill(parts: tuple[_Part, ...], words: list[str], slots: dict[str, set[str]]) -> list[str] | None:
     """The slot that takes each word, or None if the parts can't take exactly these words."""
     for done, part in enumerate(parts, 1):
         if phrases := slots.get(part.slot, part.phrases):

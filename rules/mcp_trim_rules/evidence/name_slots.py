@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ..list_cache import list_cache
 from ..schema.walk import Node, without_null
 from ..text.normal_form import PLURAL, normal_words, singular
 from ..text.word_lists import english
 from .forms import FIXED_WORDS
 from .tool_action import Words
 
-Slots = dict[str, frozenset[str]]
-"""Each slot's phrases: words in normal form with no spaces, so that "file path" matches `filepath`."""
+Slots = Iterator[tuple[str, Iterable[str | Words]]]
+"""Slots of `forms`, each with phrases that it can hold, in normal form. A slot may come several times."""
 
 # A name with one of these can't be shortened or turned round: "Cache" says the opposite of `no_cache`.
 _NEGATIONS = english.NEGATIONS | {"or", "skip", "disable", "exclude", "ignore", "hide"}
@@ -39,10 +38,6 @@ def _type(schema: Any) -> str:
     return kind if isinstance(kind, str) else ""
 
 
-def phrases(each: Iterable[str | Words]) -> frozenset[str]:
-    return frozenset(["".join(phrase).replace(" ", "") for phrase in each])
-
-
 def _both_numbers(each: Iterable[Words]) -> list[Words]:
     """Each noun phrase in the singular and in the plural."""
     return [(*words[:-1], singular(words[-1]) + end) for words in each if words for end in ("", PLURAL)]
@@ -55,29 +50,27 @@ def thing_of(words: Words) -> Words:
     return words[:-1] if is_reference else words
 
 
-@list_cache
 def name_slots(parameter: Parameter) -> Slots:
     words = normal_words(parameter.name)
-    slots = {
-        "name": phrases(spellings(words, parameter.type)),
-        "type": phrases(_type_names(parameter)),
-        "presence": phrases({True: ["required"], False: ["optional"], None: []}[parameter.required]),
-    }
+    yield "name", spellings(words, parameter.type)
+    yield "type", _type_names(parameter)
+    if parameter.required is not None:
+        yield "presence", ["required" if parameter.required else "optional"]
     if parameter.has_choices and words:
-        slots["name"] |= phrases([(*words, "type"), ("type", "of", *words)])
+        yield "name", [(*words, "type"), ("type", "of", *words)]
     if len(words) > 1:
-        slots["code_name"] = phrases([words])
+        yield "code_name", [words]
     if _NEGATIONS.isdisjoint(words):
-        slots["part_of_name"] = phrases([words[-1:], thing_of(words)])
-        slots["thing"] = phrases([thing_of(words)])
+        yield "part_of_name", [words[-1:], thing_of(words)]
+        yield "thing", [thing_of(words)]
     if parameter.type == "array":
-        slots |= {slot: phrases(FIXED_WORDS[slot]) for slot in ("list_of", "list")}
+        yield "list_of", FIXED_WORDS["list_of"]
+        yield "list", FIXED_WORDS["list"]
     if parameter.type == "boolean" and words:
-        slots["whether"] = phrases(FIXED_WORDS["whether"])
-        slots["flag"] = phrases(_flags(words))
-        slots["switch"] = phrases([words] if _NEGATIONS.isdisjoint(words) else [])
-        slots["include"] = phrases([words] if words[0] == "include" else [])
-    return slots
+        yield "whether", FIXED_WORDS["whether"]
+        yield "flag", _flags(words)
+        yield "switch", [words] if _NEGATIONS.isdisjoint(words) else []
+        yield "include", [words] if words[0] == "include" else []
 
 
 def spellings(words: Words, kind: str) -> Iterator[Words]:

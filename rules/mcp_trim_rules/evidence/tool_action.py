@@ -97,14 +97,11 @@ def gerund(verb: str) -> str:
     return verb + "ting" if verb.endswith("et") else verb.removesuffix("e") + "ing"
 
 
-def action_of(name: str, description: str) -> Action:
-    opening = _OPENING.match(description)
-    return _action(name[:LONGEST], *(opening.groups("") if opening else ("", "")))
-
-
 @list_cache
-def _action(name: str, label: str, opening: str) -> Action:
-    written = normal_words(_VERSION.sub("", name))
+def action_of(name: str, description: str) -> Action:
+    match = _OPENING.match(description)
+    label, opening = match.groups("") if match else ("", "")
+    written = normal_words(_VERSION.sub("", name[:LONGEST]))
     words = tuple(map(singular, written))
     opening = _FRAME.sub("", opening, count=1)
     said = normal_words(opening)

@@ -1,29 +1,31 @@
 """The words that a tool, and the names above a parameter, can put in the slots of `forms`."""
 
-from collections import defaultdict
+from itertools import chain, islice
 
+from ..model import Evidence
 from ..schema.walk import DEFINITIONS, Node
 from ..text.normal_form import normal_words, singular_words
 from ..text.word_lists import english
-from .name_slots import Parameter, Slots, name_slots, phrases, spellings
+from . import forms
+from .description import Description
+from .matching import match
+from .name_slots import Slots, name_slots, parameter_at, spellings
 from .roles import acted_on, attribute, place, query
-from .roles.own_parameter import Fillings, OwnParameter
+from .roles.own_parameter import MOST_NEIGHBOURS, OwnParameter
 from .tool_action import LONGEST, Action, Words, endings, gerund
 
 _PLACE_WORDS = frozenset({"to", "which", "where", "containing", "that", "whose"})
 
 
-def tool_slots(parameter: Parameter, node: Node, action: Action, said: Words) -> Slots:
-    """With those of `name_slots`. `said` are the words to be matched, which only spare some needless work."""
+def match_in_tool(text: Description, node: Node, action: Action) -> Evidence | None:
+    """Matches the text against all that the parameter, the names above it and its tool can give."""
+    parameter = parameter_at(node)
     holder = next((above.parent for above in node.lineage() if above.keyword == "properties"), None)
-    fillings = list(_of_a_field(holder) if holder else _of_a_class(action))
-    if holder and _is_the_input(holder) and singular_words(parameter.name):
-        fillings += _of_own_parameter(OwnParameter(parameter, holder), action, said)
-    found: dict[str, list[str | Words]] = defaultdict(list)
-    for slot, each in fillings:
-        found[slot] += each
-    own = name_slots(parameter)
-    return own | {slot: phrases(each) | own.get(slot, frozenset()) for slot, each in found.items()}
+    slots = chain(name_slots(parameter), _of_a_field(holder) if holder else _of_a_class(action))
+    if not (holder and _is_the_input(holder) and singular_words(parameter.name)):
+        return match(text, slots)
+    own_slots = _of_own_parameter(OwnParameter(parameter, holder), action, text.words)
+    return match(text, chain(slots, own_slots), _usual_meanings(node, action))
 
 
 def _is_the_input(holder: Node) -> bool:
@@ -34,7 +36,18 @@ def _is_the_input(holder: Node) -> bool:
     )
 
 
-def _of_a_class(action: Action) -> Fillings:
+def _usual_meanings(node: Node, action: Action) -> tuple[str, ...]:
+    meanings = forms.WHEN_READING if action.only_reads else forms.USUAL_MEANINGS
+    usual = meanings.get("".join(normal_words(node.name)), ())
+    if usual in forms.SIZES and node.parent:
+        # Beside a `page_size`, only prose tells whether `limit` is for one page or for all.
+        names = islice(node.parent.schema.get("properties", ()), MOST_NEIGHBOURS)
+        if sum(meanings.get("".join(normal_words(name[:LONGEST]))) in forms.SIZES for name in names) > 1:
+            return ()
+    return usual
+
+
+def _of_a_class(action: Action) -> Slots:
     """For the description of a whole schema or of a definition: "Input model for creating a user"."""
     yield "class_word", english.CLASS_WORDS
     yield "tool", [action.name]
@@ -43,7 +56,7 @@ def _of_a_class(action: Action) -> Fillings:
         yield "tool", [(verb, new, *clause.object) for verb in verbs for new in ("", "new")]
 
 
-def _of_a_field(holder: Node) -> Fillings:
+def _of_a_field(holder: Node) -> Slots:
     """A nested field belongs to the object above it, whatever the tool does."""
     if name := singular_words(holder.name[:LONGEST]):
         is_class = len(name) > 1 and name[-1] in english.CLASS_WORDS | {"property", "spec"}
@@ -53,18 +66,18 @@ def _of_a_field(holder: Node) -> Fillings:
         yield "parent", [(word, *name) for word in singular_words(above[:LONGEST])[:1]]
 
 
-def _of_own_parameter(own: OwnParameter, action: Action, said: Words) -> Fillings:
+def _of_own_parameter(own: OwnParameter, action: Action, said: Words) -> Slots:
     yield from _longer_names(own, action)
-    yield from query.fillings(own, action)
+    yield from query.slots(own, action)
     yield from acted_on.of_an_operand(own, action)
     for clause in action.clauses:
-        yield from acted_on.fillings(own, clause)
-        yield from attribute.fillings(own, clause, action)
+        yield from acted_on.slots(own, clause)
+        yield from attribute.slots(own, clause, action)
         if not _PLACE_WORDS.isdisjoint(said):
-            yield from place.fillings(own, clause)
+            yield from place.slots(own, clause)
 
 
-def _longer_names(own: OwnParameter, action: Action) -> Fillings:
+def _longer_names(own: OwnParameter, action: Action) -> Slots:
     """`comment_id` is "the issue comment ID" in `get_issue_comment`, and "the Acme comment ID" in Acme's."""
     name = own.name
     things = [clause.object for clause in action.clauses if name.thing in endings(clause.object)[1:]]

@@ -2,11 +2,12 @@
 
 from ...text.word_lists import english
 from ..forms import FIXED_WORDS
+from ..name_slots import Slots
 from ..tool_action import Action, Clause, Words, participle
-from .own_parameter import Fillings, Name, OwnParameter
+from .own_parameter import Name, OwnParameter
 
 
-def of_an_operand(own: OwnParameter, action: Action) -> Fillings:
+def of_an_operand(own: OwnParameter, action: Action) -> Slots:
     """What else would `shuffle` do with `items`, or `mean` with `numbers`?"""
     operands = ("value", "number", "item") if own.schema.type == "array" else ("value",)
     is_operand = " ".join(own.name.words) in operands and all(o.last not in operands for o in own.neighbours)
@@ -16,7 +17,7 @@ def of_an_operand(own: OwnParameter, action: Action) -> Fillings:
         yield "computed", [action.name[-1:]]
 
 
-def fillings(own: OwnParameter, clause: Clause) -> Fillings:
+def slots(own: OwnParameter, clause: Clause) -> Slots:
     if (
         clause.verb == "set"
         and clause.object == own.name.thing

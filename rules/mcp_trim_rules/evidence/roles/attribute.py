@@ -2,11 +2,12 @@
 
 from ...text.word_lists import english
 from ..forms import FIXED_WORDS
+from ..name_slots import Slots
 from ..tool_action import Action, Clause, Words, endings
-from .own_parameter import Fillings, OwnParameter
+from .own_parameter import OwnParameter
 
 
-def fillings(own: OwnParameter, clause: Clause, action: Action) -> Fillings:
+def slots(own: OwnParameter, clause: Clause, action: Action) -> Slots:
     name = own.name
     if clause.kind in ("other", "submit"):  # "Options for the simulation", "The reply text".
         yield "task", [clause.verb, clause.verb.removesuffix("e") + "ion"]

@@ -1,17 +1,14 @@
 """One of a tool's own parameters, as its name and its neighbours show it."""
 
-from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from ...list_cache import list_cache
 from ...schema.walk import Node
 from ...text.normal_form import singular_words
 from ...text.word_lists import english
 from ..name_slots import Parameter, thing_of
 from ..tool_action import LONGEST, Clause, Words, endings
-
-Fillings = Iterator[tuple[str, Iterable[str | Words]]]
-"""Slots of `forms`, each with phrases that it can hold."""
 
 MOST_NEIGHBOURS = 30
 
@@ -43,6 +40,7 @@ class Name(NamedTuple):
         return bool(clause.object) if self.is_bare else self.thing in endings(clause.object)
 
 
+@list_cache
 def read_name(name: str) -> Name:
     words = singular_words(name[:LONGEST])
     return Name(words, thing_of(words))

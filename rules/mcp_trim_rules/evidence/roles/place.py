@@ -2,9 +2,10 @@
 
 from ...text.word_lists import english
 from ..forms import FIXED_WORDS
+from ..name_slots import Slots
 from ..tool_action import Clause, Words, endings, participle
 from .acted_on import to_verb
-from .own_parameter import Fillings, OwnParameter
+from .own_parameter import OwnParameter
 
 # The words that lead from a verb of each kind to any place.
 _LINKS = {
@@ -25,7 +26,7 @@ _CONTAINER_LINKS = {
 }
 
 
-def fillings(own: OwnParameter, clause: Clause) -> Fillings:
+def slots(own: OwnParameter, clause: Clause) -> Slots:
     if not (links := _links(own, clause)):
         return
     yield "link", links

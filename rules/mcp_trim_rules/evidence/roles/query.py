@@ -2,12 +2,12 @@
 
 from ...text.normal_form import normal_words
 from ..forms import FIXED_WORDS
-from ..name_slots import name_slots
+from ..name_slots import Slots, spellings
 from ..tool_action import Action, endings
-from .own_parameter import Fillings, OwnParameter
+from .own_parameter import OwnParameter
 
 
-def fillings(own: OwnParameter, action: Action) -> Fillings:
+def slots(own: OwnParameter, action: Action) -> Slots:
     yield "results", ["result"]
     yield "listed", ["result"]
     if not action.only_reads:
@@ -23,4 +23,4 @@ def fillings(own: OwnParameter, action: Action) -> Fillings:
         included = normal_words(own.schema.name)[1:]
         yield "include", [("include", words[-1], *included) for words in objects]
     if own.name.words[0] == "maximum" and own.schema.type in ("integer", "number"):
-        yield "amount", name_slots(own.schema)["name"]
+        yield "amount", spellings(normal_words(own.schema.name), own.schema.type)

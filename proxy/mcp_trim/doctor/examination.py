@@ -166,8 +166,7 @@ async def examine(
     config, about_config = setup.read_config(config_file)
     shared, record = [about_config], journal.Journal()
     try:
-        with journal.opened(read_only=True) as record:
-            pass
+        record = journal.read()
     except UserError as error:
         shared.append(Finding("fault", "installs", error.message))
     chosen, every = _find_files(client_name, settings, config, record, proxy)

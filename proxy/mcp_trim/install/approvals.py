@@ -3,27 +3,25 @@
 from collections.abc import Sequence
 
 from mcp_trim.install.entry import Entry
-from mcp_trim.install.journal import Change, Journal
+from mcp_trim.install.journal import Journal
 
 # Cline runs these tools unasked, and Gemini CLI gets no others.
 _LISTS = {"cline": "autoApprove", "gemini-cli": "includeTools"}
 
 
-def approve(entry: Entry, name: str, tools: Sequence[str], journal: Journal) -> None:
+def approve(entry: Entry, tools: Sequence[str], journal: Journal) -> None:
     """Only in a list that the entry has."""
     key = _LISTS.get(entry.client.name, "")
     present = entry.fields.get(key)
-    if not isinstance(present, list) or not (missing := [tool for tool in tools if tool not in present]):
-        return
-    entry.fields[key] = [*missing, *present]  # In front, so that the others keep their layout.
-    entry.outcome += f"; `{key}` gains {', '.join(missing)}"
-    earlier = (change for change in journal.of(entry.path) if change.keys == entry.keys)
-    ours = [tool for change in earlier for tool in change.listed.get(key, ())] + missing
-    journal.note(entry.path, Change(kind="approved", keys=entry.keys, name=name, listed={key: ours}))
+    if isinstance(present, list) and (missing := [tool for tool in tools if tool not in present]):
+        entry.fields[key] = [*missing, *present]  # In front, so that the others keep their layout.
+        entry.outcome += f"; `{key}` gains {', '.join(missing)}"
+        journal.approved.setdefault(entry.real_path, []).extend((entry.keys, tool) for tool in missing)
 
 
-def withdraw(entry: Entry, change: Change) -> None:
-    for key, tools in change.listed.items():
-        if isinstance(present := entry.fields.get(key), list) and any(tool in present for tool in tools):
-            entry.fields[key] = [tool for tool in present if tool not in tools]
-            entry.outcome += f"; `{key}` loses {', '.join(tool for tool in tools if tool in present)}"
+def withdraw(entry: Entry, tools: Sequence[str]) -> None:
+    key = _LISTS.get(entry.client.name, "")
+    present = entry.fields.get(key)
+    if isinstance(present, list) and (ours := [tool for tool in present if tool in tools]):
+        entry.fields[key] = [tool for tool in present if tool not in ours]
+        entry.outcome = f"{entry.outcome}; `{key}` loses {', '.join(ours)}".removeprefix("; ")

@@ -1,22 +1,21 @@
 """One server in a client's settings file, read the same way whichever client's spelling it has."""
 
+import json
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mcp_trim.base.errors import UserError
+from mcp_trim.config.edits import Keys
 from mcp_trim.install.clients import ClientFormat
 from mcp_trim.protocol.jsonrpc import member
 
-Place = tuple[Path, tuple[str, ...]]  # Of an entry: its file, and its keys there.
+Place = tuple[str, Keys]  # Of an entry: the real path of its file, and its keys there.
 
 
-class LeftAloneError(Exception):
-    """Why an entry stays as it is."""
-
-
-class MalformedError(LeftAloneError):
+class MalformedError(UserError):
     """The entry can't work as it is written."""
 
 
@@ -28,9 +27,14 @@ class Entry:
     path: Path
     in_project: bool  # The file came with the current folder, and the user did not name it.
     document: dict[str, Any]  # The whole file.
-    keys: tuple[str, ...]  # From the top of the file.
+    keys: Keys  # From the top of the file.
     fields: dict[str, Any]
     outcome: str = ""  # What the report says of it.
+
+    def __post_init__(self) -> None:
+        self.as_read = json.dumps(self.fields)
+        self.real_path = str(self.path.resolve())
+        self.place: Place = self.real_path, self.keys
 
     @property
     def name(self) -> str:
@@ -46,10 +50,6 @@ class Entry:
         """Where the command or URL is. The Cline CLI writes them under `transport`."""
         nested = self.fields.get("transport")
         return nested if isinstance(nested, dict) else self.fields
-
-    @property
-    def place(self) -> Place:
-        return self.path, self.keys
 
     @property
     def disabled(self) -> bool:
@@ -104,6 +104,26 @@ class Entry:
     @property
     def says_sse(self) -> bool:
         return any(self.connection.get(key) == "sse" for key in ("type", "transportType", "transport"))
+
+    @property
+    def signs_in(self) -> bool:
+        """Whether the entry shows that the client signs in to this server."""
+        oauth = self.fields.get("oauth")
+        if self.client.name == "cline":  # It also notes a failed attempt under that key.
+            return bool(
+                member(oauth, "tokens") or member(oauth, "clientId") or self.fields.get("oauthClient")
+            )
+        return bool(self.fields.get("auth") or (oauth and member(oauth, "enabled") is not False))
+
+    def headers(self) -> dict[str, str]:
+        """As the client would send them. Raises MalformedError."""
+        given = self.connection.get("headers", {})
+        if not isinstance(given, dict) or not all(isinstance(value, str) for value in given.values()):
+            raise MalformedError("`headers` must be an object of texts.")
+        sent = {name: self.filled_in(text).strip() for name, text in given.items()}
+        if not all(re.fullmatch(r"[!-9;-~]+", name) and text.isprintable() for name, text in sent.items()):
+            raise MalformedError("one of its `headers` holds a character that HTTP doesn't allow there.")
+        return sent
 
     @property
     def workspace(self) -> Path:

@@ -8,12 +8,13 @@ from typing import Any
 
 from aiohttp import ClientSession
 
+from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_to_run, counted
 from mcp_trim.config.file import Config
 from mcp_trim.install import approvals, autostart, journal, route_check, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.config_changes import Additions
-from mcp_trim.install.entry import Entry, LeftAloneError, Place
+from mcp_trim.install.entry import Entry, Place
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import Names, fingerprint, made_by
 from mcp_trim.install.obstacles import obstacle
@@ -48,7 +49,7 @@ class _Installation:
         return {e: name for e in self.outcome.entries if (name := self.names.in_use(e)) is not None}
 
     def _own_change(self, entry: Entry) -> Change | None:
-        return next((change for change in self.record.of(entry.path) if made_by(change, entry)), None)
+        return next((change for change in self.record.of(entry.real_path) if made_by(change, entry)), None)
 
     def _change(self, kind: journal.Kind, entry: Entry, name: str) -> Change:
         client = entry.client.name
@@ -65,9 +66,9 @@ class _Installation:
             change = self._change("wrapped", entry, self.names.for_command(entry))
             # Only now, so that the others keep the names that they were promised.
             if entry.place in self.skip:
-                raise LeftAloneError(_SKIPPED)
+                raise UserError(_SKIPPED)
             wrapping.wrap(entry, change)
-            self.record.note(entry.path, change)
+            self.record.note(entry.real_path, change)
 
     def _candidates(self, entries: Sequence[Entry], names: Names) -> list[Candidate]:
         candidates = []
@@ -77,7 +78,7 @@ class _Installation:
             elif reason := obstacle(entry):
                 entry.leave(reason)
             else:
-                candidates.append(Candidate(entry, routing.headers(entry), names.for_url(entry)))
+                candidates.append(Candidate(entry, entry.headers(), names.for_url(entry)))
         return candidates
 
     async def route(self, entries: Sequence[Entry]) -> None:
@@ -139,7 +140,7 @@ class _Installation:
             entry.leave(f"it needs a sign-in. Run {login}, then this command again.")
             self.logins.append(upstream.name)
         if candidate.transport or not is_routed:  # Or it keeps its old route, and `uninstall` needs that.
-            self.record.note(entry.path, change)
+            self.record.note(entry.real_path, change)
 
     def protect_own_search(self) -> None:
         client = self.outcome.client
@@ -195,7 +196,7 @@ def install(
             try:
                 if entry.runs_command:
                     run.wrap(entry)
-            except LeftAloneError as reason:
+            except UserError as reason:
                 entry.leave(reason)
         if remote := [entry for entry in outcome.entries if not entry.runs_command]:
             asyncio.run(run.route(remote))
@@ -204,7 +205,7 @@ def install(
 
         installed = run.installed()
         for entry, name in installed.items():
-            approvals.approve(entry, name, (approve or {}).get(name, ()), record)
+            approvals.approve(entry, (approve or {}).get(name, ()), record)
         if installed and KNOWN_CLIENTS[client.name].searches_tools:
             run.protect_own_search()
         outcome.config_edits[config.path] = run.additions.apply

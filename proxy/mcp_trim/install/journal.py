@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
+from mcp_trim.config.edits import Keys
 from mcp_trim.install.transaction import Write
 
-Kind = Literal["wrapped", "routed", "awaits login", "approved"]
+Kind = Literal["wrapped", "routed", "awaits login"]
 Written = dict[str, dict[str, dict[str, Any]]]  # By config file, then by name: the keys and their values.
 
 
@@ -20,16 +21,15 @@ class Change(BaseModel):
     """What was done to one entry."""
 
     kind: Kind
-    keys: tuple[str, ...]  # Of the entry.
+    keys: Keys  # Of the entry.
     name: str  # For `wrap --name`, or of the upstream.
     client: str = ""
     fingerprint: str = ""  # Of the entry as the user wrote it.
     config: str = ""  # The file that holds the upstream.
     account: str = ""  # The upstream's `oauth.account`.
     route: str = ""
-    replaced: dict[str, tuple[str | None, str]] = Field(default_factory=dict)  # By key: before, and after.
-    added: list[tuple[str, ...]] = Field(default_factory=list)  # Paths to keys that weren't there.
-    listed: dict[str, list[str]] = Field(default_factory=dict)  # By key: the items put into that list.
+    replaced: dict[str, tuple[str | None, str]] = {}  # By key: before, and after.
+    added: list[Keys] = []  # Paths to keys that weren't there.
 
     def add(self, fields: dict[str, Any], group: str, key: str, value: str) -> None:
         """Add to `env` or `headers`, unless the user has set that key."""
@@ -59,29 +59,27 @@ class Change(BaseModel):
 
 
 class Journal(BaseModel):
-    changes: dict[str, list[Change]] = Field(default_factory=dict)  # By settings file.
+    changes: dict[str, list[Change]] = {}  # By the real path of the settings file.
     # By settings file, the names that entries had before `uninstall`. Settings and logins go by them.
-    former: dict[str, list[Change]] = Field(default_factory=dict)
-    upstreams: Written = Field(default_factory=dict)  # Those that `install` added to the config.
-    extended: Written = Field(default_factory=dict)  # What it added to those that had only settings.
-    clients: Written = Field(default_factory=dict)  # What it added under `clients:`.
-    _as_read: bytes = PrivateAttr(b"")
+    former: dict[str, list[Change]] = {}
+    # By settings file: an entry's keys, and a tool of ours that was added to its list of approved tools.
+    approved: dict[str, list[tuple[Keys, str]]] = {}
+    upstreams: Written = {}  # Those that `install` added to the config.
+    extended: Written = {}  # What it added to those that had only settings.
+    clients: Written = {}  # What it added under `clients:`.
+    _as_read: bytes = b""
 
-    def of(self, settings_file: Path) -> list[Change]:
-        return self.changes.setdefault(str(settings_file.resolve()), [])
+    def of(self, settings_file: str) -> list[Change]:
+        return self.changes.setdefault(settings_file, [])
 
-    def former_of(self, settings_file: Path) -> list[Change]:
-        return self.former.setdefault(str(settings_file.resolve()), [])
-
-    def note(self, settings_file: Path, change: Change) -> None:
-        """An earlier change under the same key stays, since its entry may have been renamed."""
-
-        def identity(of: Change) -> object:
-            return of.keys, of.name, of.kind == "approved"
-
+    def note(self, settings_file: str, change: Change) -> None:
+        """An earlier change with the same keys and another name stays: its entry may have been renamed."""
         changes = self.of(settings_file)
-        place = next((n for n, old in enumerate(changes) if identity(old) == identity(change)), len(changes))
-        changes[place : place + 1] = [change]
+        for number, earlier in enumerate(changes):
+            if (earlier.keys, earlier.name) == (change.keys, change.name):
+                changes[number] = change
+                return
+        changes.append(change)
 
     def every_change(self) -> Iterator[Change]:
         for changes in self.changes.values():
@@ -115,3 +113,8 @@ def opened(*, read_only: bool) -> Iterator[Journal]:
             raise UserError(f"{path}, the record of what `install` did, is damaged. {fix}") from None
         journal._as_read = content
         yield journal
+
+
+def read() -> Journal:
+    with opened(read_only=True) as journal:
+        return journal

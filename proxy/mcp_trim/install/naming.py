@@ -17,7 +17,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.names import free_name
 from mcp_trim.config.settings import OAuthClient, UpstreamSettings
 from mcp_trim.install import routing, wrapping
-from mcp_trim.install.entry import Entry
+from mcp_trim.install.entry import Entry, Place
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.settings_file import SettingsFile
 from mcp_trim.install.trials import is_trial
@@ -51,11 +51,6 @@ def made_by(change: Change, entry: Entry) -> bool:
     return wrapped is not None and (wrapped.name == change.name or entry.keys == change.keys)
 
 
-def _where(entry: Entry) -> tuple[str, tuple[str, ...]]:
-    """As the journal knows it."""
-    return str(entry.path.resolve()), entry.keys
-
-
 def _login_key(url: str, account: str) -> object:
     try:
         return login_files.path_for_url(as_url(url), account)
@@ -69,8 +64,8 @@ class Names:
     def __init__(self, config: Config, journal: Journal, files: Sequence[SettingsFile], proxy: URL) -> None:
         self._journal, self._proxy = journal, proxy
         self._entries = [entry for file in files for entry in file.entries]
-        self._present = set(map(_where, self._entries))
-        self._opened = {str(file.path.resolve()) for file in files}
+        self._present = {entry.place for entry in self._entries}
+        self._opened = {file.real_path for file in files}
         given = config.settings.upstreams
         self._upstreams = {name: own for name, own in given.items() if not is_trial(name)}
         config_file = str(config.path.resolve())
@@ -78,7 +73,7 @@ class Names:
         self._new: dict[str, Upstream] = {}
         self._awaiting_login: set[str] = set()
         # By name, where the entries that have it are, each with its fingerprint if that is known.
-        self._users: dict[str, dict[object, str]] = {}
+        self._users: dict[str, dict[Place, str]] = {}
         for path, changes in journal.changes.items():
             for change in changes:
                 self._users.setdefault(change.name, {}).setdefault((path, change.keys), change.fingerprint)
@@ -86,7 +81,7 @@ class Names:
                     self._awaiting_login.add(change.name)
         for entry in self._entries:
             if name := self.in_use(entry):
-                self._users.setdefault(name, {}).setdefault(_where(entry), "")
+                self._users.setdefault(name, {}).setdefault(entry.place, "")
 
     def in_use(self, entry: Entry) -> str | None:
         """The name that the entry has now. None if it doesn't go through mcp-trim."""
@@ -98,20 +93,20 @@ class Names:
         return copy.deepcopy(self, {id(shared): shared for shared in (self._journal, self._entries)})
 
     def _use(self, name: str, entry: Entry) -> None:
-        self._users.setdefault(name, {})[_where(entry)] = fingerprint(entry)
+        self._users.setdefault(name, {})[entry.place] = fingerprint(entry)
 
     def _used_by_others(self, name: str, entry: Entry) -> bool:
-        return bool(self._users.get(name, {}).keys() - {_where(entry)})
+        return bool(self._users.get(name, {}).keys() - {entry.place})
 
     def _earlier(self, entry: Entry) -> Iterator[Change]:
         """What `install` did to the entry that this one replaces, the surest first."""
-        changes = [change for change in self._journal.of(entry.path) if change.kind != "approved"]
+        changes = self._journal.of(entry.real_path)
         recorded = {change.keys for change in changes}
         renamed = [e for e in self._entries if e.keys not in recorded and e.path == entry.path]
         for change in reversed(changes):
             if change.keys == entry.keys and not any(made_by(change, other) for other in renamed):
                 yield change
-        for change in self._journal.former_of(entry.path):
+        for change in self._journal.former.get(entry.real_path, ()):
             if change.keys == entry.keys and not self._used_by_others(change.name, entry):
                 yield change
         # It may have moved, to another of the client's files or another of Claude Code's projects.
@@ -142,7 +137,7 @@ class Names:
 
     def for_url(self, entry: Entry, *, needs_login: bool = False) -> Upstream:
         """`needs_login` is whether the server has asked this entry for one."""
-        earlier, signs_in = next(self._earlier(entry), None), needs_login or routing.signs_in(entry)
+        earlier, signs_in = next(self._earlier(entry), None), needs_login or entry.signs_in
         preferred = [earlier.name] if earlier else self._shareable(entry)
         name = next((name for name in preferred if self._fits(name, entry, earlier, signs_in)), None)
         if name is None:

@@ -7,8 +7,7 @@ from pathlib import PureWindowsPath
 
 from yarl import URL
 
-from mcp_trim.install import routing
-from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.entry import Entry, MalformedError
 from mcp_trim.install.tool_rules import claude_code_settings
 from mcp_trim.net.child import find_program
 from mcp_trim.protocol.jsonrpc import member
@@ -82,8 +81,8 @@ def _for_a_url(entry: Entry) -> Iterator[str]:
     if entry.disabled:
         yield "it is disabled, so its server was not contacted. Enable it to route it."
     try:
-        routing.headers(entry)
-    except LeftAloneError as error:
+        entry.headers()
+    except MalformedError as error:
         yield str(error)
 
 

@@ -11,7 +11,6 @@ from aiohttp import ClientSession
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import OAuthClient, UpstreamSettings
-from mcp_trim.install import routing
 from mcp_trim.install.entry import Entry
 from mcp_trim.install.naming import Upstream
 from mcp_trim.install.proxy import RunningProxy
@@ -60,7 +59,7 @@ async def _signs_in_later(entry: Entry, link: HttpLink) -> bool:
     """Some servers greet anyone, and ask for a sign-in at the first call."""
     if link.has_authorization or link.login_file.exists() or entry.fields.get("oauth") is False:
         return False
-    if routing.signs_in(entry):
+    if entry.signs_in:
         return True
     has_key = bool(link.settings.headers or link.url.query_string)
     shows_its_logins = entry.client.name == "cline"

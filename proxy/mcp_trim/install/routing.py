@@ -1,13 +1,12 @@
 """Points a URL entry at the proxy, and back at its server."""
 
 import re
-from typing import Any
 from urllib.parse import quote
 
 from yarl import URL
 
 from mcp_trim.config.token import TOKEN_HEADER
-from mcp_trim.install.entry import Entry, MalformedError
+from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.net.remote import address
 from mcp_trim.protocol.client_entries import Transport, entry_type
@@ -38,35 +37,14 @@ def routed_name(entry: Entry, proxy: URL, journal: Journal) -> str | None:
         return None
 
 
-def headers(entry: Entry) -> dict[str, str]:
-    """As the client would send them."""
-    given = entry.connection.get("headers", {})
-    if not isinstance(given, dict) or not all(isinstance(value, str) for value in given.values()):
-        raise MalformedError("`headers` must be an object of texts.")
-    sent = {name: entry.filled_in(text).strip() for name, text in given.items()}
-    if not all(re.fullmatch(r"[!-9;-~]+", name) and text.isprintable() for name, text in sent.items()):
-        raise MalformedError("one of its `headers` holds a character that HTTP doesn't allow there.")
-    return sent
-
-
-def signs_in(entry: Entry) -> bool:
-    """Whether the entry shows that the client signs in to this server."""
-    oauth = entry.fields.get("oauth")
-    if entry.client.name == "cline":  # It also notes a failed attempt under that key.
-        return bool(member(oauth, "tokens") or member(oauth, "clientId") or entry.fields.get("oauthClient"))
-    return bool(entry.fields.get("auth") or (oauth and member(oauth, "enabled") is not False))
-
-
 def _redacted(text: str) -> str:
     """A secret may be in any part of a URL but its host."""
     parsed = URL(text)
     return f"{parsed.scheme}://{address(parsed)}/…"
 
 
-def _rename(fields: dict[str, Any], old: str, new: str) -> None:
-    renamed = {new if key == old else key: value for key, value in fields.items() if key != new}
-    fields.clear()
-    fields.update(renamed)
+def _rename(entry: Entry, old: str, new: str) -> None:
+    entry.fields = {new if key == old else key: value for key, value in entry.fields.items() if key != new}
 
 
 def route(entry: Entry, change: Change, transport: Transport, token: str) -> None:
@@ -80,7 +58,7 @@ def route(entry: Entry, change: Change, transport: Transport, token: str) -> Non
         change.add(fields, "headers", TOKEN_HEADER, token)
         notes.append(f"with the proxy's token in {TOKEN_HEADER}")
     if member(entry.fields, _SIGN_IN, "tokens"):
-        _rename(entry.fields, _SIGN_IN, _SIGN_IN_SET_ASIDE)
+        _rename(entry, _SIGN_IN, _SIGN_IN_SET_ASIDE)
         notes.append(f"the client's own sign-in set aside as {_SIGN_IN_SET_ASIDE}")
     entry.outcome = f"routed: {', '.join(notes)}"
 
@@ -98,5 +76,5 @@ def unroute(entry: Entry, change: Change) -> None:
     entry.connection[entry.url_key] = _server_url(change)
     change.undo(entry.connection)
     if _SIGN_IN_SET_ASIDE in entry.fields:
-        _rename(entry.fields, _SIGN_IN_SET_ASIDE, _SIGN_IN)
+        _rename(entry, _SIGN_IN_SET_ASIDE, _SIGN_IN)
     entry.outcome = f"restored: {change.route} -> {_redacted(entry.url)}"

@@ -11,9 +11,9 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER
-from mcp_trim.install import journal, routing, wrapping
+from mcp_trim.install import journal, wrapping
 from mcp_trim.install.clients import CLIENTS
-from mcp_trim.install.entry import Entry, LeftAloneError, MalformedError
+from mcp_trim.install.entry import Entry, MalformedError
 from mcp_trim.install.journal import Journal
 from mcp_trim.install.naming import Names, Upstream
 from mcp_trim.install.obstacles import obstacle
@@ -65,7 +65,7 @@ def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
     command = tuple(entry.filled_in(str(word)) for word in words)
     env = {name: entry.filled_in(str(value)) for name, value in entry.env.items() if value is not None}
     if any(re.search(r"\$\{(input|command|config):", text) for text in (*command, *env.values())):
-        raise LeftAloneError("it needs a value that only the client has, such as an ${input:…}.")
+        raise UserError("it needs a value that only the client has, such as an ${input:…}.")
     if isinstance(fields.get("envFile"), str):
         text = entry.read_file(entry.filled_in(fields["envFile"]), entry.workspace)
         env = {name: value for name, _, value in _ENV_FILE_LINE.findall(text)} | env
@@ -86,7 +86,7 @@ def _describe_command(server: Server, names: Names) -> None:
 
 
 def _describe_url(server: Server, names: Names, config: Config) -> None:
-    entry, headers = server.entry, routing.headers(server.entry)
+    entry, headers = server.entry, server.entry.headers()
     transport = "sse" if entry.says_sse else None
     given = {"url": entry.url, "headers": headers, "transport": transport, "ca_file": config.settings.ca_file}
     server.as_written = UpstreamSettings.of(given)
@@ -95,7 +95,7 @@ def _describe_url(server: Server, names: Names, config: Config) -> None:
     elif server.name:
         upstream = Upstream(server.name)
     else:
-        raise LeftAloneError("it uses the URL on the command line of `serve`, which has no name.")
+        raise UserError("it uses the URL on the command line of `serve`, which has no name.")
     passed_on = {name: value for name, value in headers.items() if name.lower() != TOKEN_HEADER.lower()}
     server.name, server.direct = upstream.name, settings_for(entry.url, passed_on, upstream, config)
 
@@ -108,12 +108,12 @@ def servers_in(files: Sequence[SettingsFile], config: Config, record: Journal, p
         server.name, server.installed = name or "", name is not None
         try:
             if not server.installed and (reason := obstacle(entry)):
-                raise LeftAloneError(reason)
+                raise UserError(reason)
             if entry.runs_command:
                 _describe_command(server, names)
             else:
                 _describe_url(server, names, config)
-        except (LeftAloneError, UserError) as error:
+        except UserError as error:
             server.problem, server.is_malformed = str(error), isinstance(error, MalformedError)
         sharing = {change.client for change in record.every_change() if change.name == server.name}
         server.other_clients = frozenset(sharing - {entry.client.name, ""})
@@ -127,8 +127,7 @@ def list_servers(client_name: str, settings: Path | None, config: Config, proxy:
     files, errors = open_all(CLIENTS[client_name], settings)
     if errors:
         raise UserError("\n".join(errors))
-    with journal.opened(read_only=True) as record:
-        return servers_in(files, config, record, proxy)
+    return servers_in(files, config, journal.read(), proxy)
 
 
 async def tools_of(server: Server, config: Config, seconds: float, *, through_us: bool = False) -> Fetched:

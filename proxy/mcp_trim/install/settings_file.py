@@ -30,11 +30,11 @@ class SettingsFile:
     def __init__(self, client: ClientFormat, path: Path, *, in_project: bool = False) -> None:
         """Raises UserError if the file can't be read."""
         self.client, self.path, self.in_project = client, path, in_project
+        self.real_path = str(path.resolve())
         self.backup: Path | None = None
         document = self._read()[1]
         servers = self._servers(document)
         self.entries = [Entry(client, path, in_project, document, *server) for server in servers.items()]
-        self._as_read = {keys: json.dumps(fields) for keys, fields in servers.items()}
 
     def _read(self) -> tuple[str, dict[str, Any]]:
         try:
@@ -70,7 +70,7 @@ class SettingsFile:
 
     @property
     def changed(self) -> list[Entry]:
-        return [entry for entry in self.entries if json.dumps(entry.fields) != self._as_read[entry.keys]]
+        return [entry for entry in self.entries if json.dumps(entry.fields) != entry.as_read]
 
     def writes(self, taken: Container[Path] = ()) -> list[Write]:
         """A backup, and the file as it is now with our changes. What the client has saved since is kept.
@@ -82,7 +82,7 @@ class SettingsFile:
         text, document = self._read()
         current = self._servers(document)
         for entry in self.changed:
-            if json.dumps(current.get(entry.keys)) != self._as_read[entry.keys]:
+            if json.dumps(current.get(entry.keys)) != entry.as_read:
                 raise self._error(f"{entry.name} was edited just now. Run the command again")
             current[entry.keys].clear()
             current[entry.keys].update(entry.fields)

@@ -6,7 +6,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.install import approvals, autostart, journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.config_changes import Removals
-from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import made_by
 from mcp_trim.install.outcome import Outcome
@@ -21,7 +21,7 @@ def _restore(entry: Entry, changes: list[Change]) -> tuple[Change | None, bool]:
         change = max(reversed(fitting), key=lambda change: change.keys == entry.keys)
         try:
             (routing.unroute if change.kind == "routed" else wrapping.unwrap)(entry, change)
-        except LeftAloneError as reason:
+        except UserError as reason:
             entry.leave(reason)
             return change, True
         return change, False
@@ -34,21 +34,19 @@ def _restore(entry: Entry, changes: list[Change]) -> tuple[Change | None, bool]:
 
 
 def _restore_file(file: SettingsFile, record: Journal, routes: list[Change]) -> None:
-    own, staying = record.of(file.path), []
-    former = {change.keys: change for change in record.former_of(file.path)}
+    """Of the file's changes, the journal keeps those still needed, and the names that the others gave."""
+    own, approved = record.changes.pop(file.real_path, []), record.approved.pop(file.real_path, [])
+    former = {change.keys: change for change in record.former.get(file.real_path, ())}
     for entry in file.entries:
-        change, stays = _restore(entry, [*routes, *own])
-        staying += [change] if change and stays else []
-        # For an entry that was renamed, the change has its old keys.
-        known_as = change.keys if change else entry.keys
-        for approval in own:
-            if approval.kind == "approved" and approval.keys in (entry.keys, known_as):
-                approvals.withdraw(entry, approval)
-        entry.outcome = entry.outcome.removeprefix("; ")
-        last = change or next((c for c in own if c.keys == entry.keys and c.kind != "approved"), None)
-        if last and not stays:
-            former[entry.keys] = Change(keys=entry.keys, **last.model_dump(include=_REMEMBERED))
-    own[:], record.former_of(file.path)[:] = staying, former.values()
+        change, still_needed = _restore(entry, [*routes, *own])
+        change = change or next((change for change in own if change.keys == entry.keys), None)
+        if change and still_needed:
+            record.of(file.real_path).append(change)
+        elif change:
+            former[entry.keys] = Change(keys=entry.keys, **change.model_dump(include=_REMEMBERED))
+        old_keys = change.keys if change else None  # The entry may have been renamed.
+        approvals.withdraw(entry, [tool for keys, tool in approved if keys in (entry.keys, old_keys)])
+    record.former[file.real_path] = list(former.values())
 
 
 def _clean_configs(config_path: Path, record: Journal, outcome: Outcome) -> None:
@@ -74,7 +72,7 @@ def uninstall(client_name: str, settings: Path | None, config_path: Path, *, dry
     with journal.opened(read_only=dry_run) as record:
         outcome = Outcome(client, dry_run, *open_all(client, settings), installs=False)
         # A client may have copied an entry between its files, as Cline does when it moves its settings.
-        routes = [change for file in outcome.files for change in record.of(file.path) if change.route]
+        routes = [change for file in outcome.files for change in record.of(file.real_path) if change.route]
         for file in outcome.files:
             _restore_file(file, record, routes)
         _clean_configs(config_path, record, outcome)

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from mcp_trim.base.errors import UserError
 from mcp_trim.config.names import as_name
 from mcp_trim.install import launcher
-from mcp_trim.install.entry import Entry, LeftAloneError
+from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change
 from mcp_trim.net.child import default_name
 
@@ -58,7 +59,7 @@ def _launcher(entry: Entry) -> list[str]:
     program = Path(words[0])
     if (on_path := shutil.which(program.name)) and program.samefile(on_path):
         return [program.name, *words[1:]]
-    raise LeftAloneError(
+    raise UserError(
         f"the Cline CLI can't start a path with a space. Add {program.parent} to PATH, "
         "or install mcp-trim in another folder."
     )
@@ -93,7 +94,7 @@ def unwrap(entry: Entry, change: Change) -> None:
     """The command is the one that follows `--` now, so the user's edits to it are kept."""
     rest = entry.words[_wrap_index(entry.words) :]
     if "--" not in rest[:-1]:
-        raise LeftAloneError("its `args` no longer hold `--` before the server's command. Unwrap it by hand.")
+        raise UserError("its `args` no longer hold `--` before the server's command. Unwrap it by hand.")
     entry.words = rest[rest.index("--") + 1 :]
     change.undo(entry.connection)
     entry.outcome = "unwrapped"

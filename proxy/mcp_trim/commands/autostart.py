@@ -12,19 +12,16 @@ from mcp_trim.config.file import Config
 from mcp_trim.install import launcher
 from mcp_trim.install.autostart import Autostart, for_this_system
 from mcp_trim.install.proxy import RunningProxy, proxy_url
-from mcp_trim.net.remote import http_client
 
 START_SECONDS = 10
 _AMBIENT = ("MCP_TRIM_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 
 
 async def _answers(config: Config, within: float) -> bool:
-    deadline = time.monotonic() + within
-    async with http_client() as http:
-        proxy = RunningProxy(proxy_url(config), config, http)
-        while await proxy.problem() and not proxy.answered and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
-        return bool(proxy.answered)
+    proxy, deadline = RunningProxy(proxy_url(config), config), time.monotonic() + within
+    while not await proxy.status() and not proxy.answered and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
+    return bool(proxy.answered)
 
 
 def _shell_variables(config: Config) -> list[str]:

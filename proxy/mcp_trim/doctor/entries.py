@@ -102,7 +102,7 @@ def _transport_of_client(server: Server) -> Transport | None:
 async def _try_url(server: Server, context: Context) -> Working:
     config, name = context.config, server.name
     again = f"`mcp-trim uninstall {context.target}` and then `mcp-trim install {context.target}`"
-    proxy = RunningProxy(proxy_of(server), config, context.http)
+    proxy = RunningProxy(proxy_of(server), config)
     sent = {header.lower(): value for header, value in server.as_written.headers.items()}
     proxy.token = sent.get(TOKEN_HEADER.lower(), "")
     if not (status := await proxy.status()):

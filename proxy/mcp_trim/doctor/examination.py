@@ -176,7 +176,7 @@ async def examine(
     routed = [s for s in servers if s.installed and not s.entry.runs_command and not s.entry.disabled]
     addresses = dict.fromkeys(map(proxy_of, routed)) or {proxy_url(config, proxy): None}
     async with http_client() as http:
-        proxies = [RunningProxy(url, config, http) for url in addresses]
+        proxies = [RunningProxy(url, config) for url in addresses]
         for running in proxies:
             shared += await setup.check_proxy(running, config, needed=bool(routed))
         by_file = await _examine_files(chosen, Context(config, http, seconds, ""))

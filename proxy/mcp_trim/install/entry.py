@@ -167,4 +167,5 @@ class Entry:
             return ""
 
     def leave(self, reason: object) -> None:
+        self.fields = json.loads(self.as_read)
         self.outcome = f"left alone: {reason}"

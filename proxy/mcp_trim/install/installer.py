@@ -1,12 +1,8 @@
 """`install`: decides what becomes of each entry, and then writes it all at once."""
 
 import asyncio
-import copy
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-from aiohttp import ClientSession
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_to_run, counted
@@ -22,7 +18,6 @@ from mcp_trim.install.outcome import Outcome
 from mcp_trim.install.proxy import RunningProxy, proxy_url
 from mcp_trim.install.route_check import Candidate
 from mcp_trim.install.settings_file import open_all
-from mcp_trim.net.remote import http_client
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 _SKIPPED = "its server could not be reached."
@@ -30,20 +25,17 @@ _SKIPPED = "its server could not be reached."
 
 class _Installation:
     def __init__(
-        self, outcome: Outcome, config: Config, record: Journal, given_proxy: str, skip: Collection[Place]
+        self, outcome: Outcome, config: Config, record: Journal, proxy: str, skip: Collection[Place]
     ) -> None:
-        self.outcome, self.record, self.skip, self.config_option = outcome, record, skip, config.option
-        # Another `install` may have changed the config while this one waited.
-        self.config = config = Config(config.path)
-        self.proxy_url, self.given_proxy = proxy_url(config, given_proxy), given_proxy
-        self.names = Names(config, record, outcome.files, self.proxy_url)
+        self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
+        self.proxy = RunningProxy(proxy_url(config, proxy), config)
+        self.names = Names(config, record, outcome.files, self.proxy.url)
         self.additions = Additions(config, record)
         self.logins: list[str] = []  # The upstreams that the user must sign in to.
-        self.proxy_runs = True  # As far as is known.
         self.waits_for_proxy = False  # Whether an entry was left alone since none answered.
 
     def command(self, *words: str) -> str:
-        return command_to_run(*words, *self.config_option)
+        return command_to_run(*words, *self.config.option)
 
     def installed(self) -> dict[Entry, str]:
         return {e: name for e in self.outcome.entries if (name := self.names.in_use(e)) is not None}
@@ -55,92 +47,79 @@ class _Installation:
         client = entry.client.name
         return Change(kind=kind, keys=entry.keys, name=name, client=client, fingerprint=fingerprint(entry))
 
-    def wrap(self, entry: Entry) -> None:
-        if wrapping.wrapped(entry):
-            entry.outcome = "already wrapped"
-            if self._own_change(entry) and wrapping.launcher_is_gone(entry):
-                wrapping.point_at_this_launcher(entry)
+    def _can_install(self, entry: Entry) -> bool:
+        """If not, the entry's outcome says why."""
+        if self.names.in_use(entry) is not None:
+            entry.outcome = "already wrapped" if entry.runs_command else "already routed"
         elif reason := obstacle(entry):
             entry.leave(reason)
         else:
+            return True
+        return False
+
+    def wrap(self, entry: Entry) -> None:
+        """Raises UserError if the entry must be left alone."""
+        if self._can_install(entry):
             change = self._change("wrapped", entry, self.names.for_command(entry))
-            # Only now, so that the others keep the names that they were promised.
+            # Only now that it has a name, so that the others keep those that the plan foresaw.
             if entry.place in self.skip:
                 raise UserError(_SKIPPED)
             wrapping.wrap(entry, change)
             self.record.note(entry.real_path, change)
+        elif wrapping.wrapped(entry) and self._own_change(entry) and wrapping.launcher_is_gone(entry):
+            wrapping.point_at_this_launcher(entry)
 
-    def _candidates(self, entries: Sequence[Entry], names: Names) -> list[Candidate]:
-        candidates = []
-        for entry in entries:
-            if self.names.in_use(entry) is not None:
-                entry.outcome = "already routed"
-            elif reason := obstacle(entry):
-                entry.leave(reason)
-            else:
-                candidates.append(Candidate(entry, entry.headers(), names.for_url(entry)))
-        return candidates
-
-    async def route(self, entries: Sequence[Entry]) -> None:
-        async with http_client() as http:
-            proxy = RunningProxy(self.proxy_url, self.config, http)
-            problem = await proxy.problem()
-            self.proxy_runs = bool(proxy.answered)
-            if problem and not await proxy.will_start_here(make_token=not self.outcome.dry_run):
-                for candidate in self._candidates(entries, self.names):
-                    candidate.refuse(problem)
-                    self.waits_for_proxy = not proxy.answered
-                return
-            as_routed = self._leave_other_proxies(entries, proxy) if self.given_proxy and not problem else {}
-            for candidate in await self._checked(entries, proxy, http):
-                self._accept(candidate, proxy, is_routed=candidate.entry in as_routed)
-        for entry, fields in as_routed.items():
-            if self.names.in_use(entry) is None:  # It did not work at the new address.
-                entry.fields.clear()
-                entry.fields.update(fields)
-
-    async def _checked(
-        self, entries: Sequence[Entry], proxy: RunningProxy, http: ClientSession
-    ) -> list[Candidate]:
-        """Those that work through the proxy, and those that lack only a login."""
-        # The names are provisional until it is known which entries need a login of their own.
-        candidates = self._candidates(entries, self.names.copy())
-        wanted = [candidate for candidate in candidates if candidate.entry.place not in self.skip]
-        await route_check.try_directly(wanted, self.config, http)
+    async def route(self, entries: Sequence[Entry], *, move_here: bool) -> None:
+        """With `move_here`, what `install` routed to another proxy is routed again, to this one."""
+        problem = await self.proxy.problem()
+        if problem and not await self.proxy.will_start_here(make_token=not self.outcome.dry_run):
+            for entry in filter(self._can_install, entries):
+                entry.leave(problem)
+                self.waits_for_proxy = not self.proxy.answered
+            return
+        # These names are provisional: the first check shows which entries need a login of their own.
+        provisional = Names(self.config, self.record, self.outcome.files, self.proxy.url)
+        for entry in entries if move_here and not problem else ():
+            change = self._own_change(entry)
+            if (
+                change
+                and change.config == self.additions.path
+                and change.route != self.proxy.route(change.name)
+            ):
+                routing.unroute(entry, change)
+        candidates = [
+            Candidate(entry, provisional.for_url(entry), _SKIPPED if entry.place in self.skip else "")
+            for entry in filter(self._can_install, entries)
+        ]
+        await route_check.try_directly(candidates, self.config)
         for candidate in candidates:
             candidate.upstream = self.names.for_url(candidate.entry, needs_login=candidate.needs_login)
-            if candidate.entry.place in self.skip:
-                candidate.refuse(_SKIPPED)
-        if not self.proxy_runs:
-            route_check.check_without_proxy(wanted)
+        if not self.proxy.answered:
+            route_check.check_without_proxy(candidates)
         elif not self.outcome.dry_run:
-            await route_check.try_through_proxy(wanted, self.config, proxy)
-        return [candidate for candidate in wanted if candidate.transport or candidate.needs_login]
+            await route_check.try_through_proxy(candidates, self.config, self.proxy)
+        for candidate in candidates:
+            if candidate.problem and not candidate.needs_login:
+                candidate.entry.leave(candidate.problem)
+            else:
+                self._accept(candidate)
 
-    def _leave_other_proxies(self, entries: Sequence[Entry], proxy: RunningProxy) -> dict[Entry, Any]:
-        """With --proxy, what `install` routed to another address is routed again. Returns how it was."""
-        as_routed = {}
-        for entry in entries:
-            change = self._own_change(entry)
-            if change and change.config == self.additions.path and change.route != proxy.route(change.name):
-                as_routed[entry] = copy.deepcopy(entry.fields)
-                routing.unroute(entry, change)
-        return as_routed
-
-    def _accept(self, candidate: Candidate, proxy: RunningProxy, *, is_routed: bool) -> None:
+    def _accept(self, candidate: Candidate) -> None:
+        """It gets its upstream, and is routed there unless it needs a login first."""
         entry, upstream = candidate.entry, candidate.upstream
         change = self._change("awaits login", entry, upstream.name)
         change.config, change.account = self.additions.path, upstream.account
         self.additions.provide_upstream(candidate)
         if candidate.transport:
-            change.kind, change.route = "routed", proxy.route(upstream.name)
-            routing.route(entry, change, candidate.transport, proxy.token)
+            change.kind, change.route = "routed", self.proxy.route(upstream.name)
+            routing.route(entry, change, candidate.transport, self.proxy.token)
         else:
             login = self.command("login", upstream.name)
             entry.leave(f"it needs a sign-in. Run {login}, then this command again.")
             self.logins.append(upstream.name)
-        if candidate.transport or not is_routed:  # Or it keeps its old route, and `uninstall` needs that.
-            self.record.note(entry.real_path, change)
+            if self._own_change(entry):  # It stays routed to another proxy, and `uninstall` must know.
+                return
+        self.record.note(entry.real_path, change)
 
     def protect_own_search(self) -> None:
         client = self.outcome.client
@@ -158,7 +137,7 @@ class _Installation:
         at_login = self.command("autostart", "on")
         start = f"{self.command('serve')}, or {at_login} for now and every login."
         steps = []
-        if routed and not self.proxy_runs:
+        if routed and not self.proxy.answered:
             steps.append(f"Start the proxy, or the client loses {counted(len(routed), 'server')}: {start}")
         elif self.waits_for_proxy:
             steps.append(f"Start the proxy: {start}")
@@ -170,7 +149,7 @@ class _Installation:
         if self.outcome.changed:
             steps.append(f"Restart {self.outcome.client.title}, or reload its MCP servers.")
             steps.append(f"Check that every server works: {self.command('doctor', *again)}")
-        steps.append(f"See what was saved: `mcp-trim stats`, or {self.proxy_url} while the proxy runs.")
+        steps.append(f"See what was saved: `mcp-trim stats`, or {self.proxy.url} while the proxy runs.")
         return steps
 
 
@@ -190,6 +169,7 @@ def install(
     """
     client = CLIENTS[client_name]
     with journal.opened(read_only=dry_run) as record:
+        config = Config(config.path if config.option else None)  # Another `install` may have changed it.
         outcome = Outcome(client, dry_run, *open_all(client, settings))
         run = _Installation(outcome, config, record, proxy, skip)
         for entry in outcome.entries:
@@ -199,7 +179,7 @@ def install(
             except UserError as reason:
                 entry.leave(reason)
         if remote := [entry for entry in outcome.entries if not entry.runs_command]:
-            asyncio.run(run.route(remote))
+            asyncio.run(run.route(remote, move_here=bool(proxy)))
         if added := run.additions.added:
             outcome.notes.append(f"{config.path}: upstreams added: {', '.join(added)}")
 
@@ -212,5 +192,5 @@ def install(
         outcome.commit(record)
 
     again = [client.name, *(["--settings", str(settings)] if settings else [])]
-    outcome.next_steps = run.next_steps(again + (["--proxy", str(run.proxy_url)] if proxy else []))
+    outcome.next_steps = run.next_steps(again + (["--proxy", str(run.proxy.url)] if proxy else []))
     return outcome

@@ -4,7 +4,6 @@ So an entry keeps the name that it had, two servers never share one, and no entr
 whose credentials may be another account's.
 """
 
-import copy
 import hashlib
 import json
 import os
@@ -87,10 +86,6 @@ class Names:
         """The name that the entry has now. None if it doesn't go through mcp-trim."""
         wrapped = wrapping.wrapped(entry)
         return wrapped.name if wrapped else routing.routed_name(entry, self._proxy, self._journal)
-
-    def copy(self) -> "Names":
-        """One that doesn't know of the names that this one gives from now on."""
-        return copy.deepcopy(self, {id(shared): shared for shared in (self._journal, self._entries)})
 
     def _use(self, name: str, entry: Entry) -> None:
         self._users.setdefault(name, {})[entry.place] = fingerprint(entry)

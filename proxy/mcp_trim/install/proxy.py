@@ -14,7 +14,7 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER, access_token, known_token
 from mcp_trim.net import bodies
 from mcp_trim.net.link import UpstreamError
-from mcp_trim.net.remote import Remote, is_loopback
+from mcp_trim.net.remote import Remote, http_client, is_loopback
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.proxy_status import REFUSED_HEADER, STATUS_PATH, ProxyStatus
 from mcp_trim.upstream.probe import SECONDS
@@ -39,26 +39,28 @@ def proxy_url(config: Config, given: str = "") -> URL:
 
 
 class RunningProxy:
-    def __init__(self, url: URL, config: Config, http: ClientSession) -> None:
+    def __init__(self, url: URL, config: Config) -> None:
         self.url = url
         self.token = ""  # Only if the proxy asks for one.
         self.answered = 0  # The HTTP status of its last reply, or 0 unless that was mcp-trim's.
-        self._config, self._http = config, http
+        self._config = config
 
     def route(self, name: str) -> str:
         return str(self.url / "mcp" / name)
 
-    def reach(self, url: str, headers: dict[str, str]) -> Remote:
+    def reach(self, url: str, headers: dict[str, str], http: ClientSession) -> Remote:
         headers = {**headers, TOKEN_HEADER: self.token} if self.token else headers
         settings = UpstreamSettings(url=url, headers=headers, ca_file=self._config.settings.ca_file)
-        return Remote("", settings, self._http)
+        return Remote("", settings, http)
 
     async def status(self) -> ProxyStatus | None:
         """None if it doesn't answer, or refuses `token`."""
-        ours, self.answered = self.reach(f"{str(self.url).rstrip('/')}{STATUS_PATH}", {}), 0
+        self.answered = 0
         with contextlib.suppress(UpstreamError, TimeoutError):
-            async with asyncio.timeout(SECONDS), await ours.request("GET", ours.url, CIMultiDict()) as reply:
-                said = jsonrpc.messages(await bodies.whole(reply))
+            async with asyncio.timeout(SECONDS), http_client() as http:
+                ours = self.reach(f"{str(self.url).rstrip('/')}{STATUS_PATH}", {}, http)
+                async with await ours.request("GET", ours.url, CIMultiDict()) as reply:
+                    said = jsonrpc.messages(await bodies.whole(reply))
             if said and said[0].keys() >= set(ProxyStatus._fields):
                 self.answered = reply.status
                 return ProxyStatus(*(said[0][key] for key in ProxyStatus._fields))

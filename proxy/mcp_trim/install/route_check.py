@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from aiohttp import ClientSession
-
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import OAuthClient, UpstreamSettings
@@ -15,6 +13,7 @@ from mcp_trim.install.entry import Entry
 from mcp_trim.install.naming import Upstream
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.trials import on_trial
+from mcp_trim.net.remote import http_client
 from mcp_trim.oauth.discovery import offers_oauth
 from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.protocol.client_entries import Transport
@@ -26,15 +25,13 @@ _AT_ONCE = 16
 
 @dataclass
 class Candidate:
-    entry: Entry
-    headers: dict[str, str]
-    upstream: Upstream
-    transport: Transport | None = None  # Set while it is known to work.
-    needs_login: bool = False
+    """An entry that is to be routed, and what the checks have found."""
 
-    def refuse(self, reason: str) -> None:
-        self.transport = None
-        self.entry.leave(reason)
+    entry: Entry
+    upstream: Upstream
+    problem: str = ""  # Why it can't be routed.
+    needs_login: bool = False
+    transport: Transport | None = None  # What its server speaks, once that has answered.
 
     def connection(self) -> dict[str, Any]:
         """What a new upstream must say in the config."""
@@ -66,32 +63,35 @@ async def _signs_in_later(entry: Entry, link: HttpLink) -> bool:
     return not has_key and not shows_its_logins and await offers_oauth(link, probe.SECONDS)
 
 
-async def try_directly(candidates: Sequence[Candidate], config: Config, http: ClientSession) -> None:
+async def try_directly(candidates: Sequence[Candidate], config: Config) -> None:
     turns = asyncio.Semaphore(_AT_ONCE)
 
     async def attempt(candidate: Candidate) -> None:
-        entry, upstream = candidate.entry, candidate.upstream
-        unfilled = any(map(entry.client.variable.search, candidate.headers.values()))
+        entry, upstream, headers = candidate.entry, candidate.upstream, candidate.entry.headers()
         try:
-            link = HttpLink(upstream.name, settings_for(entry.url, candidate.headers, upstream, config), http)
-            async with turns:
+            async with turns, http_client() as http:
+                link = HttpLink(upstream.name, settings_for(entry.url, headers, upstream, config), http)
                 transport = await probe.transport(link, sse_first=entry.says_sse)
                 candidate.needs_login = await _signs_in_later(entry, link)
             candidate.transport = None if candidate.needs_login else transport
         except UserError as error:
-            candidate.needs_login = isinstance(error, LoginNeededError) and not unfilled
-            fix = "pass the file with --settings" if entry.in_project else "set it in this shell"
-            hint = f" A variable in its headers was not filled in: {fix}, or route it by hand."
-            candidate.refuse(error.message + (hint if unfilled else ""))
+            candidate.problem = error.message
+            if any(map(entry.client.variable.search, headers.values())):
+                fix = "pass the file with --settings" if entry.in_project else "set it in this shell"
+                candidate.problem += (
+                    f" A variable in its headers was not filled in: {fix}, or route it by hand."
+                )
+            else:
+                candidate.needs_login = isinstance(error, LoginNeededError)
 
-    await asyncio.gather(*map(attempt, candidates))
+    await asyncio.gather(*(attempt(candidate) for candidate in candidates if not candidate.problem))
 
 
 def check_without_proxy(candidates: Sequence[Candidate]) -> None:
     """In place of the check through the proxy, for one that doesn't run yet."""
     for candidate in candidates:
-        if candidate.transport and {"origin", "host"} & set(map(str.lower, candidate.headers)):
-            candidate.refuse("the proxy would refuse its `Origin` or `Host` header. Route it by hand.")
+        if candidate.transport and {"origin", "host"} & set(map(str.lower, candidate.entry.headers())):
+            candidate.problem = "the proxy would refuse its `Origin` or `Host` header. Route it by hand."
 
 
 async def try_through_proxy(candidates: Sequence[Candidate], config: Config, proxy: RunningProxy) -> None:
@@ -100,13 +100,15 @@ async def try_through_proxy(candidates: Sequence[Candidate], config: Config, pro
 
     async def attempt(trial_name: str, candidate: Candidate) -> None:
         name = trial_name if candidate.upstream.is_new else candidate.upstream.name
-        route = proxy.reach(proxy.route(name), candidate.headers)
-        expected = candidate.transport
         with contextlib.suppress(UserError):
-            async with turns:
-                if await probe.transport(route, sse_first=expected == "sse") == expected:
+            async with turns, http_client() as http:
+                route = proxy.reach(proxy.route(name), candidate.entry.headers(), http)
+                if (
+                    await probe.transport(route, sse_first=candidate.transport == "sse")
+                    == candidate.transport
+                ):
                     return
-        candidate.refuse(
+        candidate.problem = (
             "its server answers from here, but not through the proxy. See the proxy's log: "
             "it may lack this shell's network, HTTPS_PROXY or logins."
         )
@@ -118,7 +120,7 @@ async def try_through_proxy(candidates: Sequence[Candidate], config: Config, pro
             await asyncio.gather(*map(attempt, names, working))
             return
     for candidate in working:
-        candidate.refuse(
+        candidate.problem = (
             f"the proxy at {proxy.url} did not take up a change to {config.path}. "
             "Set MCP_TRIM_CONFIG to the file that it reads, or see its log."
         )

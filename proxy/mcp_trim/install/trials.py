@@ -27,34 +27,26 @@ def remove_trials(editor: Editor, keep: int = 0, prefix: str = "") -> None:
 
 
 @contextlib.contextmanager
-def _watchdog(*arguments: object) -> Iterator[None]:
-    """A process that cleans up if this one is killed outright, which it sees as the end of its input."""
-    command = [*launcher.as_module(__name__), *map(str, arguments)]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
-    ) as process:
-        try:
-            yield
-        finally:
-            process.kill()
-
-
-@contextlib.contextmanager
 def on_trial(config_path: Path, connections: Sequence[dict[str, Any]]) -> Iterator[list[str]]:
     """Yields a name for each. They are in the config until the block ends, however it ends."""
     prefix = f"{_PREFIX}{secrets.token_hex(6)}-"
     names = [f"{prefix}{number}" for number in range(len(connections))]
     had_section = Editor(config_path).depth(("upstreams",))
-    with transaction.uninterrupted(), _watchdog(config_path, had_section, prefix):
+    # If this process is stopped before it has removed them, the watchdog's input ends, and it does that.
+    command = [*launcher.as_module(__name__), str(config_path), str(had_section), prefix]
+    watchdog = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+    )
+    with transaction.interruptible(), watchdog:
         with editing(config_path) as editor:
             for name, connection in zip(names, connections, strict=True):
                 editor.set(("upstreams", name), connection)
         try:
-            with transaction.interruptible():
-                yield names
+            yield names
         finally:
             with editing(config_path) as editor:
                 remove_trials(editor, had_section)
+            watchdog.kill()
 
 
 if __name__ == "__main__":

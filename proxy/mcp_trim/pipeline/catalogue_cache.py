@@ -60,7 +60,7 @@ class CatalogueCache:
 
     def __init__(self) -> None:
         self._workers = ThreadPoolExecutor(4, "search")
-        self._callers: LRUCache[object, _Known] = LRUCache(limits.CALLERS)
+        self._callers: LRUCache[object, _Known] = LRUCache(limits.SESSIONS)
         self._shared: LRUCache[_Content, Catalogue] = LRUCache(limits.CACHE_BYTES, lambda each: each.weight)
         self._changed: dict[str, float] = {}
 

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Hashable, Iterable
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 from cachetools import LRUCache
@@ -29,7 +30,9 @@ class Sessions:
     """
 
     def __init__(self, earlier: Iterable[SessionRecord]) -> None:
-        self._table: LRUCache[Hashable, Session] = LRUCache(limits.SESSIONS)
+        # A session stays in the table while it has a request or a stream open, or is among the recent ones.
+        self._table: WeakValueDictionary[Hashable, Session] = WeakValueDictionary()
+        self._recent: LRUCache[Session, None] = LRUCache(limits.SESSIONS)
         self._by_caller: LRUCache[str, SessionRecord] = LRUCache(limits.SESSIONS)
         for record in earlier:
             self.remember(record)
@@ -51,6 +54,10 @@ class Sessions:
             record.unnamed = not link.route
             session = self._table[key] = Session(record)
         session.last_seen, session.anonymous = now, not session_id
+        if session_id and request.method == "DELETE":
+            self._recent.pop(session, None)
+        else:
+            self._recent[session] = None
         return session
 
     def name(self, session: Session, session_id: str) -> None:

@@ -36,8 +36,8 @@ def attempt(caller: object, name: str, arguments: object) -> Attempt:
 
 class Retries:
     def __init__(self) -> None:
-        self._failing: LRUCache[object, LRUCache[bytes, _Streak]] = LRUCache(limits.CALLERS)
-        self._worked: LRUCache[Attempt, bool] = LRUCache(limits.CALLERS)
+        self._failing: LRUCache[object, LRUCache[bytes, _Streak]] = LRUCache(limits.SESSIONS)
+        self._worked: LRUCache[Attempt, bool] = LRUCache(limits.SESSIONS)
 
     def worked(self, attempt: Attempt) -> bool:
         """Whether the upstream accepted this call the last time."""

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from mcp_trim.base import limits
-from mcp_trim.listing.own_names import KEY, own_role
+from mcp_trim.listing.own_names import DETAILS, KEY, own_role
 from mcp_trim.listing.result import Definition
 from mcp_trim.protocol import jsonrpc
 
@@ -38,6 +38,12 @@ def sent_keys(arguments: object) -> dict[str, str]:
         for name, value in (arguments.items() if isinstance(arguments, dict) else ())
         if name.endswith(KEY) and own_role(name) and isinstance(value, str) and _KEY.fullmatch(value)
     }
+
+
+def is_brief_call(params: object) -> bool:
+    """Whether a call was made from a list at level `brief`."""
+    name, arguments = jsonrpc.member(params, "name"), jsonrpc.member(params, "arguments")
+    return own_role(str(name)) == DETAILS or bool(sent_keys(arguments))
 
 
 def reply_size(text: str) -> int:

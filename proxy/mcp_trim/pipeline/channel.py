@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.records import ReplyKind
-from mcp_trim.pipeline.session import ListRequest, ReplyWatch, Session, Watches, remember
-from mcp_trim.protocol.jsonrpc import Message, RequestId, member
+from mcp_trim.pipeline.session import Session
+from mcp_trim.pipeline.watches import Watches
+from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.revisions import is_stateless
 
 # Keys of `_meta` that differ from one request to the next, and so don't tell callers apart.
@@ -57,11 +58,7 @@ def on_event_loop() -> Generator[None, None, None]:
 
 
 class Channel:
-    """One path between a client and its upstream: a pipe, a stream, or a single HTTP exchange.
-
-    An exchange has watches of its own, since clients with no session id all count from 0. They are copied to
-    the session, because the reply may come on a later stream.
-    """
+    """One path between a client and its upstream: a pipe, a stream, or a single HTTP exchange."""
 
     def __init__(
         self,
@@ -77,7 +74,7 @@ class Channel:
         self.credentials = credentials  # A digest of all by which the upstream might tell callers apart.
         self.exchange = exchange
         self.resumed = resumed  # It may carry replies to requests that we never saw.
-        self.watches = Watches() if exchange else session.watches
+        self.watches = Watches(session.watches) if exchange else session.watches
         self.subscription: object = None  # The id of a `subscriptions/listen` that wants changes to tools.
         self.announced: object = None  # What decided its list, when the client was last told of a change.
         self._send = send
@@ -111,33 +108,6 @@ class Channel:
         lasting = sorted((key, ascii(value)) for key, value in meta.items() if key not in _PER_REQUEST)
         return self.credentials() + (hashlib.sha256(ascii(lasting).encode()).digest() if lasting else b"")
 
-    def watch_list(self, key: RequestId, request: ListRequest) -> None:
-        for watches in (self.watches, self.session.watches):
-            remember(watches.lists, key, request)
-            remember(watches.unanswered_lists, key, request)
-
-    def list_answered(self, key: RequestId | None) -> None:
-        request = self.watches.unanswered_lists.pop(key, None)
-        if self.session.watches.unanswered_lists.get(key) is request:
-            self.session.watches.unanswered_lists.pop(key, None)
-
-    def watch_reply(self, key: RequestId, watch: ReplyWatch) -> None:
-        for watches in (self.watches, self.session.watches):
-            remember(watches.replies, key, watch)
-
-    def take_reply_watch(self, key: RequestId) -> ReplyWatch | None:
-        watch = self.watches.replies.pop(key, None)
-        if self.session.watches.replies.get(key) is watch:
-            self.session.watches.replies.pop(key, None)
-        return watch
-
-    def forget(self, key: RequestId) -> None:
-        """The id now stands for another request."""
-        watches = self.session.watches
-        watches.lists.pop(key, None)
-        watches.unanswered_lists.pop(key, None)
-        watches.replies.pop(key, None)
-
     async def ask(self, method: str, params: dict[str, Any]) -> bytes:
         """Send a request of our own, as this client. The reply, which may be an error, never reaches it."""
         reply: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
@@ -152,7 +122,7 @@ class Channel:
 
         # Some servers take only numbers as ids. This one fits 32 bits, and is far above a client's count.
         key = random.randrange(2**30, 2**31)
-        self.watch_reply(key, keep)
+        self.watches.watch_reply(key, keep)
         try:
             async with asyncio.timeout(limits.ASK_SECONDS):
                 await self._send(self, {"jsonrpc": "2.0", "id": key, "method": method, "params": params})

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from mcp_trim.base.errors import label
 from mcp_trim.ledger.records import Recorder
 from mcp_trim.listing.cache import MakeListing
-from mcp_trim.listing.details import sent_keys
-from mcp_trim.listing.own_names import DETAILS, own_role
+from mcp_trim.listing.details import is_brief_call
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.list_replies import ListReplies
 from mcp_trim.pipeline.reporter import Reporter
-from mcp_trim.pipeline.session import ListRequest, Session
+from mcp_trim.pipeline.session import Session
+from mcp_trim.pipeline.watches import ListRequest
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.revisions import CLIENT_INFO, REVISION, SERVER_INFO, SUBSCRIPTION_ID
@@ -52,7 +52,7 @@ class Interceptor:
     async def from_server(self, body: bytes, channel: Channel) -> bytes | None:
         """What the client gets: the same object if nothing changed, and None for a reply that was ours."""
         self.notice_changes(body, channel)
-        if channel.watches.replies and not _show_replies(body, channel):
+        if channel.watches.replies and not channel.watches.show_replies(body):
             return None
         return await self._lists.trimmed(body, channel)
 
@@ -88,19 +88,21 @@ class Interceptor:
         key = jsonrpc.request_id(request)
         if key is None:
             if method == "notifications/cancelled":
-                channel.list_answered(jsonrpc.cancelled_id(request))
+                channel.watches.unanswered_lists.take(jsonrpc.cancelled_id(request))
             return
-        channel.forget(key)
-        if meta := member(params, "_meta"):
-            _identify(channel, member(meta, CLIENT_INFO), member(meta, REVISION))
+        session.watches.forget(key)
+        if (meta := member(params, "_meta")) and (member(meta, REVISION) or member(meta, CLIENT_INFO)):
+            _identify(channel, meta.get(CLIENT_INFO), meta.get(REVISION))
         if method == "tools/call":
-            session.may_hold_keys |= session.given is None and _is_from_brief_list(params)
+            if session.given is None:  # Its list may be from before we were restarted at another level.
+                session.may_hold_keys |= is_brief_call(params)
             if not session.has_steps:  # The steps count the tool that really runs.
                 self.reporter.call(session.record, member(params, "name"))
         elif method == "tools/list":
             caller = channel.caller(request) if session.has_steps else b"unknown"
             self.health.asked(session.record, "`tools/list`")
-            channel.watch_list(key, ListRequest(request["id"], member(params, "cursor") is None, caller))
+            first_page = member(params, "cursor") is None
+            channel.watches.watch_list(key, ListRequest(request["id"], first_page, caller))
         elif method in ("initialize", "server/discover"):
             _identify(channel, member(params, "clientInfo"), member(params, "protocolVersion"))
             self.health.asked(session.record, f"`{method}`")
@@ -110,25 +112,9 @@ class Interceptor:
                 _note_greeting(session, reply)
                 return True
 
-            channel.watch_reply(key, note_reply)
+            channel.watches.watch_reply(key, note_reply)
         elif method == "subscriptions/listen" and member(params, "notifications", "toolsListChanged"):
             channel.subscription = request["id"]
-
-
-def _show_replies(body: bytes, channel: Channel) -> bool:
-    """Hand replies to their watches, and say whether the client should get the body."""
-    for_client = True
-    for message in jsonrpc.messages(body):
-        if jsonrpc.is_reply(message) and (key := jsonrpc.request_id(message)) is not None:
-            key = key if key in channel.watches.replies else jsonrpc.as_number(key)
-            if watch := channel.take_reply_watch(key):
-                for_client &= watch(message, body)
-    return for_client
-
-
-def _is_from_brief_list(params: object) -> bool:
-    """A client may have kept such a list from before mcp-trim was restarted at another level."""
-    return own_role(str(member(params, "name"))) == DETAILS or bool(sent_keys(member(params, "arguments")))
 
 
 def _identify(channel: Channel, client: object, revision: object) -> None:

@@ -5,8 +5,9 @@ from mcp_trim.listing.cache import ListCache, MakeListing
 from mcp_trim.listing.result import Listing, list_context
 from mcp_trim.pipeline.channel import Channel, on_event_loop
 from mcp_trim.pipeline.reporter import Reporter
-from mcp_trim.pipeline.session import ListRequest, Session
+from mcp_trim.pipeline.session import Session
 from mcp_trim.pipeline.untrimmed import Untrimmed
+from mcp_trim.pipeline.watches import ListRequest
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
 
@@ -46,7 +47,7 @@ class ListReplies:
             return self.untrimmed.failed(body, channel, fault(error)) or body
 
         for listing, request, reply in pages:
-            channel.list_answered(jsonrpc.request_id({"id": request.id}))
+            watches.unanswered_lists.take(jsonrpc.request_id({"id": request.id}))
             envelope_bytes = len(body) - len(listing.original)
             if isinstance(cut.outline, list):  # In a batch, a list is not charged for its neighbours.
                 envelope_bytes = len(jsonrpc.dumps({**reply, "result": {**reply["result"], "tools": 0}})) - 1
@@ -62,9 +63,8 @@ class ListReplies:
 
     def _note_other_reply(self, reply: Message, channel: Channel) -> None:
         """It holds no tools. If it answers a tools/list all the same, it is an error."""
-        if (key := jsonrpc.request_id(reply)) in channel.watches.unanswered_lists:
+        if channel.watches.unanswered_lists.take(jsonrpc.request_id(reply)):
             self._reporter.health.replied(channel.session.record, "tools/list", reply)
-            channel.list_answered(key)
 
     def _request_for(self, reply: Message, channel: Channel) -> ListRequest | None:
         """The tools/list that a reply with tools answers, if any."""

@@ -2,45 +2,16 @@
 
 import time
 import weakref
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
-from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.records import SessionRecord
 from mcp_trim.listing.choices import entries
 from mcp_trim.listing.result import Definition, Listing, ServerInfo
+from mcp_trim.pipeline.watches import ListRequest, Watches
 from mcp_trim.protocol import paging
-from mcp_trim.protocol.jsonrpc import Message, RequestId
-
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
-# Sees a reply and the body that it came in, and returns whether the client should get that body.
-ReplyWatch = Callable[[Message, bytes], bool]
-
-
-def remember(table: dict[_Key, _Value], key: _Key, value: _Value) -> None:
-    """Add to a table of requests, and drop the oldest past the limit."""
-    table[key] = value
-    if len(table) > limits.WATCHED_REQUESTS:
-        del table[next(iter(table))]
-
-
-class ListRequest(NamedTuple):
-    id: object  # As the client wrote it.
-    first_page: bool
-    caller: bytes
-
-
-@dataclass
-class Watches:
-    """The requests whose replies matter to us."""
-
-    # `lists` keeps those that were answered too, since a reply may be replayed.
-    lists: dict[RequestId | None, ListRequest] = field(default_factory=dict)
-    unanswered_lists: dict[RequestId | None, ListRequest] = field(default_factory=dict)
-    replies: dict[RequestId, ReplyWatch] = field(default_factory=dict)
+from mcp_trim.protocol.jsonrpc import Message
 
 
 @dataclass

@@ -36,7 +36,7 @@ class Untrimmed:
             key = jsonrpc.request_id(request)
             key = key if key in unanswered else next(iter(unanswered))  # Or else the oldest.
             asked = unanswered[key]
-            channel.list_answered(key)
+            unanswered.take(key)
             request = {"id": asked.id}
             if asked.first_page and session.listed_with.serves_brief:
                 session.given = None  # Its tools no longer take keys.

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from mcp_trim.base import limits
 from mcp_trim.net.link import UpstreamError
-from mcp_trim.pipeline.session import remember
+from mcp_trim.pipeline.watches import RequestTable
 from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message, RequestId
 from mcp_trim.serve.compression import GzipStream
@@ -22,7 +22,7 @@ class EventStream:
     """Anything of ours goes between the upstream's events, never inside one."""
 
     def __init__(self, response: web.StreamResponse | GzipStream, *, plain: bool = True) -> None:
-        self.unanswered: dict[RequestId, Message] = {}
+        self.unanswered: RequestTable[Message] = RequestTable()
         self.whole_events = False  # Set while the chunks are known to end between events.
         self._response = response
         self._plain = plain  # Nothing can be added to a stream that stays compressed.
@@ -46,7 +46,7 @@ class EventStream:
     def expect(self, sent: list[Message]) -> None:
         """The replies to the client's requests among these will come on this stream."""
         for key, request in jsonrpc.requests(sent):
-            remember(self.unanswered, key, {"id": request["id"]})
+            self.unanswered.add(key, {"id": request["id"]})
         for message in sent:
             if message.get("method") == "notifications/cancelled":
                 self.settle([jsonrpc.cancelled_id(message)])
@@ -56,9 +56,9 @@ class EventStream:
 
     def settle(self, keys: Iterable[RequestId | None]) -> list[Message]:
         """Expect no more for these requests. Returns those that were still waiting."""
-        return [self.unanswered.pop(key) for key in list(keys) if key is not None and key in self.unanswered]
+        return [self.unanswered.pop(key) for key in list(keys) if key in self.unanswered]
 
-    async def fail(self, keys: Iterable[RequestId], error: UpstreamError) -> None:
+    async def fail(self, keys: Iterable[RequestId | None], error: UpstreamError) -> None:
         for request in self.settle(keys):
             await self.deliver(jsonrpc.dumps(jsonrpc.error_reply(request, f"mcp-trim: {error.message}")))
 

@@ -66,7 +66,7 @@ class Guard(Step):
             loop.call_soon_threadsafe(self._retries.note_reply, this, reply)
             return True
 
-        channel.watch_reply(key, note)
+        channel.watches.watch_reply(key, note)
 
     async def _with_definition(self, refusal: str, request: Request) -> str:
         """The model may not have in view the definition of a tool that isn't listed whole."""

@@ -303,7 +303,7 @@ async def test_at_the_limit_the_longest_idle_child_ends_or_the_refusal_is_clear(
         (SERVER, {"cwd": "gone"}, "there is no folder"),
         ([sys.executable, "-c", "raise SystemExit(4)"], {}, "exited with status 4"),
         ([sys.executable, "-c", "print('Usage: s3cr3t')"], {}, "printed text that is not MCP"),
-        ([sys.executable, "-uc", "print('hi'); input(); input()"], {"connect_timeout": 0.3}, "not MCP"),
+        ([sys.executable, "-uc", "print('hi'); input(); input()"], {"read_timeout": 2}, "not MCP"),
         ([sys.executable, "-c", "while True: print('y' * 80)"], {}, "without end"),
         ([sys.executable, "-c", "input(); input()"], {"read_timeout": 0.3}, "read_timeout"),
     ],
@@ -333,15 +333,28 @@ async def test_a_crash_shows_on_the_dashboard_and_harms_no_other_session(chess, 
     assert (plain.status, await other.call("echo", text="fine")) == (404, "fine")
 
 
-async def test_stray_text_fails_a_call_only_if_no_reply_follows(chess, tmp_path):
-    client = await chess(connect_timeout=1)().greet()
-    stuck = call("echo", print="Working...", until=str(tmp_path / "never"))
-    assert "printed text that is not MCP" in await client.error(stuck)
-    assert await client.call("echo", text="fine", print='{"level": "debug"}') == "fine"
-    asyncio.get_running_loop().call_later(
-        1.3, (tmp_path / "go").touch
-    )  # It is now known to print and answer.
-    assert await client.call("echo", text="slow", print="Working...", until=str(tmp_path / "go")) == "slow"
+@pytest.mark.parametrize("printed", ["Working...", '{"level": "debug"}', ".\n" * 101_000], ids=len)
+async def test_stray_text_never_fails_a_slow_call(chess, problem, tmp_path, printed):
+    caller = chess(connect_timeout=0.1)
+    client = await caller().greet()
+    slow = asyncio.create_task(client.call("echo", text="slow", print=printed, until=str(tmp_path / "go")))
+    await until(lambda: caller.proxy.records("server_failed"))
+    await asyncio.sleep(0.3)
+    assert await problem(caller.proxy) == ""
+    (tmp_path / "go").touch()
+    assert await slow == "slow"
+    [warning] = caller.proxy.records("server_failed")
+    assert "not MCP" in warning["reason"]
+
+
+async def test_a_slow_start_after_a_banner_is_shown_and_waited_for(chess, problem, tmp_path):
+    caller = chess(*SERVER, "slow", connect_timeout=0.1, cwd=".")
+    greeting = asyncio.create_task(caller().greet())
+    await until(lambda: caller.proxy.records("server_failed"))
+    assert "not MCP on its stdout, and has not answered yet" in await problem(caller.proxy)
+    (tmp_path / "go").touch()
+    assert await (await greeting).call("echo", text="fine") == "fine"
+    assert await problem(caller.proxy) == ""
 
 
 async def test_the_child_gets_its_own_variables_and_no_secret_of_the_proxys(chess, tmp_path):

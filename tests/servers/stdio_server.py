@@ -1,6 +1,7 @@
 """A stdio server that does what its tools' names say, each call in a thread. It insists on a handshake.
 
 With the argument `stateless` it insists on 2026-07-28, and with `strict` it exits on an early request.
+With `slow` it prints a banner, and starts once there is a file `go`.
 """
 
 import json
@@ -25,6 +26,11 @@ def say(**message):
     write(json.dumps({"jsonrpc": "2.0", **message}))
 
 
+def wait_for_file(path):
+    while not os.path.exists(path):  # noqa: PTH110
+        time.sleep(0.01)
+
+
 def run_tool(name, arguments, meta):
     if "progressToken" in meta:
         progress = {"progressToken": meta["progressToken"], "progress": 1, "message": arguments.get("text")}
@@ -35,8 +41,8 @@ def run_tool(name, arguments, meta):
         print(arguments["stderr"], file=sys.stderr, flush=True)
     if "notify" in arguments:
         say(method=arguments["notify"])
-    while "until" in arguments and not os.path.exists(arguments["until"]):  # noqa: PTH110
-        time.sleep(0.01)
+    if "until" in arguments:
+        wait_for_file(arguments["until"])
     if name == "crash":
         os._exit(3)
     if name == "ask":
@@ -58,6 +64,9 @@ def answer(request):
 
 
 def main(stateless):
+    if "slow" in sys.argv:
+        write("Loading...")
+        wait_for_file("go")
     greeted = False
     for line in sys.stdin.buffer:
         message = json.loads(line)

@@ -13,6 +13,7 @@ WATCHED_REQUESTS = 1_000  # In one session.
 NAME_CHARACTERS = 128  # Of a client's or a called tool's name, in logs and the ledger.
 REPLY_BYTES = 7_800  # Of the text in a reply of ours, as JSON. Cline cuts a result of over 8,000.
 REDIRECTS = 5
+STRAY_LINES = 100_000  # Of text that is not MCP, on a stdio server's stdout before its first answer.
 ASK_SECONDS = 30  # For a request of our own, never for a client's.
 SILENT_SECONDS = 10  # With no answer to a greeting or a list, a server is shown as failing.
 DRAIN_SECONDS = 8  # Docker kills 10 s after SIGTERM.

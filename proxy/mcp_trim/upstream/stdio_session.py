@@ -45,9 +45,8 @@ class ChildSession:
         self._backlog: deque[bytes] = deque()  # For a client that has no stream open just now.
         self._backlog_bytes = 0
         self._has_answered = self._retiring = False
-        self._prints_and_answers = False
-        self._stray_bytes = 0  # Since its last message.
-        self._stray_timer: asyncio.TimerHandle | None = None
+        self._stray_lines = 0  # Since its last message.
+        self._stray_reported = False
         self._idle_timer = self._loop.call_later(link.settings.idle_seconds, self._end_if_idle)
         self.process.ended.add_done_callback(self._exited)
 
@@ -96,8 +95,6 @@ class ChildSession:
         if "method" in message and jsonrpc.request_id(message) is not None:
             line = self._requests.add(message, line, outbox)
             outbox.unanswered += 1
-            if self._stray_bytes and not self._has_answered:
-                self._expect_message()
             if self._backlog and outbox.accepts_events and message["method"] in _WORK:
                 self._send_backlog(outbox)
         elif message.get("method") == "notifications/cancelled":
@@ -132,14 +129,9 @@ class ChildSession:
             return
         messages = [message for message in _parsed(line) if _is_jsonrpc(message)]
         if not messages:
-            self._stray(line)
+            self._drop_stray_line()
             return
-        if self._stray_bytes:
-            self._prints_and_answers = self._has_answered  # A banner at the start proves nothing.
-            self._stray_bytes = 0
-            if self._stray_timer:
-                self._stray_timer.cancel()
-                self._stray_timer = None
+        self._stray_lines = 0
         if line.startswith(b"["):
             for message in jsonrpc.loads(line.decode(errors="replace")):
                 if _is_jsonrpc(message):
@@ -213,30 +205,26 @@ class ChildSession:
             outbox.put(self._backlog.popleft())
         self._backlog_bytes = 0
 
-    def _stray(self, line: bytes) -> None:
-        """Many servers print a banner or a debug line, and work. It is a fault if no message follows."""
-        if not self._stray_bytes and self._has_answered and not self._prints_and_answers:
-            self._on_problem(self._link.failed(f"{_STRAY}. {_STRAY_FIX}").message)
-        self._stray_bytes += max(len(line), 1024)
-        if self._stray_bytes > limits.LIST_BYTES and not self._prints_and_answers:
+    def _drop_stray_line(self) -> None:
+        """No request fails for it: many servers print a banner or a debug line, and answer much later."""
+        self._stray_lines += 1
+        if self._has_answered:
+            if not self._stray_reported:
+                self._stray_reported = True
+                self._on_problem(f"It {_STRAY}, which was dropped. Make it log to stderr.")
+        elif self._stray_lines == 1:
+            self._loop.call_later(self._link.settings.connect_timeout, self._report_if_not_started)
+        elif self._stray_lines > limits.STRAY_LINES:
             self.end(self._link.failed(f"{_STRAY}, without end. {_STRAY_FIX}"), patience=0)
-        else:
-            self._expect_message()
-
-    def _expect_message(self) -> None:
-        if self._stray_timer or self._prints_and_answers:
-            return
-        if waiting := [request for request in self._requests.waiting() if not request.is_subscription]:
-            seconds = self._link.settings.connect_timeout
-            self._stray_timer = self._loop.call_later(seconds, self._fail_after_stray, waiting, seconds)
 
     # Failures, and the end.
 
-    def _fail_after_stray(self, requests: list[Request], seconds: float) -> None:
-        self._stray_timer = None
-        cause = f"{_STRAY}, and no reply in the next {seconds:g} s. {_STRAY_FIX}, or raise connect_timeout"
-        if self._requests.waiting():
-            self._fail(requests if self._has_answered else self._requests.waiting(), self._link.failed(cause))
+    def _report_if_not_started(self) -> None:
+        if not self._has_answered and not self.closed:
+            self._on_problem(self._failure(f"has not answered yet. {_STRAY_FIX}").message)
+
+    def _failure(self, cause: str, status: int = 502) -> UpstreamError:
+        return self._link.failed(f"{_STRAY}, and {cause}" if self._stray_lines else cause, status)
 
     def _fail_if_silent(self, outbox: Outbox, seconds: float) -> None:
         requests = [request for request in self._requests.waiting(outbox) if not request.is_subscription]
@@ -244,7 +232,7 @@ class ChildSession:
         if requests and remaining > 0:
             self._loop.call_later(remaining, self._fail_if_silent, outbox, seconds)
         elif requests:
-            self._fail(requests, self._link.failed(SILENT, 504))
+            self._fail(requests, self._failure(SILENT, 504))
 
     def _fail(self, requests: list[Request], error: UpstreamError) -> None:
         for request in requests:
@@ -257,11 +245,9 @@ class ChildSession:
     def _exited(self, ended: asyncio.Future[str]) -> None:
         if self.closed:
             return
-        cause = f"{_STRAY}, and {ended.result()}" if self._stray_bytes else ended.result()
+        when = " before it answered" if self._requests.waiting() else ""
         fix = "Its stderr may say why" if self._has_answered else f"Its stderr may say why. {_STRAY_FIX}"
-        error = self._link.failed(
-            f"{cause}{' before it answered' if self._requests.waiting() else ''}. {fix}"
-        )
+        error = self._failure(f"{ended.result()}{when}. {fix}")
         self._on_problem(error.message)
         self.end(error)
 
@@ -284,8 +270,6 @@ class ChildSession:
             return
         self.closed = error or UpstreamError("This session has ended. Connect again.", 404)
         self._idle_timer.cancel()
-        if self._stray_timer:
-            self._stray_timer.cancel()
         self._fail(self._requests.waiting(), self.closed)
         for outbox in self._get_streams:
             outbox.settle(None)

@@ -25,6 +25,7 @@ read_timeout:           # Seconds of silence after which a reply is given up. By
 keepalive_seconds: 30   # An SSE stream that is silent this long gets a comment, so that clients keep it.
 idle_seconds: 1800      # A `command` that no client has used for this long is stopped.
 max_children: 32        # The most copies of one `command` that run at once.
+log_stderr: false       # true: log a `command`'s stderr after its start too. It may hold a call's arguments.
 
 upstreams:
   images:               # Served at /mcp/images.

@@ -359,13 +359,31 @@ async def test_a_slow_start_after_a_banner_is_shown_and_waited_for(chess, proble
 
 async def test_the_child_gets_its_own_variables_and_no_secret_of_the_proxys(chess, tmp_path):
     secrets = {"MCP_TRIM_TOKEN": "token-1", "OTHER_KEY": "other-2", "CHESS_KEY": "chess-3"}
-    caller = chess(env={"KEY": "${CHESS_KEY}"}, cwd=".", proxy_env=secrets)
+    caller = chess(env={"KEY": "${CHESS_KEY}"}, cwd=".", log_stderr=True, proxy_env=secrets)
     client = await caller().greet()
     env = await client.call("env", stderr="My key is chess-3\n" + "x" * 1_000_000)
     assert (env["KEY"], "PATH" in env) == ("chess-3", True)
     assert not any(name in env for name in (*secrets, "MCP_TRIM_CONFIG"))
     assert Path(await client.call("cwd")) == tmp_path.resolve()
     assert caller.proxy.records("server_stderr")[0]["line"] == "My key is …"
+
+
+@pytest.mark.parametrize("form", [dict, stateless], ids=["bare", "stateless"])
+async def test_a_server_that_logs_its_calls_puts_no_argument_in_the_log(chess, form):
+    caller = chess()
+    for client in (caller(), await caller().greet()):
+        logged = call("crash", stderr="Called with s3cr3t\n" + "x" * 1_000_000)
+        assert "set log_stderr" in await client.error(form(logged))
+    assert "s3cr3t" not in caller.proxy.stderr
+
+
+async def test_why_a_server_failed_to_start_is_logged_without_its_secrets(chess):
+    script = "import sys; sys.exit('GITHUB_PERSONAL_ACCESS_TOKEN unset; bad keys hunter2, p@s$w!')"
+    command = [sys.executable, "-c", "import os; exec(bytes.fromhex(os.environ['CODE']))"]
+    caller = chess(*command, "db://me:hunter2@host", "--key=p@s$w!", env={"CODE": script.encode().hex()})
+    assert "Its stderr may say why. " in await caller().error(GREETING)
+    [record] = caller.proxy.records("server_stderr")
+    assert record["line"] == "GITHUB_PERSONAL_ACCESS_TOKEN unset; bad keys …, …"
 
 
 async def test_env_on_the_command_line(serve, http):

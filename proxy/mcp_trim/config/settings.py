@@ -83,6 +83,7 @@ class Shared(Section):
     keepalive_seconds: Seconds = 30
     idle_seconds: Seconds = 1800
     max_children: Count = 32
+    log_stderr: bool = False
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class RefusedError(UserError):
     """The server didn't take a request. It may take one in another dialect."""
 
 
-def without_secrets(text: str, settings: UpstreamSettings) -> str:
+def masked(text: str, settings: UpstreamSettings) -> str:
     """A server's own words, less whatever it may be quoting from its URL, headers, arguments or variables."""
     given = (
         settings.url,
@@ -42,10 +42,16 @@ def without_secrets(text: str, settings: UpstreamSettings) -> str:
         *settings.command[1:],
         *settings.env.values(),
     )
-    secrets = {word for value in given for word in re.findall(r"[\w.~+%-]{4,}", value)}
+    words = (r"\S{4,}", r"=(\S{4,})", r"[\w.~+%-]{4,}")  # Whole, an option's value, and each part of a URL.
+    secrets = {word for value in given for pattern in words for word in re.findall(pattern, value)}
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "…")
-    return re.sub(r"[\w+/=-]{24,}", "…", text)  # A stored token, or one of the above in another encoding.
+    return text
+
+
+def without_secrets(text: str, settings: UpstreamSettings) -> str:
+    """Also masks a long word, which may be a stored token, or a secret in another encoding."""
+    return re.sub(r"[\w+/=-]{24,}", "…", masked(text, settings))
 
 
 class Client:

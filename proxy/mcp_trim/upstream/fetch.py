@@ -38,7 +38,8 @@ async def _first_understood(clients: Sequence[Client], seconds: float) -> Fetche
 async def from_url(name: str, settings: UpstreamSettings, config_file: Path, seconds: float) -> Fetched:
     """`name` is that of a configured upstream, or empty. It may have a command. Raises UserError."""
     if settings.command:
-        link = StdioLink(name, replace(settings, connect_timeout=seconds), configured_command(settings))
+        settings = replace(settings, connect_timeout=seconds, log_stderr=True)
+        link = StdioLink(name, settings, configured_command(settings))
         return await _first_understood([Client(link), Client(link, "stateless")], seconds)
 
     from mcp_trim.net.remote import http_client  # aiohttp is slow to import, and a command needs none of it.
@@ -61,6 +62,6 @@ async def from_command(
 ) -> Fetched:
     """By default the server has our environment, folder and stderr. Raises UserError."""
     added = {name: value for name, value in (env or {}).items() if os.environ.get(name) != value}
-    settings = UpstreamSettings(command=tuple(words), env=added, connect_timeout=seconds)
+    settings = UpstreamSettings(command=tuple(words), env=added, connect_timeout=seconds, log_stderr=True)
     link = StdioLink(name, settings, Command(words, env, cwd), on_stderr)
     return await _first_understood([Client(link), Client(link, "stateless")], seconds)

@@ -17,6 +17,7 @@ from mcp_trim.upstream.stdio_requests import Request, Requests
 
 # stdio doesn't say which request a log line or a question belongs to. It is taken to be one of these.
 _WORK = ("tools/call", "prompts/get", "resources/read", "completion/complete", "tasks/result")
+_GREETINGS = ("initialize", "notifications/initialized", "server/discover")
 _STRAY = "printed text that is not MCP on its stdout"
 _STRAY_FIX = "Check that the command serves MCP on stdio, and that it logs to stderr"
 
@@ -35,8 +36,10 @@ class ChildSession:
         self.idle_since: float | None = time.monotonic()
         self.closed: UpstreamError | None = None  # Why it takes no more requests.
         self.header_schemas: dict[str, object] = {}  # Of the listed tools that have an `x-mcp-header`.
-        self.process = Process(command, self._from_child, on_stderr)
         self._link = link
+        self._on_stderr = on_stderr
+        self._only_greeted = True  # Then its stderr can't hold anything of a call.
+        self.process = Process(command, self._from_child, on_stderr and self._from_stderr)
         self._on_problem = on_problem
         self._loop = asyncio.get_running_loop()
         self._open: set[Outbox] = set()
@@ -92,6 +95,8 @@ class ChildSession:
         """`line` is the message as the client wrote it."""
         if self.process.unwritten > limits.REQUEST_BYTES:
             raise self._link.failed("does not read its input. The request was not sent", 503)
+        if message.get("method") not in _GREETINGS:
+            self._only_greeted = False
         if "method" in message and jsonrpc.request_id(message) is not None:
             line = self._requests.add(message, line, outbox)
             outbox.unanswered += 1
@@ -138,6 +143,15 @@ class ChildSession:
                     self._route(message, jsonrpc.dumps(message))
         else:
             self._route(messages[0], line)
+
+    @property
+    def _shows_stderr(self) -> bool:
+        """Many servers log their calls, and no argument or result may reach our log unasked."""
+        return self._only_greeted or self._link.settings.log_stderr
+
+    def _from_stderr(self, line: bytes) -> None:
+        if self._on_stderr and self._shows_stderr:
+            self._on_stderr(line)
 
     def _route(self, message: Message, line: bytes) -> None:
         method, params = message.get("method"), message.get("params")
@@ -246,7 +260,8 @@ class ChildSession:
         if self.closed:
             return
         when = " before it answered" if self._requests.waiting() else ""
-        fix = "Its stderr may say why" if self._has_answered else f"Its stderr may say why. {_STRAY_FIX}"
+        fix = "Its stderr may say why" + ("" if self._shows_stderr else ": set log_stderr to see that")
+        fix = fix if self._has_answered else f"{fix}. {_STRAY_FIX}"
         error = self._failure(f"{ended.result()}{when}. {fix}")
         self._on_problem(error.message)
         self.end(error)

@@ -1,6 +1,7 @@
 """Upstreams that fail, clients that vanish or stall, and a proxy that is told to stop."""
 
 import asyncio
+import contextlib
 import json
 import os
 import subprocess
@@ -21,6 +22,9 @@ from harness import (
     peak_megabytes,
     run,
 )
+from mcp_trim.commands.app import running
+from mcp_trim.config.file import Config
+from mcp_trim.net.remote import Remote
 
 
 async def error_from(http, url, request):
@@ -138,21 +142,61 @@ async def test_what_arrived_before_a_break_is_delivered(mock, serve):
     assert event(b'{"id":2,"result":{}}') in received
 
 
-@pytest.mark.parametrize(("sent", "told"), [(b"", True), (event(b'{"id":2,"result":{}}'), False)])
-async def test_a_stream_that_ends_by_closing(serve, http, sent, told):
+RESULT, NEWS = event(b'{"id":2,"result":{}}'), event(b'{"method":"notifications/message"}')
+LARGE_RESULT = event(b'{"id":2,"result":"%s"}' % (b"x" * 3_000_000))
+
+
+@contextlib.asynccontextmanager
+async def proxy_of_a_closing_server(pieces):
     async def answer(reader, writer):
         await reader.readuntil(b"}}}")
         writer.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
-        await asyncio.sleep(0.3)
-        writer.write(sent)
+        for piece in pieces:
+            await asyncio.sleep(0.1)
+            writer.write(piece)
         writer.close()
 
     async with await asyncio.start_server(answer, "127.0.0.1", 0) as upstream:
-        proxy = serve(f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}")
+        url = f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}"
+        async with running(Config(port=0), url) as proxy:
+            yield proxy.site
+
+
+async def check_closed_stream(http, pieces, told):
+    async with proxy_of_a_closing_server(pieces) as proxy:
         if told:
             assert b'"id":2,"error"' in await received_before_the_break(proxy, call())
         else:
-            assert await (await http.post(proxy.mcp, json=call())).read() == sent
+            assert await (await http.post(proxy.mcp_url(""), json=call())).read() == b"".join(pieces)
+        assert bool(proxy.upstreams()[""].problem) == told
+
+
+@pytest.mark.parametrize(
+    ("pieces", "told"),
+    [
+        ([b""], True),
+        ([LARGE_RESULT[:-9]], True),
+        ([RESULT], False),
+        ([RESULT, NEWS], False),
+        ([LARGE_RESULT], False),
+    ],
+    ids=["nothing", "half", "result", "news after it", "large"],
+)
+async def test_a_stream_that_ends_by_closing(http, pieces, told):
+    await check_closed_stream(http, pieces, told)
+
+
+@pytest.mark.parametrize(("sent", "told"), [(NEWS, True), (RESULT, False)], ids=["no result", "result"])
+async def test_a_stream_that_has_closed_when_its_headers_are_read(http, monkeypatch, sent, told):
+    send = Remote.send
+
+    async def slowly(*arguments):
+        response = await send(*arguments)
+        await response.content.wait_eof()
+        return response
+
+    monkeypatch.setattr(Remote, "send", slowly)
+    await check_closed_stream(http, [sent], told)
 
 
 @pytest.mark.parametrize("method", ["GET", "POST"])

@@ -28,9 +28,8 @@ class EventStream:
         self._plain = plain  # Nothing can be added to a stream that stays compressed.
         self._tail = b"\n\n"
         self._waiting: list[bytes] = []
-        # Read only if the stream breaks, so that a healthy call pays for no parsing.
-        self._latest_event = bytearray()
-        self._resumable = False
+        # The start of a POST's stream. It is read only after a break, so a healthy call pays for no parsing.
+        self._start = bytearray()
         self._last_write = time.monotonic()
         self._keeper: asyncio.TimerHandle | asyncio.Task[None]
 
@@ -64,10 +63,16 @@ class EventStream:
 
     def owes_replies(self) -> bool:
         """Once the upstream has gone. A client that can resume may still get them from it."""
-        for piece in sse.Splitter().feed(bytes(self._latest_event)):
+        for piece in sse.Splitter().feed(bytes(self._start)):
             if isinstance(piece, sse.Event):
                 self.note_replies(piece.data)
-        return bool(self.unanswered) and self._plain and not self._resumable
+        resumable = b"\nid:" in b"\n" + self._start
+        return bool(self.unanswered) and self._plain and not resumable
+
+    def was_cut_short(self) -> bool:
+        """For a stream that ends by closing. The replies may have passed in the part that was not kept."""
+        may_be_whole = len(self._start) >= limits.MB and self._between_events
+        return not may_be_whole and self.owes_replies()
 
     async def fail_all(self, error: UpstreamError) -> None:
         await self._write(b"" if self._between_events else _CUT)
@@ -87,18 +92,11 @@ class EventStream:
                 if was_last():
                     await self._response.write_eof(chunk)
                     return
-                if posted:
-                    self._note(chunk)
+                if posted and len(self._start) < limits.MB:
+                    self._start += chunk
                 await self._write(chunk)
         finally:
             self._keeper.cancel()
-
-    def _note(self, chunk: bytes) -> None:
-        self._resumable = self._resumable or b"\nid:" in self._tail + chunk
-        if self._tail.endswith(_EVENT_ENDS) and not chunk.startswith(b":"):
-            self._latest_event[:] = chunk
-        elif len(self._latest_event) < limits.MB:
-            self._latest_event += chunk
 
     async def _keep_alive(self, seconds: float) -> None:
         with contextlib.suppress(ConnectionError):

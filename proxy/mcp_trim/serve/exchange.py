@@ -137,7 +137,8 @@ class Exchange:
                 None, self._channel, "it is compressed, and not with gzip"
             ):
                 return json_response(error, 502)
-        if not inspected and (whole := reply.whole_body()) is not None:  # Most calls.
+        may_be_cut = reply.ends_by_closing and reply.is_event_stream
+        if not inspected and not may_be_cut and (whole := reply.whole_body()) is not None:  # Most calls.
             self._interceptor.notice_changes(whole, self._channel)
             return web.Response(
                 body=whole or None, status=reply.status, headers=headers.for_client(reply, new_body=False)
@@ -228,7 +229,7 @@ class Exchange:
                 posted=self._request.method == "POST",
                 was_last=lambda: not inspected and not undetectable and reply.at_end(),
             )
-            if undetectable and stream.owes_replies():
+            if undetectable and stream.was_cut_short():
                 raise self._upstream.failed(CLOSED_EARLY)
             if gzip:
                 await writer.write_eof()

@@ -3,21 +3,23 @@
 import os
 import time
 from pathlib import Path
-from typing import NamedTuple
 
-from aiohttp import ClientSession
+from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.base.formatting import counted
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import config_for_wrap
 from mcp_trim.config.token import TOKEN_HEADER
-from mcp_trim.doctor.findings import Finding
+from mcp_trim.doctor import tools
+from mcp_trim.doctor.findings import Finding, Verdict
 from mcp_trim.install import wrapping
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.servers import Server, tools_of
+from mcp_trim.listing.build import make_listing
 from mcp_trim.net.child import find_program
-from mcp_trim.net.remote import Remote
+from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.protocol.client_entries import Transport, entry_type
 from mcp_trim.upstream import probe
 
@@ -26,64 +28,9 @@ _CLINE_START_SECONDS = 3
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh")
 
 
-class Context(NamedTuple):
-    """What all the checks of one settings file need."""
-
-    config: Config
-    http: ClientSession
-    seconds: float
-    target: str  # The words that name the client and its file in a command.
-
-
-class Working(NamedTuple):
-    config: Config  # The one that applies to the entry.
-    array: bytes  # Of its tools.
-    findings: list[Finding]
-
-
 def proxy_of(server: Server) -> URL:
     url = URL(server.entry.url)
     return url.with_path(url.path.rpartition(f"/mcp/{server.name}".rstrip("/"))[0])
-
-
-def _check_programs(server: Server, context: Context) -> None:
-    if wrapping.launcher_is_gone(server.entry):
-        raise UserError(
-            f"It starts mcp-trim from {server.entry.words[0]}, which is gone. "
-            f"Run `mcp-trim install {context.target}` again or, if you wrote it, correct its `command`."
-        )
-    for settings in (server.as_written, server.direct):
-        program, *arguments = settings.command
-        if not find_program(program, settings.env, settings.cwd):
-            fix = "Install it, or put its whole path in the entry."
-            # What follows a flag may be a secret.
-            raise UserError(f"Its program {program.partition(' -')[0]} can't be found or run. {fix}")
-        script = Path(arguments[0] if arguments else "")
-        if script.is_absolute() and script.suffix in _SCRIPTS and not os.path.exists(script):  # noqa: PTH110
-            raise UserError(f"Its script {script} is gone. Put its new path in the entry.")
-
-
-async def _try_command(server: Server, context: Context) -> Working:
-    _check_programs(server, context)
-    config, problem = config_for_wrap(server.name, server.config_path or context.config.path, **server.flags)
-    findings, entry, name = [], server.entry, server.entry.name
-    if config.path.resolve() != context.config.path.resolve():
-        findings.append(Finding("fault" if problem else "note", name, problem or f"It reads {config.path}."))
-    started = time.monotonic()
-    try:
-        fetched = await tools_of(server, config, context.seconds, through_us=True)
-    except UserError as wrapped:
-        try:
-            await tools_of(server, config, context.seconds)
-        except UserError as direct:
-            raise UserError(f"It fails without mcp-trim too. {direct.message}") from None
-        undo = f"`mcp-trim uninstall {context.target}` gives the server back meanwhile."
-        raise UserError(f"It works alone, but not behind mcp-trim. {wrapped.message} {undo}") from None
-    took = time.monotonic() - started
-    if entry.client.name == "cline" and "timeout" not in entry.fields and took > _CLINE_START_SECONDS:
-        slow = f"Its list took {took:.1f} s, and the Cline CLI waits {_CLINE_START_SECONDS} s for a start."
-        findings.append(Finding("note", name, f'{slow} If it is missing there, add "timeout": 60 to it.'))
-    return Working(config, fetched.array, findings)
 
 
 def _transport_of_client(server: Server) -> Transport | None:
@@ -99,41 +46,135 @@ def _transport_of_client(server: Server) -> Transport | None:
     return "streamable-http" if entry.client.name == "claude-code" else None
 
 
-async def _try_url(server: Server, context: Context) -> Working:
-    config, name = context.config, server.name
-    again = f"`mcp-trim uninstall {context.target}` and then `mcp-trim install {context.target}`"
-    proxy = RunningProxy(proxy_of(server), config)
-    sent = {header.lower(): value for header, value in server.as_written.headers.items()}
-    proxy.token = sent.get(TOKEN_HEADER.lower(), "")
-    if not (status := await proxy.status()):
-        if not proxy.answered:
-            elsewhere = f"If it runs elsewhere: `mcp-trim install {context.target} --proxy URL`."
-            raise UserError(f"No proxy answers at {proxy.url}. {START_PROXY} {elsewhere}")
-        raise UserError(f"The proxy refuses it: it lacks the current token, or an allowed host. Run {again}.")
-    if name not in status.upstreams:
-        if name in config.settings.upstreams and status.config_path != str(config.path.resolve()):
-            fix = f"It reads {status.config_path}, so start it with `--config {config.path}`."
-        else:
-            fix = status.config_problem or f"Put it back into {status.config_path}, or run {again}."
-        raise UserError(f"The proxy has no upstream {name or 'at /mcp'}. {fix}")
-    try:
-        route = Remote(name, server.as_written, context.http)
-        spoken = await probe.transport(route, sse_first=server.entry.says_sse)
-        fetched = await tools_of(server, config, context.seconds, through_us=True)
-    except UserError as error:
-        status = await proxy.status() or status  # Only the proxy knows why its upstream failed.
-        cause = status.upstreams.get(name, "")
-        # It keeps a bare status without any advice, which the error here has.
-        raise UserError(cause if ". " in cause else f"{error.message} {cause}".strip()) from None
-    if _transport_of_client(server) not in (spoken, None):
-        kind = entry_type(server.entry.client.name, spoken)
-        fix = f'Give the entry a `url` and "type": "{kind}".'
-        raise UserError(f"The client would use the wrong transport. {fix}")
-    return Working(config, fetched.array, [])
+class EntryCheck:
+    def __init__(self, server: Server, config: Config, seconds: float, target: str) -> None:
+        """`target` has the words that name the client and its file in a command."""
+        self.server, self.config, self.seconds, self.target = server, config, seconds, target
+        self.findings: list[Finding] = []
+        self.tool_count = 0  # Of those that the client gets from it.
 
+    async def run(self) -> None:
+        if reason := self._why_not_tried():
+            self._found("note", reason)
+            return
+        try:
+            if self.server.is_malformed:
+                raise UserError(f"It can't work: {self.server.problem} Correct the entry.")
+            array = await (self._try_command() if self.server.entry.runs_command else self._try_url())
+        except UserError as error:
+            self._found("fault", error.message)
+            return
+        await self._check_tools(array)
 
-async def try_entry(server: Server, context: Context) -> Working:
-    """Raises UserError with the cause and the fix."""
-    if server.is_malformed:
-        raise UserError(f"It can't work: {server.problem} Correct the entry.")
-    return await (_try_command if server.entry.runs_command else _try_url)(server, context)
+    def _found(self, verdict: Verdict, text: str) -> None:
+        self.findings.append(Finding(verdict, self.server.entry.name, text))
+
+    async def _list(self, *, through_us: bool) -> bytes:
+        return (await tools_of(self.server, self.config, self.seconds, through_us=through_us)).array
+
+    def _why_not_tried(self) -> str:
+        server, entry = self.server, self.server.entry
+        if entry.disabled:
+            return "It is disabled."
+        if not os.path.isdir(entry.workspace):  # noqa: PTH112 (never raises)
+            return f"Its project {entry.workspace} is gone."
+        if not server.installed:
+            how = server.problem or f"run `mcp-trim install {self.target}`."
+            return f"It doesn't go through mcp-trim: {how}"
+        can_be_tried = not entry.in_project and (server.as_written.served or server.is_malformed)
+        return "" if can_be_tried else f"It was not tried: {server.problem}"
+
+    def _check_programs(self) -> None:
+        if wrapping.launcher_is_gone(self.server.entry):
+            raise UserError(
+                f"It starts mcp-trim from {self.server.entry.words[0]}, which is gone. "
+                f"Run `mcp-trim install {self.target}` again or, if you wrote it, correct its `command`."
+            )
+        for settings in (self.server.as_written, self.server.direct):
+            program, *arguments = settings.command
+            if not find_program(program, settings.env, settings.cwd):
+                fix = "Install it, or put its whole path in the entry."
+                # What follows a flag may be a secret.
+                raise UserError(f"Its program {program.partition(' -')[0]} can't be found or run. {fix}")
+            script = Path(arguments[0] if arguments else "")
+            if script.is_absolute() and script.suffix in _SCRIPTS and not os.path.exists(script):  # noqa: PTH110
+                raise UserError(f"Its script {script} is gone. Put its new path in the entry.")
+
+    async def _try_command(self) -> bytes:
+        """From here on, `config` is the one that the entry reads."""
+        self._check_programs()
+        server, entry, usual = self.server, self.server.entry, self.config.path
+        self.config, problem = config_for_wrap(server.name, server.config_path or usual, **server.flags)
+        started = time.monotonic()
+        try:
+            array = await self._list(through_us=True)
+        except UserError as wrapped:
+            try:
+                await self._list(through_us=False)
+            except UserError as direct:
+                raise UserError(f"It fails without mcp-trim too. {direct.message}") from None
+            undo = f"`mcp-trim uninstall {self.target}` gives the server back meanwhile."
+            raise UserError(f"It works alone, but not behind mcp-trim. {wrapped.message} {undo}") from None
+        took = time.monotonic() - started
+        if self.config.path.resolve() != usual.resolve():
+            self._found("fault" if problem else "note", problem or f"It reads {self.config.path}.")
+        if entry.client.name == "cline" and "timeout" not in entry.fields and took > _CLINE_START_SECONDS:
+            slow = (
+                f"Its list took {took:.1f} s, and the Cline CLI waits {_CLINE_START_SECONDS} s for a start."
+            )
+            self._found("note", f'{slow} If it is missing there, add "timeout": 60 to it.')
+        return array
+
+    async def _try_url(self) -> bytes:
+        server, config, name = self.server, self.config, self.server.name
+        again = f"`mcp-trim uninstall {self.target}` and then `mcp-trim install {self.target}`"
+        proxy = RunningProxy(proxy_of(server), config)
+        proxy.token = CIMultiDict(server.as_written.headers).get(TOKEN_HEADER, "")
+        if not (status := await proxy.status()):
+            if not proxy.answered:
+                elsewhere = f"If it runs elsewhere: `mcp-trim install {self.target} --proxy URL`."
+                raise UserError(f"No proxy answers at {proxy.url}. {START_PROXY} {elsewhere}")
+            raise UserError(
+                f"The proxy refuses it: it lacks the current token, or an allowed host. Run {again}."
+            )
+        if name not in status.upstreams:
+            if name in config.settings.upstreams and status.config_path != str(config.path.resolve()):
+                fix = f"It reads {status.config_path}, so start it with `--config {config.path}`."
+            else:
+                fix = status.config_problem or f"Put it back into {status.config_path}, or run {again}."
+            raise UserError(f"The proxy has no upstream {name or 'at /mcp'}. {fix}")
+        try:
+            async with http_client() as http:
+                route = Remote(name, server.as_written, http)
+                spoken = await probe.transport(route, sse_first=server.entry.says_sse)
+            array = await self._list(through_us=True)
+        except UserError as error:
+            status = await proxy.status() or status  # Only the proxy knows why its upstream failed.
+            cause = status.upstreams.get(name, "")
+            # For a bare HTTP status the proxy has no advice, and our own error has.
+            raise UserError(cause if ". " in cause else f"{error.message} {cause}".strip()) from None
+        if _transport_of_client(server) not in (spoken, None):
+            kind = entry_type(server.entry.client.name, spoken)
+            fix = f'Give the entry a `url` and "type": "{kind}".'
+            raise UserError(f"The client would use the wrong transport. {fix}")
+        return array
+
+    async def _check_tools(self, array: bytes) -> None:
+        """`array` came as it would for any client, but `clients:` may give this one another."""
+        server = self.server
+        settings = self.config.upstream(server.name, server.entry.client.name)
+        self.findings += tools.check_own_search(server, settings)
+        if tools.needs_comparing(settings) or tools.needs_comparing(self.config.upstream(server.name)):
+            try:
+                if server.problem:
+                    raise UserError(server.problem)
+                listing = make_listing(await self._list(through_us=False), settings)
+            except (UserError, ValueError) as error:
+                self._found("note", f"Its settings could not be checked from here. {error}")
+            else:
+                self.findings += tools.compare(server, listing, self.target)
+                array = listing.served
+        names, way = tools.names_in(array), "wrap" if server.entry.runs_command else "the proxy"
+        works = Finding("ok", server.entry.name, f"{counted(len(names), 'tool')} through {way}.")
+        self.findings.insert(0, works)
+        self.tool_count = sum(not server.rules.bans(tool) for tool in names)

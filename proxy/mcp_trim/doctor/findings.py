@@ -12,9 +12,11 @@ from mcp_trim.base.formatting import counted
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 _SUBJECT_WIDTH = 24
 
+Verdict = Literal["ok", "note", "fault"]  # Only a fault makes `doctor` fail.
+
 
 class Finding(NamedTuple):
-    verdict: Literal["ok", "note", "fault"]  # Only a fault makes `doctor` fail.
+    verdict: Verdict
     subject: str
     text: str  # For a fault: its cause, and then its fix.
 

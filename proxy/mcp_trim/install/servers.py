@@ -1,25 +1,27 @@
 """A client's servers, as it starts or reaches them. Only `tools_of` starts or contacts one."""
 
+import contextlib
 import os
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.install import journal, wrapping
-from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.clients import CLIENTS, ClientFormat
 from mcp_trim.install.entry import Entry, MalformedError
 from mcp_trim.install.journal import Journal
 from mcp_trim.install.naming import Names, Upstream
 from mcp_trim.install.obstacles import obstacle
 from mcp_trim.install.proxy import proxy_url
 from mcp_trim.install.route_check import settings_for
-from mcp_trim.install.settings_file import SettingsFile, open_all
+from mcp_trim.install.settings_file import SettingsFile, locate, open_all
 from mcp_trim.install.tool_rules import ToolRules, tool_rules
 from mcp_trim.protocol.paging import Fetched
 from mcp_trim.upstream.client import without_secrets
@@ -56,6 +58,13 @@ class Server:
         given = self.wrap_options.get("--config") or self.wrap_options.get("--optional-config")
         given = given or self.as_written.env.get("MCP_TRIM_CONFIG")
         return Path(self.as_written.cwd, self.entry.filled_in(given)) if given else None
+
+
+class ClientFile(NamedTuple):
+    client: ClientFormat
+    path: Path
+    servers: list[Server]
+    error: str = ""  # Why it can't be read.
 
 
 def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
@@ -128,6 +137,32 @@ def list_servers(client_name: str, settings: Path | None, config: Config, proxy:
     if errors:
         raise UserError("\n".join(errors))
     return servers_in(files, config, journal.read(), proxy)
+
+
+def read_files(
+    client: ClientFormat, places: dict[Path, bool], config: Config, record: Journal, proxy: str
+) -> Iterator[ClientFile]:
+    """`places` are as `locate` gives them."""
+    for path, in_project in places.items():
+        try:
+            file = SettingsFile(client, path, in_project=in_project)
+            yield ClientFile(client, path, servers_in([file], config, record, proxy))
+        except UserError as error:
+            yield ClientFile(client, path, [], error.message)
+
+
+def every_file(config: Config, record: Journal, proxy: str = "") -> Iterator[ClientFile]:
+    """Of every client on this machine: its usual files, and those that `install` changed."""
+    for client in CLIENTS.values():
+        places: dict[Path, bool] = {}
+        with contextlib.suppress(UserError):  # Most clients have no file.
+            places = locate(client, None)
+        found = {path.resolve() for path in places}
+        for name, changes in record.changes.items():
+            is_new = Path(name) not in found and os.path.isfile(name)  # noqa: PTH113 (never raises)
+            if is_new and any(change.client == client.name for change in changes):
+                places[Path(name)] = any(map(Path(name).match, client.project_files))
+        yield from read_files(client, places, config, record, proxy)
 
 
 async def tools_of(server: Server, config: Config, seconds: float, *, through_us: bool = False) -> Fetched:

@@ -1,15 +1,13 @@
 """Gathers the servers to plan for: a client's own, or those of the config and the ledger."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.install import journal
 from mcp_trim.install import servers as entries
-from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.tool_rules import ToolRules
 from mcp_trim.ledger import database
 from mcp_trim.listing.own_names import CALL
@@ -75,16 +73,6 @@ def _server_of(entry: entries.Server) -> Server:
     )
 
 
-def _installed_entries(config: Config) -> Iterator[entries.Server]:
-    """Of every client on this machine, in its usual files and in those that `install` changed."""
-    places: list[tuple[str, Path | None]] = [(client, None) for client in CLIENTS]
-    with journal.opened(read_only=True) as record:
-        changed = {(change.client, path) for path, changes in record.changes.items() for change in changes}
-    for client, path in places + [(client, Path(path)) for client, path in changed if client in CLIENTS]:
-        with contextlib.suppress(UserError):  # Most clients have no file.
-            yield from (entry for entry in entries.list_servers(client, path, config) if entry.installed)
-
-
 def of_client(listed: list[entries.Server], config: Config, seconds: float, ask: Ask) -> Survey:
     survey, by_name = Survey(), dict[str, list[entries.Server]]()
     for entry in listed:
@@ -117,7 +105,8 @@ def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
             survey.notes.append(f"{answer.title}: {answer.reason} Its list is taken from the ledger.")
         else:
             survey.left_alone.append(answer)
-    installed = list(_installed_entries(config))
+    files = entries.every_file(config, journal.read())
+    installed = [entry for file in files for entry in file.servers if entry.installed]
     for server in found.values():
         ruled = _with_rules(server, [entry for entry in installed if entry.name == server.name])
         survey.servers.append(replace(ruled, banned=frozenset()))  # Another client may get those tools.

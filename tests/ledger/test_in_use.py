@@ -34,4 +34,4 @@ def test_which_wrapped_servers_count(runs, used, open_ledger, fetched):
             db.execute("UPDATE sessions SET alive = ?, ended = ? WHERE id = ?", life)
     with snapshot(ledger_path()) as db:
         [use] = in_use.by_client(db, lambda _session: False)
-    assert "".join(sorted(server.session.upstream for server in use.servers)) == used
+    assert "".join(sorted(session.upstream for session, _ in use.servers)) == used

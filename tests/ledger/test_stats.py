@@ -86,8 +86,8 @@ def test_the_notes_have_no_negative_figure(write, fetched):
 
 
 def test_a_lists_tokens_are_counted_once(write, fetched, monkeypatch):
-    write(fetched(SessionRecord("chess", "stdio"), "a"))
-    first = exported()
+    write(fetched(SessionRecord("chess", "stdio"), "in_no_other_test"))
+    first = json.loads(run("stats", "--format", "json").stdout)["sessions"]
     monkeypatch.delattr(lists, "measure")
     assert exported() == first
 

@@ -69,7 +69,7 @@ def _recorded(name: str) -> Source | None:
         session = reads.latest(db, printable(name))
         if not session or not session.pages:
             return None
-        array = joined(lists.page(db, page).original for page in session.list_ids)
+        array = joined(page.original for page in lists.pages(db, session.list_ids))
     day = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.listed))
     note = f"This is the list that the ledger recorded on {day}. The server was not asked."
     return Source(name, name, Fetched(array, [note]), is_named=True)

@@ -88,8 +88,7 @@ def _notes(db: sqlite3.Connection, chosen: Filter, whole: reads.Totals) -> list[
         notes.append(f"The saving is net of {whole.bytes_described:,} bytes that `describe:` added.")
     elif whole.bytes_described:
         notes.append(f"{-whole.bytes_described:,} of the bytes saved are text that `describe:` replaced.")
-    by_upstream = reads.replies_by_upstream(db, chosen).values()
-    if replies := [each for by_kind in by_upstream for each in by_kind.values()]:
+    if replies := reads.replies(db, chosen):
         calls, size = sum(each.calls for each in replies), sum(each.size for each in replies)
         notes.append(
             f"Details, searches and refusals gave the model {size:,} bytes, in {counted(calls, 'call')}."
@@ -119,7 +118,7 @@ def _report(db: sqlite3.Connection, chosen: Filter, limit: int) -> list[str]:
             *_bytes(s),
             *_tokens(cost),
         ]
-        for s, cost in zip(sessions, lists.costs(db, sessions), strict=True)
+        for s, cost in lists.with_costs(db, sessions)
     ]
     more = [f"These are the latest {len(sessions):,} of {whole.sessions:,} sessions; see --limit."]
     return [

@@ -61,7 +61,7 @@ def _server(db: sqlite3.Connection, session: reads.Session, config: Config) -> S
 def _advise(ledger: Path, client: KnownClient, configs: dict[reads.Session, Config]) -> dict[str, Advice]:
     with snapshot(ledger) as db:
         servers = {session: _server(db, session, config) for session, config in configs.items()}
-        given = {s: [lists.page(db, page).served for page in s.list_ids] for s in configs}
+        given = {s: [page.served for page in lists.pages(db, s.list_ids)] for s in configs}
     advice, client = {}, _as_recorded(client)
     for session, server in servers.items():
         config, others = configs[session], [other for other in servers.values() if other is not server]

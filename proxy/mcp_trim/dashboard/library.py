@@ -31,4 +31,4 @@ class Library:
 
     def latest_list(self, db: sqlite3.Connection, session: Session) -> StoredList:
         key, view = lists.digests(db, session.list_ids), session.view
-        return self.get(key, view, lambda: [lists.page(db, page) for page in session.list_ids])
+        return self.get(key, view, lambda: lists.pages(db, session.list_ids))

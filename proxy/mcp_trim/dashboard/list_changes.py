@@ -45,9 +45,9 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[str
 def _compare(ledger: Path, session: reads.Session, earlier: list[int]) -> ListChange:
     view = session.view
     with snapshot(ledger) as db:
-        listed = StoredList(None, [lists.page(db, page) for page in session.list_ids], view)
+        listed = StoredList(None, lists.pages(db, session.list_ids), view)
         arrays = [
-            [lists.page(db, page).original for page in earlier],
+            [page.original for page in lists.pages(db, earlier)],
             [page.original for page in listed.pages],
         ]
         at = history.changed_at(db, session, earlier)

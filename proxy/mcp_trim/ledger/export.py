@@ -2,8 +2,10 @@
 
 import csv
 import io
+import sqlite3
+import sys
+import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -15,50 +17,65 @@ from mcp_trim.ledger.database import snapshot
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.listing.tokens import TOKENIZER
 
-_OURS_ALONE = ("number", "listed", "pages", "config", "flags", "unnamed", "on_demand", "alive", "ended")
-_REPLIES = {"details": "details", "search": "searches", "refusal": "refusals"}
-COLUMNS = [name for name in (*reads.Session._fields, *lists.Cost._fields) if name not in _OURS_ALONE]
-COLUMNS += [*_REPLIES.values(), "reply_bytes"]
-_exported = attrgetter(*(name for name in reads.Session._fields if name not in _OURS_ALONE))
+_NAMES = ("id", "upstream", "transport", "client", "client_version", "revision")
+_FIGURES = ("mode", "level", *reads.SUMS)
+_REPLIES = ("details", "searches", "refusals", "reply_bytes")
+COLUMNS = (*_NAMES, "started", "last_seen", *_FIGURES, *lists.Cost._fields, *_REPLIES)
 _AT_ONCE = 2_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
-
-def _row(session: reads.Session, cost: lists.Cost, replies: dict[str, reads.Replies]) -> dict[str, Any]:
-    row = dict(zip(COLUMNS, (*_exported(session), *cost), strict=False))
-    for name in ("started", "last_seen"):
-        row[name] = datetime.fromtimestamp(row[name], UTC).isoformat(timespec="seconds")
-    for kind, column in _REPLIES.items():
-        row[column] = replies[kind].calls if kind in replies else 0
-    row["reply_bytes"] = sum(each.size for each in replies.values())
-    return row
+_Rows = list[tuple[Any, ...]]
 
 
-def _groups(path: Path, chosen: Filter, limit: int | None) -> Iterator[list[dict[str, Any]]]:
+def _iso(at: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(at))
+
+
+def _rows(db: sqlite3.Connection, sessions: list[reads.Session]) -> _Rows:
+    numbers = ",".join(str(session.number) for session in sessions)
+    query = f"""SELECT session, sum(count * (kind = 'details')), sum(count * (kind = 'search')),
+                    sum(count * (kind = 'refusal')), sum(bytes)
+                FROM replies WHERE session IN ({numbers}) GROUP BY session"""
+    replies, no_replies = {number: sums for number, *sums in db.execute(query)}, [0] * len(_REPLIES)
+    names, figures = attrgetter(*_NAMES), attrgetter(*_FIGURES)
+    return [
+        (
+            *names(s),
+            _iso(s.started),
+            _iso(s.last_seen),
+            *figures(s),
+            *cost,
+            *replies.get(s.number, no_replies),
+        )
+        for s, cost in lists.with_costs(db, sessions)
+    ]
+
+
+def _groups(path: Path, chosen: Filter, limit: int | None) -> Iterator[_Rows]:
     """Never empty: the first group, even one with no rows, shows that the ledger can be read."""
-    last, left = None, limit
+    last, left = None, limit or sys.maxsize
     while True:
         with snapshot(path) as db:
-            sessions = reads.sessions(db, chosen, min(left or _AT_ONCE, _AT_ONCE), after=last)
-            rows = list(map(_row, sessions, lists.costs(db, sessions), reads.replies_in(db, sessions)))
+            sessions = reads.sessions(db, chosen, min(left, _AT_ONCE), after=last)
+            rows = _rows(db, sessions)
         yield rows
-        left = left and left - len(rows)
-        if len(rows) < _AT_ONCE or left == 0:
+        if len(rows) < _AT_ONCE:
             return
-        last = sessions[-1]
+        last, left = sessions[-1], left - len(rows)
 
 
 def as_json(path: Path, chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
     for number, rows in enumerate(_groups(path, chosen, limit)):
         opening = b"," if number else b'{"tokenizer":"%s","sessions":[' % TOKENIZER.encode()
         if rows or not number:
-            yield opening + b",".join(b"\n" + orjson.dumps(row) for row in rows)
+            lines = (b"\n" + orjson.dumps(dict(zip(COLUMNS, row, strict=True))) for row in rows)
+            yield opening + b",".join(lines)
     yield b"\n]}\n"
 
 
-def _cell(value: object) -> object:
+def _as_text(name: str) -> str:
     """A client chooses its own name, and a spreadsheet would run one that looks like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+    return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
 
 
 def as_csv(path: Path, chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
@@ -66,7 +83,8 @@ def as_csv(path: Path, chosen: Filter, limit: int | None = None) -> Iterator[byt
         text = io.StringIO()
         if not number:
             csv.writer(text).writerow(COLUMNS)
-        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row.values()) for row in rows)
+        cells = ((*map(_as_text, row[: len(_NAMES)]), *row[len(_NAMES) :]) for row in rows)
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(cells)
         yield text.getvalue().encode()
 
 

@@ -36,23 +36,25 @@ class Filter(NamedTuple):
     days: int = 0  # Started within this many.
     since: str = ""  # This and `until` are ISO dates or times, and both are included.
     until: str = ""
+    session: str = ""  # One session's id.
 
     def where(self) -> tuple[str, list[object]]:
         """For the table `sessions`. Raises FilterError if a date can't be read."""
         start, end = _bounds(self.since)[0] if self.since else 0, _bounds(self.until)[1] if self.until else 0
         if self.since and self.until and start >= end:
             raise FilterError("The first date is after the last. Swap them.")
-        tests: list[tuple[object, str, list[object]]] = [
-            (self.upstream, "upstream = ?", [self.upstream]),
-            (self.client, *self._client_test()),
-            (self.days, "started >= ?", [time.time() - min(self.days, 36_500) * 86400]),
-            (self.since, "started >= ?", [start]),
-            (self.until, "started < ?", [end]),
-        ]
-        used = [(test, values) for given, test, values in tests if given]
-        return " AND ".join(test for test, _ in used) or "1", [
-            value for _, values in used for value in values
-        ]
+        sql, values = self._client_test() if self.client else ("1", [])
+        for given, test, value in (
+            (self.upstream, "upstream = ?", self.upstream),
+            (self.days, "started >= ?", time.time() - min(self.days, 36_500) * 86400),
+            (self.since, "started >= ?", start),
+            (self.until, "started < ?", end),
+            (self.session, "id = ?", self.session),
+        ):
+            if given:
+                sql += f" AND {test}"
+                values.append(value)
+        return sql, values
 
     def _client_test(self) -> tuple[str, list[object]]:
         """A whole name means that client alone. Other text is looked for within the names."""

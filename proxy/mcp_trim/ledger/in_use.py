@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from mcp_trim.ledger import lists, reads
@@ -15,22 +15,17 @@ _IDLE_SECONDS = 7 * 86400
 _STARTING_SECONDS = 60
 
 
-class Use(NamedTuple):
-    session: Session  # The one in which the client last got this server's list.
-    cost: lists.Cost
-
-
 class ClientUse(NamedTuple):
     client: KnownClient
-    servers: list[Use]  # The costliest first.
+    servers: list[tuple[Session, lists.Cost]]  # Each one's latest session with a list. The costliest first.
 
     @property
     def cost(self) -> lists.Cost:
-        return lists.Cost.of([server.cost for server in self.servers])
+        return lists.Cost.of(cost for _, cost in self.servers)
 
     @property
     def last_seen(self) -> float:
-        return max(server.session.last_seen for server in self.servers)
+        return max(session.last_seen for session, _ in self.servers)
 
 
 def _went_on_without(db: sqlite3.Connection, wrapped: Session, other: Session) -> bool:
@@ -52,21 +47,19 @@ def by_client(
     db: sqlite3.Connection, is_served: Callable[[Session], bool], chosen: Filter = ALL
 ) -> list[ClientUse]:
     """The client that listed last comes first. `is_served` is asked about sessions that came over HTTP."""
-    numbers: defaultdict[KnownClient, dict[str, int]] = defaultdict(dict)
-    for name, upstream, number in reads.last_listings(db, chosen):
-        numbers[client_called(name)].setdefault(upstream, number)
+    latest: defaultdict[KnownClient, dict[str, Session]] = defaultdict(dict)
+    for session in reads.last_listings(db, chosen):
+        latest[client_called(session.client)].setdefault(session.upstream, session)
 
-    def in_use(session: Session, all_its: list[Session]) -> bool:
-        if max(session.last_seen, session.alive) < max(s.last_seen for s in all_its) - _IDLE_SECONDS:
+    def in_use(session: Session, same_client: Collection[Session]) -> bool:
+        if max(session.last_seen, session.alive) < max(s.last_seen for s in same_client) - _IDLE_SECONDS:
             return False
         if session.transport != "stdio":
             return is_served(session)
-        return session.running or not any(_went_on_without(db, session, other) for other in all_its)
+        return session.running or not any(_went_on_without(db, session, other) for other in same_client)
 
     clients = []
-    for client, by_upstream in list(numbers.items())[:CLIENTS]:
-        latest = reads.numbered(db, by_upstream.values())
-        if used := [session for session in latest if in_use(session, latest)]:
-            servers = sorted(map(Use, used, lists.costs(db, used)), key=lambda use: -use.cost.tokens_before)
-            clients.append(ClientUse(client, servers))
+    for client, sessions in list(latest.items())[:CLIENTS]:
+        if used := lists.with_costs(db, (s for s in sessions.values() if in_use(s, sessions.values()))):
+            clients.append(ClientUse(client, sorted(used, key=lambda pair: -pair[1].tokens_before)))
     return clients

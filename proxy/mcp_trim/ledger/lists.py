@@ -3,12 +3,18 @@
 import contextlib
 import os
 import sqlite3
+import threading
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mcp_trim.ledger.database import LedgerError, opened, transaction
+from cachetools import LRUCache, cached
+
+from mcp_trim.ledger import reads
+from mcp_trim.ledger.database import LedgerError, opened
+from mcp_trim.ledger.filter import Filter
 from mcp_trim.ledger.reads import Session
 from mcp_trim.ledger.records import saved
 from mcp_trim.listing.token_worker import measure
@@ -37,20 +43,31 @@ class Cost(NamedTuple):
     tokens_would_save: int = 0  # In `strip` mode, on top of that.
 
     @classmethod
-    def of(cls, parts: "list[Cost]") -> "Cost":
+    def of(cls, parts: Iterable["Cost"]) -> "Cost":
         return cls(*map(sum, zip(*parts, strict=True)))
+
+
+class ReplyCost(NamedTuple):
+    """Of the calls that we answered ourselves."""
+
+    calls: Counter[str]  # By kind.
+    tokens: int
+
+
+def _rows(db: sqlite3.Connection, columns: str, list_ids: Sequence[int]) -> list[Any]:
+    return [
+        row for page in list_ids for row in db.execute(f"SELECT {columns} FROM lists WHERE id = ?", [page])
+    ]
 
 
 def digests(db: sqlite3.Connection, list_ids: Sequence[int]) -> tuple[str, ...]:
     """Names a list and what became of it, in any ledger."""
-    query = "SELECT digest FROM lists WHERE id = ?"
-    return tuple(digest for page in list_ids for [digest] in db.execute(query, [page]))
+    return tuple(digest for [digest] in _rows(db, "digest", list_ids))
 
 
 def originals(db: sqlite3.Connection, list_ids: Sequence[int]) -> tuple[str, ...]:
     """Names a list as the server sent it."""
-    query = "SELECT original FROM lists WHERE id = ?"
-    return tuple(digest for page in list_ids for [digest] in db.execute(query, [page]))
+    return tuple(digest for [digest] in _rows(db, "original", list_ids))
 
 
 def size(db: sqlite3.Connection, list_ids: Sequence[int]) -> int:
@@ -59,69 +76,58 @@ def size(db: sqlite3.Connection, list_ids: Sequence[int]) -> int:
     return sum(size for page in list_ids for [size] in db.execute(query, [page]))
 
 
-def text(db: sqlite3.Connection, digest: str) -> bytes:
+def _text(db: sqlite3.Connection, digest: str) -> bytes:
     return zlib.decompress(db.execute("SELECT body FROM texts WHERE digest = ?", [digest]).fetchone()[0])
 
 
-def page(db: sqlite3.Connection, list_id: int) -> Page:
-    row = db.execute(f"SELECT {', '.join(Page._fields)} FROM lists WHERE id = ?", [list_id]).fetchone()
-    return Page(*(text(db, digest) for digest in row))
+def pages(db: sqlite3.Connection, list_ids: Sequence[int]) -> list[Page]:
+    rows = _rows(db, ", ".join(Page._fields), list_ids)
+    return [Page(*(_text(db, digest) for digest in row)) for row in rows]
 
 
-class _Counter:
-    """New counts are kept in the ledger, so that most answers need no tokenizer."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._new: dict[tuple[str, View], tuple[int, int]] = {}
-
-    def tokens_and_bytes(self, digest: str, view: View) -> tuple[int, int]:
-        query = "SELECT tokens, bytes FROM tokens WHERE text = ? AND view = ?"
-        known = self._new.get((digest, view)) or self._db.execute(query, [digest, str([*view])]).fetchone()
-        if known is None:
-            counts, size = measure(text(self._db, digest), view)
-            known = self._new[digest, view] = sum(counts), size
-        return known
-
-    def cost(self, list_ids: Sequence[int], mode: str, view: View) -> Cost:
-        query = "SELECT tools_before, tools_after, original, served, stripped FROM lists WHERE id = ?"
-        rows = [self._db.execute(query, [list_id]).fetchone() for list_id in list_ids]
-        pages = [[*row[:2], *(self.tokens_and_bytes(digest, view)[0] for digest in row[2:])] for row in rows]
-        tools_before, tools_after, before, after, stripped = map(sum, zip([0] * 5, *pages, strict=True))
-        gone = saved(mode, before, after)
-        return Cost(tools_before, tools_after, before, after, gone, before - stripped - gone)
-
-    def keep(self) -> None:
-        """A ledger that can't be written can still be read: the tokens are then counted again next time."""
-        if not self._new:
-            return
-        [file] = self._db.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()
-        with (
-            contextlib.suppress(LedgerError),
-            opened(Path(os.fsdecode(file)), timeout=0.05) as writer,
-            transaction(writer),
-        ):
-            rows = [(digest, str([*view]), *counts) for (digest, view), counts in self._new.items()]
-            writer.executemany("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)", rows)
+@cached(LRUCache(2_000), lambda _db, digest, view: (digest, view), threading.Lock())
+def _tokens_and_bytes(db: sqlite3.Connection, digest: str, view: View) -> tuple[int, int]:
+    """A new count is also kept in the ledger if that can be written, so that the next process needs no
+    tokenizer. That takes another connection, since `db` is a snapshot."""
+    key = digest, str([*view])
+    if known := db.execute("SELECT tokens, bytes FROM tokens WHERE text = ? AND view = ?", key).fetchone():
+        return known[0], known[1]
+    counts, counted_bytes = measure(_text(db, digest), view)
+    [file] = db.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()
+    with contextlib.suppress(LedgerError), opened(Path(os.fsdecode(file)), timeout=0) as writer:
+        writer.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)", [*key, sum(counts), counted_bytes])
+    return sum(counts), counted_bytes
 
 
-def costs(db: sqlite3.Connection, sessions: list[Session]) -> list[Cost]:
-    counter, known, found = _Counter(db), {}, []
+def cost(db: sqlite3.Connection, session: Session) -> Cost:
+    rows = _rows(db, "tools_before, tools_after, original, served, stripped", session.list_ids)
+    view = session.view
+    by_page = [[*row[:2], *(_tokens_and_bytes(db, digest, view)[0] for digest in row[2:])] for row in rows]
+    tools_before, tools_after, before, after, stripped = map(sum, zip([0] * 5, *by_page, strict=True))
+    gone = saved(session.mode, before, after)
+    return Cost(tools_before, tools_after, before, after, gone, before - stripped - gone)
+
+
+def with_costs(db: sqlite3.Connection, sessions: Iterable[Session]) -> list[tuple[Session, Cost]]:
+    known: dict[tuple[str, ...], Cost] = {}  # Most sessions got the same list as some other.
+    found = []
     for session in sessions:
-        if (key := (session.pages, session.mode, session.client, session.upstream)) not in known:
-            known[key] = counter.cost(session.list_ids, session.mode, session.view)
-        found.append(known[key])
-    counter.keep()
+        key = session.pages, session.mode, session.client, session.upstream
+        if key not in known:
+            known[key] = cost(db, session)
+        found.append((session, known[key]))
     return found
 
 
-def reply_tokens(db: sqlite3.Connection, session: Session, size: int) -> int:
-    """An estimate. Our replies may quote a query, so only their size is kept, and never their text.
-
-    They are mostly this server's definitions, so they take as many bytes for a token as its list does.
-    """
-    counter = _Counter(db)
-    pages = [counter.tokens_and_bytes(digest, SURE) for digest in originals(db, session.list_ids)]
-    counter.keep()
-    tokens, list_size = map(sum, zip((0, 0), *pages, strict=True))
-    return round(size * tokens / list_size if tokens else size / _USUAL_BYTES_PER_TOKEN)
+def reply_cost(db: sqlite3.Connection, chosen: Filter, sessions: Iterable[Session]) -> ReplyCost:
+    """An estimate, for the servers of these sessions. Our replies may quote a query, so only their size is
+    kept. They are mostly a server's definitions, so they take as many bytes for a token as its list does."""
+    list_ids = {session.upstream: session.list_ids for session in sessions}
+    calls, total = Counter[str](), 0
+    for replies in reads.replies(db, chosen):
+        if replies.upstream in list_ids:
+            counts = [_tokens_and_bytes(db, page, SURE) for page in originals(db, list_ids[replies.upstream])]
+            tokens, list_bytes = map(sum, zip((0, 0), *counts, strict=True))
+            total += round(replies.size / (list_bytes / tokens if tokens else _USUAL_BYTES_PER_TOKEN))
+            calls[replies.kind] += replies.calls
+    return ReplyCost(calls, total)

@@ -3,17 +3,13 @@
 import itertools
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mcp_trim.ledger.filter import ALL, CLIENT_NAMES, Filter
 from mcp_trim.ledger.records import ALIVE_SECONDS, SessionRecord
 from mcp_trim.protocol.clients import View, client_called
-
-_SUMS = (
-    "calls", "failures", "lists", "bytes_before", "bytes_after",
-    "bytes_saved", "bytes_would_save", "bytes_hidden", "bytes_described",
-)  # fmt: skip
 
 
 class Session(NamedTuple):
@@ -103,11 +99,20 @@ class State(NamedTuple):
 
 
 class Replies(NamedTuple):
+    """The calls of one kind that we answered ourselves."""
+
+    upstream: str
+    kind: str
     calls: int
     size: int
 
 
-_SESSIONS = f"SELECT {', '.join(Session._fields)} FROM sessions"
+SUMS = Totals._fields[2:]  # Columns of `sessions`.
+
+
+def _sessions(db: sqlite3.Connection, clauses: str, values: Sequence[object]) -> list[Session]:
+    query = f"SELECT {', '.join(Session._fields)} FROM sessions {clauses}"
+    return list(map(Session._make, db.execute(query, values)))
 
 
 def writes(db: sqlite3.Connection) -> int:
@@ -117,7 +122,7 @@ def writes(db: sqlite3.Connection) -> int:
 def totals(db: sqlite3.Connection, chosen: Filter = ALL) -> dict[str, Totals]:
     """By upstream, in the order of their names."""
     where, values = chosen.where()
-    sums = ", ".join(f"sum({column})" for column in _SUMS)
+    sums = ", ".join(f"sum({column})" for column in SUMS)
     query = f"SELECT upstream, max(last_seen), count(*), {sums} FROM sessions WHERE {where} GROUP BY upstream"
     return {upstream: Totals(*row) for upstream, *row in db.execute(query, values)}
 
@@ -126,12 +131,11 @@ def upstreams(db: sqlite3.Connection) -> list[str]:
     return [name for [name] in db.execute("SELECT DISTINCT upstream FROM sessions ORDER BY upstream")]
 
 
-def clients(db: sqlite3.Connection, chosen: Filter = ALL) -> list[str]:
-    """The names that the filter's client stands for, or else all."""
-    where, values = Filter(client=chosen.client).where()
-    return [
-        name for [name] in db.execute(f"SELECT name AS client FROM ({CLIENT_NAMES}) WHERE {where}", values)
-    ]
+def clients(db: sqlite3.Connection, client: str = "") -> list[str]:
+    """The names that this client goes by, or else those of all clients."""
+    where, values = Filter(client=client).where()
+    query = f"SELECT name AS client FROM ({CLIENT_NAMES}) WHERE {where}"
+    return [name for [name] in db.execute(query, values)]
 
 
 def clients_of(db: sqlite3.Connection, upstream: str) -> list[str]:
@@ -155,41 +159,31 @@ def sessions(
         values += [after.started, after.number]
     order = "ORDER BY started DESC, number DESC"
     numbers = f"SELECT number FROM sessions INDEXED BY sessions_by_start WHERE {where} {order}"
-    query = f"{_SESSIONS} WHERE number IN ({numbers} LIMIT ? OFFSET ?) {order}"
-    return list(map(Session._make, db.execute(query, [*values, limit, offset])))
-
-
-def _one(db: sqlite3.Connection, condition: str, *values: object) -> Session | None:
-    row = db.execute(f"{_SESSIONS} WHERE {condition} LIMIT 1", values).fetchone()
-    return Session._make(row) if row else None
+    return _sessions(db, f"WHERE number IN ({numbers} LIMIT ? OFFSET ?) {order}", [*values, limit, offset])
 
 
 def session(db: sqlite3.Connection, session_id: str) -> Session | None:
-    return _one(db, "id = ?", session_id)
+    return next(iter(_sessions(db, "WHERE id = ?", [session_id])), None)
 
 
-def latest(db: sqlite3.Connection, upstream: str, chosen: Filter = ALL) -> Session | None:
+def latest(db: sqlite3.Connection, upstream: str, client: str = "") -> Session | None:
     """The session that last fetched this upstream's tools or, if none has, any of its sessions."""
-    where, values = chosen._replace(upstream=upstream).where()
-    return _one(db, f"{where} ORDER BY listed DESC", *values)
+    where, values = Filter(upstream, client).where()
+    return next(iter(_sessions(db, f"WHERE {where} ORDER BY listed DESC LIMIT 1", values)), None)
 
 
-def numbered(db: sqlite3.Connection, numbers: Iterable[int]) -> list[Session]:
-    return [found for number in numbers if (found := _one(db, "number = ?", number))]
-
-
-def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[tuple[str, str, int]]:
-    """Each client and upstream, with the number of the session that last listed. The newest first."""
+def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[Session]:
+    """For each client's name and each upstream, the session that last listed. The newest first."""
     where, values = chosen._replace(client="").where()
     next_upstream = "SELECT min(upstream) FROM sessions WHERE client = ? AND upstream > ?"
-    last = f"""SELECT listed, client, upstream, number FROM sessions INDEXED BY sessions_by_client
+    last = f"""INDEXED BY sessions_by_client
                WHERE client = ? AND upstream = ? AND listed > 0 AND {where} ORDER BY listed DESC LIMIT 1"""
-    found: list[tuple[float, str, str, int]] = []
-    for client in clients(db, chosen):
+    found = []
+    for client in clients(db, chosen.client):
         upstream = ""
         while upstream := db.execute(next_upstream, [client, upstream]).fetchone()[0]:
-            found += db.execute(last, [client, upstream, *values])
-    return [row[1:] for row in sorted(found, reverse=True)]
+            found += _sessions(db, last, [client, upstream, *values])
+    return sorted(found, key=attrgetter("listed"), reverse=True)
 
 
 def callers(db: sqlite3.Connection, limit: int) -> list[SessionRecord]:
@@ -207,26 +201,11 @@ def states(db: sqlite3.Connection) -> list[State]:
     return list(map(State._make, db.execute("SELECT * FROM states ORDER BY checked DESC")))
 
 
-def replies_by_upstream(db: sqlite3.Connection, chosen: Filter) -> dict[str, dict[str, Replies]]:
-    """Our own replies, by upstream and then by kind."""
+def replies(db: sqlite3.Connection, chosen: Filter) -> list[Replies]:
     where, values = chosen.where()
     query = f"""SELECT upstream, kind, sum(count), sum(replies.bytes) FROM replies
                 CROSS JOIN sessions ON number = session WHERE {where} GROUP BY upstream, kind"""
-    found: dict[str, dict[str, Replies]] = {}
-    for upstream, kind, *sums in db.execute(query, values):
-        found.setdefault(upstream, {})[kind] = Replies(*sums)
-    return found
-
-
-def replies_in(db: sqlite3.Connection, found: Sequence[Session]) -> list[dict[str, Replies]]:
-    """For each session, our own replies by kind."""
-    by_number: dict[int, dict[str, Replies]] = {session.number: {} for session in found}
-    query = (
-        f"SELECT session, kind, count, bytes FROM replies WHERE session IN ({','.join(map(str, by_number))})"
-    )
-    for number, kind, *sums in db.execute(query):
-        by_number[number][kind] = Replies(*sums)
-    return [by_number[session.number] for session in found]
+    return list(map(Replies._make, db.execute(query, values)))
 
 
 def fetches(db: sqlite3.Connection, of: Session, limit: int) -> list[Fetch]:

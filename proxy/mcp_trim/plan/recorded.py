@@ -20,7 +20,7 @@ def with_use(db: sqlite3.Connection, server: Server) -> Server:
 
 def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
     """With the list that this session got, under the flags that it ran with."""
-    stored = [lists.page(db, page) for page in session.list_ids]
+    stored = lists.pages(db, session.list_ids)
     pages = tuple(page.original for page in stored)
     info = ServerInfo(*json.loads(stored[0].report).get("server", ())) if stored else ServerInfo()
     name, flags = "" if session.unnamed else session.upstream, json.loads(session.flags)

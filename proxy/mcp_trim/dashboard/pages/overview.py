@@ -6,7 +6,7 @@ from mcp_trim.dashboard import setups
 from mcp_trim.dashboard.advice import Advice, Offer
 from mcp_trim.dashboard.chart import SPANS, chart
 from mcp_trim.dashboard.list_changes import ListChange
-from mcp_trim.dashboard.pages.request import Content, ReplyCost, Request
+from mcp_trim.dashboard.pages.request import Content, Request
 from mcp_trim.dashboard.states import ServerState, States
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.ledger import lists, reads
@@ -36,7 +36,7 @@ class ClientCard(NamedTuple):
     use: ClientUse
     rows: list[ServerRow]
     next_cost: Cost | None  # After it reconnects, if the settings have changed.
-    replies: ReplyCost
+    replies: lists.ReplyCost
     offers: list[Offer]  # The best one for each server, so that their savings add up.
     plan_command: str
 
@@ -61,13 +61,13 @@ def _card(request: Request, use: ClientUse, states: States) -> ClientCard:
         ServerRow(s, cost, states.of(s.upstream, s), advice.get(s.upstream), request.change(s))
         for s, cost in use.servers
     ]
-    by_upstream = reads.replies_by_upstream(request.db, Filter(client=use.client.name, days=REPLY_DAYS))
+    lately = Filter(client=use.client.name, days=REPLY_DAYS)
     best = {each.offers[0].command: each.offers[0] for each in advice.values() if each.offers}
     return ClientCard(
         use,
         rows,
         Cost.of(map(_next_cost, rows)) if any(row.is_outdated for row in rows) else None,
-        request.reply_cost({s: by_upstream.get(s.upstream, {}) for s, _ in use.servers}),
+        lists.reply_cost(request.db, lately, (row.session for row in rows)),
         sorted(best.values(), key=lambda offer: -offer.saving)[:_OFFERS],
         _for_client("plan", use.client.name, request.status) if use.client.name in CLIENTS else "",
     )
@@ -101,5 +101,5 @@ def overview(request: Request) -> Content:
         "whole": reads.Totals.of(list(totals.values())),
         "chart": chart(db, request.query.get("span", "")),
         "spans": SPANS,
-        "sessions": request.with_costs(reads.sessions(db, ALL, _LATEST_SESSIONS)),
+        "sessions": lists.with_costs(db, reads.sessions(db, ALL, _LATEST_SESSIONS)),
     }

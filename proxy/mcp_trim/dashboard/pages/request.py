@@ -8,7 +8,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.dashboard import advice, list_changes
 from mcp_trim.dashboard.background import Background, Outcome
 from mcp_trim.dashboard.library import Library
-from mcp_trim.ledger import in_use, lists, reads
+from mcp_trim.ledger import in_use, reads
 from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.serve.status import Status
 
@@ -24,13 +24,6 @@ class Paging(NamedTuple):
     last: int
     total: int
     offset: int
-
-
-class ReplyCost(NamedTuple):
-    """Of the calls that we answered ourselves."""
-
-    calls: dict[str, int]  # By kind.
-    tokens: int
 
 
 def whole_number(text: str) -> int:
@@ -58,12 +51,7 @@ class Request(NamedTuple):
         """The session whose list is shown: the one asked for, or else the chosen client's latest."""
         if self.query.get("session"):
             return self.session("session")
-        return (
-            reads.latest(self.db, upstream, Filter(client=self.query.get("client", ""))) if upstream else None
-        )
-
-    def with_costs(self, found: list[reads.Session]) -> list[tuple[reads.Session, lists.Cost]]:
-        return list(zip(found, lists.costs(self.db, found), strict=True))
+        return reads.latest(self.db, upstream, self.query.get("client", "")) if upstream else None
 
     def clients(self, chosen: Filter = ALL) -> list[in_use.ClientUse]:
         return in_use.by_client(self.db, lambda session: session.upstream in self.status.served, chosen)
@@ -73,12 +61,3 @@ class Request(NamedTuple):
 
     def change(self, session: reads.Session) -> list_changes.ListChange | None:
         return list_changes.recent_change(self.db, self.status.ledger_path, session, self.background)
-
-    def reply_cost(self, replies: Mapping[reads.Session, Mapping[str, reads.Replies]]) -> ReplyCost:
-        """Each server's replies go with a session that has its list."""
-        cost = ReplyCost({}, 0)
-        for session, by_kind in replies.items():
-            for kind, (calls, size) in by_kind.items():
-                cost.calls[kind] = cost.calls.get(kind, 0) + calls
-                cost = cost._replace(tokens=cost.tokens + lists.reply_tokens(self.db, session, size))
-        return cost

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from mcp_trim.dashboard.pages.request import Content, Request, whole_number
-from mcp_trim.ledger import reads
+from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import Filter, FilterError
 from mcp_trim.protocol.clients import client_called
 
@@ -30,15 +30,14 @@ def sessions(request: Request) -> Content:
     except FilterError as error:
         return content | {"paging": request.paging(0, _ROWS), "sessions": [], "mistake": error.message}
     found = reads.sessions(db, chosen, _ROWS, paging.offset)
-    return content | {"paging": paging, "sessions": request.with_costs(found), "mistake": ""}
+    return content | {"paging": paging, "sessions": lists.with_costs(db, found), "mistake": ""}
 
 
 def session(request: Request) -> Content:
-    [(found, cost)] = request.with_costs([request.session("id")])
-    [replies] = reads.replies_in(request.db, [found])
+    db, found = request.db, request.session("id")
     return {
         "session": found,
-        "cost": cost,
-        "replies": request.reply_cost({found: replies}),
-        "fetches": reads.fetches(request.db, found, _LATEST_FETCHES),
+        "cost": lists.cost(db, found),
+        "replies": lists.reply_cost(db, Filter(session=found.id), [found]),
+        "fetches": reads.fetches(db, found, _LATEST_FETCHES),
     }

@@ -76,15 +76,14 @@ def upstream(request: Request) -> Content:
     if source is None or not source.pages:
         return content
     listed, client = request.library.latest_list(db, source), client_called(source.client)
-    [cost], calls, size = lists.costs(db, [source]), reads.calls(db, name), listed.bytes_before
-    replies = reads.replies_by_upstream(db, Filter(name, source.client, REPLY_DAYS)).get(name, {})
+    cost, calls, size = lists.cost(db, source), reads.calls(db, name), listed.bytes_before
     return content | {
         "listed": listed,
         "client": client,
         "clients": sorted({client_called(each) for each in reads.clients_of(db, name)}),
         "cost": cost,
         "totals": reads.totals(db, Filter(name))[name],
-        "replies": request.reply_cost({source: replies}),
+        "replies": lists.reply_cost(db, Filter(name, source.client, REPLY_DAYS), [source]),
         "reply_days": REPLY_DAYS,
         "calls": calls,
         "change": request.change(source),

@@ -103,7 +103,14 @@ def test_the_file_is_never_left_empty(config_file):
     assert edited(config_file, "port: 1\n", Edit(("port",), "unset")).startswith("#")
 
 
-@pytest.mark.parametrize("text", ["---\n...\n", "upstreams:\n  db: &same {level: safe}\n  other: *same\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\n...\n",
+        "upstreams:\n  db: &same {level: safe}\n  other: *same\n",
+        "upstreams:\n  other: &same {level: safe}\n  db: *same\n",
+    ],
+)
 def test_a_layout_that_would_change_its_meaning_is_refused(config_file, text):
     with pytest.raises(UserError, match="on a line of its own"):
         edited(config_file, text, Edit(("upstreams", "db", "level"), "set", "brief"), Edit(HIDE, "add", "a"))
@@ -130,7 +137,7 @@ def test_what_another_program_saves_meanwhile_is_kept(config_file):
 def test_editors_take_turns(config_file):
     def hide(name):
         with editing(config_file) as file:
-            file.add(HIDE, [name])
+            file.apply(Edit(HIDE, "add", [name]))
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(hide, "abcdef"))

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import last_valid, syntax
 from mcp_trim.config.check import checked_file
-from mcp_trim.config.edits import Edit, Keys, as_list, inline_yaml, value_at
+from mcp_trim.config.edits import Edit, Keys, as_text, value_at
 from mcp_trim.config.file import content_of
 from mcp_trim.config.problems import SECRET_KEYS
 from mcp_trim.config.splice import YamlText
@@ -38,87 +38,71 @@ def _may_be_secret(keys: Keys, value: object) -> bool:
 
 
 class Editor:
-    """Changes `text`, in memory. `editing` writes it."""
+    """Edits change the plain data, in memory. The text follows when it is needed, and `editing` writes it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._content = content_of(path)
-        self.text = self._original = syntax.decoded(self._content, path)
-        self._data = syntax.parsed(self.text, path)
-        self._gained_secret = False
+        self._read(content_of(path))
+
+    def _read(self, content: bytes) -> None:
+        text = syntax.decoded(content, self.path)
+        self._content = content
+        self._original = self._data = syntax.parsed(text, self.path)
+        self._yaml = YamlText(_never_blank(text))
+        self._edits: list[Edit] = []  # Those that changed something.
 
     def get(self, keys: Keys) -> Any:
         """As it is written, so a number or `true` is a string. None if it isn't set."""
-        return value_at(self._data, keys)
+        return as_text(value_at(self._data, keys))
 
     def has_comment(self, keys: Keys) -> bool:
-        return YamlText(self.text).has_comment(keys)
+        return self._yaml.has_comment(keys)
 
     def depth(self, keys: Keys) -> int:
         """How many of these keys, from the first, the file has."""
-        groups = (self.get(keys[:number]) for number in range(len(keys)))
+        groups = (value_at(self._data, keys[:number]) for number in range(len(keys)))
         return sum(isinstance(group, dict) and key in group for group, key in zip(groups, keys, strict=True))
 
     def set(self, keys: Keys, value: object) -> None:
-        as_read = syntax.parsed(inline_yaml(value), self.path)
-        if self.get(keys) != as_read:
-            self._gained_secret |= _may_be_secret(keys, value)
-            self._change(
-                Edit(keys, "set", as_read), YamlText(_never_blank(self.text)).with_value(keys, value)
-            )
+        self.apply(Edit(keys, "set", value))
 
     def unset(self, keys: Keys, keep: int = 0) -> None:
-        """The groups that it leaves empty go too, but for those of the first `keep` keys."""
-        self._change(Edit(keys, "unset"), YamlText(self.text).without(keys, keep))
+        self.apply(Edit(keys, "unset"), keep)
 
-    def add(self, keys: Keys, items: Sequence[str]) -> None:
-        """Appends to a list the items that it doesn't have. Only a command's words may repeat."""
-        present = as_list(self.get(keys))
-        missing = [item for item in dict.fromkeys(items) if item not in present]
-        if new := list(items) if keys[-1] == "command" else missing:
-            self._set_list(keys, present + new, YamlText(self.text).with_items(keys, new))
-
-    def remove(self, keys: Keys, items: Sequence[str], keep: int = 0) -> None:
-        """A list that is left empty is unset, unless `keep` takes in its own key."""
-        present = as_list(self.get(keys))
-        staying = [item for item in present if item not in items]
-        if staying == present:
+    def apply(self, edit: Edit, keep: int = 0) -> None:
+        """The list and the groups that a removal leaves empty go too, but for the first `keep` keys."""
+        keys, edited = edit.keys, edit.applied_to(self._data)
+        if edited == self._data:
             return
-        if staying or keep >= len(keys):
-            self._set_list(keys, staying, YamlText(self.text).without_items(keys, items))
-        else:
-            self.unset(keys, keep)
+        self._data = edited
+        self._edits.append(edit)
+        while edit.action != "set" and len(keys) > keep and not value_at(self._data, keys):
+            self._data = Edit(keys, "unset").applied_to(self._data)
+            keys = keys[:-1]
+            # We write a group in braces only inside another, so an outer one is the user's.
+            if not keys or self._yaml.opens_braces(keys) or self.has_comment(keys):
+                break
 
-    def _set_list(self, keys: Keys, items: list[str], text: str | None) -> None:
-        """`text` has the list changed in place, if the file had one there."""
-        if text is None:
-            self.set(keys, items)
-        else:
-            self._change(Edit(keys, "set", items), text)
+    @property
+    def changed(self) -> bool:
+        return bool((as_text(self._data) or None) != (self._original or None))
 
-    def apply(self, edit: Edit) -> None:
-        if edit.action == "unset":
-            self.unset(edit.keys)
-        else:
-            {"set": self.set, "add": self.add, "remove": self.remove}[edit.action](edit.keys, edit.value)
-
-    def _change(self, edit: Edit, text: str) -> None:
-        """Takes the new text only if it means the old one with this edit, and no more."""
+    @property
+    def text(self) -> str:
+        """Raises UserError unless it means just what the edits do."""
+        if not self.changed:
+            return syntax.decoded(self._content, self.path)
+        text = _never_blank(self._yaml.rewritten(self._original, self._data))
         with contextlib.suppress(UserError):
-            data = syntax.parsed(text, self.path)
-            if _meaning(data or {}) == _meaning(edit.applied_to(self._data)):
-                self.text, self._data = text, data
-                return
+            if _meaning(syntax.parsed(text, self.path) or {}) == _meaning(as_text(self._data)):
+                return text
+        keys = ", ".join(dict.fromkeys(edit.keys[-1] for edit in self._edits))
         fix = "Write each key on a line of its own, with no anchor or alias, or make the change by hand."
-        raise UserError(f"{self.path}: {edit.keys[-1]} can't be changed in this layout. {fix}")
+        raise UserError(f"{self.path}: {keys} can't be changed in this layout. {fix}")
 
     def checked(self) -> dict[str, Any]:
         """What the text now sets. Raises UserError if it is no valid config."""
         return checked_file(self.text.encode(), self.path)
-
-    @property
-    def changed(self) -> bool:
-        return self.text != self._original
 
     def pending(self) -> tuple[bytes, bytes, int]:
         """The file as it was read, as it is to be, and its mode. Raises UserError if it can't be saved."""
@@ -138,15 +122,15 @@ class Editor:
             files.write_atomically(self.path, content, mode)
         except OSError as error:
             raise self._unwritable(error) from None
+        self._read(content)
         self.keep_as_last_valid()
-        self._content, self._original = content, self.text
 
     def keep_as_last_valid(self) -> None:
         """Once the file is written."""
         last_valid.keep(self.path, self._edited_content(), self.checked())
 
     def _edited_content(self) -> bytes:
-        return _never_blank(self.text).encode(syntax.encoding_of(self._content))
+        return self.text.encode(syntax.encoding_of(self._content))
 
     def _unwritable(self, error: OSError) -> UserError:
         fix = "Make it writable, or set MCP_TRIM_CONFIG."
@@ -157,7 +141,9 @@ class Editor:
         if not self.path.exists():
             return 0o600
         os.close(os.open(self.path, os.O_WRONLY))  # Replacing a file would get round its being read-only.
-        return 0o600 if self._gained_secret else self.path.stat().st_mode & 0o777
+        added = (edit for edit in self._edits if edit.action in ("set", "add"))
+        gains_secret = any(_may_be_secret(edit.keys, edit.value) for edit in added)
+        return 0o600 if gains_secret else self.path.stat().st_mode & 0o777
 
 
 @contextlib.contextmanager

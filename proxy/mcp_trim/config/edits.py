@@ -4,8 +4,6 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from mcp_trim.base.formatting import yaml_text
-
 Keys = tuple[str, ...]
 
 
@@ -18,17 +16,24 @@ class Edit(NamedTuple):
         """A changed copy of a config's plain data."""
         key, group = self.keys[0], dict(given) if isinstance(given, dict) else {}
         if len(self.keys) > 1:
-            if key in group or self.action in ("set", "add"):
+            if isinstance(group.get(key), dict) or self.action in ("set", "add"):
                 group[key] = self._replace(keys=self.keys[1:]).applied_to(group.get(key))
         elif self.action == "set":
             group[key] = self.value
-        elif self.action == "add":
-            group[key] = list(dict.fromkeys([*as_list(group.get(key)), *self.value]))
-        elif self.action == "remove" and key in group:
-            group[key] = [item for item in as_list(group[key]) if item not in self.value]
-        else:
+        elif self.action == "unset":
             group.pop(key, None)
+        else:
+            present = as_list(group.get(key))
+            if (items := self._changed_list(present)) != present:
+                group[key] = items
         return group
+
+    def _changed_list(self, present: list[Any]) -> list[Any]:
+        if self.action == "remove":
+            return [item for item in present if item not in self.value]
+        if self.keys[-1] == "command":  # Only its words may repeat.
+            return [*present, *self.value]
+        return present + [item for item in dict.fromkeys(self.value) if item not in present]
 
 
 def value_at(given: object, keys: Sequence[str]) -> Any:
@@ -43,9 +48,10 @@ def as_list(value: object) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
-def inline_yaml(value: object) -> str:
+def as_text(value: object) -> Any:
+    """As it is read back from the file, where a number or `true` is a string."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{yaml_text(key)}: {inline_yaml(item)}" for key, item in value.items()) + "}"
+        return {key: as_text(member) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(inline_yaml, value)) + "]"
-    return yaml_text(value) if isinstance(value, str) else json.dumps(value)
+        return [as_text(item) for item in value]
+    return json.dumps(value) if isinstance(value, int | float) else value

@@ -1,18 +1,17 @@
-"""Changes one key of a YAML text, and keeps every other byte and every comment.
+"""Makes a YAML text say something new, and keeps every comment and every byte that need not change.
 
 ruamel.yaml finds the places. It doesn't write the text, since its round trip re-indents the whole file, and
 drops the comments that follow a deleted key.
 """
 
-import copy
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcp_trim.base.formatting import yaml_text
 from mcp_trim.config import syntax
-from mcp_trim.config.edits import Keys, inline_yaml
+from mcp_trim.config.edits import Keys, as_text
 from mcp_trim.config.syntax import Pair, pairs_along
 
 _COMMENT = re.compile(r"#[^\r\n]*")
@@ -40,15 +39,21 @@ def _scalars(node: Any) -> Iterator[Any]:
         yield node
 
 
-def _nested(keys: Keys, value: object) -> Any:
-    return {keys[0]: _nested(keys[1:], value)} if keys else value
+def _inline_yaml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{yaml_text(key)}: {_inline_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_inline_yaml, value)) + "]"
+    return yaml_text(value) if isinstance(value, str) else json.dumps(value)
+
+
+def _next_line(text: str, index: int) -> int:
+    return text.find("\n", index) + 1 or len(text)
 
 
 class YamlText:
-    """Each change returns the new text, for the caller to check: an alias or a merge can defeat it."""
-
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text = self._result = text
         self._root = syntax.nodes(text)
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._is_json = text.lstrip("\ufeff \r\n").startswith("{")
@@ -56,70 +61,67 @@ class YamlText:
         indents = (pair.value.start_mark.column - pair.key.start_mark.column for pair in groups)
         self._indent = next(indents, 0) or _USUAL_INDENT
 
-    def with_value(self, keys: Keys, value: object) -> str:
-        pairs = pairs_along(self._root, keys)
-        missing = keys[len(pairs) :]
-        node = pairs[-1].value if pairs else self._root
-        if missing and node is not None and node.id == "mapping":
-            return self._with_member(node, _nested(missing, value))
-        if pairs:
-            return self._with_replaced(pairs[-1], _nested(missing, value))
-        return self._with_lines(len(self._text), self._block(_nested(keys, value), 0))
-
-    def with_items(self, keys: Keys, items: list[str]) -> str | None:
-        """None if no list is written there."""
-        if not (node := self._list_at(keys)):
-            return None
-        if node.flow_style:
-            return self._with_flow_entry(node, self._inline(items)[1:-1])
-        dash = self._text.rindex("-", 0, node.value[0].start_mark.index)
-        indent = " " * (dash - self._line_start(dash))
-        return self._with_lines(self._end(node), [f"{indent}- {yaml_text(item)}" for item in items])
-
-    def without_items(self, keys: Keys, items: Container[str]) -> str | None:
-        """None if no list is written there."""
-        if not (node := self._list_at(keys)):
-            return None
-        shorter = copy.copy(self)
-        for item in reversed(node.value):  # From the end, so that the places before it stay true.
-            if item.id == "scalar" and item.value in items:
-                start, end = item.start_mark.index, self._end(item)
-                if node.flow_style:
-                    shorter._text = shorter._without_flow_entry(start, end)
-                else:
-                    shorter._text = shorter._without_lines(start, end, [item])
-        return shorter._text
-
-    def without(self, keys: Keys, keep: int = 0) -> str:
-        """Also without the groups that it leaves empty, but for the first `keep`, and any with a comment."""
-        pairs = pairs_along(self._root, keys)
-        if len(pairs) < len(keys):
-            return self._text
-        while len(pairs) > keep + 1 and len(pairs[-1].parent.value) == 1:
-            # We write a group in braces only inside another, so an outer one is the user's.
-            if pairs[-1].parent.flow_style != pairs[-2].parent.flow_style or self._comments_of(pairs[-2]):
-                break
-            pairs.pop()
-        parent, key, value = pair = pairs[-1]
-        if parent.flow_style:
-            return self._without_flow_entry(key.start_mark.index, self._pair_end(pair))
-        return self._without_lines(key.start_mark.index, self._pair_end(pair), [key, value])
-
     def has_comment(self, keys: Keys) -> bool:
-        pairs = pairs_along(self._root, keys)
-        return len(pairs) == len(keys) and bool(self._comments_of(pairs[-1]))
+        if not (pair := self._pair_at(keys)):
+            return False
+        end = self._pair_end(pair) if pair.parent.flow_style else _next_line(self._text, self._pair_end(pair))
+        return bool(self._comments(pair.key.start_mark.index, end, [pair.key, pair.value]))
 
-    # Finding places.
+    def opens_braces(self, keys: Keys) -> bool:
+        """Whether this group is in braces, and the one around it is not."""
+        pair = self._pair_at(keys)
+        return bool(pair and getattr(pair.value, "flow_style", False) and not pair.parent.flow_style)
 
-    def _list_at(self, keys: Keys) -> Any:
+    def rewritten(self, old: Any, new: dict[str, Any]) -> str:
+        """`old` is what the text says now. Check the result, since an anchor or a merge can defeat this."""
+        self._result = self._text
+        if isinstance(old, dict):
+            self._update_mapping(self._root, old, new)
+        else:
+            self._add_lines(len(self._text), self._block(new, 0))
+        return self._result
+
+    # Comparing. Each collection is changed from its end backwards, so that the earlier places stay true.
+
+    def _update_mapping(self, node: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
+        changed = {key: value for key, value in new.items() if key not in old or as_text(value) != old[key]}
+        written = {key.value for key, _ in node.value}
+        if added := {key: value for key, value in changed.items() if key not in written}:
+            self._append(node, added)
+        for key, value in reversed(node.value):
+            pair = Pair(node, key, value)
+            if key.value in changed:
+                self._update(pair, old.get(key.value), changed[key.value])
+            elif key.value in old and key.value not in new:
+                self._remove(node, [key, value], self._pair_end(pair))
+
+    def _update(self, pair: Pair, old: Any, new: Any) -> None:
+        if isinstance(old, dict | list) and self._is_alias(pair):
+            return  # Writing it out would cut its tie to the anchor.
+        kept = [item for item in old if item in new] if type(old) is type(new) is list else []
+        if isinstance(old, dict) and isinstance(new, dict):
+            self._update_mapping(pair.value, old, new)
+        elif kept and new[: len(kept)] == kept:
+            if added := new[len(kept) :]:
+                self._append(pair.value, added)
+            for node, item in zip(reversed(pair.value.value), reversed(old), strict=True):
+                if item not in new:
+                    self._remove(pair.value, [node], self._end(node))
+        else:
+            self._replace(pair, new)
+
+    # Finding places in the original text.
+
+    def _pair_at(self, keys: Keys) -> Pair | None:
         pairs = pairs_along(self._root, keys)
-        return pairs[-1].value if len(pairs) == len(keys) and pairs[-1].value.id == "sequence" else None
+        return pairs[-1] if len(pairs) == len(keys) else None
 
     def _line_start(self, index: int) -> int:
         return self._text.rfind("\n", 0, index) + 1 or int(self._text.startswith("\ufeff"))
 
-    def _next_line(self, index: int) -> int:
-        return self._text.find("\n", index) + 1 or len(self._text)
+    def _is_alias(self, pair: Pair) -> bool:
+        """The library gives an alias the node of its anchor."""
+        return bool(pair.value.start_mark.index < pair.key.start_mark.index)
 
     def _after_colon(self, key: Any) -> int:
         colon = re.compile(r"\s*:").match(self._text, key.end_mark.index)
@@ -129,7 +131,7 @@ class YamlText:
         colon = self._after_colon(pair.key)
         if _is_blank(pair.value):
             return colon
-        if pair.value.start_mark.index < colon:  # An alias, whose node is that of its anchor.
+        if self._is_alias(pair):
             alias = re.compile(r"\s*\*[^\s,\]}]+").match(self._text, colon)
             return alias.end() if alias else colon
         return self._end(pair.value)
@@ -155,14 +157,10 @@ class YamlText:
             start = right
         return found
 
-    def _comments_of(self, pair: Pair) -> list[str]:
-        end = self._pair_end(pair) if pair.parent.flow_style else self._next_line(self._pair_end(pair))
-        return self._comments(pair.key.start_mark.index, end, [pair.key, pair.value])
-
-    # Writing.
+    # Writing the result.
 
     def _inline(self, value: object) -> str:
-        return json.dumps(value, ensure_ascii=False) if self._is_json else inline_yaml(value)
+        return json.dumps(value, ensure_ascii=False) if self._is_json else _inline_yaml(value)
 
     def _block(self, group: dict[str, Any], column: int) -> list[str]:
         lines = []
@@ -171,27 +169,30 @@ class YamlText:
             if value and isinstance(value, dict):
                 lines += [head, *self._block(value, column + self._indent)]
             else:
-                lines.append(f"{head} {inline_yaml(value)}")
+                lines.append(f"{head} {_inline_yaml(value)}")
         return lines
 
-    def _with_lines(self, after: int, lines: list[str], text: str | None = None) -> str:
+    def _splice(self, start: int, end: int, text: str) -> None:
+        self._result = self._result[:start] + text + self._result[end:]
+
+    def _add_lines(self, after: int, lines: Sequence[str]) -> None:
         """Below the line that holds the place `after`."""
-        text = self._text if text is None else text
-        place = text.find("\n", after) + 1 or len(text)
-        gap = self._newline if lines and text[:place].lstrip("\ufeff") and text[place - 1] != "\n" else ""
-        return text[:place] + gap + "".join(line + self._newline for line in lines) + text[place:]
+        place = _next_line(self._result, after)
+        gap = self._newline if lines and self._result[place - 1] != "\n" else ""
+        self._splice(place, place, gap + "".join(line + self._newline for line in lines))
 
-    def _with_member(self, mapping: Any, member: dict[str, Any]) -> str:
-        if mapping.flow_style:
-            return self._with_flow_entry(mapping, self._inline(member)[1:-1])
-        column = mapping.value[0][0].start_mark.column
-        return self._with_lines(self._end(mapping), self._block(member, column))
+    def _append(self, node: Any, entries: Any) -> None:
+        if node.flow_style:
+            place, comma = (self._last_entry_end(node), ", ") if node.value else (node.end_mark.index - 1, "")
+            self._splice(place, place, comma + self._inline(entries)[1:-1])
+        elif node.id == "mapping":
+            self._add_lines(self._end(node), self._block(entries, node.value[0][0].start_mark.column))
+        else:
+            dash = self._text.rfind("-", 0, node.value[0].start_mark.index)
+            indent = " " * (dash - self._line_start(dash))
+            self._add_lines(self._end(node), [f"{indent}- {yaml_text(item)}" for item in entries])
 
-    def _with_flow_entry(self, node: Any, entry: str) -> str:
-        place, comma = (self._last_entry_end(node), ", ") if node.value else (node.end_mark.index - 1, "")
-        return self._text[:place] + comma + entry + self._text[place:]
-
-    def _with_replaced(self, pair: Pair, value: object) -> str:
+    def _replace(self, pair: Pair, value: object) -> None:
         start, end = self._after_colon(pair.key), self._pair_end(pair)
         column = pair.key.start_mark.column + self._indent
         lines = [" " * column + comment for comment in self._comments(start, end, [pair.value])]
@@ -200,17 +201,19 @@ class YamlText:
         else:
             gap = re.compile(r" +(?=[^\s#])").match(self._text, start, end)
             written = (gap[0] if gap else " ") + self._inline(value)
-        return self._with_lines(start, lines, self._text[:start] + written + self._text[end:])
+        self._splice(start, end, written)
+        self._add_lines(start, lines)
 
-    def _without_lines(self, start: int, end: int, nodes: list[Any]) -> str:
-        start, end = self._line_start(start), self._next_line(end)
-        line = self._text[start:end]
-        indent = " " * (len(line) - len(line.lstrip(" ")))
-        comments = "".join(indent + comment + self._newline for comment in self._comments(start, end, nodes))
-        return self._text[:start] + comments + self._text[end:]
-
-    def _without_flow_entry(self, start: int, end: int) -> str:
-        before, after = self._text[:start], self._text[end:]
-        if comma := re.match(r"\s*, *", after):
-            return before + after[comma.end() :]
-        return (before.rstrip()[:-1] if before.rstrip().endswith(",") else before) + after
+    def _remove(self, parent: Any, nodes: list[Any], end: int) -> None:
+        """A key with its value, or an item. In brackets, one comma goes with it. Its comments stay."""
+        start = nodes[0].start_mark.index
+        if not parent.flow_style:
+            start, end = self._line_start(start), _next_line(self._result, end)
+            line, comments = self._text[start:end], self._comments(start, end, nodes)
+            indent = " " * (len(line) - len(line.lstrip(" ")))
+            self._splice(start, end, "".join(indent + comment + self._newline for comment in comments))
+        elif comma := re.compile(r"\s*, *").match(self._result, end):
+            self._splice(start, comma.end(), "")
+        else:
+            before = self._text[:start].rstrip()
+            self._splice(len(before) - 1 if before.endswith(",") else start, end, "")

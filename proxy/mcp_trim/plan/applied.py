@@ -117,7 +117,7 @@ def _take_back(file: Editor, record: Record, written: Sequence[Written]) -> list
     gone = record.forget(written)
     for first, values in _by_key(reversed(gone)):
         if first.is_item:
-            file.remove(first.keys, values, first.depth)
+            file.apply(Edit(first.keys, "remove", values), first.depth)
         else:
             file.unset(first.keys, first.depth)
     return gone
@@ -131,7 +131,7 @@ def _write(file: Editor, record: Record, wanted: Iterable[Written]) -> None:
         ]
         depth = min([file.depth(first.keys), *made])
         if first.is_item:
-            file.add(first.keys, values)
+            file.apply(Edit(first.keys, "add", values))
         else:
             file.set(first.keys, first.value)
         record.written += [first._replace(value=value, depth=depth) for value in dict.fromkeys(values)]

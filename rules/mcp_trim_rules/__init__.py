@@ -1,6 +1,6 @@
 """Removes from MCP tool definitions what they already say. Lists in, lists and findings out."""
 
-from mcp_trim_json import dumps, loads, size
+from mcp_trim_json import size
 
 from .annotation import annotate
 from .draft import Rule
@@ -30,12 +30,10 @@ __all__ = [
     "Template",
     "Trimmed",
     "annotate",
-    "dumps",
     "escape",
     "find_templates",
     "is_cjk",
     "keep_pattern",
-    "loads",
     "resolve",
     "sentences",
     "size",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .engine import DEFAULTS, finished
+from .engine import DEFAULTS, run_rules
 from .list_cache import work_on_list
 from .model import Change, Options, Trimmed
 from .schema.walk import walk
@@ -15,11 +15,10 @@ META_KEY = "mcp-trim/findings"
 @work_on_list()
 def annotate(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Prefix each filler description, and list in each tool's `_meta` the changes that `trim` would make."""
-    result = Trimmed(list(tools), [], [])
-    for index, draft in finished(tools, options, result.failures).items():
+    result, drafts = run_rules(tools, options)
+    for index, draft in drafts.items():
         if draft.changes:
             result.tools[index] = _marked(tools[index], draft.changes)
-            result.changes.extend(draft.changes)
     return result
 
 

@@ -16,7 +16,7 @@ MAX_DESCRIPTION = 100_000
 _SCHEMAS = (("inputSchema", "/inputSchema"), ("outputSchema", "/outputSchema"))
 _LINKS = frozenset({"$ref", "$dynamicRef", "$recursiveRef", *DEFINITIONS})
 _LEFT_ALONE = frozenset({"propertyNames", "dependencies", "unevaluatedItems"})
-_DELICATE = _LINKS | _LEFT_ALONE | {"additionalProperties", *UNIONS}
+_MAY_FREEZE = _LINKS | _LEFT_ALONE | {"additionalProperties", *UNIONS}
 _INVERTING = frozenset({"oneOf", "not", "if", "contains"})
 _WRAPPING = frozenset({"$ref", *COMBINERS})
 _SHAPES = _WRAPPING | {"type", "enum", "properties"}
@@ -64,8 +64,12 @@ class Draft:
             raise LimitError(f"its name has more than {MAX_PATH:,} characters")
         self._walk()
         for node in (self.top, *self._written):
-            if len(node.schema.get("description") or "") > MAX_DESCRIPTION:
+            if len(node.description) > MAX_DESCRIPTION:
                 raise LimitError(f"it has a description of more than {MAX_DESCRIPTION:,} characters")
+
+    @property
+    def input_nodes(self) -> list[Node]:
+        return self.schemas[0]
 
     def described(self) -> list[Node]:
         """The editable schemas that have a description."""
@@ -112,13 +116,21 @@ class Draft:
         return hides
 
     def remove(self, node: Node, key: str, evidence: Evidence = ()) -> None:
-        path = self.path_of(node, key) if self._origins else f"{node.path}/{key}"
-        self.remove_member(node.schema, key, path, evidence)
+        self._remove(node.schema, key, self.path_of(node, key), evidence)
+        self.is_stale |= key in DEFINITIONS
 
-    def remove_member(self, holder: dict[str, Any], key: str, path: str, evidence: Evidence = ()) -> None:
-        before = holder.pop(key)
-        saved = size(key) + size(before) + (2 if holder else 1)
-        self.changes.append(Change(self.rule, self.name, path, before, ABSENT, saved, evidence))
+    def remove_description(self, node: Node, source: str) -> None:
+        """`source` tells where the same is said."""
+        self.remove(node, "description", ((node.description, source),))
+
+    def remove_definition(self, root: Node, definition: Node) -> None:
+        """The table of definitions goes with the last one."""
+        table = root.schema[definition.keyword]
+        if len(table) == 1:
+            self.remove(root, definition.keyword)
+        else:
+            self._remove(table, definition.key, definition.path)
+            self.is_stale = True
 
     def describe(self, node: Node, text: str, evidence: Evidence = ()) -> None:
         """Give a node this description, or none if `text` is empty. A tool never loses its own."""
@@ -141,7 +153,7 @@ class Draft:
         self._rewrote(self.path_of(node, "description"), before, text, saved, evidence)
 
     def merge(self, node: Node, key: str, body: dict[str, Any], origin: str) -> None:
-        """Put the keywords of `body`, from `origin`, in the place of `key`. Call `refresh` after."""
+        """Put the keywords of `body`, from `origin`, in the place of `key`."""
         before = node.schema.copy()
         node.schema.clear()
         for old_key, value in before.items():
@@ -149,14 +161,20 @@ class Draft:
         for moved in body.keys() - before.keys():
             self._origins[node.path, moved] = self._origins.get((origin, moved), origin)
         self._rewrote(node.path, before, node.schema, size(before) - size(node.schema))
+        self.is_stale = True
 
     def refresh(self) -> None:
-        """Walk again after a change of structure. Nodes keep the paths that they had in the original."""
+        """Walks again. Nodes keep the paths that they had in the original."""
         self._walk({id(node.schema): node.path for nodes in self.schemas for node in nodes})
 
     def path_of(self, node: Node, key: str) -> str:
         """Where this keyword stood in the original tool."""
         return f"{self._origins.get((node.path, key), node.path)}/{key}"
+
+    def _remove(self, holder: dict[str, Any], key: str, path: str, evidence: Evidence = ()) -> None:
+        before = holder.pop(key)
+        saved = size(key) + size(before) + (2 if holder else 1)
+        self.changes.append(Change(self.rule, self.name, path, before, ABSENT, saved, evidence))
 
     def _rewrote(self, path: str, before: Any, after: Any, saved: int, evidence: Evidence = ()) -> None:
         self.changes.append(Change(self.rule, self.name, path, before, after, saved, evidence))
@@ -164,6 +182,8 @@ class Draft:
 
     def _walk(self, paths: dict[int, str] | None = None) -> None:
         tool = self.top.schema
+        self.is_stale = False
+        """Set by a change of structure, after which the nodes must be walked again."""
         self.schemas: list[list[Node]] = []
         """All nodes of the input schema, then those of the output schema if there is one."""
         self.nodes: list[Node] = []
@@ -190,9 +210,9 @@ class Draft:
         self.schemas.append(nodes)
         if self.options.keep:
             self._freeze_kept(nodes)
-        if not _DELICATE.isdisjoint(keywords):
-            self._freeze_delicate(nodes, keywords)
-        self.nodes += [node for node in nodes if node not in self.frozen] if self.frozen else nodes
+        if not _MAY_FREEZE.isdisjoint(keywords):
+            self._freeze_unsafe(nodes, keywords)
+        self.nodes += [node for node in nodes if node not in self.frozen]
 
     def _freeze_kept(self, nodes: list[Node]) -> None:
         globs = kept_parameters(self.name, self.options.keep)
@@ -204,7 +224,7 @@ class Draft:
             kept |= _at_or_below(nodes, frozenset(DEFINITIONS))
         self.frozen |= kept
 
-    def _freeze_delicate(self, nodes: list[Node], keywords: frozenset[str]) -> None:
+    def _freeze_unsafe(self, nodes: list[Node], keywords: frozenset[str]) -> None:
         if not _LINKS.isdisjoint(keywords):
             references = References(nodes)
             self.references.append(references)

@@ -22,46 +22,41 @@ _MAX_ROUNDS = 20
 @work_on_list()
 def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
     """Trim a list of tools. The input is left as it is, and no JSON value in it makes this raise."""
-    failures: list[Failure] = []
-    return outcome(tools, finished(tools, options, failures), failures)
-
-
-def outcome(tools: Sequence[Any], drafts: dict[int, Draft], failures: list[Failure]) -> Trimmed:
-    result = Trimmed(list(tools), [], failures)
-    for index, draft in drafts.items():
-        if draft.changes:
-            result.tools[index] = draft.top.schema
-            result.changes.extend(draft.changes)
-    return result
+    return run_rules(tools, options)[0]
 
 
 @work_on_list()
 def find_templates(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Template]:
     """The templates that `safe` keeps, since they may state a unit. Each phrase suits `Options.filler`."""
-    stamped = stamped_on(list(finished(tools, replace(options, level="safe"), []).values()))
+    _, drafts = run_rules(tools, replace(options, level="safe"))
+    stamped = stamped_on(list(drafts.values()))
     return [stamped.template()] if stamped and not stamped.is_proven else []
 
 
-def finished(tools: Sequence[Any], options: Options, failures: list[Failure]) -> dict[int, Draft]:
-    """The drafts, by their places in the list. A malformed tool has none, nor one that joins `failures`."""
-    drafts = {}
+def run_rules(tools: Sequence[Any], options: Options) -> tuple[Trimmed, dict[int, Draft]]:
+    """Also gives the drafts, by their places in the list. A malformed or failed tool has none."""
+    result, drafts = Trimmed(list(tools), [], []), {}
     for index, tool in enumerate(tools):
         if _well_formed(tool):
             try:
                 drafts[index] = _trimmed_alone(tool, options)
             except Exception as error:
-                failures.append(_failure(tool["name"], error))
+                result.failures.append(_failure(tool["name"], error))
     try:
-        _settle_list(list(drafts.values()), [r for r in _chosen(options.level, options.skip) if r.edit_list])
+        _settle_list(list(drafts.values()), _chosen(options.level, options.skip))
     except Exception as error:
         # By now the tools lean on one another's text, so none can be kept without the rest.
-        failures += [_failure(draft.name, error) for draft in drafts.values()]
-        return {}
-    return drafts
+        result.failures.extend(_failure(draft.name, error) for draft in drafts.values())
+        return result, {}
+    for index, draft in drafts.items():
+        if draft.changes:
+            result.tools[index] = draft.top.schema
+            result.changes.extend(draft.changes)
+    return result, drafts
 
 
 def _trimmed_alone(tool: dict[str, Any], options: Options) -> Draft:
-    """With a second check: a description that would lose many words for good keeps its sections."""
+    """If the tool would lose many words altogether, it is trimmed again with its docstring left whole."""
     draft = _settle(Draft(tool, options))
     # At `compact`, prose about replies may go whatever its words.
     checked = ("docstring", "boilerplate") if options.level == "safe" else ("docstring",)
@@ -113,6 +108,8 @@ def _settle(draft: Draft) -> Draft:
         for name, edit in _plan(options.level, options.skip, draft.keywords & _TRIGGERS):
             draft.rule = name
             edit(draft)
+            if draft.is_stale:
+                draft.refresh()
         if not draft.unsettled or len(draft.changes) == count:
             return draft
     raise LimitError(f"it was still changing after {_MAX_ROUNDS} rounds of the rules")
@@ -122,9 +119,9 @@ def _settle_list(drafts: list[Draft], rules: list[Rule]) -> None:
     for _ in range(_MAX_ROUNDS):
         counts = {draft: len(draft.changes) for draft in drafts}
         for rule in rules:
-            for draft in drafts:
-                draft.rule = rule.name
             if rule.edit_list:
+                for draft in drafts:
+                    draft.rule = rule.name
                 rule.edit_list(drafts)
         changed = [draft for draft, count in counts.items() if len(draft.changes) > count]
         if not changed:

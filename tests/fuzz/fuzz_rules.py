@@ -5,7 +5,8 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["mcp_trim_rules"]):
-    from mcp_trim_rules import RULES, Options, annotate, find_templates, loads
+    from mcp_trim_json import loads
+    from mcp_trim_rules import RULES, Options, annotate, find_templates
     from mcp_trim_rules.audit import audit
     from mcp_trim_rules.schema.walk import ANNOTATIONS, HOLDERS, walk
 

@@ -2,7 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from mcp_trim_rules import Options, dumps, loads, size, trim
+from mcp_trim_json import dumps, loads
+from mcp_trim_rules import Options, size, trim
 from mcp_trim_rules.audit import audit
 
 NUMBERS = ["0.10000000000000001", "1e-7", "1E5", "2.50", "0.5", "-0.0", "1e-999", "1" + "0" * 30]

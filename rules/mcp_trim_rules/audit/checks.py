@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..draft import Draft
-from ..engine import DEFAULTS, finished, outcome
+from ..engine import DEFAULTS, run_rules
 from ..list_cache import work_on_list
-from ..model import ABSENT, Change, Failure, Options, Trimmed
+from ..model import ABSENT, Change, Options, Trimmed
 from ..rules.templates import description_bytes, stamped_on
 from ..schema.walk import LimitError
 from .agreement import agreement
@@ -34,12 +34,10 @@ def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
 @work_on_list()
 def audited(tools: Sequence[Any], options: Options = DEFAULTS) -> Audited:
     """For a caller that wants the trimmed list too, so that the rules run once."""
-    failures: list[Failure] = []
-    drafts = finished(tools, replace(options, level="safe"), failures)
-    trimmed = outcome(tools, drafts, failures)
+    trimmed, drafts = run_rules(tools, replace(options, level="safe"))
     phrase, kept = _kept_template(list(drafts.values()))
     findings = [*envelopes(tools), *descriptions(tools)]
-    for name, reason in failures:
+    for name, reason in trimmed.failures:
         message = f"It was not fully checked, and trimming leaves it as it is: {reason}."
         findings.append(finding("unchecked", name, "/inputSchema", message, "Make the schema simpler."))
     for index, tool in enumerate(tools):

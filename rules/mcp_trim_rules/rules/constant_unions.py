@@ -7,15 +7,12 @@ from ..schema.walk import UNIONS
 
 
 def _edit(draft: Draft) -> None:
-    count = len(draft.changes)
     for node in draft.nodes:
         for keyword in UNIONS:
             if keyword in node.schema and node.parent and (enum := as_enum(node.schema[keyword])):
                 same_type = node.schema.get("type", enum["type"]) == enum["type"]
                 if same_type and "enum" not in node.schema and "$ref" not in node.schema:
                     draft.merge(node, keyword, enum, node.path)
-    if len(draft.changes) > count:
-        draft.refresh()
 
 
 def as_enum(branches: Any) -> dict[str, Any] | None:

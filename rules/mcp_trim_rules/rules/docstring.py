@@ -29,7 +29,7 @@ def _edit(draft: Draft) -> None:
         return
     if mentions(draft.description, ["the above", "as above"]):
         return
-    root = draft.schemas[0][0]
+    root = draft.input_nodes[0]
     lines = draft.description.split("\n")
     sections = parameter_sections(lines, root.schema.get("properties", {}))
     if not sections:
@@ -84,7 +84,7 @@ def _text(entry: Entry, node: Node) -> str:
 
 def _source(text: str, node: Node, draft: Draft) -> str:
     """What else in the tool says what an entry does. Empty if nothing does."""
-    present = str(node.schema.get("description", ""))
+    present = node.description
     if covers(present, text):
         return "the parameter's description"
     if "schema-echo" not in draft.options.skip:

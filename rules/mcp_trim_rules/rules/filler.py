@@ -6,7 +6,7 @@ from ..evidence.filler import filler_evidence
 
 def _edit(draft: Draft) -> None:
     for node in draft.unread():
-        if evidence := filler_evidence(node.schema["description"], node, draft):
+        if evidence := filler_evidence(node.description, node, draft):
             draft.remove(node, "description", evidence)
 
 

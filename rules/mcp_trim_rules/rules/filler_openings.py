@@ -6,7 +6,7 @@ from ..draft import Draft, Rule
 from ..evidence.filler import filler_evidence
 from ..evidence.tool_action import LONGEST
 from ..schema.walk import Node, without_null
-from ..text.sentences import each_with_gap, leans_on_previous
+from ..text.sentences import leans_on_previous, with_gaps
 
 _OPENING = re.compile(rf"([^.。]{{1,{LONGEST}}}+[.。])(?:\s++|(?<=。))(?=[^\W\d_])")
 _MOST_NEIGHBOURS = 200  # Keeps the work linear.
@@ -14,11 +14,11 @@ _MOST_NEIGHBOURS = 200  # Keeps the work linear.
 
 def _edit(draft: Draft) -> None:
     for node in draft.unread():
-        text = node.schema["description"]
+        text = node.description
         match = _OPENING.match(text) if node.keyword == "properties" else None
         if match and (evidence := filler_evidence(match[1], node, draft)):
             rest = text[match.end() :]
-            first, second = (next(each_with_gap(part))[0] for part in (text, rest))
+            first, second = (with_gaps(part)[0][0] for part in (text, rest))
             # What false does is told against what true does.
             is_needed = leans_on_previous(second) or without_null(node.schema).get("type") == "boolean"
             if first == match[1] and not is_needed and not _reads_like_a_neighbour(rest, node):

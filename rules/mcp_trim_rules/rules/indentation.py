@@ -38,7 +38,7 @@ _GAP = re.compile(r"(?<=[a-z][.,]) {3,}+(?=[A-Za-z])")
 
 def _edit(draft: Draft) -> None:
     for node in (draft.top, *draft.unread()):
-        text = node.schema.get("description") or ""
+        text = node.description
         if "\n" in text or "   " in text or text != text.strip():
             draft.describe(node, _tidy(text))
 

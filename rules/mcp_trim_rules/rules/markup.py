@@ -18,7 +18,7 @@ _CLICK_MARK = re.compile(r"(?m)^[ \t]*+\x08\n")
 
 def _edit(draft: Draft) -> None:
     for node in (draft.top, *draft.unread()):
-        text = node.schema.get("description") or ""
+        text = node.description
         if not ("<p>" in text or "](" in text or "\x08" in text) or "```" in text:
             continue
         # Prose that only mentions tags doesn't begin with one.

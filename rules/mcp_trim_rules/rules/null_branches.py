@@ -14,9 +14,9 @@ _CLEARING = re.compile(r"\bNone\b|(?i:\b(?:clear|unset|unassign))")
 def _edit(draft: Draft) -> None:
     if not all(references.understood for references in draft.references):
         return
-    nodes = draft.schemas[0]
-    wary = {node for node in (draft.top, *nodes) if _NULL.search(str(node.schema.get("description", "")))}
-    wary.update(node for node in draft.described() if _CLEARING.search(node.schema["description"]))
+    nodes = draft.input_nodes
+    wary = {node for node in (draft.top, *nodes) if _NULL.search(node.description)}
+    wary.update(node for node in draft.described() if _CLEARING.search(node.description))
     draft.unsettled |= bool(wary)  # That prose may yet be removed.
     if draft.top in wary:
         return
@@ -27,7 +27,7 @@ def _edit(draft: Draft) -> None:
         if isinstance(node.schema.get("required"), list)
         for name in node.schema["required"]
     }
-    count, editable = len(draft.changes), set(draft.loosenable())  # Narrowing is unsafe in the same places.
+    editable = set(draft.loosenable())  # Narrowing is unsafe in the same places.
     for branch in reversed(nodes):
         node = branch.parent
         if branch.keyword != "anyOf" or not node or node not in editable or branch not in editable:
@@ -35,8 +35,6 @@ def _edit(draft: Draft) -> None:
         is_plain = wary.isdisjoint((branch, node, node.parent)) and node.key not in required_somehow
         if is_plain and _is_optional(node) and _can_stand_alone(branch, node, draft):
             draft.merge(node, "anyOf", branch.schema, branch.path)
-    if len(draft.changes) > count:
-        draft.refresh()
 
 
 def _is_optional(node: Node) -> bool:

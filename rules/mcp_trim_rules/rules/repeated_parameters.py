@@ -46,9 +46,9 @@ class _Meaning(NamedTuple):
 
 def _edit(drafts: list[Draft]) -> None:
     names = Counter(draft.name for draft in drafts)
-    owners = {node: draft for draft in drafts for node in draft.schemas[0]}
+    owners = {node: draft for draft in drafts for node in draft.input_nodes}
     for nodes in namesakes(owners):
-        described = [node for node in nodes if isinstance(node.schema.get("description"), str)]
+        described = [node for node in nodes if node.description]
         meanings = {node: _meaning(node, owners[node]) for node in described} if described[1:] else {}
         if len({meaning.words for meaning in meanings.values()}) == len(meanings):
             continue
@@ -79,7 +79,7 @@ def _may_move(text: str) -> bool:
 
 def _meaning(node: Node, draft: Draft) -> _Meaning:
     """In `delete_issue`, "Key or ID of the issue to delete" on `issue_id` means "Key or ID of the issue"."""
-    text = node.schema["description"]
+    text = node.description
     # Beside a bare `name` or `id`, such a clause may be all that says whose it is.
     if (clause := _CLAUSE.search(text, 0, 2 * LONGEST)) and not _is_generic(node):
         noun = singular_words(text[: clause.start()].rpartition(" ")[2])
@@ -94,7 +94,7 @@ def _generalise(home: Node, draft: Draft, meaning: _Meaning) -> bool:
     """Makes a description hold for other tools too, if it can."""
     if meaning.clause and home not in draft.frozen:
         draft.describe(home, meaning.text, ((meaning.clause, "the tool's verb and object"),))
-    return bool(home.schema["description"] == meaning.text)
+    return bool(home.description == meaning.text)
 
 
 def _is_generic(node: Node) -> bool:
@@ -131,13 +131,13 @@ def _point_to_first(meanings: dict[Node, _Meaning], owners: dict[Node, Draft], n
             owners[home] is not draft and node not in draft.frozen and POINTER + draft.name not in targets
         )
         # A name takes more tokens than prose of its length.
-        is_shorter = size(node.schema["description"]) >= size(pointer) * 1.25
+        is_shorter = size(node.description) >= size(pointer) * 1.25
         if is_free and is_shorter and _generalise(home, owners[home], plain[home]):
             _replace(node, draft, pointer, owners[home])
 
 
 def _replace(node: Node, draft: Draft, pointer: str, home: Draft) -> None:
-    draft.describe(node, pointer, ((node.schema["description"], f"the same parameter of {home.name}"),))
+    draft.describe(node, pointer, ((node.description, f"the same parameter of {home.name}"),))
 
 
 RULE = Rule(

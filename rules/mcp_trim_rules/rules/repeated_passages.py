@@ -60,7 +60,7 @@ def _edit(drafts: list[Draft]) -> None:
     nearly_all = max(_SHARE * len(drafts), _FEWEST_TOOLS)
     stamps = {text for text, count in tools_with.items() if count >= nearly_all}
     _say_once({draft.top: draft for draft in drafts}, stamps, names)
-    owners = {node: draft for draft in drafts for node in draft.schemas[0] if "description" in node.schema}
+    owners = {node: draft for draft in drafts for node in draft.input_nodes if "description" in node.schema}
     for nodes in namesakes(owners):
         _say_once({node: owners[node] for node in nodes}, set(), names)
 
@@ -78,7 +78,7 @@ def _say_once(owners: dict[Node, Draft], stamps: set[str], names: Counter[str]) 
         # A pointer leads to its text in one step, so a description that one points at stays whole.
         if not (draft.exempt or node in draft.frozen or POINTER + draft.name in pointers):
             _shorten(node, draft, sentences, places, stamps)
-        if (text := node.schema["description"]) is not texts[node]:
+        if (text := node.description) is not texts[node]:
             sentences = _read(text)
         for number, sentence in enumerate(sentences) if names[draft.name] == 1 else ():
             if sentence.is_prose:

@@ -56,8 +56,8 @@ def _edit(drafts: list[Draft]) -> None:
             draft.describe(draft.top, text, tuple((passage, _SOURCE) for passage in removed))
         for nodes in draft.schemas[1:]:
             for node in nodes:
-                if isinstance(node.schema.get("description"), str) and node not in draft.frozen:
-                    draft.remove(node, "description", ((node.schema["description"], _SOURCE),))
+                if node.description and node not in draft.frozen:
+                    draft.remove_description(node, _SOURCE)
 
 
 def _without_sections(draft: Draft) -> tuple[str, list[str]]:
@@ -122,7 +122,7 @@ def _is_one_remark(text: str) -> bool:
 
 
 def _is_only_about_reply(text: str, draft: Draft) -> bool:
-    parameters = draft.schemas[0][0].schema.get("properties", {})
+    parameters = draft.input_nodes[0].schema.get("properties", {})
     heading, *words = _NAME.findall(text)
     prose = " ".join(text.split("```")[::2])
     if (

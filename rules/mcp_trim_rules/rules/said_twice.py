@@ -18,10 +18,10 @@ def _edit(draft: Draft) -> None:
         _say_summary_once(draft)
     described = draft.described()
     for node in reversed(described):
-        if node.schema["description"] == _text_above(node, draft):
-            draft.remove(node, "description", ((node.schema["description"], "the description above it"),))
+        if node.description == _text_above(node, draft):
+            draft.remove_description(node, "the description above it")
     for nodes in draft.schemas if len(described) > 1 else ():
-        texts = [text for node in nodes if isinstance(text := node.schema.get("description"), str)]
+        texts = [text for node in nodes if (text := node.description)]
         if len(set(texts)) < len(texts):
             _say_fields_once(nodes, draft)
 
@@ -29,10 +29,9 @@ def _edit(draft: Draft) -> None:
 def _say_fields_once(nodes: list[Node], draft: Draft) -> None:
     """A generator writes out a shared type in each place that uses it. That takes several copies to prove."""
     for first, *others in copies(nodes):
-        text = first.schema["description"]
         for node in others:
             if node not in draft.frozen:
-                draft.remove(node, "description", ((text, f"the same field at {first.path}"),))
+                draft.remove_description(node, f"the same field at {first.path}")
 
 
 def _say_summary_once(draft: Draft) -> None:

@@ -48,7 +48,7 @@ _CONDITION = re.compile(r"(?i)\b(?:if|when|unless|otherwise)\b|^(?:for|in|with|o
 
 def _edit(draft: Draft) -> None:
     for node in draft.unread():
-        shorter, evidence = without_echoes(node.schema["description"], node, draft)
+        shorter, evidence = without_echoes(node.description, node, draft)
         if evidence:
             draft.describe(node, shorter, evidence)
 

@@ -4,7 +4,6 @@ from ..draft import Draft, Rule
 from ..evidence.class_names import repeats_names
 from ..schema.references import References
 from ..schema.walk import DEFINITIONS, Node
-from .unused_definitions import remove_definition
 from .wrappers import can_merge
 
 _MAX_DEPTH = 10
@@ -12,14 +11,11 @@ _MAX_DEPTH = 10
 
 
 def _edit(draft: Draft) -> None:
-    count = len(draft.changes)
     for references in draft.references:
         if references.understood and references.root not in draft.frozen:
             for definition, user in _movable(draft, references):
-                remove_definition(draft, references, definition)
+                draft.remove_definition(references.root, definition)
                 draft.merge(user, "$ref", definition.schema, definition.path)
-    if len(draft.changes) > count:
-        draft.refresh()
 
 
 def _movable(draft: Draft, references: References) -> list[tuple[Node, Node]]:

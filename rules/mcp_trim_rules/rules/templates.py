@@ -45,21 +45,21 @@ class Stamped(NamedTuple):
 
 def description_bytes(node: Node) -> int:
     """What removing its description would save."""
-    return size({"description": node.schema["description"]}) - (1 if len(node.schema) > 1 else 2)
+    return size({"description": node.description}) - (1 if len(node.schema) > 1 else 2)
 
 
 def stamped_on(drafts: list[Draft]) -> Stamped | None:
     """The list's template, if it has one."""
-    fields = [(draft, node) for draft in drafts for node in draft.schemas[0] if node.keyword == "properties"]
-    described = [field for field in fields if isinstance(field[1].schema.get("description"), str)]
-    short = [(d, n) for d, n in described if max(len(n.schema["description"]), len(n.name)) <= LONGEST]
+    fields = [(draft, node) for draft in drafts for node in draft.input_nodes if node.keyword == "properties"]
+    described = [(draft, node) for draft, node in fields if node.description]
+    short = [(d, n) for d, n in described if max(len(n.description), len(n.name)) <= LONGEST]
     total = len(fields)
     uses: dict[str, list[tuple[Draft, Node]]] = defaultdict(list)
     for draft, node in short:
         # Each new phrase is a parameter without the template, so most lists are ruled out early.
         if len(uses) > len(short) - _SHARE_OF_ALL * total + 1:
             return None
-        uses[_phrase(node.schema["description"], node.name, draft.name)].append((draft, node))
+        uses[_phrase(node.description, node.name, draft.name)].append((draft, node))
     phrase = max(uses, key=lambda phrase: len(uses[phrase]), default="")
     places = uses[phrase]
     if len(places) < _SHARE_OF_ALL * total or len({node.name for _, node in places}) < _FEWEST_NAMES:
@@ -123,7 +123,7 @@ def _edit(drafts: list[Draft]) -> None:
     is_empty = stamped.is_proven and content_words(_own_words(stamped.phrase)) <= english.TEMPLATE_WORDS
     source = f"the list's template, “{stamped.phrase}”"
     for draft, node in stamped.places[0 if is_empty else 1 :]:
-        draft.remove(node, "description", ((node.schema["description"], source),))
+        draft.remove_description(node, source)
 
 
 RULE = Rule(

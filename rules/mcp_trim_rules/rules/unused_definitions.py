@@ -8,27 +8,15 @@ from ..schema.references import References
 from ..schema.walk import DEFINITIONS, Node
 
 
-def remove_definition(draft: Draft, references: References, definition: Node) -> None:
-    """Remove a definition, and the table of definitions with the last one."""
-    root = references.root
-    if len(root.schema[definition.keyword]) == 1:
-        draft.remove(root, definition.keyword)
-    else:
-        draft.remove_member(root.schema[definition.keyword], definition.key, definition.path)
-
-
 def _edit(draft: Draft) -> None:
-    count = len(draft.changes)
     for references in draft.references:
         if references.understood and references.root not in draft.frozen:
             for definition in _unused(draft, references):
-                remove_definition(draft, references, definition)
+                draft.remove_definition(references.root, definition)
             for keyword in DEFINITIONS:
                 if references.root.schema.get(keyword) == {}:
                     draft.remove(references.root, keyword)
-    if len(draft.changes) > count:
-        draft.refresh()
-        draft.unsettled |= any(references.pinned for references in draft.references)
+        draft.unsettled |= bool(references.pinned)  # The keyword that holds a pointer may yet be removed.
 
 
 def _unused(draft: Draft, references: References) -> list[Node]:
@@ -41,8 +29,8 @@ def _unused(draft: Draft, references: References) -> list[Node]:
     if not unused:
         return []
     # Prose can refer to one too: "a JSON-encoded FilterSpec".
-    prose = [node.schema.get("description") for node, home in references.home.items() if home in used]
-    words = {word for text in [draft.description, *prose] if text for word in re.findall(r"\w+", str(text))}
+    prose = [node.description for node, home in references.home.items() if home in used]
+    words = {word for text in [draft.description, *prose] for word in re.findall(r"\w+", text)}
     wanted = [node for node in unused if node.key in words or node in draft.frozen]
     draft.unsettled |= bool(wanted)
     used = _reach([references.root, *wanted], uses)

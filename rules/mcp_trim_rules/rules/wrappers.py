@@ -28,15 +28,12 @@ def can_merge(node: Node, key: str, body: Any) -> bool:
 def _edit(draft: Draft) -> None:
     if not all(references.understood for references in draft.references):
         return
-    count = len(draft.changes)
     for branch in reversed(draft.nodes):
         node, keyword = branch.parent, branch.keyword
         if keyword not in COMBINERS or branch.key != 0 or not node or node in draft.frozen:
             continue
         if len(node.schema[keyword]) == 1 and can_merge(node, keyword, branch.schema):
             draft.merge(node, keyword, branch.schema, branch.path)
-    if len(draft.changes) > count:
-        draft.refresh()
 
 
 RULE = Rule(

@@ -49,8 +49,8 @@ def copies(nodes: Iterable[Node]) -> Iterator[list[Node]]:
 
 
 def _by_holder(group: list[tuple[Node, Node]]) -> Iterable[list[Node]]:
-    first = group[0][0].schema
-    if _fields(first) or not states_fact(str(first.get("description", ""))):
+    first, _ = group[0]
+    if _fields(first.schema) or not states_fact(first.description):
         return [[node for node, _ in group]]
     parts = defaultdict(list)
     for node, holder in group:
@@ -59,8 +59,8 @@ def _by_holder(group: list[tuple[Node, Node]]) -> Iterable[list[Node]]:
 
 
 def _have_one_description(nodes: list[Node]) -> bool:
-    first = nodes[0].schema.get("description")
-    return isinstance(first, str) and all(node.schema.get("description") == first for node in nodes)
+    first = nodes[0].description
+    return bool(first) and all(node.description == first for node in nodes)
 
 
 def _grouped(nodes: Iterable[Node], step: int) -> list[list[Node]]:

@@ -51,6 +51,12 @@ class Node:
         """The nearest property or definition name at or above this schema."""
 
     @property
+    def description(self) -> str:
+        """Empty if it has none, or one that is not text."""
+        text = self.schema.get("description")
+        return text if isinstance(text, str) else ""
+
+    @property
     def depth(self) -> int:
         return sum(1 for _ in self.lineage()) - 1
 

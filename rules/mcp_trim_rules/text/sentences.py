@@ -1,7 +1,6 @@
 """Finds where the sentences of a description end."""
 
 import re
-from collections.abc import Iterator
 
 _ABBREVIATIONS = "vs ex eg ie cf incl excl approx resp max min nr dr mr mrs st inc al bzw ej".split()
 _LETTER = "[A-Za-z\u0410-\u044f]"  # Latin or Cyrillic.
@@ -42,18 +41,14 @@ def sentences(text: str) -> list[str]:
 
 def with_gaps(text: str) -> list[tuple[str, str]]:
     """Each sentence with the white space after it. Joined, they give `text`."""
-    return list(each_with_gap(text))
-
-
-def each_with_gap(text: str) -> Iterator[tuple[str, str]]:
-    start = 0
+    parts, start = [], 0
     for match in _END_OR_SPAN.finditer(text):
         if match.lastindex:
             end, gap = match.start(match.lastindex), match[match.lastindex]
             if text[end - 1] != "." or gap.count("\n") > 1 or not _is_abbreviation(text, end - 1):
-                yield text[start:end], gap
+                parts.append((text[start:end], gap))
                 start = match.end()
-    yield text[start:], ""
+    return [*parts, (text[start:], "")]
 
 
 def leans_on_previous(sentence: str) -> bool:

@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from mcp_trim_json import size
-
 from ..draft import Draft, Rule
 from ..list_cache import list_cache
 from ..schema.same_name import namesakes
@@ -13,7 +11,7 @@ from ..schema.walk import Node
 from ..text.sentences import leans_on_previous, with_gaps, without_sentences
 from ..text.word_lists import english
 from ..text.wording import is_warning
-from .repeated_parameters import POINTER, has_pointer
+from .repeated_parameters import POINTER, has_pointer, is_shorter
 
 _SHARE = 0.9
 """Of the list's tools. A sentence that nearly all of them have tells none from its neighbours."""
@@ -49,8 +47,7 @@ class _Place(NamedTuple):
     """Where a sentence first stands."""
 
     draft: Draft
-    description: str
-    sentences: list[_Sentence]
+    node: Node
     number: int
 
 
@@ -66,25 +63,22 @@ def _edit(drafts: list[Draft]) -> None:
 
 
 def _say_once(owners: dict[Node, Draft], stamps: set[str], names: Counter[str]) -> None:
-    texts = {node: text for node in owners if isinstance(text := node.schema.get("description"), str)}
-    parts = {node: with_gaps(text) for node, text in texts.items() if "```" not in text}
+    parts = {node: with_gaps(node.description) for node in owners if "```" not in node.description}
     counts = Counter(sentence for each in parts.values() for sentence, _ in each)
-    pointers = set(texts.values())
+    texts = {node.description for node in owners}
     places: dict[str, _Place] = {}
     for node, draft in owners.items():
         if not any(counts[sentence] > 1 for sentence, _ in parts.get(node, ())):
             continue
-        sentences = _read(texts[node])
         # A pointer leads to its text in one step, so a description that one points at stays whole.
-        if not (draft.exempt or node in draft.frozen or POINTER + draft.name in pointers):
-            _shorten(node, draft, sentences, places, stamps)
-        if (text := node.description) is not texts[node]:
-            sentences = _read(text)
-        for number, sentence in enumerate(sentences) if names[draft.name] == 1 else ():
+        if not (draft.exempt or node in draft.frozen or POINTER + draft.name in texts):
+            _shorten(node, draft, places, stamps)
+        for number, sentence in enumerate(_read(node.description)) if names[draft.name] == 1 else ():
             if sentence.is_prose:
-                places.setdefault(sentence.text, _Place(draft, text, sentences, number))
+                places.setdefault(sentence.text, _Place(draft, node, number))
 
 
+@list_cache
 def _read(text: str) -> list[_Sentence]:
     sentences, start, is_layout = [], 0, _LAYOUT_LINE.match(text) is not None
     for sentence, gap in with_gaps(text):
@@ -107,9 +101,8 @@ def _may_move(sentence: str) -> bool:
     return not (forbids or is_warning(sentence) or _RESTRICTION.search(sentence))
 
 
-def _shorten(
-    node: Node, draft: Draft, sentences: list[_Sentence], places: dict[str, _Place], stamps: set[str]
-) -> None:
+def _shorten(node: Node, draft: Draft, places: dict[str, _Place], stamps: set[str]) -> None:
+    sentences = _read(node.description)
     # The first sentence that isn't stamped on all is what the thing is known by.
     own = next((number for number, s in enumerate(sentences) if s.text and s.text not in stamps), None)
     if own is None:
@@ -125,7 +118,7 @@ def _shorten(
     for run in _passages(sentences, shared):
         passage = " ".join(sentences[number].text for number in run)
         pointer = _pointer(passage, shared[run[-1]])
-        if pointer and size(passage) >= 1.25 * size(pointer):
+        if pointer and is_shorter(pointer, passage):
             replacements |= dict.fromkeys(run, "") | {run[0]: pointer}
     if replacements:
         evidence = [(sentences[n].text, f"the same in {earlier[n].draft.name}") for n in sorted(replacements)]
@@ -141,7 +134,7 @@ def _passages(sentences: list[_Sentence], shared: dict[int, _Place]) -> list[lis
     runs: list[list[int]] = []
     for number, place in shared.items():
         before = shared.get(number - 1)
-        follows = before and before.sentences is place.sentences and before.number + 1 == place.number
+        follows = before and before.node is place.node and before.number + 1 == place.number
         # What follows a condition would seem to depend on it.
         if (
             not follows
@@ -156,10 +149,10 @@ def _passages(sentences: list[_Sentence], shared: dict[int, _Place]) -> list[lis
 
 def _pointer(passage: str, end: _Place) -> str:
     """Its first words, and its last unless it ends its paragraph. Empty if those would be unclear."""
-    opening = _opening(passage)
-    if not opening or end.description.count(opening) > 1:
+    opening, sentences = _opening(passage), _read(end.node.description)
+    if not opening or end.node.description.count(opening) > 1:
         return ""
-    if end.number + 1 == len(end.sentences) or "\n\n" in end.sentences[end.number].gap:
+    if end.number + 1 == len(sentences) or "\n\n" in sentences[end.number].gap:
         return f"{opening}… (as in {end.draft.name})."
     closing = _CLOSING.search(passage, max(len(passage) - 60, len(opening)))
     return f"{opening}… {closing[0]} (as in {end.draft.name})." if closing else ""

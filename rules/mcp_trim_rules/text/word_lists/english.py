@@ -157,6 +157,9 @@ IDS = _words("id uuid guid gid sid iid uid arn hash")
 REFERENCES = IDS | _words("name key number slug path url")
 """Ways to say which thing is meant."""
 
+GENERIC_NAMES = REFERENCES | _words("type kind value data input item target status state")
+"""Names that may stand for something else in each tool."""
+
 ATTRIBUTES = _words("""
     name title description summary color status state type content text body priority icon label tag note
     category option setting

@@ -11,6 +11,7 @@ from yarl import URL
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
 
+Headers = CIMultiDict[str] | CIMultiDictProxy[str]
 SILENT = "was silent for longer than read_timeout. Raise or remove that setting"
 
 
@@ -79,28 +80,29 @@ class Link(ABC):
         return UpstreamError(self._problem, status)
 
 
-class Reply(ABC):
-    """A response whose body may still be arriving. Leave its `async with`, or close it."""
+class Reply:
+    """A response with its whole body. A subclass's may still be arriving: use `async with`, or close it."""
 
-    link: Link
-    url: URL  # After any redirect.
-    status: int
-    headers: CIMultiDictProxy[str]
+    def __init__(self, link: Link, status: int, headers: Headers, body: bytes = b"") -> None:
+        self.link, self.status, self.headers = link, status, headers
+        self.url = link.url  # After any redirect.
+        self._body = body
 
-    @abstractmethod
-    def chunks(self) -> AsyncIterator[bytes]:
+    async def chunks(self) -> AsyncIterator[bytes]:
         """The body as it arrives, still compressed if it was sent so. Raises UpstreamError."""
+        if self._body:
+            yield self._body
 
-    @abstractmethod
     def whole_body(self) -> bytes | None:
         """The body, if all of it is here already."""
+        return self._body
 
-    @abstractmethod
     def at_end(self) -> bool:
         """Whether it is known that `chunks` has no more."""
+        return True
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        pass
 
     @property
     def ok(self) -> bool:

@@ -47,6 +47,10 @@ def cause_of(error: BaseException) -> str:
     return next(text for kind, text in _CAUSES.items() if isinstance(error, kind))
 
 
+def _unreachable(link: Link, error: BaseException) -> UpstreamError:
+    return link.failed(cause_of(error), 504 if isinstance(error, TimeoutError) else 502)
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -117,9 +121,9 @@ def address(url: URL) -> str:
 
 
 class HttpReply(Reply):
-    def __init__(self, link: "Remote", response: aiohttp.ClientResponse) -> None:
-        self.link: Remote = link
-        self.url, self.status, self.headers = response.url, response.status, response.headers
+    def __init__(self, link: Link, response: aiohttp.ClientResponse) -> None:
+        super().__init__(link, response.status, response.headers)
+        self.url = response.url
         self._response = response
 
     async def chunks(self) -> AsyncIterator[bytes]:
@@ -131,7 +135,7 @@ class HttpReply(Reply):
             # aiohttp raises before it hands over what did arrive, and has no public way to get that.
             if rest := content._read_nowait(-1):
                 yield rest
-            raise self.link.unreachable(error) from None
+            raise _unreachable(self.link, error) from None
 
     def whole_body(self) -> bytes | None:
         content = self._response.content
@@ -222,7 +226,7 @@ class Remote(Link):
                     timeout=self._stream_timeout if may_idle else self._timeout,
                 )
             except NETWORK_ERRORS as error:
-                raise self.unreachable(error) from None
+                raise _unreachable(self, error) from None
             if reply.status not in REDIRECTS or "Location" not in reply.headers:
                 refused = reply.status in (401, 403, 421) or reply.status >= 500
                 self.answered(f"The upstream answered HTTP {reply.status}." if refused else "")
@@ -232,6 +236,3 @@ class Remote(Link):
             if reply.status == 303:  # The request has run, and this is where its result is.
                 method, body = "GET", b""
         raise self.failed(f"redirected more than {limits.REDIRECTS} times. Use its final address as its URL")
-
-    def unreachable(self, error: BaseException) -> UpstreamError:
-        return self.failed(cause_of(error), 504 if isinstance(error, TimeoutError) else 502)

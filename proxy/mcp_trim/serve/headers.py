@@ -4,9 +4,9 @@ import hashlib
 import re
 from collections.abc import Mapping
 
-from multidict import CIMultiDict, CIMultiDictProxy, istr
+from multidict import CIMultiDict, istr
 
-from mcp_trim.net.link import Reply
+from mcp_trim.net.link import Headers, Reply
 
 _ONE_HOP = tuple(
     map(
@@ -22,7 +22,7 @@ _ROUTING = ("mcp-method", "mcp-name", "mcp-param-")
 _NO_CREDENTIAL = (*_ROUTING, "accept", "content-", "last-event-id", "traceparent", "tracestate", "baggage")
 
 
-def _without(headers: CIMultiDictProxy[str], names: tuple[str, ...]) -> CIMultiDict[str]:
+def _without(headers: Headers, names: tuple[str, ...]) -> CIMultiDict[str]:
     kept = headers.copy()
     if "Connection" in headers:
         names = (*names, *headers["Connection"].replace(",", " ").split())
@@ -31,7 +31,7 @@ def _without(headers: CIMultiDictProxy[str], names: tuple[str, ...]) -> CIMultiD
     return kept
 
 
-def for_upstream(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
+def for_upstream(headers: Headers) -> CIMultiDict[str]:
     return _without(headers, _NOT_FORWARDED)
 
 

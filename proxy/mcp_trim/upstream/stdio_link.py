@@ -17,7 +17,7 @@ from mcp_trim.net.process import GOODBYE_SECONDS, Command
 from mcp_trim.protocol import jsonrpc, revisions, routing_headers
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.upstream import own_client
-from mcp_trim.upstream.stdio_reply import PlainReply, StreamReply
+from mcp_trim.upstream.stdio_reply import json_reply
 from mcp_trim.upstream.stdio_session import ChildSession
 
 _SESSION = "Mcp-Session-Id"
@@ -61,11 +61,8 @@ class StdioLink(Link):
         super().__init__(route, settings, URL("stdio:"), default_name(command.words))
         self.command = command
         self._on_stderr, self._on_problem = on_stderr, on_problem
-        self._sessions: set[ChildSession] = set()  # Until their children have exited.
-        self._by_id: dict[str, ChildSession] = {}
-        self._by_caller: dict[tuple[str, bool], ChildSession] = {}  # With whether it is stateless.
+        self._sessions: list[ChildSession] = []  # Until their children have exited.
         self._greetings = weakref.WeakValueDictionary[tuple[str, bool], asyncio.Lock]()
-        self._need_meta: set[ChildSession] = set()
         self._needs_handshake_until = 0.0
 
     async def request(
@@ -79,22 +76,22 @@ class StdioLink(Link):
                 raise _RefusedError(405, _NO_STREAM)
             session = self._named(headers)
             if method == "GET":
-                return StreamReply(self, session.open_get_stream(), {}, session.close)
+                return session.open_get_stream()
             session.end()
-            return PlainReply(self, 200)
+            return json_reply(self, 200)
         except _RefusedError as refused:
             error = jsonrpc.error_reply(
                 messages[0] if messages else {}, f"mcp-trim: {refused.text}", refused.code
             )
             allowed = {"Allow": "GET, POST, DELETE"} if refused.status == 405 else {}
-            return PlainReply(self, refused.status, jsonrpc.dumps(error), allowed)
+            return json_reply(self, refused.status, jsonrpc.dumps(error), **allowed)
 
     def retire(self) -> None:
-        for session in list(self._sessions):
+        for session in self._sessions:
             session.retire()
 
     async def close(self) -> None:
-        for session in list(self._sessions):
+        for session in self._sessions:
             session.end()
         if ends := [session.process.ended for session in self._sessions]:
             await asyncio.wait(ends, timeout=GOODBYE_SECONDS + 0.2)
@@ -110,18 +107,18 @@ class StdioLink(Link):
             _SESSION not in headers and headers.get(_VERSION, "") >= revisions.STATELESS
         )
         if stateless and jsonrpc.requests(messages):
-            self._check_stateless(headers, first, self._by_caller.get((caller, True)))
-        if first.get("method") == "initialize" and not stateless:
+            self._check_stateless(headers, first, self._of_caller(caller, stateless))
+        if first.get("method") == "initialize" and "id" in first and not stateless:
             return await self._initialize(headers, body, messages, caller)
         if _SESSION in headers and not stateless:
             session = self._named(headers)
         elif jsonrpc.requests(messages):
             session = await self._greeted(caller, first, stateless)
-        elif found := self._by_caller.get((caller, stateless)):
+        elif found := self._of_caller(caller, stateless):
             session = found
         else:
-            return PlainReply(self, 202)
-        return await self._exchange(session, headers, body, messages, stateless=stateless)
+            return json_reply(self, 202)
+        return await session.post(body, messages, headers)
 
     @staticmethod
     def _check_stateless(headers: CIMultiDict[str], request: Message, session: ChildSession | None) -> None:
@@ -136,39 +133,41 @@ class StdioLink(Link):
                 text = f"The {name} header is missing, or differs from the body."
                 raise _RefusedError(400, text, revisions.HEADER_MISMATCH)
 
+    def _running(self) -> list[ChildSession]:
+        return [session for session in self._sessions if not session.closed]
+
+    def _of_caller(self, caller: str, stateless: bool) -> ChildSession | None:
+        return next((session for session in self._running() if session.owner == (caller, stateless)), None)
+
     def _named(self, headers: CIMultiDict[str]) -> ChildSession:
-        session = self._by_id.get(headers[_SESSION])
-        if not session or session.closed:
+        session = next((session for session in self._running() if session.id == headers[_SESSION]), None)
+        if not session:
             raise _RefusedError(404, "This session has ended. Connect again.")
         if headers.get(_VERSION, session.revision) not in (session.revision, *revisions.WITH_HANDSHAKE):
             raise _RefusedError(400, f"The {_VERSION} header names no revision that this session speaks.")
-        # Its client uses the id, so a later request that has none is someone else's.
-        if self._by_caller.get(key := (session.caller, False)) is session:
-            del self._by_caller[key]
+        session.owner = None  # Its client uses the id, so a later request that has none is someone else's.
         return session
 
     async def _initialize(
         self, headers: CIMultiDict[str], body: bytes, messages: list[Message], caller: str
     ) -> Reply:
         session = self._start()
-        session.id, session.caller = os.urandom(16).hex(), caller
-        self._by_id[session.id] = self._by_caller[caller, False] = session
+        session.id, session.owner = os.urandom(16).hex(), (caller, False)
         try:
-            reply = await self._exchange(session, headers, body, messages, opening=True)
+            reply = await session.post(body, messages, headers)
         except BaseException:
             session.end()
             raise
-        if _SESSION not in reply.headers:
-            session.end()
+        if not session.closed:
+            reply.headers = CIMultiDict(reply.headers, **{_SESSION: session.id})
         return reply
 
     async def _greeted(self, caller: str, request: Message, stateless: bool) -> ChildSession:
         """The child of a caller that has no session id."""
-        key = caller, stateless
-        async with self._greetings.setdefault(key, asyncio.Lock()):
-            if key not in self._by_caller or self._by_caller[key].closed:
-                self._by_caller[key] = await self._start_for(request, stateless)
-            return self._by_caller[key]
+        async with self._greetings.setdefault((caller, stateless), asyncio.Lock()):
+            session = self._of_caller(caller, stateless) or await self._start_for(request, stateless)
+            session.owner = caller, stateless
+            return session
 
     async def _start_for(self, request: Message, stateless: bool) -> ChildSession:
         """A server that needs a handshake gets ours, unless the client is asking whether to send its own."""
@@ -184,10 +183,7 @@ class StdioLink(Link):
                 raise use_handshake
             if session.closed:  # Some servers exit on any first request but `initialize`.
                 session = self._start()
-            if "error" in await session.ask("initialize", own_client.GREETING):
-                self._need_meta.add(session)
-            else:
-                session.notify("notifications/initialized")
+            await session.shake_hands()
         except BaseException:
             session.end()
             raise
@@ -206,8 +202,8 @@ class StdioLink(Link):
         return False
 
     def _start(self) -> ChildSession:
-        running = [session for session in self._sessions if not session.closed]
-        idle = sorted((s for s in running if s.idle_since), key=lambda session: session.idle_since or 0)
+        running = self._running()
+        idle = sorted((each for each in running if each.idle_since), key=lambda each: each.idle_since or 0)
         excess = len(running) + 1 - self.settings.max_children
         if excess > len(idle):
             fix = "Close a client, or raise max_children"
@@ -220,71 +216,6 @@ class StdioLink(Link):
             session = ChildSession(self, self.command, self._on_stderr, self._on_problem)
         except UserError as error:
             raise self.failed(f"is not running. {error.message.removesuffix('.')}") from None
-        self._sessions.add(session)
-        session.process.ended.add_done_callback(lambda _ended: self._forget(session))
+        self._sessions.append(session)
+        session.process.ended.add_done_callback(lambda _ended: self._sessions.remove(session))
         return session
-
-    def _forget(self, session: ChildSession) -> None:
-        self._sessions.remove(session)
-        self._need_meta.discard(session)
-        self._by_id.pop(session.id, None)
-        self._by_caller = {key: other for key, other in self._by_caller.items() if other is not session}
-
-    def _lines(
-        self, session: ChildSession, body: bytes, messages: list[Message]
-    ) -> list[tuple[Message, bytes]]:
-        """One message a line, since few stdio servers take a batch."""
-        if body.startswith(b"{") and session not in self._need_meta:
-            return [(messages[0], body.replace(b"\r", b" ").replace(b"\n", b" "))]
-        exact = jsonrpc.loads(body)
-        messages = [
-            item for item in (exact if isinstance(exact, list) else [exact]) if isinstance(item, dict)
-        ]
-        for _, request in jsonrpc.requests(messages) if session in self._need_meta else ():
-            params = request.setdefault("params", {})
-            if isinstance(params, dict) and isinstance(meta := params.get("_meta", {}), dict):
-                params["_meta"] = own_client.STATELESS_META | meta
-        return [(message, jsonrpc.dumps(message)) for message in messages]
-
-    async def _exchange(
-        self,
-        session: ChildSession,
-        headers: CIMultiDict[str],
-        body: bytes,
-        messages: list[Message],
-        *,
-        stateless: bool = False,
-        opening: bool = False,
-    ) -> Reply:
-        """Answers in JSON, unless the server has more to say first, or is slow."""
-        body = body.strip()
-        outbox = session.open(accepts_events="text/event-stream" in headers.get("Accept", ""))
-        slow = asyncio.get_running_loop().call_later(self.settings.keepalive_seconds, outbox.start_streaming)
-        try:
-            for message, line in self._lines(session, body, messages):
-                session.send(message, line, outbox)
-            awaited = outbox.unanswered
-            while outbox.unanswered and not outbox.streaming:
-                await outbox.changed()
-        except BaseException:
-            session.close(outbox)
-            raise
-        finally:
-            slow.cancel()
-        was_cancelled = not outbox.lines  # Only a stream may end with no reply.
-        prefers_events = _SESSION in headers and headers.get("Accept", "").startswith("text/event-stream")
-        if awaited and (was_cancelled or prefers_events):
-            outbox.start_streaming()
-        named = {_SESSION: session.id} if opening and not outbox.error else {}
-        if outbox.streaming:
-            return StreamReply(self, outbox, named, session.close)
-        replies = outbox.take()
-        session.close(outbox)
-        if body.startswith(b"[") and replies:
-            return PlainReply(self, 200, jsonrpc.array_of(replies), named)
-        if outbox.failure and outbox.failure.status == 404:  # Its own client ended it.
-            return PlainReply(self, 404, replies[0])
-        if outbox.failure:
-            raise outbox.failure.copy()
-        status = revisions.http_status(outbox.error) if stateless else 200
-        return PlainReply(self, status, replies[0], named) if replies else PlainReply(self, 202)

@@ -3,15 +3,15 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from mcp_trim.base import limits
-from mcp_trim.net.link import SILENT, Link, UpstreamError
+from mcp_trim.net.link import SILENT, Link, Reply, UpstreamError
 from mcp_trim.net.process import GOODBYE_SECONDS, Command, Process
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
-from mcp_trim.protocol.revisions import SUBSCRIPTION_ID
-from mcp_trim.upstream import own_client
+from mcp_trim.protocol.revisions import SUBSCRIPTION_ID, is_stateless
+from mcp_trim.upstream import own_client, stdio_lines
 from mcp_trim.upstream.stdio_reply import Outbox
 from mcp_trim.upstream.stdio_requests import Request, Requests
 
@@ -31,8 +31,10 @@ class ChildSession:
         on_problem: Callable[[str], None],
     ) -> None:
         """Raises UserError if the command can't start."""
-        self.id = ""  # Its Mcp-Session-Id, if its client sent `initialize`.
-        self.caller = self.revision = ""
+        self.id: str | None = None  # Its Mcp-Session-Id, if its client sent `initialize`.
+        # The caller that reaches it without an id, and whether that one is stateless.
+        self.owner: tuple[str, bool] | None = None
+        self.revision = ""
         self.idle_since: float | None = time.monotonic()
         self.closed: UpstreamError | None = None  # Why it takes no more requests.
         self.header_schemas: dict[str, object] = {}  # Of the listed tools that have an `x-mcp-header`.
@@ -47,7 +49,7 @@ class ChildSession:
         self._requests = Requests()
         self._backlog: deque[bytes] = deque()  # For a client that has no stream open just now.
         self._backlog_bytes = 0
-        self._has_answered = self._retiring = False
+        self._has_answered = self._retiring = self._needs_meta = False
         self._stray_lines = 0  # Since its last message.
         self._stray_reported = False
         self._idle_timer = self._loop.call_later(link.settings.idle_seconds, self._end_if_idle)
@@ -55,31 +57,55 @@ class ChildSession:
 
     # The client's side.
 
-    def open(self, *, accepts_events: bool) -> Outbox:
+    async def post(self, body: bytes, messages: list[Message], headers: Mapping[str, str]) -> Reply:
+        """Raises UpstreamError."""
+        accept = headers.get("Accept", "")
+        prefers_events = "Mcp-Session-Id" in headers and accept.startswith("text/event-stream")
+        outbox = self._open_outbox(accepts_events="text/event-stream" in accept)
+        try:
+            for message, line in stdio_lines.for_server(body, messages, add_meta=self._needs_meta):
+                self._send(message, line, outbox)
+            await outbox.wait(prefers_events=prefers_events)
+        except BaseException:
+            outbox.close()
+            raise
+        return outbox.response(batch=jsonrpc.is_batch(body), stateless=is_stateless(messages[0]))
+
+    def open_get_stream(self) -> Reply:
+        outbox = self._open_outbox(accepts_events=True)
+        outbox.unanswered += 1  # Until the session ends.
+        self._get_streams.append(outbox)
+        self._send_backlog(outbox)
+        return outbox
+
+    async def ask(self, method: str, params: Message) -> Message:
+        """A request of our own. Returns the reply, or raises UpstreamError."""
+        request = jsonrpc.notification(method, params) | {"id": next(self._requests.spare_ids)}
+        reply = await self.post(jsonrpc.dumps(request), [request], {})
+        return stdio_lines.from_server(reply.whole_body() or b"")[0][0]
+
+    async def shake_hands(self) -> None:
+        """For a client that doesn't. A server that refuses is taken to speak only 2026-07-28."""
+        self._needs_meta = "error" in await self.ask("initialize", own_client.GREETING)
+        if not self._needs_meta:
+            self._write(jsonrpc.notification("notifications/initialized"))
+
+    def _open_outbox(self, *, accepts_events: bool) -> Outbox:
         """For one HTTP request. The session is not idle until it is closed."""
         if self.closed:
             raise self.closed.copy()
-        outbox = Outbox(self.process, accepts_events=accepts_events)
+        outbox = Outbox(self._link, self.process, self._outbox_closed, accepts_events=accepts_events)
         self._open.add(outbox)
         self.idle_since = None
         if seconds := self._link.settings.read_timeout:
             self._loop.call_later(seconds, self._fail_if_silent, outbox, seconds)
         return outbox
 
-    def open_get_stream(self) -> Outbox:
-        outbox = self.open(accepts_events=True)
-        outbox.unanswered += 1  # Until the session ends.
-        outbox.start_streaming()
-        self._get_streams.append(outbox)
-        self._send_backlog(outbox)
-        return outbox
-
-    def close(self, outbox: Outbox) -> None:
+    def _outbox_closed(self, outbox: Outbox) -> None:
         """The HTTP request is over, or its client has left."""
         if outbox not in self._open:
             return
         self._open.remove(outbox)
-        outbox.take()
         if outbox in self._get_streams:
             self._get_streams.remove(outbox)
         for request in self._requests.waiting(outbox) if outbox.unanswered else ():
@@ -91,7 +117,7 @@ class ChildSession:
         if self._retiring:
             self.retire()
 
-    def send(self, message: Message, line: bytes, outbox: Outbox) -> None:
+    def _send(self, message: Message, line: bytes, outbox: Outbox) -> None:
         """`line` is the message as the client wrote it."""
         if self.process.unwritten > limits.REQUEST_BYTES:
             raise self._link.failed("does not read its input. The request was not sent", 503)
@@ -107,23 +133,6 @@ class ChildSession:
         if line:
             self.process.send(line + b"\n")
 
-    async def ask(self, method: str, params: Message) -> Message:
-        """A request of our own. Returns the reply, or raises UpstreamError."""
-        request = {"jsonrpc": "2.0", "id": next(self._requests.spare_ids), "method": method, "params": params}
-        outbox = self.open(accepts_events=False)
-        try:
-            self.send(request, jsonrpc.dumps(request), outbox)
-            while outbox.unanswered:
-                await outbox.changed()
-            if outbox.failure:
-                raise outbox.failure.copy()
-            return _parsed(outbox.lines[0])[0]
-        finally:
-            self.close(outbox)
-
-    def notify(self, method: str) -> None:
-        self._write(jsonrpc.notification(method))
-
     def _write(self, message: Message) -> None:
         self.process.send(jsonrpc.dumps(message) + b"\n")
 
@@ -132,17 +141,12 @@ class ChildSession:
     def _from_child(self, line: bytes) -> None:
         if self.closed or not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
             return
-        messages = [message for message in _parsed(line) if _is_jsonrpc(message)]
-        if not messages:
-            self._drop_stray_line()
-            return
-        self._stray_lines = 0
-        if line.startswith(b"["):
-            for message in jsonrpc.loads(line.decode(errors="replace")):
-                if _is_jsonrpc(message):
-                    self._route(message, jsonrpc.dumps(message))
+        if messages := stdio_lines.from_server(line):
+            self._stray_lines = 0
+            for message, its_line in messages:
+                self._route(message, its_line)
         else:
-            self._route(messages[0], line)
+            self._drop_stray_line()
 
     @property
     def _shows_stderr(self) -> bool:
@@ -166,8 +170,7 @@ class ChildSession:
         elif method == "notifications/progress" and not self.id:
             pass  # Its request is over. Only a session with an id can have a task that outlives that.
         elif outbox := self._stream_for(message):
-            outbox.start_streaming()
-            outbox.put(line)
+            outbox.put_event(line)
         elif "id" in message and (method == "ping" or not self.id):
             self._write(own_client.answer(message))
         elif self.id:
@@ -182,22 +185,21 @@ class ChildSession:
             return
         self._has_answered = True
         self._link.answered()
-        if request.method == "initialize":
+        request.outbox.error = reply.get("error")
+        request.outbox.settle(request.for_client(line))
+        if request.method == "initialize" and self.id and not self.revision:
             self.revision = str(member(reply, "result", "protocolVersion"))
+            if reply.get("error"):
+                self.end()
         elif request.method == "tools/list" and request.stateless and b"x-mcp-header" in line:
             tools = member(reply, "result", "tools")
             for tool in tools if isinstance(tools, list) else ():
                 self.header_schemas[str(member(tool, "name"))] = member(tool, "inputSchema")
-        request.outbox.error = reply.get("error")
-        request.outbox.settle(request.for_client(line))
 
     @staticmethod
     def _to_stream_of(request: Request | None, line: bytes) -> None:
         if request and request.outbox:
-            request.outbox.last_heard = time.monotonic()
-            if request.outbox.accepts_events:
-                request.outbox.start_streaming()
-                request.outbox.put(request.for_client(line))
+            request.outbox.put_event(request.for_client(line))
 
     def _stream_for(self, message: Message) -> Outbox | None:
         """For a question, a log line or news of a change, none of which names a request."""
@@ -290,18 +292,3 @@ class ChildSession:
             outbox.settle(None)
         self._backlog.clear()
         self.process.stop(patience)
-
-
-def _parsed(line: bytes) -> list[Message]:
-    """Most clients accept a byte that is not UTF-8, so it doesn't make a message stray text."""
-    if not line.startswith((b"{", b"[")):
-        return []
-    return jsonrpc.messages(line) or jsonrpc.messages(line.decode(errors="replace").encode())
-
-
-def _is_jsonrpc(message: object) -> bool:
-    """A log line in JSON is not."""
-    if not isinstance(message, dict):
-        return False
-    is_reply = "id" in message and ("result" in message or "error" in message)
-    return is_reply or ("method" in message and "jsonrpc" in message)

@@ -143,6 +143,19 @@ def test_a_save_while_the_new_file_is_drafted_is_never_lost(settings, monkeypatc
     assert list(file.servers) == ["git", *saved]
 
 
+def test_a_save_of_the_config_while_it_is_drafted_is_never_lost(settings, monkeypatch, config_file):
+    file, real = settings({"git": GIT}, "claude-code"), files.draft
+
+    def draft(path, *arguments):
+        config_file.write_text(CONFIG)
+        return real(path, *arguments)
+
+    monkeypatch.setattr(files, "draft", draft)
+    with pytest.raises(UserError, match="nothing was changed"):
+        installer.install("claude-code", file.path, Config())
+    assert (config_file.read_text(), file.servers) == (CONFIG, {"git": GIT})
+
+
 @pytest.mark.parametrize("failing", range(4))
 def test_a_full_disk_at_any_file_changes_none(settings, monkeypatch, tmp_path, config_file, failing):
     file, room = settings({"git": GIT}, "claude-code"), iter(range(failing))

@@ -1,11 +1,10 @@
 """What `install` adds to our config, and what `uninstall` takes out again. The journal lists both."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.editor import Editor
-from mcp_trim.config.edits import Edit, Keys
+from mcp_trim.config.edits import Edit, Keys, as_text, value_at
 from mcp_trim.config.file import Config
 from mcp_trim.install.journal import Journal
 from mcp_trim.install.route_check import Candidate
@@ -15,107 +14,83 @@ _CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "c
 _FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 
 
-class Additions:
-    def __init__(self, config: Config, record: Journal) -> None:
-        self.path = str(config.path.resolve())
-        self.added: list[str] = []  # The new upstreams.
-        self._given, self._record = config.given, record
-        self._in_use: set[str] = set()
-        self._edits: list[Edit] = []
+def add_upstreams(editor: Editor, record: Journal, config: Config, routed: Sequence[Candidate]) -> list[str]:
+    """Returns the names of the new ones. `config` is as it was before the checks, which take a while."""
+    before, now = (given.get("upstreams", {}) for given in (config.given, editor.checked()))
+    for name in (candidate.upstream.name for candidate in routed):
+        if any(now.get(name, {}).get(key) != before.get(name, {}).get(key) for key in _CONNECTION_KEYS):
+            raise UserError(f"{editor.path}: {name} was edited just now. Run the command again.")
 
-    def provide_upstream(self, candidate: Candidate) -> None:
-        """Adds the candidate's upstream, unless the config has it."""
-        name, connection = candidate.upstream.name, candidate.connection()
-        self._in_use.add(name)
-        if not candidate.upstream.is_new or name in self.added:
-            return
-        self.added.append(name)
-        given, written = self._given.get("upstreams", {}), self._record.upstreams.setdefault(self.path, {})
-        if name in given:
-            values = {
-                ("url",): connection["url"],
-                ("transport",): connection.get("transport"),
-                ("oauth", "account"): candidate.upstream.account,
-            }
-            for keys, value in values.items():
-                self._edits.append(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
-            has_settings = name not in written
+    remove_trials(editor)
+    path = str(editor.path.resolve())
+    whole, extended = record.upstreams.setdefault(path, {}), record.extended.setdefault(path, {})
+    new = {candidate.upstream.name: candidate for candidate in routed if candidate.upstream.is_new}
+    for name, candidate in new.items():
+        connection = candidate.connection()
+        if name in now:
+            for keys in ("url",), ("transport",), ("oauth", "account"):
+                value = value_at(connection, keys)
+                editor.apply(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
+            has_settings = name not in whole
         else:
-            earlier = given.get(candidate.upstream.settings_from, {})
+            earlier = now.get(candidate.upstream.settings_from, {})
             kept = {key: value for key, value in earlier.items() if key not in _CONNECTION_KEYS}
-            self._edits.append(Edit(("upstreams", name), "set", connection | kept))
+            editor.set(("upstreams", name), connection | kept)
             has_settings = bool(kept)
         # From an upstream with the user's settings, `uninstall` takes only the connection.
-        (self._record.extended.setdefault(self.path, {}) if has_settings else written)[name] = connection
-
-    def keep_on_safe(self, client: str) -> bool:
-        """False if the user has set these keys, or has taken ours out."""
-        present = self._given.get("clients", {}).get(client, {})
-        missing = {key: value for key, value in _FOR_OWN_SEARCH.items() if key not in present}
-        written = self._record.clients.setdefault(self.path, {})
-        if not missing or client in written:
-            return False
-        written[client] = missing
-        self._edits += [Edit(("clients", client, key), "set", value) for key, value in missing.items()]
-        return True
-
-    def apply(self, editor: Editor) -> None:
-        """To the config as it is now, which the user may have edited during the checks."""
-        before, now = (given.get("upstreams", {}) for given in (self._given, editor.checked()))
-        for name in self._in_use:
-            if any(now.get(name, {}).get(key) != before.get(name, {}).get(key) for key in _CONNECTION_KEYS):
-                raise UserError(f"{editor.path}: {name} was edited just now. Run the command again.")
-        remove_trials(editor)
-        for edit in self._edits:
-            editor.apply(edit)
+        (extended if has_settings else whole)[name] = connection
+    return list(new)
 
 
-def _leaves(written: dict[str, Any], keys: Keys) -> dict[Keys, str]:
-    """Each value under its path of keys, as the editor reads it."""
-    leaves: dict[Keys, str] = {}
-    for key, value in written.items():
-        text = str(value).lower() if isinstance(value, bool) else str(value)
-        leaves |= _leaves(value, (*keys, key)) if isinstance(value, dict) else {(*keys, key): text}
-    return leaves
+def keep_on_safe(editor: Editor, record: Journal, client: str) -> bool:
+    """False if the user has set these keys, or has taken ours out."""
+    present = editor.checked().get("clients", {}).get(client, {})
+    missing = {key: value for key, value in _FOR_OWN_SEARCH.items() if key not in present}
+    written = record.clients.setdefault(str(editor.path.resolve()), {})
+    if not missing or client in written:
+        return False
+    written[client] = missing
+    for key, value in missing.items():
+        editor.set(("clients", client, key), value)
+    return True
 
 
-class Removals:
-    """What no entry needs any more in one config file. Whatever the user has edited stays."""
+def _unset_unless_edited(editor: Editor, keys: Keys, written: object) -> None:
+    if isinstance(written, dict):
+        for key, value in written.items():
+            _unset_unless_edited(editor, (*keys, key), value)
+    elif editor.get(keys) == as_text(written):
+        editor.unset(keys)
 
-    def __init__(self, path: str, record: Journal, client: str) -> None:
-        """Takes it out of the journal. If the file can't be changed, raises UserError instead."""
-        editor = Editor(Path(path))
-        used = {change.name for change in record.every_change() if change.config == path}
-        upstreams, extended, clients = (
-            part.get(path, {}) for part in (record.upstreams, record.extended, record.clients)
-        )
-        self._unwanted: dict[Keys, object] = {}  # With the values that we wrote.
-        self.removed: list[str] = []
-        self.edited: list[str] = []
-        for name in [name for name in upstreams if name not in used]:
-            keys = ("upstreams", name)
-            if editor.get(keys) == upstreams[name] and not editor.has_comment(keys):
-                self._unwanted[keys] = upstreams[name]
-                self.removed.append(name)
-            elif editor.get(keys) is not None:
-                self.edited.append(name)
-        for name in extended.keys() - used:
-            self._unwanted |= _leaves(extended[name], ("upstreams", name))
-        client_is_gone = all(change.client != client for change in record.every_change())
-        if client_is_gone:
-            self._unwanted |= _leaves(clients.get(client, {}), ("clients", client))
 
-        self.apply(editor)
-        if editor.changed:
-            editor.pending()  # Raises now, while the rest can still go ahead without this file.
-        for written in (upstreams, extended):
-            for name in written.keys() - used:
-                del written[name]
-        if client_is_gone:
-            clients.pop(client, None)
+def remove_unused(editor: Editor, record: Journal, client: str) -> list[str]:
+    """Takes out what no entry needs any more, unless the user has edited it. Returns the report's notes.
 
-    def apply(self, editor: Editor) -> None:
-        remove_trials(editor)
-        for keys, value in self._unwanted.items():
-            if editor.get(keys) == value:
-                editor.unset(keys)
+    If the file can't be changed, it raises UserError and leaves the journal as it is.
+    """
+    remove_trials(editor)
+    path = str(editor.path)
+    whole, extended = record.upstreams.get(path, {}), record.extended.get(path, {})
+    used = {change.name for change in record.every_change() if change.config == path}
+    client_is_gone = all(change.client != client for change in record.every_change())
+    removed, edited = [], []
+    for name in [name for name in whole if name not in used]:
+        keys = ("upstreams", name)
+        if editor.get(keys) == whole[name] and not editor.has_comment(keys):
+            editor.unset(keys)
+            removed.append(name)
+        elif editor.get(keys) is not None:
+            edited.append(name)
+    for name in extended.keys() - used:
+        _unset_unless_edited(editor, ("upstreams", name), extended[name])
+    if client_is_gone:
+        _unset_unless_edited(editor, ("clients", client), record.clients.get(path, {}).get(client, {}))
+    if editor.changed:
+        editor.pending()  # Raises now, while the rest can still go ahead without this file.
+
+    record.upstreams[path] = {name: whole[name] for name in whole if name in used}
+    record.extended[path] = {name: extended[name] for name in extended if name in used}
+    if client_is_gone:
+        record.clients.get(path, {}).pop(client, None)
+    said = {"removed": removed, "kept, since they were edited": edited}
+    return [f"{path}: upstreams {fate}: {', '.join(names)}" for fate, names in said.items() if names]

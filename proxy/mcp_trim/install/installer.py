@@ -6,10 +6,10 @@ from pathlib import Path
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_to_run, counted
+from mcp_trim.config.editor import Editor, editing
 from mcp_trim.config.file import Config
-from mcp_trim.install import approvals, autostart, journal, route_check, routing, wrapping
+from mcp_trim.install import approvals, autostart, config_changes, journal, route_check, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
-from mcp_trim.install.config_changes import Additions
 from mcp_trim.install.entry import Entry, Place
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import Names, fingerprint, made_by
@@ -30,8 +30,8 @@ class _Installation:
         self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
         self.proxy = RunningProxy(proxy_url(config, proxy), config)
         self.names = Names(config, record, outcome.files, self.proxy.url)
-        self.additions = Additions(config, record)
-        self.logins: list[str] = []  # The upstreams that the user must sign in to.
+        self.config_path = str(config.path.resolve())
+        self.accepted: list[Candidate] = []  # The URL entries that need an upstream.
         self.waits_for_proxy = False  # Whether an entry was left alone since none answered.
 
     def command(self, *words: str) -> str:
@@ -81,14 +81,12 @@ class _Installation:
         provisional = Names(self.config, self.record, self.outcome.files, self.proxy.url)
         for entry in entries if move_here and not problem else ():
             change = self._own_change(entry)
-            if (
-                change
-                and change.config == self.additions.path
-                and change.route != self.proxy.route(change.name)
-            ):
+            if change and change.config == self.config_path and change.route != self.proxy.route(change.name):
                 routing.unroute(entry, change)
         candidates = [
-            Candidate(entry, provisional.for_url(entry), _SKIPPED if entry.place in self.skip else "")
+            Candidate(
+                entry, entry.url, provisional.for_url(entry), _SKIPPED if entry.place in self.skip else ""
+            )
             for entry in filter(self._can_install, entries)
         ]
         await route_check.try_directly(candidates, self.config)
@@ -108,28 +106,31 @@ class _Installation:
         """It gets its upstream, and is routed there unless it needs a login first."""
         entry, upstream = candidate.entry, candidate.upstream
         change = self._change("awaits login", entry, upstream.name)
-        change.config, change.account = self.additions.path, upstream.account
-        self.additions.provide_upstream(candidate)
+        change.config, change.account = self.config_path, upstream.account
+        self.accepted.append(candidate)
         if candidate.transport:
             change.kind, change.route = "routed", self.proxy.route(upstream.name)
             routing.route(entry, change, candidate.transport, self.proxy.token)
         else:
             login = self.command("login", upstream.name)
             entry.leave(f"it needs a sign-in. Run {login}, then this command again.")
-            self.logins.append(upstream.name)
             if self._own_change(entry):  # It stays routed to another proxy, and `uninstall` must know.
                 return
         self.record.note(entry.real_path, change)
 
-    def protect_own_search(self) -> None:
-        client = self.outcome.client
-        self.outcome.notes.append(
-            f"{client.title} searches its tools itself, and loads a definition only when the model needs it. "
-            "So trimming saves it little and `brief` nothing, and `compact` and `on_demand` harm it."
-        )
-        if self.additions.keep_on_safe(client.name):
-            kept = f"`clients.{client.name}` keeps it on `safe`, without `on_demand`."
-            self.outcome.notes.append(f"{self.config.path}: {kept}")
+    def edit_config(self, editor: Editor) -> None:
+        client, notes = self.outcome.client, self.outcome.notes
+        if added := config_changes.add_upstreams(editor, self.record, self.config, self.accepted):
+            notes.append(f"{editor.path}: upstreams added: {', '.join(added)}")
+        if KNOWN_CLIENTS[client.name].searches_tools and self.installed():
+            notes.append(
+                f"{client.title} searches its tools itself, and loads a definition only when the model needs "
+                "it. So trimming saves it little and `brief` nothing, and `compact` and `on_demand` harm it."
+            )
+            if config_changes.keep_on_safe(editor, self.record, client.name):
+                notes.append(
+                    f"{editor.path}: `clients.{client.name}` keeps it on `safe`, without `on_demand`."
+                )
 
     def next_steps(self, again: list[str]) -> list[str]:
         """`again` has the words that name the client, its file and the proxy."""
@@ -143,8 +144,9 @@ class _Installation:
             steps.append(f"Start the proxy: {start}")
         elif routed and not autostart.for_this_system().is_on():
             steps.append(f"Routed URLs work only while the proxy runs. To start it at login: {at_login}")
-        steps += [f"Sign in: {self.command('login', name)}" for name in dict.fromkeys(self.logins)]
-        if self.logins or self.waits_for_proxy:
+        logins = dict.fromkeys(each.upstream.name for each in self.accepted if each.needs_login)
+        steps += [f"Sign in: {self.command('login', name)}" for name in logins]
+        if logins or self.waits_for_proxy:
             steps.append(f"Route the rest: {self.command('install', *again)}")
         if self.outcome.changed:
             steps.append(f"Restart {self.outcome.client.title}, or reload its MCP servers.")
@@ -180,16 +182,12 @@ def install(
                 entry.leave(reason)
         if remote := [entry for entry in outcome.entries if not entry.runs_command]:
             asyncio.run(run.route(remote, move_here=bool(proxy)))
-        if added := run.additions.added:
-            outcome.notes.append(f"{config.path}: upstreams added: {', '.join(added)}")
-
-        installed = run.installed()
-        for entry, name in installed.items():
+        for entry, name in run.installed().items():
             approvals.approve(entry, (approve or {}).get(name, ()), record)
-        if installed and KNOWN_CLIENTS[client.name].searches_tools:
-            run.protect_own_search()
-        outcome.config_edits[config.path] = run.additions.apply
-        outcome.commit(record)
+        with editing(config.path, dry_run=dry_run):  # Only for its lock.
+            editor = Editor(config.path)
+            run.edit_config(editor)
+            outcome.commit(record, [editor])
 
     again = [client.name, *(["--settings", str(settings)] if settings else [])]
     outcome.next_steps = run.next_steps(again + (["--proxy", str(run.proxy.url)] if proxy else []))

@@ -28,6 +28,7 @@ class Candidate:
     """An entry that is to be routed, and what the checks have found."""
 
     entry: Entry
+    url: str  # Of its server.
     upstream: Upstream
     problem: str = ""  # Why it can't be routed.
     needs_login: bool = False
@@ -35,8 +36,8 @@ class Candidate:
 
     def connection(self) -> dict[str, Any]:
         """What a new upstream must say in the config."""
-        written: dict[str, Any] = {"url": self.entry.url}
-        if self.transport and (self.transport == "sse" or UpstreamSettings(url=self.entry.url).speaks_sse):
+        written: dict[str, Any] = {"url": self.url}
+        if self.transport and (self.transport == "sse" or UpstreamSettings(url=self.url).speaks_sse):
             written["transport"] = self.transport
         if self.upstream.account:
             written["oauth"] = {"account": self.upstream.account}

@@ -1,11 +1,14 @@
 """`uninstall`: takes back what the journal says that `install` did, and keeps every later edit."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.config.editor import Editor, editing
 from mcp_trim.install import approvals, autostart, journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
-from mcp_trim.install.config_changes import Removals
+from mcp_trim.install.config_changes import remove_unused
 from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import made_by
@@ -49,34 +52,31 @@ def _restore_file(file: SettingsFile, record: Journal, routes: list[Change]) -> 
     record.former[file.real_path] = list(former.values())
 
 
-def _clean_configs(config_path: Path, record: Journal, outcome: Outcome) -> None:
+def _clean_configs(
+    config_path: Path, record: Journal, outcome: Outcome, locks: ExitStack
+) -> Iterator[Editor]:
     """The client gets its servers back even if a config is broken."""
     written_to = [*record.upstreams, *record.extended, *record.clients]
-    for path in dict.fromkeys([*written_to, str(config_path.resolve())]):
+    for path in map(Path, dict.fromkeys([*written_to, str(config_path.resolve())])):
         try:
-            removals = Removals(path, record, outcome.client.name)
+            locks.enter_context(editing(path, dry_run=outcome.dry_run))
+            editor = Editor(path)
+            outcome.notes += remove_unused(editor, record, outcome.client.name)
+            yield editor
         except UserError as error:
-            if path in written_to:
+            if str(path) in written_to:
                 outcome.errors.append(f"{error.message}\nCorrect that, then run this command again.")
-            continue
-        outcome.config_edits[Path(path)] = removals.apply
-        if removals.removed:
-            outcome.notes.append(f"{path}: upstreams removed: {', '.join(removals.removed)}")
-        if removals.edited:
-            edited = ", ".join(removals.edited)
-            outcome.notes.append(f"{path}: upstreams kept, since they were edited: {edited}")
 
 
 def uninstall(client_name: str, settings: Path | None, config_path: Path, *, dry_run: bool) -> Outcome:
     client = CLIENTS[client_name]
-    with journal.opened(read_only=dry_run) as record:
+    with journal.opened(read_only=dry_run) as record, ExitStack() as locks:
         outcome = Outcome(client, dry_run, *open_all(client, settings), installs=False)
         # A client may have copied an entry between its files, as Cline does when it moves its settings.
         routes = [change for file in outcome.files for change in record.of(file.real_path) if change.route]
         for file in outcome.files:
             _restore_file(file, record, routes)
-        _clean_configs(config_path, record, outcome)
-        outcome.commit(record)
+        outcome.commit(record, list(_clean_configs(config_path, record, outcome, locks)))
     if outcome.changed:
         outcome.next_steps.append(f"Restart {client.title}, or reload its MCP servers.")
         if autostart.for_this_system().is_on():

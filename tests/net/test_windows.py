@@ -133,7 +133,7 @@ def test_a_lock_keeps_out_another_process_until_its_holder_is_killed(tmp_path):
         [sys.executable, "-c", hold, file], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as holder:
         assert holder.stdout.read(4) == b"held"
-        with pytest.raises(TimeoutError), files.locked(file, 0.1):
+        with pytest.raises(UserError, match="too long"), files.locked(file, 0.1):
             pass
         holder.kill()
     with files.locked(file, 30):

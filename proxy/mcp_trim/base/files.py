@@ -12,8 +12,11 @@ from pathlib import Path
 
 import platformdirs
 
+from mcp_trim.base.errors import UserError
+
 _PLACES = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
 _READER_SECONDS = 2
+_DATA_FIX = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
 
 
 def usual_config_path() -> Path:
@@ -41,13 +44,32 @@ def code_stamp() -> str:
 
 
 @contextlib.contextmanager
-def locked(path: Path, seconds: float = -1) -> Iterator[None]:
-    """Keeps other processes from changing `path`. Raises TimeoutError after `seconds`, or another OSError."""
+def writing(path: Path, fix: str = _DATA_FIX) -> Iterator[None]:
+    """Turns an OSError in the block into a UserError."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{path} can't be written: {error.strerror}. {fix}") from None
+
+
+def _make_folders(path: Path) -> None:
+    """Two are private, since the data folder has folders in it. `parents` would leave the outer one open."""
+    for folder in (path.parent.parent, path.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+@contextlib.contextmanager
+def locked(path: Path, seconds: float = -1, fix: str = _DATA_FIX) -> Iterator[None]:
+    """Keeps other processes from changing a file in the data folder. Raises UserError."""
     from filelock import FileLock  # Slow to import.
 
-    for folder in (path.parent.parent, path.parent):  # `parents` alone would not make the outer one private.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock"), timeout=seconds, mode=0o600):
+    with writing(path, fix):
+        _make_folders(path)
+        try:
+            held = FileLock(path.with_suffix(".lock"), mode=0o600).acquire(seconds)
+        except TimeoutError:
+            raise UserError(f"Another mcp-trim has held {path} for too long. Stop it, then retry.") from None
+    with held:
         yield
 
 
@@ -55,7 +77,7 @@ def locked(path: Path, seconds: float = -1) -> Iterator[None]:
 def draft(path: Path, content: bytes, mode: int = 0o600) -> Iterator[Path]:
     """A whole file that is ready to replace `path.resolve()`. It is deleted if it hasn't done so."""
     path = path.resolve()
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _make_folders(path)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     written = Path(name)
     try:

@@ -17,7 +17,7 @@ def _made_under(name: str) -> list[tuple[Path, store.Login]]:
     """Logins whose upstream may since have moved to another URL, or left the config."""
     found = []
     for path in login_files.folder().glob("*.json"):
-        with contextlib.suppress(store.StoreError):
+        with contextlib.suppress(UserError):
             if name and (login := store.read(path)) and login.name == name:
                 found.append((path, login))
     return found

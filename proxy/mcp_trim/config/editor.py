@@ -16,6 +16,7 @@ from mcp_trim.config.problems import SECRET_KEYS
 from mcp_trim.config.splice import YamlText
 
 _HEADING = "# The settings of mcp-trim. Edit them here, or with `mcp-trim set`.\n"
+_FIX = "Make it writable, or set MCP_TRIM_CONFIG."
 _LOCK_SECONDS = 60
 
 
@@ -107,10 +108,8 @@ class Editor:
     def pending(self) -> tuple[bytes, bytes, int]:
         """The file as it was read, as it is to be, and its mode. Raises UserError if it can't be saved."""
         self.checked()
-        try:
+        with files.writing(self.path, _FIX):
             return self._content, self._edited_content(), self._mode()
-        except OSError as error:
-            raise self._unwritable(error) from None
 
     def save(self) -> None:
         if not self.changed:
@@ -118,10 +117,8 @@ class Editor:
         before, content, mode = self.pending()
         if content_of(self.path) != before:
             raise UserError(f"{self.path} was saved by another program meanwhile. Run the command again.")
-        try:
+        with files.writing(self.path, _FIX):
             files.write_atomically(self.path, content, mode)
-        except OSError as error:
-            raise self._unwritable(error) from None
         self._read(content)
         self.keep_as_last_valid()
 
@@ -131,10 +128,6 @@ class Editor:
 
     def _edited_content(self) -> bytes:
         return self.text.encode(syntax.encoding_of(self._content))
-
-    def _unwritable(self, error: OSError) -> UserError:
-        fix = "Make it writable, or set MCP_TRIM_CONFIG."
-        return UserError(f"{self.path} can't be written: {error.strerror}. {fix}")
 
     def _mode(self) -> int:
         """A file that is new, or that gains a URL or a header, becomes private. Another stays as it is."""
@@ -149,15 +142,7 @@ class Editor:
 @contextlib.contextmanager
 def editing(path: Path, *, dry_run: bool = False) -> Iterator[Editor]:
     """One command at a time edits the file. It is written once, at the end, unless the block raises."""
-    with contextlib.ExitStack() as stack:
-        try:
-            if not dry_run:
-                stack.enter_context(files.locked(last_valid.copy_path(path), _LOCK_SECONDS))
-        except TimeoutError:
-            raise UserError(f"Another mcp-trim is still editing {path}. Stop it, then retry.") from None
-        except OSError as error:
-            fix = "Set MCP_TRIM_DATA_DIR to a writable folder."
-            raise UserError(f"{files.data_dir()} can't be used: {error.strerror}. {fix}") from None
+    with contextlib.nullcontext() if dry_run else files.locked(last_valid.copy_path(path), _LOCK_SECONDS):
         editor = Editor(path)
         yield editor
         if not dry_run:

@@ -71,7 +71,6 @@ def keep(config_path: Path, content: bytes, given: dict[str, Any]) -> None:
     if _stored(config_path)[0] != fingerprint:
         with contextlib.suppress(OSError):
             copy = {"fingerprint": fingerprint, "given": _without_secrets(given)}
-            files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
             files.write_atomically(copy_path(config_path), json.dumps(copy).encode())
 
 
@@ -85,7 +84,7 @@ def verdict_on(config_path: Path, content: bytes) -> Verdict:
     if verdict := from_copy():
         return verdict
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # A client starts its servers together, and one check serves all.
+        with contextlib.suppress(UserError):  # A client starts its servers together: one check serves all.
             stack.enter_context(files.locked(copy_path(config_path), _CHECK_SECONDS))
         return from_copy() or _checked_in_child(config_path, content)
 

@@ -28,7 +28,6 @@ def cached_listing(original: bytes, settings: UpstreamSettings, context: ListCon
 
     listing = make_listing(original, settings, context)
     with contextlib.suppress(OSError):
-        files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
         files.write_atomically(path, _encoded(listing))
         _drop_least_recent(path.parent)
     return listing

@@ -17,7 +17,7 @@ from mcp_trim.oauth import login_files, messages, store
 from mcp_trim.oauth.challenge import Challenge, bearer_challenge
 from mcp_trim.oauth.http import OAuthError, oauth_http
 from mcp_trim.oauth.login_files import LoginNeededError
-from mcp_trim.oauth.store import Login, StoreError, Tokens
+from mcp_trim.oauth.store import Login, Tokens
 from mcp_trim.protocol import jsonrpc
 
 _TEMPORARY_ERRORS = ("", "server_error", "temporarily_unavailable", "slow_down")
@@ -120,7 +120,7 @@ class Bearer:
     def _tokens(self) -> Tokens | None:
         try:
             login = self._login()
-        except StoreError as error:
+        except UserError as error:
             fix = f"{error.message} To sign in, run {messages.command(self._upstream)}"
             raise LoginNeededError(self._upstream.failed(f"has no usable login. {fix}").message) from None
         return login.tokens if login else None

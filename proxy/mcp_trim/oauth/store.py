@@ -20,10 +20,6 @@ _EARLY_SECONDS = 60
 AuthMethod = Literal["none", "client_secret_basic", "client_secret_post"]
 
 
-class StoreError(UserError):
-    pass
-
-
 class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", hide_input_in_errors=True)
 
@@ -73,7 +69,7 @@ def read(path: Path) -> Login | None:
         stored = json.loads(path.read_bytes())
         version = stored.get("version") if isinstance(stored, dict) else None
         if isinstance(version, int) and version > VERSION:
-            raise StoreError(
+            raise UserError(
                 f"The login in {path} was written by a newer mcp-trim, and was left as it is. "
                 "Upgrade mcp-trim, or delete that file and sign in again."
             )
@@ -82,7 +78,7 @@ def read(path: Path) -> Login | None:
         return None
     except (OSError, ValueError, RecursionError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is damaged"
-        raise StoreError(
+        raise UserError(
             f"The login in {path} can't be read ({reason}), and was left as it is. "
             "Restore that file, or delete it and sign in again."
         ) from None
@@ -109,20 +105,11 @@ def write_challenge(login_file: Path, challenge: Challenge) -> None:
     needed = {key: challenge[key] for key in ("resource_metadata", "scope") if key in challenge}
     with contextlib.suppress(OSError):  # `login` will report a data folder that can't be written.
         if needed != read_challenge(login_file):
-            files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
             files.write_atomically(challenge_file(login_file), json.dumps(needed).encode())
 
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keeps other processes from changing a login. Reading needs no lock, since writes are atomic."""
-    try:
-        with files.locked(path, _LOCK_SECONDS):
-            yield
-    except TimeoutError:
-        raise StoreError(f"Another mcp-trim has held {path} for too long. Stop it, then retry.") from None
-    except OSError as error:
-        raise StoreError(
-            f"A login can't be kept in {path.parent}: {error.strerror}. "
-            "Make it writable, or set MCP_TRIM_DATA_DIR to a folder that is."
-        ) from None
+    with files.locked(path, _LOCK_SECONDS), files.writing(path):
+        yield

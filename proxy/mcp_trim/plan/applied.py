@@ -83,11 +83,9 @@ def read(config: Config) -> Record:
 
 
 def _save(record: Record, config_path: Path) -> None:
-    try:
+    fix = "`--undo` won't know of these settings. Free some space, or set MCP_TRIM_DATA_DIR."
+    with files.writing(_path(config_path), fix):
         files.write_atomically(_path(config_path), record.model_dump_json(indent=2).encode())
-    except OSError as error:
-        fix = "`--undo` won't know of these settings. Free some space, or set MCP_TRIM_DATA_DIR."
-        raise UserError(f"{_path(config_path)} can't be written: {error.strerror}. {fix}") from None
 
 
 def without_plans(config: Config, client: str | None, servers: Collection[str]) -> Config:

@@ -11,7 +11,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import Remote
 from mcp_trim.oauth.challenge import bearer_challenge
-from mcp_trim.oauth.http import OAuthError, OAuthHttp
+from mcp_trim.oauth.http import OAuthError, checked_url
 
 
 @pytest.fixture
@@ -190,12 +190,12 @@ async def test_each_endpoint_must_be_secure(hosted, refused, endpoint):
     ],
 )
 def test_plain_http_only_on_loopback(upstream, endpoint, allowed):
-    http = OAuthHttp(Remote("", Config().given_url(upstream, {}), client=None), client=None)
+    remote = Remote("", Config().given_url(upstream, {}), client=None)
     if allowed:
-        assert str(http.checked_url(endpoint)) == endpoint
+        assert str(checked_url(remote, endpoint)) == endpoint
     else:
         with pytest.raises(OAuthError):
-            http.checked_url(endpoint)
+            checked_url(remote, endpoint)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from mcp_trim.commands.options import config_option
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.oauth import grants, login_files, store
-from mcp_trim.oauth.http import oauth_http
 from mcp_trim.oauth.target import target
 
 
@@ -23,17 +22,13 @@ def _made_under(name: str) -> list[tuple[Path, store.Login]]:
     return found
 
 
-def _delete(path: Path) -> store.Login | None:
+async def _sign_out(path: Path, upstream: Remote) -> None:
     with store.locked(path):  # A refresh that is under way would write the file again.
         login = store.read(path)
-        path.unlink(missing_ok=True)
-    return login
-
-
-async def _revoke(login: store.Login, upstream: Remote) -> None:
+        path.unlink(missing_ok=True)  # noqa: ASYNC240 (nothing else is running)
     try:
-        async with oauth_http(upstream) as http:
-            await grants.revoke(http, login)
+        if login and login.revocation_endpoint:
+            await grants.revoke(upstream, login)
     except UserError as error:
         click.echo(f"The tokens are deleted here, but were not revoked. {error.message}", err=True)
 
@@ -68,8 +63,7 @@ def logout(name: str, config_file: Path | None) -> None:
                 if login_files.stamp(path):
                     logins[path] = upstream
             for path, upstream in logins.items():
-                if (login := _delete(path)) and login.revocation_endpoint:
-                    await _revoke(login, upstream)
+                await _sign_out(path, upstream)
             click.echo(f"Signed out of {shown}." if logins else f"There is no login for {shown}.")
 
     asyncio.run(run())

@@ -11,11 +11,10 @@ from yarl import URL
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.logs import log
-from mcp_trim.net.link import UpstreamError
 from mcp_trim.net.remote import Remote
 from mcp_trim.oauth import login_files, messages, store
 from mcp_trim.oauth.challenge import Challenge, bearer_challenge
-from mcp_trim.oauth.http import OAuthError, oauth_http
+from mcp_trim.oauth.http import OAuthError
 from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.oauth.store import Login, Tokens
 from mcp_trim.protocol import jsonrpc
@@ -63,29 +62,26 @@ class Bearer:
         if reply.status not in (401, 403):
             return reply
         try:
-            if error := await self._login_error(reply, body, signed_in=signed_in):
-                raise error
+            await self._check_refusal(reply, body, signed_in=signed_in)
         except BaseException:
             reply.release()
             raise
         return reply
 
-    async def _login_error(
-        self, refusal: ClientResponse, body: bytes, *, signed_in: bool
-    ) -> LoginNeededError | None:
+    async def _check_refusal(self, refusal: ClientResponse, body: bytes, *, signed_in: bool) -> None:
         challenge = _challenge_in(refusal)
         if challenge is None and refusal.status == 403:
-            return None
-        if not signed_in and not await self._offers_oauth(refusal, challenge):
-            return None
+            return
         if not signed_in:
+            if not await self._offers_oauth(refusal, challenge):
+                return
             await self._remember(refusal, body)
         if challenge and challenge.get("error") == "insufficient_scope":
             scopes = challenge.get("scope", "").split()
-            return self._needs_login("needs more permissions for this request", scopes)
+            raise self._needs_login("needs more permissions for this request", scopes)
         if signed_in:
-            return self._needs_login(f"refused the stored login with HTTP {refusal.status}")
-        return self._needs_login("needs you to sign in")
+            raise self._needs_login(f"refused the stored login with HTTP {refusal.status}")
+        raise self._needs_login("needs you to sign in")
 
     async def _remember(self, refusal: ClientResponse, body: bytes) -> None:
         """Leaves a challenge for `login`, unless it is to a handshake, which `login` can provoke itself."""
@@ -146,16 +142,13 @@ class Bearer:
             if isinstance(error, OAuthError) and error.code not in _TEMPORARY_ERRORS:
                 raise self._needs_login(f"has a login that expired or was revoked ({error.code})")
             if error:
-                raise self._not_renewed(error)
+                raise self._upstream.failed(
+                    f"has a login that could not be renewed just now. {error.message} The login is kept, "
+                    f"so retry. If this lasts, run {messages.command(self._upstream)}"
+                )
         if not tokens:
             raise self._needs_login("needs you to sign in")
         return tokens
-
-    def _not_renewed(self, error: UserError) -> UpstreamError:
-        return self._upstream.failed(
-            f"has a login that could not be renewed just now. {error.message} The login is kept, so retry. "
-            f"If this lasts, run {messages.command(self._upstream)}"
-        )
 
     def _renew(self, old: Tokens) -> asyncio.Future[UserError | None]:
         """Starts a refresh, or joins the one that is under way."""
@@ -169,21 +162,18 @@ class Bearer:
 
         A thread with a loop of its own goes on when the call is cancelled, and Python waits for it at exit.
         """
+        from mcp_trim.oauth import grants  # Slow to import.
+
         try:
             with store.locked(self._file):
                 login = self._login()
                 if login and login.tokens == old:  # Otherwise another process was first.
-                    self._save(login.model_copy(update={"tokens": asyncio.run(self._refreshed(login))}))
+                    tokens = asyncio.run(grants.refresh(self._upstream, login))
+                    self._save(login.model_copy(update={"tokens": tokens}))
         except UserError as error:
             self._early_failed_at = time.monotonic()
             return error
         return None
-
-    async def _refreshed(self, login: Login) -> Tokens:
-        from mcp_trim.oauth import grants
-
-        async with oauth_http(self._upstream) as http:
-            return await grants.refresh(http, login)
 
     def _save(self, login: Login) -> None:
         try:

@@ -10,9 +10,9 @@ from yarl import URL
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.remote import Remote
-from mcp_trim.oauth import messages, vendors
+from mcp_trim.oauth import http, messages, vendors
 from mcp_trim.oauth.challenge import Challenge
-from mcp_trim.oauth.http import OAuthError, OAuthHttp, oauth_http, parsed_url, same_origin, server_at
+from mcp_trim.oauth.http import OAuthError, parsed_url, same_origin, server_at
 
 
 class _Document(BaseModel):
@@ -68,12 +68,12 @@ _Kind = TypeVar("_Kind", bound=_Document)
 _ISSUERS_TRIED = 5
 
 
-async def _first_document(http: OAuthHttp, kind: type[_Kind], urls: Iterable[str], key: str) -> _Kind | None:
+async def _first_document(upstream: Remote, kind: type[_Kind], urls: Iterable[str], key: str) -> _Kind | None:
     """None only if every address said that it has no such document, not if one failed to answer."""
     faults = []
     for url in dict.fromkeys(urls):
         try:
-            reply = await http.get(url)
+            reply = await http.request(upstream, url)
             if reply.status == 200 and key in (document := reply.json()):
                 return kind.model_validate(document)
             if reply.is_temporary_failure:
@@ -90,33 +90,33 @@ async def _first_document(http: OAuthHttp, kind: type[_Kind], urls: Iterable[str
     return None
 
 
-async def _resource_metadata(http: OAuthHttp, announced: str = "") -> _Resource | None:
-    url = http.upstream.url
+async def _resource_metadata(upstream: Remote, announced: str = "") -> _Resource | None:
+    url = upstream.url
     root = f"{url.origin()}/.well-known/oauth-protected-resource"
     urls = (announced, root + url.raw_path.rstrip("/"), root)
-    return await _first_document(http, _Resource, filter(None, urls), "resource")
+    return await _first_document(upstream, _Resource, filter(None, urls), "resource")
 
 
-async def _issuer_metadata(http: OAuthHttp, name: str) -> Issuer | None:
-    url = http.checked_url(name)
+async def _issuer_metadata(upstream: Remote, name: str) -> Issuer | None:
+    url = http.checked_url(upstream, name)
     origin, path = url.origin(), url.raw_path.rstrip("/")
     urls = (
         f"{origin}/.well-known/oauth-authorization-server{path}",
         f"{origin}/.well-known/openid-configuration{path}",
         f"{origin}{path}/.well-known/openid-configuration",
     )
-    return await _first_document(http, Issuer, urls, "authorization_endpoint")
+    return await _first_document(upstream, Issuer, urls, "authorization_endpoint")
 
 
 def _same_issuer(one: str, other: str) -> bool:
     return one.removesuffix("/") == other.removesuffix("/")  # URL libraries add that slash unasked.
 
 
-async def _first_usable_issuer(http: OAuthHttp, names: Iterable[str]) -> Issuer:
+async def _first_usable_issuer(upstream: Remote, names: Iterable[str]) -> Issuer:
     faults = []
     for name in names:
         try:
-            issuer = await _issuer_metadata(http, name)
+            issuer = await _issuer_metadata(upstream, name)
             if issuer is None:
                 raise OAuthError(f"{server_at(name)} publishes no OAuth metadata. Tell its operator.")
             if any(_same_issuer(issuer.issuer, each) for each in (name, vendors.as_multi_tenant(name))):
@@ -153,26 +153,26 @@ def _check_resource(resource: URL, url: URL) -> None:
 async def offers_oauth(upstream: Remote, seconds: float) -> bool:
     """For a server whose 401 names no metadata. What its host publishes may be for another path."""
     with contextlib.suppress(UserError, TimeoutError):
-        async with asyncio.timeout(seconds), oauth_http(upstream) as http:
-            if metadata := await _resource_metadata(http):
+        async with asyncio.timeout(seconds):
+            if metadata := await _resource_metadata(upstream):
                 return _covers(parsed_url(metadata.resource), upstream.url)
-            return bool(await _issuer_metadata(http, str(upstream.url.origin())))
+            return bool(await _issuer_metadata(upstream, str(upstream.url.origin())))
     return False
 
 
-async def discover(http: OAuthHttp, challenge: Challenge) -> Discovered:
-    url = http.upstream.url
+async def discover(upstream: Remote, challenge: Challenge) -> Discovered:
+    url = upstream.url
     scopes = tuple(challenge.get("scope", "").split())
-    if metadata := await _resource_metadata(http, challenge.get("resource_metadata", "")):
+    if metadata := await _resource_metadata(upstream, challenge.get("resource_metadata", "")):
         _check_resource(parsed_url(metadata.resource), url)
-        issuer = await _first_usable_issuer(http, metadata.authorization_servers[:_ISSUERS_TRIED])
+        issuer = await _first_usable_issuer(upstream, metadata.authorization_servers[:_ISSUERS_TRIED])
         return Discovered(metadata.resource, scopes or metadata.scopes_supported, issuer)
 
     origin = str(url.origin())
     resource = messages.url_if_public(url.with_query(None)) or origin  # The issuer and the user see it.
-    own = await _issuer_metadata(http, origin)
+    own = await _issuer_metadata(upstream, origin)
     if own is None:
         return Discovered(resource, scopes, Issuer.assumed(origin), published=False)
     if not _same_issuer(own.issuer, origin):  # A copy of another's metadata. Only the original counts.
-        own = await _first_usable_issuer(http, [own.issuer])
+        own = await _first_usable_issuer(upstream, [own.issuer])
     return Discovered(resource, scopes, own)

@@ -11,9 +11,10 @@ from urllib.parse import parse_qsl, quote
 from oauthlib.common import add_params_to_qs, generate_token
 from oauthlib.oauth2 import OAuth2Error, WebApplicationClient
 
-from mcp_trim.oauth import messages, vendors
+from mcp_trim.net.remote import Remote
+from mcp_trim.oauth import http, messages, vendors
 from mcp_trim.oauth.discovery import Issuer
-from mcp_trim.oauth.http import OAuthError, OAuthHttp, Response, server_at
+from mcp_trim.oauth.http import OAuthError, Response, server_at
 from mcp_trim.oauth.store import AuthMethod, Credentials, Login, Tokens
 
 _ERROR_CODE = re.compile(r"[a-z_]{1,40}")
@@ -44,7 +45,7 @@ def credentials_to_try(issuer: Issuer, client_id: str, secret: str, method: Any 
 
 
 async def register(
-    http: OAuthHttp, issuer: Issuer, redirect_uri: str, scopes: Sequence[str]
+    upstream: Remote, issuer: Issuer, redirect_uri: str, scopes: Sequence[str]
 ) -> list[Credentials]:
     """RFC 7591. Done for each login, since a client that the issuer forgot fails only in the browser."""
     refreshes = not issuer.grant_types_supported or "refresh_token" in issuer.grant_types_supported
@@ -58,9 +59,11 @@ async def register(
         **({"scope": " ".join(scopes)} if scopes else {}),
     }
     endpoint = issuer.registration_endpoint
-    reply = await http.post(endpoint, {"Content-Type": "application/json"}, json.dumps(request))
+    reply = await http.request(upstream, endpoint, json.dumps(request), {"Content-Type": "application/json"})
     if reply.status == 400 and not set(scopes) <= set(issuer.scopes_supported):
-        return await register(http, issuer, redirect_uri, ())  # It may know them only as a resource's scopes.
+        return await register(
+            upstream, issuer, redirect_uri, ()
+        )  # It may know them only as a resource's scopes.
     if reply.is_temporary_failure:
         raise OAuthError(f"{server_at(endpoint)} answered HTTP {reply.status}. Try again later.")
     given = reply.json()
@@ -73,7 +76,7 @@ async def register(
         raise OAuthError(message, "unregistered") from None
 
 
-async def _post_form(http: OAuthHttp, endpoint: str, client: Credentials, form: str) -> Response:
+async def _post_form(upstream: Remote, endpoint: str, client: Credentials, form: str) -> Response:
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
     identity = [("client_id", client.id)] if client.id_in_form else []
     if client.auth_method == "client_secret_post":
@@ -81,14 +84,14 @@ async def _post_form(http: OAuthHttp, endpoint: str, client: Credentials, form: 
     elif client.auth_method == "client_secret_basic":
         pair = f"{quote(client.id, safe='')}:{quote(client.secret, safe='')}"
         headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
-    return await http.post(endpoint, headers, add_params_to_qs(form, identity))
+    return await http.request(upstream, endpoint, add_params_to_qs(form, identity), headers)
 
 
 async def _tokens(
-    http: OAuthHttp, endpoint: str, client: Credentials, form: str, code: str = "", refresh: str = ""
+    upstream: Remote, endpoint: str, client: Credentials, form: str, code: str = "", refresh: str = ""
 ) -> Tokens:
     issued_at = time.time()
-    reply = await _post_form(http, endpoint, client, form)
+    reply = await _post_form(upstream, endpoint, client, form)
     error = ""
     try:
         given = WebApplicationClient(client.id).parse_request_body_response(reply.body.decode())
@@ -170,7 +173,9 @@ class Authorization:
             raise OAuthError(f"The sign-in was refused ({cause}). {self._fix_for(cause)}")
         return answer["code"]
 
-    async def redeem(self, http: OAuthHttp, ways: list[Credentials], code: str) -> tuple[Credentials, Tokens]:
+    async def redeem(
+        self, upstream: Remote, ways: list[Credentials], code: str
+    ) -> tuple[Credentials, Tokens]:
         """An issuer checks the client before the code, so a wrong way to send the secret doesn't spend it."""
         form = self._oauth.prepare_request_body(
             code, include_client_id=False, code_verifier=self._verifier, **self._binding
@@ -178,7 +183,7 @@ class Authorization:
         refusals = []
         for way in ways:
             try:
-                return way, await _tokens(http, self._issuer.token_endpoint, way, form, code=code)
+                return way, await _tokens(upstream, self._issuer.token_endpoint, way, form, code=code)
             except OAuthError as error:
                 if not error.code:
                     raise
@@ -197,21 +202,21 @@ class Authorization:
         return "Check the upstream's `oauth:` settings and any --scope."
 
 
-async def refresh(http: OAuthHttp, login: Login) -> Tokens:
-    client, configured = login.client, http.upstream.settings.oauth
+async def refresh(upstream: Remote, login: Login) -> Tokens:
+    client, configured = login.client, upstream.settings.oauth
     if configured.client_secret and configured.client_id == client.id:  # It may have been replaced since.
         client = client.model_copy(update={"secret": configured.client_secret})
     token = login.tokens.refresh
     resource = login.resource if login.send_resource else None
     form = WebApplicationClient(client.id).prepare_refresh_body(refresh_token=token, resource=resource)
-    return await _tokens(http, login.token_endpoint, client, form, refresh=token)
+    return await _tokens(upstream, login.token_endpoint, client, form, refresh=token)
 
 
-async def revoke(http: OAuthHttp, login: Login) -> None:
+async def revoke(upstream: Remote, login: Login) -> None:
     """RFC 7009. Revoking a refresh token revokes its whole grant."""
     tokens, endpoint = login.tokens, login.revocation_endpoint
     kind = "refresh_token" if tokens.refresh else "access_token"
     form = add_params_to_qs("", [("token", tokens.refresh or tokens.access), ("token_type_hint", kind)])
-    reply = await _post_form(http, endpoint, login.client, form)
+    reply = await _post_form(upstream, endpoint, login.client, form)
     if reply.status >= 300:
         raise OAuthError(f"{server_at(endpoint)} answered HTTP {reply.status}.")

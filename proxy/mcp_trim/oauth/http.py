@@ -1,9 +1,8 @@
 """Requests for metadata and tokens, sent with the upstream's network proxy and trusted CAs."""
 
 import asyncio
-import contextlib
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -39,6 +38,7 @@ class OAuthError(UserError):
 class Response(NamedTuple):
     status: int
     body: bytes
+    location: str  # Of a redirect.
 
     @property
     def is_temporary_failure(self) -> bool:
@@ -72,69 +72,64 @@ def server_at(url: URL | str) -> str:
     return f"The sign-in server at {printable(address(URL(url)))}"
 
 
-class OAuthHttp:
-    def __init__(self, upstream: Remote, client: aiohttp.ClientSession) -> None:
-        self.upstream = upstream
-        self._client = client
+def checked_url(upstream: Remote, text: str) -> URL:
+    """An address that may be used. A remote server can't direct us at a plain port of this machine."""
+    url = parsed_url(text)
+    local = is_loopback((url.host or "").lower()) and is_loopback((upstream.url.host or "").lower())
+    if url.scheme != "https" and not (url.scheme == "http" and local):
+        raise OAuthError(
+            f"Signing in would use {url.scheme}://{printable(address(url))}, but only https is safe for "
+            "that, unless the server is on this machine. Use its https:// URL, or tell its operator."
+        )
+    return url
 
-    def checked_url(self, text: str) -> URL:
-        """An address that may be used. A remote server can't direct us at a plain port of this machine."""
-        url = parsed_url(text)
-        local = is_loopback((url.host or "").lower()) and is_loopback((self.upstream.url.host or "").lower())
-        if url.scheme != "https" and not (url.scheme == "http" and local):
-            raise OAuthError(
-                f"Signing in would use {url.scheme}://{printable(address(url))}, but only https is safe for "
-                "that, unless the server is on this machine. Use its https:// URL, or tell its operator."
-            )
-        return url
 
-    async def get(self, url: str) -> Response:
-        return await self._request("GET", url, {}, None)
+async def request(
+    upstream: Remote, text: str, body: str = "", headers: Mapping[str, str] | None = None
+) -> Response:
+    """A POST if there is a body, and otherwise a GET. It follows redirects."""
+    url = checked_url(upstream, text)
+    try:
+        async with asyncio.timeout(_SECONDS):
+            for _ in range(limits.REDIRECTS + 1):
+                reply = await _send(upstream, url, body, headers or {})
+                if not reply.location:
+                    return reply
+                target = checked_url(upstream, str(url.join(URL(reply.location))))
+                if body and not (reply.status in (307, 308) and same_origin(url, target)):
+                    return reply  # A code or a token goes to no other server.
+                url = target
+        cause = f"redirected more than {limits.REDIRECTS} times"
+    except TimeoutError:
+        cause = "did not answer in time. Check the network, then retry"
+    except NETWORK_ERRORS as error:
+        cause = cause_of(error)
+    except ValueError:
+        cause = "redirected to an address that can't be read"
+    raise OAuthError(f"{server_at(url)} {cause}.")
 
-    async def post(self, url: str, headers: Mapping[str, str], body: str) -> Response:
-        return await self._request("POST", url, headers, body.encode())
 
-    async def _request(
-        self, method: str, text: str, headers: Mapping[str, str], body: bytes | None
-    ) -> Response:
-        url = self.checked_url(text)
-        try:
-            async with asyncio.timeout(_SECONDS):
-                for _ in range(limits.REDIRECTS + 1):
-                    async with self._send(method, url, headers, body) as reply:
-                        if reply.status not in REDIRECTS or "Location" not in reply.headers:
-                            return Response(reply.status, await _read_body(reply))
-                    target = self.checked_url(str(url.join(URL(reply.headers["Location"]))))
-                    if body and not (reply.status in (307, 308) and same_origin(url, target)):
-                        return Response(reply.status, b"")  # A code or a token goes to no other server.
-                    url = target
-            cause = f"redirected more than {limits.REDIRECTS} times"
-        except TimeoutError:
-            cause = "did not answer in time. Check the network, then retry"
-        except NETWORK_ERRORS as error:
-            cause = cause_of(error)
-        except ValueError:
-            cause = "redirected to an address that can't be read"
-        raise OAuthError(f"{server_at(url)} {cause}.")
-
-    def _send(
-        self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None
-    ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        settings = self.upstream.settings
-        # A gateway before the upstream may want its headers on these paths too. No other host sees them.
-        sent = CIMultiDict(settings.headers if same_origin(url, self.upstream.url) else {})
-        sent.setdefault("User-Agent", "mcp-trim")
-        sent.update({"Accept": "application/json", "Accept-Encoding": "identity", **headers})
-        return self._client.request(
-            method,
+async def _send(upstream: Remote, url: URL, body: str, headers: Mapping[str, str]) -> Response:
+    """With a client of its own, so that it works in any thread and outlasts the relay's."""
+    settings = upstream.settings
+    # A gateway before the upstream may want its headers on these paths too. No other host sees them.
+    sent = CIMultiDict(settings.headers if same_origin(url, upstream.url) else {})
+    sent.setdefault("User-Agent", "mcp-trim")
+    sent.update({"Accept": "application/json", "Accept-Encoding": "identity", **headers})
+    async with http_client() as client:
+        reply = await client.request(
+            "POST" if body else "GET",
             url.with_user(None),
             headers=sent,
-            data=body,
+            data=body.encode() or None,
             allow_redirects=False,
             proxy=network_proxy(url),
             ssl=tls_context(settings.ca_file) if url.scheme == "https" else True,
             timeout=aiohttp.ClientTimeout(connect=settings.connect_timeout),
         )
+        async with reply:
+            location = reply.headers.get("Location", "") if reply.status in REDIRECTS else ""
+            return Response(reply.status, b"" if location else await _read_body(reply), location)
 
 
 async def _read_body(reply: aiohttp.ClientResponse) -> bytes:
@@ -145,10 +140,3 @@ async def _read_body(reply: aiohttp.ClientResponse) -> bytes:
     except asyncio.IncompleteReadError as ended:
         return ended.partial
     raise OAuthError(f"{server_at(reply.url)} sent a reply over the limit of {_BYTES // limits.MB} MB.")
-
-
-@contextlib.asynccontextmanager
-async def oauth_http(upstream: Remote) -> AsyncIterator[OAuthHttp]:
-    """With connections of its own, so that it works in any thread and outlasts the relay's."""
-    async with http_client() as client:
-        yield OAuthHttp(upstream, client)

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.remote import Remote
-from mcp_trim.oauth import grants, login_files, messages, store
+from mcp_trim.oauth import grants, http, login_files, messages, store
 from mcp_trim.oauth.challenge import Challenge, bearer_challenge
 from mcp_trim.oauth.discovery import Discovered, Issuer, discover
-from mcp_trim.oauth.http import OAuthError, OAuthHttp, oauth_http, server_at
+from mcp_trim.oauth.http import OAuthError, server_at
 from mcp_trim.oauth.redirect import listening
 from mcp_trim.oauth.store import Credentials, Login
 
@@ -20,21 +20,21 @@ _REGISTER_AN_APP = (
 
 
 async def _discover(
-    http: OAuthHttp, refusal: Sequence[str] | None, from_a_call: Challenge | None
+    upstream: Remote, refusal: Sequence[str] | None, from_a_call: Challenge | None
 ) -> Discovered:
-    discovered = await discover(http, from_a_call or bearer_challenge(refusal or ()) or {})
+    discovered = await discover(upstream, from_a_call or bearer_challenge(refusal or ()) or {})
     if refusal is None and from_a_call is None and not discovered.published:
         raise UserError(
-            f"The upstream {http.upstream.name} asks for no sign-in and publishes no OAuth metadata. If it "
+            f"The upstream {upstream.name} asks for no sign-in and publishes no OAuth metadata. If it "
             "asks only when a tool is called, call that tool through the proxy, then run this again."
         )
     return discovered
 
 
-def _check_issuer(http: OAuthHttp, issuer: Issuer, previous: Login | None) -> None:
-    upstream, settings = http.upstream, http.upstream.settings.oauth
+def _check_issuer(upstream: Remote, issuer: Issuer, previous: Login | None) -> None:
+    settings = upstream.settings.oauth
     for endpoint in (issuer.authorization_endpoint, issuer.token_endpoint):
-        http.checked_url(endpoint)
+        http.checked_url(upstream, endpoint)
     has_pkce = "S256" in issuer.code_challenge_methods_supported or issuer.quirks.unlisted_pkce
     if not has_pkce and not settings.assume_pkce:
         raise UserError(
@@ -57,10 +57,10 @@ def _scopes(discovered: Discovered, configured: Sequence[str], added: Sequence[s
 
 
 async def _credentials_to_try(
-    http: OAuthHttp, discovered: Discovered, redirect_uri: str, scopes: list[str]
+    upstream: Remote, discovered: Discovered, redirect_uri: str, scopes: list[str]
 ) -> list[Credentials]:
     """The configured or newly registered client, once for each way to send its secret."""
-    settings, issuer = http.upstream.settings.oauth, discovered.issuer
+    settings, issuer = upstream.settings.oauth, discovered.issuer
     if settings.client_id:
         return grants.credentials_to_try(issuer, settings.client_id, settings.client_secret)
     if not issuer.registration_endpoint:
@@ -68,14 +68,14 @@ async def _credentials_to_try(
             f"{server_at(issuer.issuer)} does not let programs register themselves. {_REGISTER_AN_APP}"
         )
     try:
-        return await grants.register(http, issuer, redirect_uri, scopes)
+        return await grants.register(upstream, issuer, redirect_uri, scopes)
     except OAuthError as error:
         if not error.code:
             raise
         if discovered.published:
             raise UserError(f"{error.message} {_REGISTER_AN_APP}") from None
         raise UserError(
-            f"The upstream {http.upstream.name} does not seem to offer OAuth: it publishes no metadata "
+            f"The upstream {upstream.name} does not seem to offer OAuth: it publishes no metadata "
             "and registers no client. If it wants an API key, set that under the upstream's `headers:`."
         ) from None
 
@@ -95,13 +95,13 @@ async def sign_in(
         )
     login_file, settings = login_files.path_for(upstream), upstream.settings.oauth
     previous = store.read(login_file)
-    async with oauth_http(upstream) as http, listening(settings) as redirect:
-        http.checked_url(str(upstream.url.origin()))
+    async with listening(settings) as redirect:
+        http.checked_url(upstream, str(upstream.url.origin()))
         refusal = await ask(upstream)
         from_a_call = store.read_challenge(login_file) if refusal is None else None
-        discovered = await _discover(http, refusal, from_a_call)
+        discovered = await _discover(upstream, refusal, from_a_call)
         issuer = discovered.issuer
-        _check_issuer(http, issuer, previous)
+        _check_issuer(upstream, issuer, previous)
 
         earlier = previous.added_scopes if previous and previous.issuer == issuer.issuer else ()
         # Each tool may need scopes of its own, and a login for one must not lose another's.
@@ -112,7 +112,7 @@ async def sign_in(
         if send_resource is None:
             send_resource = not issuer.quirks.refuses_resource
 
-        ways = await _credentials_to_try(http, discovered, redirect.uri, scopes)
+        ways = await _credentials_to_try(upstream, discovered, redirect.uri, scopes)
         resource = discovered.resource if send_resource else None
         attempt = grants.Authorization(issuer, resource, ways[0].id, redirect.uri)
         show(attempt.address(scopes, settings.authorization_parameters))
@@ -120,7 +120,7 @@ async def sign_in(
             answer = await asyncio.wait_for(redirect.wait(), seconds)
         except TimeoutError:
             raise UserError(f"No redirect came in {seconds:g} s. Try again, or raise --timeout.") from None
-        client, tokens = await attempt.redeem(http, ways, attempt.code_in(answer))
+        client, tokens = await attempt.redeem(upstream, ways, attempt.code_in(answer))
         login = Login(
             name=upstream.route,
             resource=discovered.resource,

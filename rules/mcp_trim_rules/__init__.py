@@ -13,7 +13,7 @@ from .schema.references import resolve
 from .schema.walk import LimitError, escape, walk
 from .text.sentences import sentences
 from .text.word_lists.english import STOP_WORDS
-from .text.words import is_cjk, split, stem, terms
+from .text.words import is_cjk, split, stems, terms
 
 __all__ = [
     "ABSENT",
@@ -38,7 +38,7 @@ __all__ = [
     "sentences",
     "size",
     "split",
-    "stem",
+    "stems",
     "terms",
     "trim",
     "walk",

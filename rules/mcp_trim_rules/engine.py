@@ -11,7 +11,7 @@ from .draft import Draft, Rule
 from .list_cache import work_on_list
 from .model import Failure, Level, Options, Template, Trimmed
 from .rules import RULES
-from .rules.templates import stamped_on
+from .rules.templates import description_bytes, kept_template
 from .schema.walk import LimitError
 from .text.wording import loses_much, vocabulary
 
@@ -29,8 +29,9 @@ def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
 def find_templates(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Template]:
     """The templates that `safe` keeps, since they may state a unit. Each phrase suits `Options.filler`."""
     _, drafts = run_rules(tools, replace(options, level="safe"))
-    stamped = stamped_on(list(drafts.values()))
-    return [stamped.template()] if stamped and not stamped.is_proven else []
+    if not (kept := kept_template(drafts.values())):
+        return []
+    return [Template(kept.phrase, len(kept.places), sum(description_bytes(node) for _, node in kept.places))]
 
 
 def run_rules(tools: Sequence[Any], options: Options) -> tuple[Trimmed, dict[int, Draft]]:

@@ -70,7 +70,7 @@ def _count_filler(report: Report, tools: list[Any], costs: _Costs) -> None:
     without = list(tools)
     for index, tool in enumerate(tools):
         if outline := outline_of(tool):
-            report.parameters += len(outline.parameters)
+            report.parameters += len(outline.names)
             for node in outline.nodes:
                 report.descriptions += "description" in node.schema
                 if f"{node.path}/description" in paths.get(str(tool.get("name")), ()):

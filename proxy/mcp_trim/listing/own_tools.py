@@ -8,7 +8,7 @@ from mcp_trim.listing.own_names import CALL, FIND, KEY, READ, own_name
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.listing.summary import summaries
 from mcp_trim.search.synonyms import ACTIONS
-from mcp_trim_rules import STOP_WORDS, split, stem
+from mcp_trim_rules import STOP_WORDS, split, stems
 
 Tool = dict[str, Any]
 
@@ -31,10 +31,11 @@ def overview(names: Sequence[str]) -> str:
     if len(fitting(names, _NAMES_CHARACTERS)) == len(names):
         return f"They are: {', '.join(names)}." if names else ""
     counts = Counter(word for name in names for word in dict.fromkeys(map(str.lower, split(name))))
+    commonest = [word for word, _ in counts.most_common(1_000)]
     by_stem: dict[str, str] = {}
-    for word, _ in counts.most_common(1_000):
+    for word, stem in zip(commonest, stems(commonest), strict=True):
         if len(word) > 1 and not word.isdigit() and word not in STOP_WORDS:
-            by_stem.setdefault(stem(word), word)
+            by_stem.setdefault(stem, word)
     lines = {
         "Subjects": fitting((word for word in by_stem.values() if word not in ACTIONS), _SUBJECTS_CHARACTERS),
         "Actions": fitting((word for word in by_stem.values() if word in ACTIONS), _ACTIONS_CHARACTERS),

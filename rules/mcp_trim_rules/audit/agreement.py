@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from mcp_trim_json import NUMBERS
 
-from ..schema.outline import ELEMENTS, Parameter
+from ..schema.outline import ELEMENTS
 from ..schema.walk import Node
 from . import stated
 from .advice import in_python, literal, python_type
 from .findings import Finding, finding, quoted
-from .subject import Subject, has, types
+from .subject import Subject, description, has, types
 
 _MARKED_REQUIRED = re.compile(r"(?i)(?:^|, ?)(?:required|必填)(?:,|$)")  # As in `id (str, required): ...`.
 _NUMERIC = {"integer", "number"}
@@ -20,24 +20,22 @@ _NO_BOUND = 2**31 - 1  # Generators write the limits of an integer type where th
 def agreement(tool: Subject) -> Iterator[Finding]:
     named = stated.named_as_required(tool.text)
     named.update(name for name, entry in tool.documented.items() if _MARKED_REQUIRED.search(entry.type))
-    for parameter in tool.parameters:
-        texts = [text for text in tool.texts(parameter) if stated.may_state(text)]
-        if (parameter.name in named or any(map(stated.says_required, texts))) and not parameter.node.required:
-            message = f"The text calls {quoted(parameter.name)} required, but `required` omits it."
-            python = in_python(
-                parameter.node, python_type(tool.outline, parameter.node).removesuffix(" | None")
-            )
+    for node, name in tool.parameters.items():
+        written = description(node.schema), tool.documented[name].text if name in tool.documented else ""
+        texts = [text for text in written if stated.may_state(text)]
+        if (name in named or any(map(stated.says_required, texts))) and not node.required:
+            message = f"The text calls {quoted(name)} required, but `required` omits it."
+            python = in_python(node, python_type(tool, node).removesuffix(" | None"))
             fix = f"Add it to `required`, or correct the text. {python}, with no default"
-            yield tool.at(parameter, "not-required", message, fix)
+            yield tool.finding("not-required", node, message, fix)
         for check in (_choices, _range, _default):
-            if found := next(filter(None, (check(tool, parameter, text) for text in texts)), None):
+            if found := next(filter(None, (check(tool, node, text) for text in texts)), None):
                 yield found
     yield from _unknown_parameters(tool)
 
 
-def _choices(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
-    node = parameter.node
-    facets = tool.outline.facets(node, ELEMENTS)
+def _choices(tool: Subject, node: Node, text: str) -> Finding | None:
+    facets = tool.facets(node, ELEMENTS)
     kinds = set(types(facets)) - {"array"}
     is_numeric = bool(kinds) and kinds <= _NUMERIC
     if has(facets, "enum", "const", "pattern", "format") or not (kinds == {"string"} or is_numeric):
@@ -51,8 +49,8 @@ def _choices(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     if not choices or None in choices or (isinstance(default, str) and default and default not in choices):
         return None  # A default that isn't listed shows that the list is not the whole story.
     message = f"The text lists the choices {quoted(choices)}, but the schema has no `enum`."
-    python = in_python(node, python_type(tool.outline, node, literal(choices)))
-    return tool.at(parameter, "prose-choices", message, f"Add them as `enum`. {python}")
+    python = in_python(node, python_type(tool, node, literal(choices)))
+    return tool.finding("prose-choices", node, message, f"Add them as `enum`. {python}")
 
 
 def _is_bounded(facets: list[Node], *keywords: str) -> bool:
@@ -60,8 +58,8 @@ def _is_bounded(facets: list[Node], *keywords: str) -> bool:
     return any(isinstance(bound, NUMBERS) and -_NO_BOUND < bound < _NO_BOUND for bound in bounds)
 
 
-def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
-    facets = tool.outline.facets(parameter.node)
+def _range(tool: Subject, node: Node, text: str) -> Finding | None:
+    facets = tool.facets(node)
     kinds = set(types(facets))
     if not kinds or not kinds <= _NUMERIC or has(facets, "enum", "const"):
         return None
@@ -78,14 +76,14 @@ def _range(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     given = " and ".join(f"a {keyword} of {bound}" for keyword, _, bound in missing)
     keywords = ", ".join(f'"{keyword}": {bound}' for keyword, _, bound in missing)
     arguments = [f"{argument}={bound}" for _, argument, bound in missing]
-    python = in_python(parameter.node, python_type(tool.outline, parameter.node), *arguments)
+    python = in_python(node, python_type(tool, node), *arguments)
     message = f"The text gives {given}, which the schema lacks."
-    return tool.at(parameter, "prose-range", message, f"Add {keywords}. {python}")
+    return tool.finding("prose-range", node, message, f"Add {keywords}. {python}")
 
 
-def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
+def _default(tool: Subject, node: Node, text: str) -> Finding | None:
     # A null or empty default is how a signature says that the server chooses, so it contradicts nothing.
-    actual = parameter.node.schema.get("default")
+    actual = node.schema.get("default")
     if actual is None or actual == "" or (written := stated.stated_default(text)) is None:
         return None
     word = re.sub("[`'\"]", "", written).lower()
@@ -94,7 +92,7 @@ def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
     elif isinstance(actual, NUMBERS):
         differs = stated.number(word) not in (None, actual, float(str(actual)))
     else:
-        enums = [facet.schema.get("enum") for facet in tool.outline.facets(parameter.node)]
+        enums = [facet.schema.get("enum") for facet in tool.facets(node)]
         choices = [str(choice).lower() for enum in enums if isinstance(enum, list) for choice in enum]
         is_value = word in choices or written[0] in "`'\"" or f"default: {word}" in text.lower()
         differs = isinstance(actual, str) and is_value and word not in actual.lower()
@@ -102,11 +100,11 @@ def _default(tool: Subject, parameter: Parameter, text: str) -> Finding | None:
         return None
     message = f"The text gives the default as {written}, and the schema as {quoted(actual)}."
     fix = "Make `default` the value that the server really uses, and take it out of the text."
-    return tool.at(parameter, "default-mismatch", message, fix)
+    return tool.finding("default-mismatch", node, message, fix)
 
 
 def _unknown_parameters(tool: Subject) -> Iterator[Finding]:
-    known = {node.name for node in tool.outline.nodes} | tool.declared(tool.outline.root)
+    known = {node.name for node in tool.nodes} | tool.declared(tool.root)
     for name in tool.documented:
         if name.rpartition(".")[2] not in known and name not in known:  # `filter.status` names a property.
             message = f"The description documents {quoted(name)}, which is not in the schema."

@@ -10,7 +10,7 @@ from ..draft import Draft
 from ..engine import DEFAULTS, run_rules
 from ..list_cache import work_on_list
 from ..model import ABSENT, Change, Options, Trimmed
-from ..rules.templates import description_bytes, stamped_on
+from ..rules.templates import description_bytes, kept_template
 from ..schema.walk import LimitError
 from .agreement import agreement
 from .descriptions import descriptions
@@ -35,44 +35,44 @@ def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
 def audited(tools: Sequence[Any], options: Options = DEFAULTS) -> Audited:
     """For a caller that wants the trimmed list too, so that the rules run once."""
     trimmed, drafts = run_rules(tools, replace(options, level="safe"))
-    phrase, kept = _kept_template(list(drafts.values()))
     findings = [*envelopes(tools), *descriptions(tools)]
     for name, reason in trimmed.failures:
         message = f"It was not fully checked, and trimming leaves it as it is: {reason}."
         findings.append(finding("unchecked", name, "/inputSchema", message, "Make the schema simpler."))
+    # A template that `safe` keeps is reported all the same, with the setting that would remove it.
+    message = "It is the list's template, which a generator wrote."
+    kept: dict[Draft, list[Change]] = defaultdict(list)
+    if template := kept_template(drafts.values()):
+        line = f"rules: {{filler: [{json.dumps(template.phrase, ensure_ascii=False)}]}}"
+        message = f"It is the list's template. If its words say nothing, this config line strips it: {line}"
+        for draft, node in template.places:
+            path, size = draft.path_of(node, "description"), description_bytes(node)
+            kept[draft].append(Change("templates", draft.name, path, node.description, ABSENT, size))
     for index, tool in enumerate(tools):
         if name_of(tool) and isinstance(tool.get("inputSchema"), dict):
-            draft = drafts.get(index)
-            findings += _of_tool(tool, draft.changes + kept[draft] if draft else [], phrase)
+            changes = drafts[index].changes + kept[drafts[index]] if index in drafts else []
+            findings += _of_tool(tool, changes, message)
     return Audited(findings, trimmed)
 
 
-def _kept_template(drafts: list[Draft]) -> tuple[str, dict[Draft, list[Change]]]:
-    """The phrase of a template that `safe` keeps, and the changes that would remove it."""
-    changes: dict[Draft, list[Change]] = defaultdict(list)
-    stamped = stamped_on(drafts)
-    if not stamped or stamped.is_proven:
-        return "", changes
-    for draft, node in stamped.places:
-        path, text = draft.path_of(node, "description"), node.schema["description"]
-        changes[draft].append(Change("templates", draft.name, path, text, ABSENT, description_bytes(node)))
-    return stamped.phrase, changes
-
-
-def _of_tool(tool: dict[str, Any], changes: list[Change], kept_template: str) -> list[Finding]:
+def _of_tool(tool: dict[str, Any], changes: list[Change], on_template: str) -> list[Finding]:
     try:
         subject = Subject(tool)
     except LimitError:  # Which the trimmer has reported.
         return []
-    message = "It is the list's template, which a generator wrote."
-    if kept_template:
-        line = f"rules: {{filler: [{json.dumps(kept_template, ensure_ascii=False)}]}}"
-        message = f"It is the list's template. If its words say nothing, this config line strips it: {line}"
-    stamped = [f._replace(check="template", message=message) for f in emptied(subject, changes, "templates")]
     return [
         *schemas(subject),
-        *emptied(subject, changes, "filler"),
+        *emptied(subject, "filler", _removed_by("filler", changes)),
         *gaps(subject),
         *agreement(subject),
-        *stamped,
+        *emptied(subject, "template", _removed_by("templates", changes), on_template),
     ]
+
+
+def _removed_by(rule: str, changes: list[Change]) -> dict[str, int]:
+    """The bytes saved at each path that this rule emptied. Other rules may have shortened it first."""
+    sizes = {change.path: 0 for change in changes if change.rule == rule and change.after is ABSENT}
+    for change in changes:
+        if change.path in sizes:
+            sizes[change.path] += change.saved
+    return sizes

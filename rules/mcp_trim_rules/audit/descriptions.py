@@ -4,27 +4,22 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
+from ..list_cache import list_cache
 from ..text.normal_form import singular_words
-from ..text.word_lists import english
-from ..text.words import stem
+from ..text.words import stems, terms
 from .findings import Finding, finding, quoted
 from .shapes import name_of
 from .subject import description
 
-_SMALL_WORDS = frozenset(
-    map(stem, [*english.ARTICLES, *"that its s of for and tool function specific given".split()])
-)
-_TURNING_WORDS = frozenset(map(stem, "no not never without only all one single multiple".split()))
+_SMALL_WORDS = frozenset(terms("a an the this specified that its s of for and tool function specific given"))
+_TURNING_WORDS = frozenset(terms("no not never without only all one single multiple"))
 _NEAR_WORDS = 8  # In a shorter description, one word is a real difference.
 _SAY = "what the tool does, when to use it and what it returns. In Python, that is the function's docstring."
 
 
+@list_cache
 def _stems(text: str) -> list[str]:
-    return [stem(word) for word in singular_words(text)]
-
-
-def _words(text: str) -> list[str]:
-    return [word for word in _stems(text) if word not in _SMALL_WORDS]
+    return stems(singular_words(text))
 
 
 def _telling(text: str) -> set[str]:
@@ -50,7 +45,6 @@ def _fingerprints(words: list[str], telling: set[str]) -> list[int]:
 
 def descriptions(tools: Sequence[Any]) -> Iterator[Finding]:
     earlier: dict[int, Any] = {}
-    read: dict[str, tuple[list[str], set[str]]] = {}
     for tool in tools:
         if not (name := name_of(tool)):
             continue
@@ -59,14 +53,12 @@ def descriptions(tools: Sequence[Any]) -> Iterator[Finding]:
                 "no-tool-description", name, "/description", "It has no description.", f"Say {_SAY}"
             )
             continue
-        if text not in read:
-            read[text] = _words(text), _telling(text)
-        (words, telling), in_name = read[text], set(_stems(name))
+        words, in_name = [word for word in _stems(text) if word not in _SMALL_WORDS], set(_stems(name))
         if in_name.issuperset(words):
             message = f"{quoted(text)} says no more than the name."
             yield finding("repeats-name", name, "/description", message, f"Say {_SAY}")
             continue
-        twins = [earlier.setdefault(mark, tool) for mark in _fingerprints(words, in_name | telling)]
+        twins = [earlier.setdefault(mark, tool) for mark in _fingerprints(words, in_name | _telling(text))]
         if twin := next((twin for twin in twins if twin["name"] != name), None):
             how = "the same" if description(twin) == text else "nearly the same"
             message = f"{quoted(text)} is {how} as the description of {quoted(twin['name'])}."

@@ -59,8 +59,10 @@ class Finding(NamedTuple):
     """The parameter's name, as in `filter.status`. Empty where the place is not a parameter."""
 
 
-def finding(check: str, tool: str, path: str, message: str, fix: str) -> Finding:
-    return Finding(check, CHECKS[check].severity, tool, path, message, fix)
+def finding(
+    check: str, tool: str, path: str, message: str, fix: str, parameter: str = "", size: int = 0
+) -> Finding:
+    return Finding(check, CHECKS[check].severity, tool, path, message, fix, size, parameter)
 
 
 def quoted(value: object, limit: int = 100) -> str:

@@ -12,7 +12,6 @@ from .findings import Finding, finding, quoted
 from .subject import Subject, has
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
-_SCALARS = _TYPES[:4]
 _CONDITIONS = BRANCHES | {"if", "then", "else", "not", "dependentSchemas", "dependencies"}
 _PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _KINDS = {"properties": dict, "required": list, "enum": list, "description": str}
@@ -49,19 +48,13 @@ def envelopes(tools: Sequence[Any]) -> Iterator[Finding]:
 
 
 def schemas(tool: Subject) -> Iterator[Finding]:
-    root = tool.outline.root
-    for keyword in sorted(BRANCHES & root.schema.keys()):
+    for keyword in sorted(BRANCHES & tool.root.schema.keys()):
         message = f"The schema has `{keyword}` at its top level, which model APIs refuse."
         fix = "List every property at the top and check the combination in the server, or split the tool."
-        yield finding("malformed", tool.name, f"{ROOT}/{keyword}", message, fix)
-    names = {node: name for name, node in tool.outline.parameters}
-    for node in tool.outline.nodes:
-        is_plain = node.schema.get("type") in _SCALARS and node.schema.keys() <= {"type", "description"}
-        if is_plain and isinstance(node.schema.get("description", ""), str):
-            continue  # As most are, and none of the checks could fail.
+        yield tool.finding("malformed", tool.root, message, fix, f"/{keyword}")
+    for node in tool.nodes:
         for check in (_keywords, _array, _reference, _required):
-            for found in check(tool, node):
-                yield found._replace(parameter=next((names[n] for n in node.lineage() if n in names), ""))
+            yield from check(tool, node)
 
 
 def _keywords(tool: Subject, node: Node) -> Iterator[Finding]:
@@ -70,44 +63,41 @@ def _keywords(tool: Subject, node: Node) -> Iterator[Finding]:
     for kind in given if isinstance(given, list) else [given]:
         if kind not in _TYPES:
             message = f"{quoted(kind)} is not a JSON Schema type."
-            yield finding("malformed", tool.name, f"{node.path}/type", message, f"Use {', '.join(_TYPES)}.")
+            yield tool.finding("malformed", node, message, f"Use {', '.join(_TYPES)}.", "/type")
     for keyword, kind in _KINDS.items():
         if keyword in schema and not isinstance(schema[keyword], kind):
             message = f"`{keyword}` is {quoted(schema[keyword])}, but must be {_KIND_NAMES[kind]}."
             fix = f"Make it {_KIND_NAMES[kind]}, or leave it out."
             if keyword == "required":
                 fix = "List the required names in an array, on the object that has the properties."
-            yield finding("malformed", tool.name, f"{node.path}/{keyword}", message, fix)
+            yield tool.finding("malformed", node, message, fix, f"/{keyword}")
     properties = schema.get("properties")
     for name, value in properties.items() if isinstance(properties, dict) else ():
         if not isinstance(value, dict | bool):
             message = f"The property {quoted(name)} is {quoted(value)}, which is not a schema."
             fix = 'Write a schema, such as {"type": "string"}, or move this key out of `properties`.'
-            yield finding("malformed", tool.name, f"{node.path}/properties/{escape(name)}", message, fix)
+            yield tool.finding("malformed", node, message, fix, f"/properties/{escape(name)}")
 
 
 def _array(tool: Subject, node: Node) -> Iterator[Finding]:
     kind = node.schema.get("type")
     if "array" in (kind if isinstance(kind, list) else [kind]) and "items" not in node.schema:
-        python = in_python(node, "list[TYPE]")
         if "prefixItems" in node.schema:
             message = "The tuple has `prefixItems` but no `items`, which some model APIs insist on."
         else:
             message = "The array has no `items`, which some model APIs insist on."
-        fix = f"Add `items` with the schema of an item. {python}"
-        yield finding("array-without-items", tool.name, node.path, message, fix)
-
-
-def _resolves(tool: Subject, reference: object) -> bool:
-    is_anchor = isinstance(reference, str) and (reference.partition("#")[0] or reference) in tool.anchors
-    return is_anchor or resolve(tool.outline.root.schema, reference) is not None
+        fix = f"Add `items` with the schema of an item. {in_python(node, 'list[TYPE]')}"
+        yield tool.finding("array-without-items", node, message, fix)
 
 
 def _reference(tool: Subject, node: Node) -> Iterator[Finding]:
-    if "$ref" in node.schema and not tool.outline.target(node) and not _resolves(tool, node.schema["$ref"]):
-        message = f"{quoted(node.schema['$ref'])} is not in this tool's schema."
+    ref = node.schema.get("$ref")
+    if "$ref" not in node.schema or tool.target(node) or resolve(tool.root.schema, ref) is not None:
+        return
+    if not isinstance(ref, str) or (ref.partition("#")[0] or ref) not in tool.anchors:
+        message = f"{quoted(ref)} is not in this tool's schema."
         fix = "Put the definition under this schema's own `$defs`, or write it in place."
-        yield finding("dangling-ref", tool.name, f"{node.path}/$ref", message, fix)
+        yield tool.finding("dangling-ref", node, message, fix, "/$ref")
 
 
 def _required(tool: Subject, node: Node) -> Iterator[Finding]:
@@ -125,4 +115,4 @@ def _required(tool: Subject, node: Node) -> Iterator[Finding]:
         if not (isinstance(name, str) and any(name in tool.declared(holder) for holder in holders)):
             message = f"{quoted(name)} is required, but is not among the properties."
             fix = "Declare the property, or take the name out of `required`."
-            yield finding("unknown-required", tool.name, f"{node.path}/required/{index}", message, fix)
+            yield tool.finding("unknown-required", node, message, fix, f"/required/{index}")

@@ -1,6 +1,7 @@
 """A phrase that a generator stamped on nearly every parameter. The list itself shows it, in any language."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mcp_trim_json import size
@@ -8,7 +9,6 @@ from mcp_trim_json import size
 from ..draft import Draft, Rule
 from ..evidence.tool_action import LONGEST
 from ..list_cache import list_cache
-from ..model import Template
 from ..schema.walk import Node, without_null
 from ..text.normal_form import content_words, singular_words, states_fact
 from ..text.word_lists import english
@@ -37,18 +37,19 @@ class Stamped(NamedTuple):
     is_proven: bool
     """No one could have meant it of all these parameters."""
 
-    def template(self) -> Template:
-        return Template(
-            self.phrase, len(self.places), sum(description_bytes(node) for _, node in self.places)
-        )
-
 
 def description_bytes(node: Node) -> int:
     """What removing its description would save."""
     return size({"description": node.description}) - (1 if len(node.schema) > 1 else 2)
 
 
-def stamped_on(drafts: list[Draft]) -> Stamped | None:
+def kept_template(drafts: Iterable[Draft]) -> Stamped | None:
+    """The list's template, if it may state a unit, so that `safe` keeps it."""
+    stamped = _stamped_on(drafts)
+    return stamped if stamped and not stamped.is_proven else None
+
+
+def _stamped_on(drafts: Iterable[Draft]) -> Stamped | None:
     """The list's template, if it has one."""
     fields = [(draft, node) for draft in drafts for node in draft.input_nodes if node.keyword == "properties"]
     described = [(draft, node) for draft, node in fields if node.description]
@@ -116,7 +117,7 @@ def _share_no_unit(nodes: list[Node]) -> bool:
 
 
 def _edit(drafts: list[Draft]) -> None:
-    stamped = stamped_on(drafts)
+    stamped = _stamped_on(drafts)
     if not stamped or not (stamped.is_proven or drafts[0].options.level == "compact"):
         return
     # Words that we don't know are said once, in case they mean something after all.

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from .references import local_pointer
 from .walk import MAX_DEPTH, Node, walk
@@ -14,13 +14,6 @@ BRANCHES = frozenset({"anyOf", "oneOf", "allOf"})
 ELEMENTS = BRANCHES | {"items", "prefixItems"}
 _DECLARING = ELEMENTS | {"properties", "additionalProperties", "patternProperties"}  # Not `if` or `not`.
 _MAX_FACETS = 256  # Keeps the work linear when many parameters share one huge union.
-
-
-class Parameter(NamedTuple):
-    name: str
-    """Unique in its tool: `width`, `filter.status`, `Address.city` in a definition that is used in
-    several places, or `shape.size#2` where several branches of a union have `size`."""
-    node: Node
 
 
 class Outline:
@@ -33,9 +26,6 @@ class Outline:
         self._children: dict[Node | None, list[Node]] = defaultdict(list)
         for node in self.nodes:
             self._children[node.parent].append(node)
-
-    def children(self, node: Node, keywords: Collection[str]) -> list[Node]:
-        return [child for child in self._children.get(node, ()) if child.keyword in keywords]
 
     def target(self, node: Node) -> Node | None:
         pointer = local_pointer(node.schema.get("$ref"))
@@ -55,7 +45,7 @@ class Outline:
                 break
         return found
 
-    def _reached(self, shared: Container[Node]) -> Iterator[tuple[Node, tuple[str, ...]]]:
+    def _reached(self, shared: Container[Node | None]) -> Iterator[tuple[Node, tuple[str, ...]]]:
         """Each schema in use, once, with the names that lead to it. A `shared` definition starts afresh."""
         stack: list[tuple[Node, tuple[str, ...]]] = [(self.root, ())]
         seen = set()
@@ -67,7 +57,8 @@ class Outline:
             yield node, names
             stack += [
                 (child, (*names, child.name) if child.keyword == "properties" else names)
-                for child in reversed(self.children(node, _DECLARING))
+                for child in reversed(self._children.get(node, ()))
+                if child.keyword in _DECLARING
             ]
             # zod refers to another property. That one keeps the name of its own place.
             if (target := self.target(node)) and target.keyword not in _DECLARING:
@@ -78,12 +69,8 @@ class Outline:
     @cached_property
     def _places(self) -> dict[str, list[Node]]:
         """Names survive trimming, which drops unused definitions and inlines those that are used once."""
-        has_references = any("$ref" in node.schema for node in self.nodes)
-        uses = (
-            Counter(filter(None, (self.target(node) for node, _ in self._reached(()))))
-            if has_references
-            else {}
-        )
+        in_use = self._reached(()) if any("$ref" in node.schema for node in self.nodes) else ()
+        uses = Counter(self.target(node) for node, _ in in_use)
         places = defaultdict(list)
         for node, names in self._reached({target for target, count in uses.items() if count > 1}):
             if node.keyword == "properties":
@@ -91,17 +78,16 @@ class Outline:
         return places
 
     @cached_property
-    def parameters(self) -> list[Parameter]:
-        return [
-            Parameter(f"{name}#{number}" if len(nodes) > 1 else name, node)
+    def names(self) -> dict[Node, str]:
+        """Each parameter's name: `width`, `filter.status`, `Address.city` in a definition that is used in
+        several places, or `shape.size#2` where several branches of a union have `size`."""
+        return {
+            node: f"{name}#{number}" if len(nodes) > 1 else name
             for name, nodes in self._places.items()
             for number, node in enumerate(nodes, 1)
-        ]
-
-    @cached_property
-    def _named(self) -> dict[str, list[Node]]:
-        return {name: [node] for name, node in self.parameters} | self._places
+        }
 
     def find(self, name: str) -> list[Node]:
         """What a name stands for. Without its `#2`, that is the property in every branch."""
-        return self._named.get(name, [])
+        branches = self._places.get(name.rpartition("#")[0], [])
+        return self._places.get(name) or [node for node in branches if self.names[node] == name]

@@ -1,6 +1,7 @@
 """Splits names and prose into words that can be compared."""
 
 import re
+from collections.abc import Iterable
 
 import Stemmer
 
@@ -33,11 +34,7 @@ def marks(text: str) -> list[str]:
     return _MARK.findall(text)
 
 
-def stem(word: str) -> str:
-    return _stems([word])[0]
-
-
-def _stems(words: list[str]) -> list[str]:
+def stems(words: Iterable[str]) -> list[str]:
     # A stemmer must not be shared between threads, and without its cache it is cheap to make.
     stem_word = Stemmer.Stemmer("english", 0).stemWord
     return [english.IRREGULAR.get(word) or stem_word(word) for word in map(str.lower, words)]
@@ -48,7 +45,7 @@ def terms(text: str) -> list[str]:
     words = split(text)
     if not text.isascii():
         words = [part for word in words for part in (_pairs(word) if is_cjk(word) else [word])]
-    return _stems(words)
+    return stems(words)
 
 
 def _pairs(run: str) -> list[str]:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from install.samples import GIT
 from mcp_trim.config.file import Config
 from mcp_trim.install import installer, launcher, uninstaller
 from mcp_trim.install.clients import CLIENTS
 
-GIT = {"command": "uvx", "args": ["mcp-server-git"]}
 URL = {"url": "https://docs.example/mcp"}
 
 

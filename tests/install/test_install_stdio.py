@@ -11,12 +11,12 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from harness import SDK_SERVER, run
+from install.samples import GIT, name_of
 from mcp_trim.base.errors import UserError
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.settings_file import SettingsFile
 from mcp_trim.install.transaction import commit
 
-GIT = {"command": "uvx", "args": ["mcp-server-git"]}
 BY_HAND = (
     "\ufeff// my servers\r\n{\r\n"
     '\t"theme": 1.50,\r\n'
@@ -30,10 +30,6 @@ BY_HAND = (
     '\t\t"bare": {"transport": {"type": "stdio", "command": "srv"}, "autoApprove": ["a"]},\r\n'
     "\t},\r\n}"
 ).encode()
-
-
-def name_of(entry):
-    return entry["args"][entry["args"].index("--name") + 1]
 
 
 async def test_a_file_written_by_hand_keeps_its_bytes_and_secrets(settings, tmp_path):

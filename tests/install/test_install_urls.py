@@ -8,11 +8,9 @@ import pytest
 from aiohttp import web
 
 from harness import LIST, SDK_SERVER, free_port, list_reply, run
+from install.samples import HELLO, log_in
 from mcp_trim.config.file import Config
-from mcp_trim.oauth import store
 from mcp_trim.upstream.http import HttpLink
-
-HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}
 
 
 def upstreams(config_file):
@@ -229,17 +227,6 @@ async def guarded(mock):
         return web.Response(status=401, headers={"WWW-Authenticate": challenge})
 
     return await mock(answer)
-
-
-def log_in(name, origin):
-    login = store.Login(
-        resource=origin,
-        issuer=origin,
-        token_endpoint=f"{origin}/token",
-        client=store.Credentials(id="test"),
-        tokens=store.Tokens(access="ours", issued_at=0),
-    )
-    store.write(HttpLink(name, Config().remote(name), None).login_file, login)
 
 
 async def test_a_server_that_needs_sign_in_is_routed_after_login(settings, serve, guarded, http, config_file):

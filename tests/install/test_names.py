@@ -3,14 +3,8 @@
 import pytest
 from aiohttp import web
 
-from install.test_install_urls import log_in
+from install.samples import HELLO, log_in, name_of
 from mcp_trim.config.file import Config
-
-HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}
-
-
-def name_of(entry):
-    return entry["args"][2] if "args" in entry else entry["url"].rpartition("/")[2]
 
 
 def hide_drop_db(config_file, name):

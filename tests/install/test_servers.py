@@ -5,11 +5,10 @@ import json
 
 import pytest
 
+from install.samples import GIT
 from mcp_trim.config.file import Config
 from mcp_trim.install import installer, uninstaller
 from mcp_trim.install.servers import list_servers
-
-GIT = {"command": "uvx", "args": ["mcp-server-git"]}
 
 
 def servers_of(file):

@@ -12,13 +12,13 @@ import pytest
 from aiohttp import web
 
 from harness import MCP_TRIM, wait_for
+from install.samples import GIT
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.install import installer, transaction
 from mcp_trim.install.transaction import Write, commit
 
-GIT = {"command": "uvx", "args": ["mcp-server-git"]}
 CONFIG = "# mine\nlevel: safe\n"
 on_unix = pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
 

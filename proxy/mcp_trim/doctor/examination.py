@@ -1,7 +1,6 @@
 """Finds the entries to try, runs every check side by side, and gathers the report."""
 
 import asyncio
-import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from mcp_trim.install.journal import Journal
 from mcp_trim.install.proxy import RunningProxy, proxy_url
 from mcp_trim.install.servers import ClientFile, every_file, read_files
 from mcp_trim.install.settings_file import locate
-from mcp_trim.ledger import database, reads
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 _AT_ONCE = 8
@@ -42,17 +40,6 @@ def _of_whole_file(file: ClientFile, tool_count: int, target: str) -> Iterator[F
     if (limit := KNOWN_CLIENTS[file.client.name].tool_limit) and tool_count > limit:
         fix = f"Run `mcp-trim plan {target} --apply`."
         yield Finding("fault", "file", f"{file.client.title} takes {limit} of its {tool_count} tools. {fix}")
-
-
-def _unused_settings(files: Sequence[ClientFile], config: Config, record: Journal) -> Iterator[Finding]:
-    """The ledger knows of servers that were wrapped by hand, in clients whose files we don't read."""
-    in_use = {server.name for file in files for server in file.servers if server.installed}
-    not_installed = {server.name for file in files for server in file.servers if not server.installed}
-    read = {str(file.path.resolve()) for file in files if not file.error}
-    in_use |= {change.name for path in record.changes.keys() - read for change in record.changes[path]}
-    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
-        in_use |= set(reads.upstreams(db)) - not_installed - {change.name for change in record.every_change()}
-    return setup.unused_settings(config, in_use, not_installed)
 
 
 async def _examine_files(files: Sequence[ClientFile], config: Config, seconds: float) -> Report:
@@ -90,7 +77,7 @@ async def examine(
     elif settings or not chosen:
         client = CLIENTS[client_name]
         chosen = list(read_files(client, locate(client, settings), config, record, proxy))
-    shared += _unused_settings([*every, *chosen], config, record)
+    shared += setup.unused_settings([*every, *chosen], config, record)
 
     servers = [server for file in chosen for server in file.servers]
     routed = [s for s in servers if s.installed and not s.entry.runs_command and not s.entry.disabled]

@@ -1,7 +1,8 @@
 """Checks what all entries share: the config, the proxy, autostart, logins and the ledger."""
 
+import contextlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from mcp_trim.config.file import Config
 from mcp_trim.doctor.entries import START_PROXY
 from mcp_trim.doctor.findings import Finding
 from mcp_trim.install import autostart, launcher
+from mcp_trim.install.journal import Journal
 from mcp_trim.install.proxy import RunningProxy
+from mcp_trim.install.servers import ClientFile
 from mcp_trim.install.trials import is_trial
-from mcp_trim.ledger import database
+from mcp_trim.ledger import database, reads
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files, store
 
@@ -32,9 +35,14 @@ def read_config(given: Path | None) -> tuple[Config, Finding]:
     return config, Finding("ok", "config", f"{path} is valid." if config.content else f"Defaults: no {path}.")
 
 
-def unused_settings(
-    config: Config, in_use: Collection[str], not_installed: Collection[str]
-) -> Iterator[Finding]:
+def unused_settings(files: Sequence[ClientFile], config: Config, record: Journal) -> Iterator[Finding]:
+    """The ledger knows of servers that were wrapped by hand, in clients whose files we don't read."""
+    in_use = {server.name for file in files for server in file.servers if server.installed}
+    not_installed = {server.name for file in files for server in file.servers if not server.installed}
+    read = {str(file.path.resolve()) for file in files if not file.error}
+    in_use |= {change.name for path in record.changes.keys() - read for change in record.changes[path]}
+    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
+        in_use |= set(reads.upstreams(db)) - not_installed - {change.name for change in record.every_change()}
     for name, nearest in config.unmatched(in_use):
         fix = f"Did you mean {nearest}?" if nearest else "Correct the name."
         if name in not_installed:

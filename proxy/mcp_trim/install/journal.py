@@ -60,7 +60,7 @@ class Change(BaseModel):
 
 class Journal(BaseModel):
     changes: dict[str, list[Change]] = {}  # By the real path of the settings file.
-    # By settings file, the names that entries had before `uninstall`. Settings and logins go by them.
+    # By settings file, the names that entries had before `uninstall`. Their settings and logins stay.
     former: dict[str, list[Change]] = {}
     # By settings file: an entry's keys, and a tool of ours that was added to its list of approved tools.
     approved: dict[str, list[tuple[Keys, str]]] = {}

@@ -68,6 +68,7 @@ class Names:
         given = config.settings.upstreams
         self._upstreams = {name: own for name, own in given.items() if not is_trial(name)}
         config_file = str(config.path.resolve())
+        # The upstreams whose URL `install` wrote, and not the user.
         self._added = {*journal.upstreams.get(config_file, ()), *journal.extended.get(config_file, ())}
         self._new: dict[str, Upstream] = {}
         self._awaiting_login: set[str] = set()
@@ -93,7 +94,7 @@ class Names:
     def _used_by_others(self, name: str, entry: Entry) -> bool:
         return bool(self._users.get(name, {}).keys() - {entry.place})
 
-    def _earlier(self, entry: Entry) -> Iterator[Change]:
+    def _predecessors(self, entry: Entry) -> Iterator[Change]:
         """What `install` did to the entry that this one replaces, the surest first."""
         changes = self._journal.of(entry.real_path)
         recorded = {change.keys for change in changes}
@@ -104,12 +105,12 @@ class Names:
         for change in self._journal.former.get(entry.real_path, ()):
             if change.keys == entry.keys and not self._used_by_others(change.name, entry):
                 yield change
-        # It may have moved, to another of the client's files or another of Claude Code's projects.
+        # It may have moved here from another of the client's files, or of Claude Code's projects.
         for path, changes in self._journal.changes.items():
             if path in self._opened or not os.path.exists(path):  # noqa: PTH110 (never raises)
                 for change in changes:
-                    is_namesake = (change.client, change.keys[-1]) == (entry.client.name, entry.name)
-                    if is_namesake and self._present.isdisjoint(self._users[change.name]):
+                    has_same_name = (change.client, change.keys[-1]) == (entry.client.name, entry.name)
+                    if has_same_name and self._present.isdisjoint(self._users[change.name]):
                         yield change
 
     def _has_only_settings(self, name: str) -> bool:
@@ -123,7 +124,7 @@ class Names:
         return free_name(entry.name, served | neighbours | self._users.keys())
 
     def for_command(self, entry: Entry) -> str:
-        earlier = next(self._earlier(entry), None)
+        earlier = next(self._predecessors(entry), None)
         own = fingerprint(entry)
         same_server = (name for name, users in self._users.items() if own in users.values())
         name = earlier.name if earlier else next(same_server, "") or self._free_name(entry)
@@ -132,9 +133,9 @@ class Names:
 
     def for_url(self, entry: Entry, *, needs_login: bool = False) -> Upstream:
         """`needs_login` is whether the server has asked this entry for one."""
-        earlier, signs_in = next(self._earlier(entry), None), needs_login or entry.signs_in
+        earlier, signs_in = next(self._predecessors(entry), None), needs_login or entry.signs_in
         preferred = [earlier.name] if earlier else self._shareable(entry)
-        name = next((name for name in preferred if self._fits(name, entry, earlier, signs_in)), None)
+        name = next((name for name in preferred if self._can_use(name, entry, earlier, signs_in)), None)
         if name is None:
             name = self._add_upstream(entry, earlier)
         self._use(name, entry)
@@ -143,14 +144,14 @@ class Names:
         return self._new.get(name) or Upstream(name, self._upstreams[name].oauth.account)
 
     def _shareable(self, entry: Entry) -> list[str]:
-        """No entry gives up settings of its own to share an upstream, or joins one with other headers."""
+        """The upstreams whose entries have this one's URL and headers. None if it has settings of its own."""
         if self._has_only_settings(self._free_name(entry)):
             return []
         alike = {fingerprint(entry), ""}
         names = entry.name, *self._upstreams
         return [name for name in names if alike.issuperset(self._users.get(name, {}).values())]
 
-    def _fits(self, name: str, entry: Entry, earlier: Change | None, signs_in: bool) -> bool:
+    def _can_use(self, name: str, entry: Entry, earlier: Change | None, signs_in: bool) -> bool:
         """Whether the upstream, as it is, reaches the entry's server as the same user."""
         known = self._upstreams.get(name)
         if not known or known.url != entry.url or known.headers:
@@ -169,12 +170,12 @@ class Names:
         keeps_name = earlier and self._can_take_over(earlier.name, entry)
         name = earlier.name if earlier and keeps_name else self._free_name(entry)
         account = self._free_account(entry, name, earlier)
-        settings_from = earlier.name if earlier else self._namesake(entry)
+        settings_from = earlier.name if earlier else self._same_server(entry)
         self._upstreams[name] = UpstreamSettings(url=entry.url, oauth=OAuthClient(account=account))
         self._new[name] = Upstream(name, account, True, settings_from)
         return name
 
-    def _namesake(self, entry: Entry) -> str:
+    def _same_server(self, entry: Entry) -> str:
         """The upstream with the entry's name, if it is the same server under other credentials."""
         url = self._upstreams.get(entry.name, UpstreamSettings()).url
         return entry.name if url.partition("?")[0] == entry.url.partition("?")[0] else ""
@@ -188,7 +189,7 @@ class Names:
         return name in self._added and not has_secret and not self._used_by_others(name, entry)
 
     def _free_account(self, entry: Entry, name: str, earlier: Change | None) -> str:
-        """A login goes by its URL and account, so no other upstream or stored login may have both."""
+        """Logins are stored by URL and account, so that pair must be no other upstream's or login's."""
         others = {
             _login_key(own.url, own.oauth.account) for other, own in self._upstreams.items() if other != name
         }

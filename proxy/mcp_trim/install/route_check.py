@@ -60,7 +60,7 @@ async def _signs_in_later(entry: Entry, link: HttpLink) -> bool:
     if entry.signs_in:
         return True
     has_key = bool(link.settings.headers or link.url.query_string)
-    shows_its_logins = entry.client.name == "cline"
+    shows_its_logins = entry.client.name == "cline"  # So it would have said that it signs in.
     return not has_key and not shows_its_logins and await offers_oauth(link, probe.SECONDS)
 
 

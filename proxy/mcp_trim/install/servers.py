@@ -43,7 +43,7 @@ class Server:
     # Each has a command, with variables to add to ours and a folder, or a URL with headers.
     direct: UpstreamSettings = field(default_factory=UpstreamSettings)  # The server itself.
     as_written: UpstreamSettings = field(default_factory=UpstreamSettings)  # Through mcp-trim, if installed.
-    other_clients: frozenset[str] = frozenset()  # Those whose installed entries have the same name.
+    shared: bool = False  # Whether another client's installed entry has the same name.
     wrap_options: dict[str, str] = field(default_factory=dict)  # Such as {"--level": "compact"}.
 
     @property
@@ -125,7 +125,7 @@ def servers_in(files: Sequence[SettingsFile], config: Config, record: Journal, p
         except UserError as error:
             server.problem, server.is_malformed = str(error), isinstance(error, MalformedError)
         sharing = {change.client for change in record.every_change() if change.name == server.name}
-        server.other_clients = frozenset(sharing - {entry.client.name, ""})
+        server.shared = bool(sharing - {entry.client.name, ""})
         if entry.in_project:
             server.problem = _NOT_NAMED
     return servers

@@ -37,18 +37,15 @@ class ToolRules:
     only: frozenset[str] | None = None  # If there is such a list, the client drops every other tool.
     how_to_approve: Callable[[list[str]], str] | None = None
 
-    def _rule(self, tool: str) -> Rule:
+    def decision(self, tool: str) -> str:
         if self.only is not None and tool not in self.only:
-            return Rule("*", DENY)
-        names = self.prefix + tool, self.prefix + _plain(tool)
+            return DENY
+        names = self.prefix + tool, self.prefix + _sanitized(tool)
         for rule in self.rules:
             pattern = ".*".join(map(re.escape, rule.pattern.split("*")))
             if any(re.fullmatch(pattern, name) for name in names):
-                return rule
-        return Rule("*", ASK)
-
-    def decision(self, tool: str) -> str:
-        return self._rule(tool).decision
+                return rule.decision
+        return ASK
 
     def approves(self, tool: str) -> bool:
         return self.decision(tool) == ALLOW
@@ -70,7 +67,7 @@ class ToolRules:
         return f"When the client asks, choose to always allow {' and '.join(missing)}."
 
 
-def _plain(name: str) -> str:
+def _sanitized(name: str) -> str:
     """As clients spell a name for a model."""
     return re.sub(r"[^a-zA-Z0-9_-]", "_", name)
 
@@ -107,7 +104,7 @@ def _add_to(key: str, place: object, prefix: str = "") -> Callable[[list[str]], 
 
 
 def _cline(entry: Entry) -> ToolRules:
-    prefix = _plain(f"{entry.name}__")
+    prefix = _sanitized(f"{entry.name}__")
     rules = [
         *_rules(DENY, _read(clients.cline_folder() / "global-settings.json").get("disabledTools")),
         *_rules(DENY, entry.fields.get("disabledTools"), prefix),
@@ -135,7 +132,7 @@ def claude_code_settings(entry: Entry) -> list[dict[str, Any]]:
 
 
 def _claude_code(entry: Entry) -> ToolRules:
-    server, files = f"mcp__{_plain(entry.name)}", claude_code_settings(entry)
+    server, files = f"mcp__{_sanitized(entry.name)}", claude_code_settings(entry)
     rules = [
         rule._replace(pattern=f"{server}__*") if rule.pattern == server else rule
         for decision in (DENY, ASK, ALLOW)
@@ -185,7 +182,7 @@ def _gemini_cli(entry: Entry) -> ToolRules:
 
 def _opencode(entry: Entry) -> ToolRules:
     """It runs a tool unasked by default, and the last rule that matches decides."""
-    prefix, documents = f"{_plain(entry.name)}_", _documents(entry)
+    prefix, documents = f"{_sanitized(entry.name)}_", _documents(entry)
     merged: dict[str, Any] = {}
     for key in ("tools", "permission"):
         for given in filter(None, (document.get(key) for document in documents)):

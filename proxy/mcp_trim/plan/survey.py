@@ -68,7 +68,7 @@ def _server_of(entry: entries.Server) -> Server:
         title=entry.entry.name,
         flags=entry.flags,
         prefix=entry.rules.prefix,
-        shared=bool(entry.other_clients),
+        shared=entry.shared,
         installed=entry.installed,
     )
 

@@ -63,24 +63,24 @@ def _undo(client: str, settings: Path | None, config: Config, as_json: bool) -> 
         click.echo(f"Its servers still go through mcp-trim. To end that: `mcp-trim uninstall {client}`")
 
 
-def _next_steps(running: run.PlanRun, changed: bool) -> list[str]:
+def _next_steps(running: run.PlanRun) -> list[str]:
     outcome = running.outcome
     restart = f"Restart {running.client.title}, or reload its MCP servers."
     steps = outcome.next_steps if outcome else []
-    return [restart, *steps] if changed and not (outcome and outcome.changed) else steps
+    return [restart, *steps] if running.changed and not (outcome and outcome.changed) else steps
 
 
-def _show_applied(running: run.PlanRun, rules: list[str], changed: bool, again: str) -> None:
-    written = f"the plan is written. To take it back: `{again} --undo`" if changed else "nothing changed."
-    notes = [f"{running.config.path}: {written}"]
-    if rules:
+def _show_applied(running: run.PlanRun, again: str) -> None:
+    written = f"the plan is written. To take it back: `{again} --undo`"
+    notes = [f"{running.config.path}: {written if running.changed else 'nothing changed.'}"]
+    if rules := running.rules_to_add:
         notes += ["", "So that our read-only tools add no prompt:", *(f"  {rule}" for rule in rules)]
     if running.outcome:
         running.outcome.notes += notes
-        running.outcome.next_steps = _next_steps(running, changed)
+        running.outcome.next_steps = _next_steps(running)
         install_report.show(running.outcome)
     else:
-        click.echo("\n".join(map(printable, notes + _next_steps(running, changed))))
+        click.echo("\n".join(map(printable, notes + _next_steps(running))))
 
 
 def _nothing_to_plan(client: str | None, has_servers: bool) -> str:
@@ -144,23 +144,22 @@ def plan(
     threading.Thread(target=_load_tokenizer, daemon=True).start()
     running = run.PlanRun(client or "", settings, proxy, Config(config_file), budget)
     running.look(timeout, _show_progress)
-    result, changed = running.plan(), False
+    result = running.plan()
     if applies := apply and bool(result.rows):
-        result, changed = running.apply(result)
-    rules = running.rules_to_add(result) if applies else []
+        result = running.apply(result)
     given = {"--settings": settings, "--config": config_file, "--proxy": proxy}
     options = [str(word) for pair in given.items() if pair[1] for word in pair]
     again = command_line(["mcp-trim", "plan", *([client] if client else []), *options])
 
     has_changes = any(row.planned != row.now or not row.server.installed for row in result.rows)
     if output == "json":
-        done = {"applied": applies, "rules_to_add": rules, "next_steps": _next_steps(running, changed)}
+        done = {"applied": applies, "rules_to_add": running.rules_to_add, "next_steps": _next_steps(running)}
         click.echo(json.dumps(report.as_json(result, running.survey) | done, indent=2))
     elif text := report.as_text(result, running.survey):
         click.echo(text + "\n")
     with contextlib.redirect_stdout(sys.stderr if output == "json" else sys.stdout):
         if applies:
-            _show_applied(running, rules, changed, again)
+            _show_applied(running, again)
         elif not result.rows:
             click.echo(_nothing_to_plan(client, bool(running.survey.left_alone)))
         elif output == "text" and has_changes:

@@ -103,36 +103,18 @@ def _as_written(edits: Iterable[Edit], client: str | None = None) -> list[Writte
     ]
 
 
-def _by_key(written: Iterable[Written]) -> list[tuple[Written, list[Any]]]:
-    """The first of each key, with all the values: a long list is edited once, not once for each item."""
-    groups: dict[Keys, list[Written]] = {}
-    for each in written:
-        groups.setdefault(each.keys, []).append(each)
-    return [(group[0], [each.value for each in group]) for group in groups.values()]
-
-
-def _take_back(file: Editor, record: Record, written: Sequence[Written]) -> list[Written]:
-    gone = record.forget(written)
-    for first, values in _by_key(reversed(gone)):
-        if first.is_item:
-            file.apply(Edit(first.keys, "remove", values), first.depth)
-        else:
-            file.unset(first.keys, first.depth)
+def _take_back(file: Editor, record: Record, entries: Sequence[Written]) -> list[Written]:
+    gone = record.forget(entries)
+    for each in reversed(gone):
+        file.apply(each.undoing(), keep=each.depth)
     return gone
 
 
-def _write(file: Editor, record: Record, wanted: Iterable[Written]) -> None:
-    for first, values in _by_key(wanted):
-        # A group that a plan made is no part of the user's text, even if it is there by now.
-        made = [
-            old.depth for old in record.written if first.keys[: old.depth + 1] == old.keys[: old.depth + 1]
-        ]
-        depth = min([file.depth(first.keys), *made])
-        if first.is_item:
-            file.apply(Edit(first.keys, "add", values))
-        else:
-            file.set(first.keys, first.value)
-        record.written += [first._replace(value=value, depth=depth) for value in dict.fromkeys(values)]
+def _write(file: Editor, record: Record, new: Written) -> None:
+    # A group that a plan made is no part of the user's text, even if it is there by now.
+    made = [old.depth for old in record.written if new.keys[: old.depth + 1] == old.keys[: old.depth + 1]]
+    record.written.append(new._replace(depth=min([file.depth(new.keys), *made])))
+    file.apply(Edit(new.keys, "add", [new.value]) if new.is_item else Edit(new.keys, "set", new.value))
 
 
 def apply(config_path: Path, plan: Plan) -> bool:
@@ -142,14 +124,14 @@ def apply(config_path: Path, plan: Plan) -> bool:
     with editing(config_path) as file:
         record = read(Config(config_path))
         record.budgets[client] = plan.budget
-        _take_back(file, record, [old for old in record.of(client, servers) if not old.is_among(wanted)])
+        earlier = record.of(client, servers)
+        _take_back(file, record, [old for old in earlier if not old.is_among(wanted)])
         now = Config(config_path, (b"", file.checked()))  # It may have been edited while servers were asked.
         if wanted or plan.client.searches_tools:
             wanted += _as_written(own_search_edits(now))
-        others = [each for each in record.written if each.client not in (client, None)]
-        shared = [each._replace(client=client) for each in others if each.is_among(wanted)]
-        record.written += [each for each in dict.fromkeys(shared) if each not in record.written]
-        _write(file, record, [each for each in wanted if each.is_free_in(now.given)])
+        for new in wanted:
+            if not new.is_among(earlier) and (new.is_free_in(now.given) or new.is_among(record.written)):
+                _write(file, record, new)
         changed = file.changed
         file.save()
         _save(record, config_path)

@@ -20,15 +20,15 @@ class LeftAlone(NamedTuple):
     is_used: bool = True  # Whether the client may still get tools from it.
 
 
-Answer = Server | LeftAlone
 Fetch = Callable[[str], Awaitable[Fetched]]  # By a server's name. Raises UserError.
+Answers = tuple[list[Server], list[LeftAlone]]  # Those that gave their lists, and the others.
 
 
 def from_config(config: Config, seconds: float) -> Fetch:
     return lambda name: from_url(name, config.remote(name), config.path, seconds)
 
 
-async def _answer(server: Server, fetch: Fetch) -> Answer:
+async def _answer(server: Server, fetch: Fetch) -> Server | LeftAlone:
     try:
         fetched = await fetch(server.name)
     except UserError as error:
@@ -40,16 +40,27 @@ async def _answer(server: Server, fetch: Fetch) -> Answer:
     return replace(server, pages=fetched.pages, info=ServerInfo.of(fetched.server, fetched.instructions))
 
 
-async def ask_all(
-    servers: Sequence[Server], fetch: Fetch, on_answer: Callable[[Answer], None] = lambda _answer: None
-) -> list[Answer]:
-    """In the servers' order. `on_answer` runs in a thread, while slower servers are still starting."""
-    one_at_a_time = asyncio.Lock()
+def ask_all(
+    servers: Sequence[Server],
+    fetch: Fetch,
+    show_progress: Callable[[list[str], int], None] = lambda _waiting, _total: None,
+    prepare: Callable[[Server], object] = lambda _server: None,
+) -> Answers:
+    """In the servers' order. `prepare` gets each list in a thread, while slower servers still start."""
+    waiting, one_at_a_time = [server.title for server in servers], asyncio.Lock()
 
-    async def ask(server: Server) -> Answer:
+    async def ask(server: Server) -> Server | LeftAlone:
         answer = await _answer(server, fetch)
-        async with one_at_a_time:
-            await asyncio.to_thread(on_answer, answer)
+        waiting.remove(server.title)
+        show_progress(waiting, len(servers))
+        if isinstance(answer, Server):
+            async with one_at_a_time:
+                await asyncio.to_thread(prepare, answer)
         return answer
 
-    return await asyncio.gather(*map(ask, servers))
+    async def ask_each() -> list[Server | LeftAlone]:
+        return await asyncio.gather(*map(ask, servers))
+
+    show_progress(waiting, len(servers))
+    answers = asyncio.run(ask_each())
+    return [a for a in answers if isinstance(a, Server)], [a for a in answers if isinstance(a, LeftAlone)]

@@ -1,6 +1,5 @@
 """What an edit of the config does to the servers in use, in lines for `mcp-trim set` to print."""
 
-import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
 
@@ -36,8 +35,8 @@ def _lists(names: set[str], config: Config) -> list[tuple[KnownClient, Server]]:
         ]
     unused = sorted(names - {server.name for _, server in found})
     to_ask = [Server(name, title=name) for name in unused if config.upstream(name).served]
-    answers = asyncio.run(asking.ask_all(to_ask, asking.from_config(config, _ASKING_SECONDS)))
-    return found + [(ANY_CLIENT, answer) for answer in answers if isinstance(answer, Server)]
+    answered, _ = asking.ask_all(to_ask, asking.from_config(config, _ASKING_SECONDS))
+    return found + [(ANY_CLIENT, server) for server in answered]
 
 
 def _saving(client: KnownClient, server: Server, before: Config, after: Config) -> str:

@@ -1,8 +1,8 @@
 """One run of `mcp-trim plan`: it surveys, plans and, if asked, applies."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +11,7 @@ from mcp_trim.install import installer
 from mcp_trim.install import servers as entries
 from mcp_trim.install.outcome import Outcome
 from mcp_trim.plan import applied, survey
-from mcp_trim.plan.asking import Answer, Fetch, ask_all
+from mcp_trim.plan.asking import ask_all
 from mcp_trim.plan.planner import Plan, make_plan
 from mcp_trim.plan.server import ANY_CLIENT, Server
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
@@ -28,7 +28,10 @@ class PlanRun:
         self.config = config
         self.budget = applied.read(config).budgets.get(client) if budget == "as before" else budget
         self.survey = survey.Survey()
+        # What `apply` did.
         self.outcome: Outcome | None = None  # Of the installation.
+        self.changed = False  # The config.
+        self.rules_to_add: list[str] = []  # For the user, so that our read-only tools run unasked.
         self._settings, self._proxy = settings, proxy
         self._entries = self._listed() if client else []
 
@@ -38,18 +41,10 @@ class PlanRun:
     def look(self, seconds: float, show_progress: Callable[[list[str], int], None]) -> None:
         """`show_progress` gets the servers that are still awaited, and the number of them all."""
 
-        def ask(servers: list[Server], fetch: Fetch) -> list[Answer]:
-            waiting = [server.title for server in servers]
-            show_progress(waiting, len(servers))
+        def fill_caches(server: Server) -> None:
+            make_plan([server], self.config, self.client, self.budget)
 
-            def on_answer(answer: Answer) -> None:
-                waiting.remove(answer.title)
-                show_progress(waiting, len(servers))
-                if isinstance(answer, Server):  # Fills the caches while slower servers are still starting.
-                    make_plan([answer], self.config, self.client, self.budget)
-
-            return asyncio.run(ask_all(servers, fetch, on_answer))
-
+        ask = partial(ask_all, show_progress=show_progress, prepare=fill_caches)
         if self.client is ANY_CLIENT:
             self.survey = survey.of_config(self.config, seconds, ask)
         else:
@@ -76,12 +71,17 @@ class PlanRun:
         ]
         return plan._replace(rows=rows)
 
-    def apply(self, plan: Plan) -> tuple[Plan, bool]:
-        """The plan as it was carried out, and whether the config changed."""
+    def apply(self, plan: Plan) -> Plan:
+        """Returns the plan as it was carried out."""
         if self.client is not ANY_CLIENT:
             self._install(plan)
             plan = self.plan()
-        return plan, applied.apply(self.config.path, plan)
+        self.changed = applied.apply(self.config.path, plan)
+        helpers = {row.server.name: row.helpers for row in plan.rows}
+        installed = (each for each in self._entries if each.installed)
+        rules = (each.rules.rule_to_add(helpers.get(each.name, [])) for each in installed)
+        self.rules_to_add = list(dict.fromkeys(filter(None, rules)))
+        return plan
 
     def _install(self, plan: Plan) -> None:
         """A server may turn out not to work through the proxy, or get another name than was foreseen."""
@@ -105,14 +105,6 @@ class PlanRun:
             replace(server, name=names.get(server.name, server.name), installable=server.name in names)
             for server in self.survey.servers
         ]
-
-    def rules_to_add(self, plan: Plan) -> list[str]:
-        """What the user must do so that our read-only tools run unasked. Call it after `apply`."""
-        helpers = {row.server.name: row.helpers for row in plan.rows}
-        rules = (
-            each.rules.rule_to_add(helpers.get(each.name, [])) for each in self._entries if each.installed
-        )
-        return list(dict.fromkeys(filter(None, rules)))
 
 
 def undo(client: str, settings: Path | None, config: Config) -> applied.Undone:

@@ -12,10 +12,10 @@ from mcp_trim.install.tool_rules import ToolRules
 from mcp_trim.ledger import database
 from mcp_trim.listing.own_names import CALL
 from mcp_trim.plan import recorded
-from mcp_trim.plan.asking import Answer, Fetch, LeftAlone, from_config
+from mcp_trim.plan.asking import Answers, Fetch, LeftAlone, from_config
 from mcp_trim.plan.server import Server
 
-Ask = Callable[[list[Server], Fetch], list[Answer]]
+Ask = Callable[[list[Server], Fetch], Answers]
 
 
 @dataclass
@@ -81,11 +81,9 @@ def of_client(listed: list[entries.Server], config: Config, seconds: float, ask:
         else:
             by_name.setdefault(entry.name, []).append(entry)
     to_ask = [_server_of(same[0]) for same in by_name.values()]
-    for answer in ask(to_ask, lambda name: entries.tools_of(by_name[name][0], config, seconds)):
-        if isinstance(answer, Server):
-            survey.servers.append(_with_rules(answer, by_name[answer.name]))
-        else:
-            survey.left_alone.append(answer)
+    answered, silent = ask(to_ask, lambda name: entries.tools_of(by_name[name][0], config, seconds))
+    survey.servers = [_with_rules(server, by_name[server.name]) for server in answered]
+    survey.left_alone += silent
     survey.add_use()
     return survey
 
@@ -98,10 +96,11 @@ def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
         sessions = sorted((s for _, s in recorded.sessions_in_use(db, config)), key=lambda s: s.listed or 0)
         found = {session.upstream: recorded.recorded_server(db, session) for session in sessions}
     to_ask = [Server(name, title=name) for name, own in config.settings.upstreams.items() if own.served]
-    for answer in ask(to_ask, from_config(config, seconds)):
-        if isinstance(answer, Server):
-            found[answer.title] = replace(answer, flags=found.get(answer.title, answer).flags)
-        elif answer.title in found:
+    answered, silent = ask(to_ask, from_config(config, seconds))
+    for server in answered:
+        found[server.title] = replace(server, flags=found.get(server.title, server).flags)
+    for answer in silent:
+        if answer.title in found:
             survey.notes.append(f"{answer.title}: {answer.reason} Its list is taken from the ledger.")
         else:
             survey.left_alone.append(answer)

@@ -85,6 +85,11 @@ class Channel:
         self.upstream_settings = settings
         self.session.settings = settings.for_client(self.session.record.client)
 
+    def move_to(self, session: Session) -> None:
+        """For a stream that turns out to be a session of its own."""
+        self.session, self.watches = session, session.watches
+        self.use(self.upstream_settings)
+
     @property
     def inspected(self) -> bool:
         """Whether the interceptor needs to see what the upstream sends here."""

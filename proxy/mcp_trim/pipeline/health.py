@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from mcp_trim.base import limits
+from mcp_trim.base.logs import log
 from mcp_trim.ledger.records import Recorder, SessionRecord
 from mcp_trim.protocol.jsonrpc import METHOD_NOT_FOUND, Message, member
 
@@ -25,6 +26,11 @@ class Health:
         self.withdraw(session)
         for recorder in self._recorders:
             recorder.record_state(session, problem)
+
+    def unreachable(self, session: SessionRecord, problem: str) -> None:
+        """It could not be reached, or broke off."""
+        log.warning("upstream_failed", upstream=session.upstream, reason=problem)
+        self.report(session, problem)
 
     def replied(self, session: SessionRecord, method: str, reply: Message) -> None:
         code = member(reply, "error", "code")

@@ -21,7 +21,7 @@ _CUT = b"\nevent: mcp-trim-cut\n\n"  # Closes half an event under a name that cl
 class EventStream:
     """Anything of ours goes between the upstream's events, never inside one."""
 
-    def __init__(self, response: web.StreamResponse | GzipStream, *, plain: bool = True) -> None:
+    def __init__(self, response: web.StreamResponse | GzipStream, *, plain: bool) -> None:
         self.unanswered: RequestTable[Message] = RequestTable()
         self.whole_events = False  # Set while the chunks are known to end between events.
         self._response = response
@@ -61,7 +61,7 @@ class EventStream:
         for request in self.settle(keys):
             await self.deliver(jsonrpc.dumps(jsonrpc.error_reply(request, f"mcp-trim: {error.message}")))
 
-    def owes_replies(self) -> bool:
+    def _owes_replies(self) -> bool:
         """Once the upstream has gone. A client that can resume may still get them from it."""
         for piece in sse.Splitter().feed(bytes(self._start)):
             if isinstance(piece, sse.Event):
@@ -72,11 +72,12 @@ class EventStream:
     def was_cut_short(self) -> bool:
         """For a stream that ends by closing. The replies may have passed in the part that was not kept."""
         may_be_whole = len(self._start) >= limits.MB and self._between_events
-        return not may_be_whole and self.owes_replies()
+        return not may_be_whole and self._owes_replies()
 
     async def fail_all(self, error: UpstreamError) -> None:
-        await self._write(b"" if self._between_events else _CUT)
-        await self.fail(self.unanswered, error)
+        if self._owes_replies():
+            await self._write(b"" if self._between_events else _CUT)
+            await self.fail(self.unanswered, error)
 
     async def pump(
         self, chunks: AsyncIterator[bytes], keepalive: float, *, posted: bool, was_last: Callable[[], bool]

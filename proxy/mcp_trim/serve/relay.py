@@ -3,13 +3,12 @@
 import asyncio
 import contextlib
 import os
+import time
 from urllib.parse import quote
 
 from aiohttp import web
 
 from mcp_trim.base import limits
-from mcp_trim.base.errors import printable
-from mcp_trim.base.logs import log
 from mcp_trim.net.link import Link, UpstreamError
 from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.pipeline.interceptor import Interceptor
@@ -18,15 +17,14 @@ from mcp_trim.protocol.jsonrpc import Message
 from mcp_trim.serve import compression, headers
 from mcp_trim.serve.access import Access
 from mcp_trim.serve.compression import RequestBody
-from mcp_trim.serve.event_stream import EventStream
-from mcp_trim.serve.exchange import Endpoint, Exchange
-from mcp_trim.serve.reply_health import opens_a_legacy_stream
+from mcp_trim.serve.delivery import Delivery
+from mcp_trim.serve.exchange import Exchange
+from mcp_trim.serve.legacy import RefusingStream
 from mcp_trim.serve.responses import refusal
 from mcp_trim.serve.sessions import Sessions
 from mcp_trim.serve.site import Site
 
 _STREAM = "mcp-trim-stream"
-_REFUSING_SECONDS = 3
 
 
 async def _body_of(request: web.BaseRequest) -> bytes:
@@ -48,25 +46,28 @@ class Relay:
         self._access = access
         self._interceptor = interceptor
         self._sessions = sessions
-        self._endpoints: dict[str, Endpoint] = {}
-        self._standing: dict[Exchange, str] = {}  # Streams that can carry notifications, with their routes.
+        self._standing: dict[str, Delivery] = {}  # Streams that can carry notifications, by an id of ours.
         self._in_flight = 0
 
     @property
     def busy(self) -> bool:
         """Whether any request still waits for its reply."""
-        return bool(self._in_flight) or any(
-            endpoint.stream.unanswered for endpoint in self._endpoints.values()
-        )
+        endpoints = [delivery.endpoint for delivery in self._standing.values() if delivery.endpoint]
+        return bool(self._in_flight) or any(endpoint.stream.unanswered for endpoint in endpoints)
 
     async def announce_edits(self) -> None:
         """Tell each client that has a standing stream if the config has changed its list."""
         upstreams = self._site.upstreams()
-        for exchange, route in list(self._standing.items()):
-            if route in upstreams:
+        for delivery in list(self._standing.values()):
+            channel, upstream = delivery.channel, upstreams.get(delivery.reply.link.route)
+            if not upstream or not delivery.stream:
+                continue
+            channel.session.last_seen = time.monotonic()  # A caller with an open stream has not paused.
+            channel.use(upstream.settings)
+            if notification := self._interceptor.list_changed(channel):
                 with contextlib.suppress(ConnectionError, TimeoutError):
                     async with asyncio.timeout(0.1):  # It is written by then, unless the client doesn't read.
-                        await exchange.announce_edit(upstreams[route].settings)
+                        await delivery.stream.deliver(notification)
 
     async def handle(self, request: web.BaseRequest, route: str) -> web.StreamResponse:
         """`route` is the NAME of /mcp/NAME, or ""."""
@@ -99,70 +100,52 @@ class Relay:
         awaited = awaited or "Last-Event-ID" in request.headers  # A call may be waiting on a resumed stream.
         self._in_flight += awaited
         try:
-            return await self._exchange(request, route, upstream, received, messages)
-        except UpstreamError as error:
-            return refusal(error.status, error.message, body)
+            return await self._exchange(request, upstream, received, messages)
         except ConnectionError:  # The client left while we wrote to it.
             return web.Response(status=499)
         finally:
             self._in_flight -= awaited
 
     async def _exchange(
-        self,
-        request: web.BaseRequest,
-        route: str,
-        upstream: Link,
-        received: RequestBody,
-        messages: list[Message],
+        self, request: web.BaseRequest, upstream: Link, received: RequestBody, messages: list[Message]
     ) -> web.StreamResponse:
-        endpoint = None
-        if request.query_string and _STREAM in request.query:
-            endpoint = self._endpoints.get(f"{request.query[_STREAM]} {route}")
-            if endpoint is None or endpoint.upstream_url != upstream.url:
+        endpoint, query = None, request.rel_url.raw_query_string
+        if query and _STREAM in request.query:
+            standing = self._standing.get(request.query[_STREAM])
+            endpoint = standing.endpoint if standing else None
+            if not endpoint or not endpoint.leads_to(upstream):
                 return refusal(404, "This session's event stream has closed. Connect again.", received.plain)
+            self._sessions.remember(endpoint.session.record)
         session = endpoint.session if endpoint else self._sessions.find(request, upstream, messages)
         sent_headers = headers.for_upstream(request.headers)
         self._access.remove_ours(request, sent_headers)
-        stream_id, exchange = "", None
-
-        def announce(announced: Endpoint) -> str:
-            nonlocal stream_id
-            stream_id = stream_id or os.urandom(16).hex()
-            self._endpoints[f"{stream_id} {route}"] = announced
-            self._sessions.remember(announced.session.record)
-            return f"{quote(self._site.path(route))}?{_STREAM}={stream_id}"
-
         try:
-            if endpoint and endpoint.refusal:
+            if endpoint and isinstance(endpoint.reply, RefusingStream):
                 endpoint.stream.expect(messages)
-                raise endpoint.refusal
-            exchange = Exchange(
-                request, upstream, self._interceptor, session, sent_headers, endpoint, announce
-            )
-            if request.method == "GET" or (messages and messages[0].get("method") == "subscriptions/listen"):
-                self._standing[exchange] = route
-            return await exchange.run(received, messages, self._sessions.name)
+                raise endpoint.reply.error
+            exchange = Exchange(upstream, self._interceptor, sent_headers, query, endpoint)
+            outcome = await exchange.send(request, session, received, messages)
+            if not isinstance(outcome, Delivery):
+                return outcome
+            async with outcome.reply as reply:
+                if "Mcp-Session-Id" not in sent_headers and (named := reply.headers.get("Mcp-Session-Id")):
+                    self._sessions.name(session, named)
+                listens = messages and messages[0].get("method") == "subscriptions/listen"
+                return await (self._stand(outcome) if request.method == "GET" or listens else outcome.run())
         except UpstreamError as error:
-            log.warning("upstream_failed", upstream=upstream.name, reason=error.message)
-            self.health.report(session.record, error.message)
-            # 2024-11-05 clients show little of a failed HTTP request, so the error goes on their stream.
-            if endpoint:
+            self.health.unreachable(session.record, error.message)
+            if endpoint:  # Its client shows little of a failed HTTP request, so the error goes on its stream.
                 await endpoint.stream.fail(dict(jsonrpc.requests(messages)), error)
-            if isinstance(error, LoginNeededError) and endpoint:
-                return web.Response(status=202)  # The stream lives on, for after the login.
-            if isinstance(error, LoginNeededError) and opens_a_legacy_stream(request):
-                response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-                await response.prepare(request)
-                stream = EventStream(response)
-                address = announce(Endpoint(upstream.url, upstream.url, "", session, stream, error))
-                await response.write(
-                    f": {printable(error.message)}\nevent: endpoint\ndata: {address}\n\n".encode()
-                )
-                await asyncio.sleep(_REFUSING_SECONDS)
-                return response
-            raise
+                if isinstance(error, LoginNeededError):
+                    return web.Response(status=202)  # The stream lives on, for after the login.
+            return refusal(error.status, error.message, received.plain)
+
+    async def _stand(self, delivery: Delivery) -> web.StreamResponse:
+        """Runs a stream that stays open."""
+        stream_id = os.urandom(16).hex()
+        delivery.address = f"{quote(self._site.path(delivery.reply.link.route))}?{_STREAM}={stream_id}"
+        self._standing[stream_id] = delivery
+        try:
+            return await delivery.run()
         finally:
-            if exchange:
-                self._standing.pop(exchange, None)
-            if stream_id:
-                del self._endpoints[f"{stream_id} {route}"]
+            del self._standing[stream_id]

@@ -2,7 +2,6 @@
 
 from aiohttp import web
 
-from mcp_trim.pipeline.channel import Decision
 from mcp_trim.protocol import jsonrpc
 
 
@@ -18,13 +17,3 @@ def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
     if status == 502 and [request["method"] for request in requests] == ["server/discover"]:
         status = 200
     return json_response(jsonrpc.dumps(errors if requests and jsonrpc.is_batch(body) else errors[0]), status)
-
-
-def our_answer(decision: Decision) -> web.Response:
-    if decision.refusal:
-        return web.Response(status=decision.refusal.status, headers=decision.refusal.headers)
-    return json_response(decision.answer) if decision.answer else web.Response(status=202)
-
-
-def in_one_batch(*bodies: bytes) -> bytes:
-    return b"[%s]" % b",".join(body.strip().removeprefix(b"[").removesuffix(b"]") for body in bodies if body)

@@ -12,7 +12,7 @@ from mcp_trim.listing.choices import entries
 from mcp_trim.listing.describe import outline_of
 from mcp_trim.listing.tokens import tool_tokens
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.clients import SURE, KnownClient
+from mcp_trim.protocol.clients import SURE, KnownClient, View
 from mcp_trim_rules.audit import Finding
 
 COSTLIEST = 5
@@ -49,20 +49,11 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
 
-class _Costs:
-    """Counts each distinct list once, since two levels often leave the same one."""
-
-    def __init__(self, client: KnownClient | None) -> None:
-        self.view = client.view if client else SURE
-        self._tokens: dict[bytes, int] = {}
-
-    def of(self, array: bytes) -> Cost:
-        if array not in self._tokens:
-            self._tokens[array] = sum(tool_tokens(jsonrpc.loads(array), self.view))
-        return Cost(len(array), self._tokens[array])
+def _cost(array: bytes, view: View) -> Cost:
+    return Cost(len(array), sum(tool_tokens(jsonrpc.loads(array), view)))
 
 
-def _count_filler(report: Report, tools: list[Any], costs: _Costs) -> None:
+def _count_filler(report: Report, tools: list[Any], view: View) -> None:
     filler = [found for found in report.findings if found.check == "filler"]
     paths = defaultdict(set)
     for found in filler:
@@ -79,14 +70,14 @@ def _count_filler(report: Report, tools: list[Any], costs: _Costs) -> None:
     report.filler_descriptions = len(filler)
     report.filler_parameters = sum(bool(found.parameter) for found in filler)
     if filler:
-        tokens = report.cost.tokens - costs.of(jsonrpc.dumps(without)).tokens
+        tokens = report.cost.tokens - sum(tool_tokens(without, view))
         report.filler = Cost(sum(found.bytes for found in filler), tokens)
 
 
 def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClient | None = None) -> Report:
-    costs, array = _Costs(client), jsonrpc.dumps(tools)
+    view, array = client.view if client else SURE, jsonrpc.dumps(tools)
     at_each_level = start_levels(array, settings.options)
-    tokens = tool_tokens(tools, costs.view)
+    tokens = tool_tokens(tools, view)
     heaviest = sorted(range(len(tools)), key=lambda index: -tokens[index])[:COSTLIEST]
     findings, safe = findings_and_safe(tools, settings)
     report = Report(
@@ -99,13 +90,13 @@ def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClien
         ],
         client=client,
     )
-    _count_filler(report, tools, costs)
+    _count_filler(report, tools, view)
     for level, result in at_each_level(safe).items():
-        report.levels[level], report.rule_bytes[level] = costs.of(result.array), result.rule_bytes
+        report.levels[level], report.rule_bytes[level] = _cost(result.array, view), result.rule_bytes
         report.notes += [f"Level {level} leaves {tool} as it is: {why}." for tool, why in result.failures]
     if entries(settings) or settings.on_demand:
         listing = make_listing(array, replace(settings, mode="strip"))
-        report.configured = costs.of(listing.served)
+        report.configured = _cost(listing.served, view)
         report.described_bytes = listing.described_bytes
         report.notes += [
             f"{entry} matches nothing." for entry in entries(settings) if entry not in listing.matched

@@ -27,8 +27,7 @@ class Briefed(NamedTuple):
 
 def _key_parameter(schema: object) -> str:
     """A name that stands nowhere in the schema, so that it can't be an argument's."""
-    text = jsonrpc.dumps(schema).decode() if schema else ""
-    return own_name(KEY, {word for word in text.split('"') if word.endswith(KEY)} if KEY in text else ())
+    return own_name(KEY, set(jsonrpc.dumps(schema).decode().split('"')))
 
 
 def _in_brief(tool: dict[str, Any], summary: str, key_parameter: str) -> dict[str, Any]:

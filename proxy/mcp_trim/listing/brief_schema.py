@@ -32,14 +32,11 @@ class _Cutter:
         self._root = root
         self._steps = 0
 
-    def _step(self) -> None:
+    def _parts(self, schema: object, depth: int, *, beside_ref: bool = True) -> Iterator[Schema]:
+        """A schema, and those that hold with it through `$ref` and `allOf`."""
         self._steps += 1
         if self._steps > _STEPS:
             raise LimitError("its references unfold too far")
-
-    def _parts(self, schema: object, depth: int, *, beside_ref: bool = True) -> Iterator[Schema]:
-        """A schema, and those that hold with it through `$ref` and `allOf`."""
-        self._step()
         if not isinstance(schema, dict) or depth >= _DEPTH:
             return
         if "$ref" in schema and (target := resolve(self._root, schema["$ref"])) is not None:

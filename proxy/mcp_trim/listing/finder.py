@@ -42,8 +42,10 @@ class Finder:
         mode: Mode = "annotate" if settings.mode == "annotate" else "strip"
         settings = replace(settings, level="safe", mode=mode, on_demand=False)
         listing = make_listing(jsonrpc.array_of(sent), settings)
-        tools = [jsonrpc.loads(item) for item in jsonrpc.items(listing.served)]
-        tools = [{key: tool[key] for key in _FOR_THE_MODEL if key in tool} for tool in tools]
+        tools = [
+            {key: tool[key] for key in _FOR_THE_MODEL if key in tool}
+            for tool in jsonrpc.loads(listing.served)
+        ]
         self._tools = {tool["name"]: jsonrpc.dumps(tool) for tool in tools}
         self._summaries = dict(zip(self._tools, summaries(tools), strict=True))
         self._index = Index(tools, self._summaries)

@@ -16,12 +16,17 @@ def _edit(draft: Draft) -> None:
     for node in draft.unread():
         text = node.description
         match = _OPENING.match(text) if node.keyword == "properties" else None
-        if match and (evidence := filler_evidence(match[1], node, draft)):
+        # On a boolean, the rest tells what false does against what true does.
+        if not match or without_null(node.schema).get("type") == "boolean":
+            continue
+        if evidence := filler_evidence(match[1], node, draft):
             rest = text[match.end() :]
             first, second = (with_gaps(part)[0][0] for part in (text, rest))
-            # What false does is told against what true does.
-            is_needed = leans_on_previous(second) or without_null(node.schema).get("type") == "boolean"
-            if first == match[1] and not is_needed and not _reads_like_a_neighbour(rest, node):
+            if (
+                first == match[1]
+                and not leans_on_previous(second)
+                and not _reads_like_a_neighbour(rest, node)
+            ):
                 draft.describe(node, rest, evidence)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from ..draft import Draft, Rule
+from ..list_cache import list_cache
 from ..text.sections import indent
 
 _BLANK_LINES = re.compile(r"\n{3,}")
@@ -43,6 +44,7 @@ def _edit(draft: Draft) -> None:
             draft.describe(node, _tidy(text))
 
 
+@list_cache
 def _tidy(text: str) -> str:
     first, _, rest = text.replace("\r\n", "\n").partition("\n")
     if not rest.strip():

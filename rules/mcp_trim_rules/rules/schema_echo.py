@@ -56,8 +56,7 @@ def _edit(draft: Draft) -> None:
 def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
     """What is left of a description, and the clauses that went."""
     schema = node.schema if _INDIRECT.isdisjoint(node.schema) else _facts(node, draft)
-    hints = _HINTS if text.isascii() else _CJK_HINTS
-    if not (_may_state_values(text, schema) or mentions(text, hints)) or "```" in text:
+    if not _may_echo(text, schema) or "```" in text:
         return text, ()
     if "enum" in schema and mentions(text, _BY_PLACE):
         schema = _less(schema, "enum")
@@ -68,8 +67,8 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
     for index, (sentence, _) in enumerate(parts):
         # Below a heading or in a list, a clause is about a field or a case: "- name (str, required)".
         outline = _OUTLINE.search(sentence) if "\n" in text else None
-        is_leaned_on = index + 1 < len(parts) and leans_on_previous(parts[index + 1][0])
-        if (_may_state_values(sentence, schema) or mentions(sentence, hints)) and not is_leaned_on:
+        following = parts[index + 1][0] if index + 1 < len(parts) else ""
+        if _may_echo(sentence, schema) and not leans_on_previous(following):
             end = outline.start() if outline else len(sentence)
             count = len(echoes.removed)
             shorter = echoes.shorten(sentence[:end], is_first=index == 0)
@@ -83,13 +82,15 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
     return shorter, tuple((clause, "the schema") for clause in echoes.removed)
 
 
-def _may_state_values(text: str, schema: dict[str, Any]) -> bool:
-    """A cheap test: an echo of the choices has the first, and one of a bound has a digit."""
+def _may_echo(text: str, schema: dict[str, Any]) -> bool:
+    """A cheap test: an echo has the first of the choices, a digit of a bound, or one of a few words."""
     choices = schema.get("enum")
     if isinstance(choices, list) and choices and (not isinstance(choices[0], str) or choices[0] in text):
         return True
     is_bounded = "minimum" in schema or "maximum" in schema or "maxLength" in schema
-    return is_bounded and _DIGIT.search(text) is not None
+    if is_bounded and _DIGIT.search(text):
+        return True
+    return mentions(text, _HINTS if text.isascii() else _CJK_HINTS)
 
 
 def _less(schema: dict[str, Any], keyword: str) -> dict[str, Any]:

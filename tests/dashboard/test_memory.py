@@ -10,8 +10,8 @@ from harness import compact, tool
 from mcp_trim.base.limits import MB
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.dashboard.background import Background
-from mcp_trim.dashboard.library import Library
 from mcp_trim.ledger.lists import Page
+from mcp_trim.ledger.stored_list import cached_list
 from mcp_trim.ledger.writes import texts_of
 from mcp_trim.listing.build import make_listing
 from mcp_trim.protocol.clients import SURE
@@ -40,8 +40,8 @@ def test_results_count_by_their_own_size_and_the_latest_stays(result_mb, kept_mb
 
 def test_a_stored_list_counts_with_its_changes():
     *arrays, report = texts_of(make_listing(compact([tool()]), UpstreamSettings()))
-    report, library = json.loads(report), Library()
+    report = json.loads(report)
     report["changes"][0]["before"] = "x" * MB
     with keeping_under(30):
         for n in range(40):
-            library.get(n, SURE, lambda: [Page(*arrays, compact(report))])
+            cached_list(n, SURE, lambda: [Page(*arrays, compact(report))])

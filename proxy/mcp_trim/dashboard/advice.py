@@ -1,15 +1,16 @@
 """What the planner suggests for one client's servers, on top of the settings that apply to them now."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_trim.config.edits import Edit
+from mcp_trim.config.edits import Edit, Keys
 from mcp_trim.config.file import Config
 from mcp_trim.dashboard import setups
-from mcp_trim.dashboard.background import Background, Outcome
+from mcp_trim.dashboard.background import Outcome
+from mcp_trim.dashboard.request import Request
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.database import snapshot
 from mcp_trim.ledger.in_use import ClientUse
@@ -17,7 +18,7 @@ from mcp_trim.plan import costs, suggestions
 from mcp_trim.plan.planner import step_of
 from mcp_trim.plan.recorded import recorded_server
 from mcp_trim.plan.server import Server
-from mcp_trim.protocol.clients import KnownClient
+from mcp_trim.protocol.clients import KnownClient, client_called
 
 
 class Offer(NamedTuple):
@@ -77,38 +78,45 @@ def _advise(ledger: Path, client: KnownClient, configs: dict[reads.Session, Conf
     return advice
 
 
-def _use_so_far(db: sqlite3.Connection, upstream: str) -> tuple[object, ...]:
-    """In steps, so that advice from use is not worked out anew after every call."""
-    calls = reads.calls(db, upstream)
-    sessions = db.execute(
-        "SELECT count(*) FROM (SELECT 1 FROM sessions WHERE upstream = ? LIMIT 20)", [upstream]
-    )
-    total = sum(calls.values())
-    return hash(frozenset(calls)), min(total, 200) // 10, total.bit_length(), sessions.fetchone()
+def _inputs(db: sqlite3.Connection, session: reads.Session, config: Config) -> Hashable:
+    """All that a server's advice depends on, but for its use."""
+    digests = lists.digests(db, session.list_ids)
+    return session.upstream, digests, config.path, hash(config.content), ascii(config.flags)
 
 
-def for_client(
-    db: sqlite3.Connection, ledger: Path, use: ClientUse, running: Config, background: Background
-) -> Outcome[dict[str, Advice]]:
+def _use_so_far(db: sqlite3.Connection, upstream: str) -> Hashable:
+    """Rounded, so that advice from use is not worked out anew after every call."""
+    query = """SELECT count(*), coalesce(sum(count), 0),
+                   (SELECT count(*) FROM (SELECT 1 FROM sessions WHERE upstream = :upstream LIMIT 20))
+               FROM calls WHERE upstream = :upstream"""
+    called_tools, calls, sessions = db.execute(query, {"upstream": upstream}).fetchone()
+    return upstream, called_tools, min(calls, 200) // 10, calls.bit_length(), sessions
+
+
+def for_client(request: Request, use: ClientUse) -> Outcome[dict[str, Advice]]:
     """By upstream. It leaves out a wrapped server whose own config file can't be read."""
-    configs = {s: config for s, _ in use.servers if (config := setups.config_for(s, running))}
-    inputs = frozenset(
-        (s.upstream, lists.digests(db, s.list_ids), config.path, hash(config.content), ascii(config.flags))
-        for s, config in configs.items()
-    )
-    return background.outcome(
-        ("advice", use.client, inputs),
+    db, status = request.db, request.status
+    configs = {s: config for s, _ in use.servers if (config := setups.config_for(s, status.config))}
+    return request.background.outcome(
+        ("advice", use.client, frozenset(_inputs(db, *pair) for pair in configs.items())),
         sum(lists.size(db, session.list_ids) for session in configs),
-        lambda: _advise(ledger, use.client, configs),
+        lambda: _advise(status.ledger_path, use.client, configs),
         revision=frozenset(_use_so_far(db, session.upstream) for session in configs),
     )
 
 
-def for_setting(
-    ledger: Path, session: reads.Session, config: Config, client: KnownClient, keys: Sequence[str], item: str
-) -> Offer:
-    """What it costs to add one item to a list in the server's settings."""
-    with snapshot(ledger) as db:
-        server = _server(db, session, config)
-    edits = [Edit(server.keys(*keys), "add", [item])]
-    return _offer(session.upstream, suggestions.promise(server, config, _as_recorded(client), edits), config)
+def for_adding(request: Request, session: reads.Session, keys: Keys, item: str) -> Outcome[Offer] | None:
+    """What it costs to add one item to a list in the server's settings. None if they can't be read."""
+    config, client = setups.config_for(session, request.status.config), client_called(session.client)
+    if config is None:
+        return None
+
+    def offer() -> Offer:
+        with snapshot(request.status.ledger_path) as db:
+            server = _server(db, session, config)
+        edit = Edit(server.keys(*keys), "add", [item])
+        promise = suggestions.promise(server, config, _as_recorded(client), [edit])
+        return _offer(session.upstream, promise, config)
+
+    key = keys, item, client, _inputs(request.db, session, config)
+    return request.background.outcome(key, lists.size(request.db, session.list_ids), offer)

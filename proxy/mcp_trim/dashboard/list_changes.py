@@ -1,18 +1,16 @@
 """What a server has changed in its own list lately."""
 
-import sqlite3
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_trim.dashboard import tool_diff
-from mcp_trim.dashboard.background import Background
+from mcp_trim.dashboard.request import Request
+from mcp_trim.dashboard.what_if import preview
 from mcp_trim.ledger import history, lists, reads
 from mcp_trim.ledger.database import snapshot
 from mcp_trim.ledger.stored_list import StoredList, keyed_tools
-from mcp_trim.listing.build import make_listings
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.clients import View
 
 DAYS = 7
 _SHOWN_TOOLS = 20
@@ -42,48 +40,37 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[str
     return {kind: keys for kind, keys in names.items() if keys}
 
 
-def _compare(ledger: Path, session: reads.Session, earlier: list[int]) -> ListChange:
-    view = session.view
+def _compare(ledger: Path, session: reads.Session, earlier: list[int]) -> ListChange | None:
     with snapshot(ledger) as db:
-        listed = StoredList(None, lists.pages(db, session.list_ids), view)
-        arrays = [
-            [page.original for page in lists.pages(db, earlier)],
-            [page.original for page in listed.pages],
-        ]
+        listed = StoredList(None, lists.pages(db, session.list_ids), session.view)
+        arrays = [page.original for page in lists.pages(db, earlier)], listed.originals
         at = history.changed_at(db, session, earlier)
-    old, new = ({key: tool for key, tool, _ in keyed_tools(each, View("names"))} for each in arrays)
+    old, new = (dict(keyed_tools(each)) for each in arrays)
     names = _differences(old, new)
     if not names:  # Only the order or the spacing differs.
-        return ListChange(at, {}, [], 0)
-
-    def served_tokens(originals: list[bytes]) -> dict[str, int]:
-        """Both lists get the same settings, so that the difference is the server's doing alone."""
-        served = [listing.served for listing in make_listings(originals, listed.settings, listed.server)]
-        return {key: tokens for key, _, tokens in keyed_tools(served, view)}
-
-    before, after = map(served_tokens, arrays)
+        return None
+    # Both lists get the same settings, so that the difference is the server's doing alone.
+    before, after = (preview(listed, listed.settings, each).tokens for each in arrays)
 
     def changed(key: str, kind: str) -> ChangedTool:
         if kind == "altered":
             rows = tool_diff.only_changes(tool_diff.rows(old[key], new[key], []))[:_SHOWN_ROWS]
         else:
-            gist = {"description": jsonrpc.member(new.get(key, old.get(key)), "description")}
-            rows = tool_diff.rows(gist, gist, []) if gist["description"] else []
+            summary = {"description": jsonrpc.member(new.get(key, old.get(key)), "description")}
+            rows = tool_diff.rows(summary, summary, []) if summary["description"] else []
         return ChangedTool(key, kind, after.get(key, 0) - before.get(key, 0), rows)
 
     shown = [changed(key, kind) for kind, keys in names.items() for key in keys[:_SHOWN_TOOLS]]
     return ListChange(at, names, shown, sum(after.values()) - sum(before.values()))
 
 
-def recent_change(
-    db: sqlite3.Connection, ledger: Path, session: reads.Session, background: Background
-) -> ListChange | None:
+def recent_change(request: Request, session: reads.Session) -> ListChange | None:
     """Between this session's list and the one that its client had some days before."""
+    db, ledger = request.db, request.status.ledger_path
     earlier = history.list_at(db, session, min(time.time(), session.listed or 0) - DAYS * 86400)
     old, new = lists.originals(db, earlier), lists.originals(db, session.list_ids)
     if all(map(str.__eq__, old, new)):  # A client may have stopped before the last page.
         return None
     key = "change", session.upstream, session.client, old, lists.digests(db, session.list_ids)
     size = lists.size(db, [*earlier, *session.list_ids])
-    change = background.outcome(key, size, lambda: _compare(ledger, session, earlier)).value
-    return change if change and change.names else None
+    return request.background.outcome(key, size, lambda: _compare(ledger, session, earlier)).value

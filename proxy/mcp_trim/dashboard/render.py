@@ -12,8 +12,7 @@ import jinja2
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.dashboard import pages, wording
 from mcp_trim.dashboard.background import Background
-from mcp_trim.dashboard.library import Library
-from mcp_trim.dashboard.pages.request import NotFoundError, Request
+from mcp_trim.dashboard.request import NotFoundError, Request
 from mcp_trim.ledger import reads, retention
 from mcp_trim.ledger.database import snapshot
 from mcp_trim.listing.tokens import TOKENIZER
@@ -36,7 +35,6 @@ class Renderer:
     """For use from one thread."""
 
     def __init__(self) -> None:
-        self._library = Library()
         self._background = Background()
         self._templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__),
@@ -60,8 +58,8 @@ class Renderer:
                 version = f'"{hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]}"'
                 if version == seen:
                     return Reply(304, None, version)
-                content = pages.PAGES[name](Request(db, query, status, self._library, self._background))
-                content |= {"retention": retention.longest(db), "pending": self._background.is_behind}
+                content = pages.PAGES[name](Request(db, query, status, self._background))
+                content |= {"retention": retention.longest(db), "pending": bool(self._background.wanted)}
         except (UserError, RecursionError) as error:
             missing = isinstance(error, NotFoundError)
             content = {"message": getattr(error, "message", "It is nested too deeply."), "missing": missing}

@@ -9,7 +9,7 @@ from mcp_trim.ledger.records import UNKNOWN_CLIENT
 from mcp_trim.protocol.clients import client_called
 from mcp_trim.serve.status import Status
 
-_NEWS_SECONDS = 86400  # A wrapped server that has not been tried for longer may well have been removed.
+_RECENT_SECONDS = 86400  # A wrapped server that has not been tried for longer may have been removed.
 
 
 class ServerState(NamedTuple):
@@ -41,25 +41,23 @@ class States:
 
     def of(self, upstream: str, session: reads.Session | None = None) -> ServerState:
         """With a session, as that session's client finds it."""
-        if upstream in self._status.served and not (session and session.transport == "stdio"):
-            state = self._of_served(upstream)
-            return (
-                ServerState(upstream, "Last used", checked=session.last_seen)
-                if session and not state.tone
-                else state
-            )
-        if session and session.transport != "stdio":
+        last_used = ServerState(upstream, "Last used", checked=session.last_seen if session else 0)
+        is_served = upstream in self._status.served
+        is_wrapped = session.transport == "stdio" if session else not is_served
+        if is_wrapped:
+            state = self._of_wrapped(upstream, session) or last_used
+            is_running = session and session.running and not state.problem
+            return ServerState(upstream, "Running", "good") if is_running else state
+        if not is_served:
             return ServerState(upstream, "Not served here")
-        clients = ("", client_called(session.client).title) if session else None
-        found = (
-            s
-            for s in self._wrapped.values()
-            if s.upstream == upstream and (not clients or s.client in clients)
-        )
-        state = next(found, ServerState(upstream, "Last used", checked=session.last_seen if session else 0))
-        if session and session.running and not state.problem:
-            return ServerState(upstream, "Running", "good")
-        return state
+        state = self._of_served(upstream)
+        return last_used if session and not state.tone else state
+
+    def _of_wrapped(self, upstream: str, session: reads.Session | None) -> ServerState | None:
+        for (name, client), state in self._wrapped.items():
+            if name == upstream and (not session or client in ("", client_called(session.client).title)):
+                return state
+        return None
 
     def _of_served(self, upstream: str) -> ServerState:
         state = self._served.get(upstream, ServerState(upstream, "Not contacted yet"))
@@ -70,7 +68,7 @@ class States:
         return state
 
     def failing(self) -> list[ServerState]:
-        recent = [state for state in self._wrapped.values() if state.checked > time.time() - _NEWS_SECONDS]
+        recent = [state for state in self._wrapped.values() if state.checked > time.time() - _RECENT_SECONDS]
         return [state for state in (*map(self._of_served, self._status.served), *recent) if state.problem]
 
     def wrapped_names(self) -> set[str]:

@@ -1,13 +1,19 @@
 """One stored list with all its pages, taken apart by tool and by rule."""
 
+import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from cachetools import LRUCache, cached
+
 from mcp_trim.base.errors import label
+from mcp_trim.base.limits import MB
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.ledger import lists
 from mcp_trim.ledger.lists import Page
+from mcp_trim.ledger.reads import Session
 from mcp_trim.listing.choices import entries, is_hidden
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.listing.token_worker import tool_tokens
@@ -17,17 +23,20 @@ from mcp_trim_rules import ABSENT, RULES, Change, Failure
 
 SUMMARIES = {rule.name: rule.summary for rule in RULES}
 SUMMARIES["brief"] = "Holds back documentation until the model asks for it."
+_CACHED_BYTES = 12 * MB  # As JSON. Parsed, that takes about four times as much.
 
 
 class Tool(NamedTuple):
-    """`after` is what `strip` mode serves. A tool that is left out has none, and one of ours no `before`."""
+    """A tool that is left out is ABSENT afterwards, and one of ours is ABSENT before."""
 
     key: str  # Unique in the list, and fit to show.
     name: str
     before: Any
-    after: Any
     tokens_before: int
+    after: Any  # As `strip` mode serves it.
     tokens_after: int
+    served: Any  # As the client got it.
+    tokens_served: int
 
 
 class RuleSaving(NamedTuple):
@@ -52,14 +61,19 @@ def by_rule(changes: Sequence[Change]) -> list[RuleSaving]:
     return sorted(savings, key=lambda saving: -saving.saved)
 
 
-def keyed_tools(arrays: Sequence[bytes], view: View) -> Iterator[tuple[str, Any, int]]:
-    """Each tool's key, the tool, and its tokens."""
+def keyed_tools(arrays: Sequence[bytes]) -> Iterator[tuple[str, Any]]:
     seen: Counter[str] = Counter()
     for array in arrays:
-        for tool, tokens in zip(jsonrpc.loads(array), tool_tokens(array, view), strict=True):
+        for tool in jsonrpc.loads(array):
             key = label(jsonrpc.member(tool, "name")) or "(no name)"
             seen[key] += 1
-            yield key if seen[key] == 1 else f"{key} ({seen[key]})", tool, tokens
+            yield key if seen[key] == 1 else f"{key} ({seen[key]})", tool
+
+
+def counted_tools(arrays: Sequence[bytes], view: View) -> dict[str, tuple[Any, int]]:
+    """Each tool with its tokens, by its key."""
+    counts = (tokens for array in arrays for tokens in tool_tokens(array, view))
+    return {key: (tool, tokens) for (key, tool), tokens in zip(keyed_tools(arrays), counts, strict=True)}
 
 
 def _change(stored: dict[str, Any]) -> Change:
@@ -74,6 +88,7 @@ class StoredList:
         self.view = view
         self.key = key
         self.pages = pages
+        self.originals = [page.original for page in pages]
         reports = [jsonrpc.loads(page.report) for page in pages]
         self.settings = UpstreamSettings.of(reports[-1]["settings"])  # As they were then.
         self.server = ServerInfo(*reports[0].get("server", ())[: len(ServerInfo._fields)])
@@ -81,7 +96,7 @@ class StoredList:
         self.failures = [Failure(*failure) for report in reports for failure in report["failures"]]
         matched = {entry for report in reports for entry in report["matched"]}
         self.unmatched = [entry for entry in entries(self.settings) if entry not in matched]
-        self.bytes_before = sum(len(page.original) for page in pages)
+        self.bytes_before = sum(map(len, self.originals))
         self.bytes_stripped = sum(len(page.stripped) for page in pages)
         self.hidden_bytes: int = sum(report["hidden_bytes"] for report in reports)
         self.described_bytes: int = sum(report["described_bytes"] for report in reports)
@@ -93,26 +108,17 @@ class StoredList:
     def rules(self) -> list[RuleSaving]:
         return by_rule(self.changes)
 
-    def _keyed(self, arrays: Sequence[bytes]) -> dict[str, tuple[Any, int]]:
-        return {key: (tool, tokens) for key, tool, tokens in keyed_tools(arrays, self.view)}
-
-    @cached_property
-    def served_tools(self) -> dict[str, tuple[Any, int]]:
-        """Each tool as the client got it, in any mode, with its tokens."""
-        if self.settings.mode == "strip":
-            return {key: (tool.after, tool.tokens_after) for key, tool in self.tools.items()}
-        return self._keyed([page.served for page in self.pages])
-
     @cached_property
     def tools(self) -> dict[str, Tool]:
-        before = self._keyed([page.original for page in self.pages])
-        after = self._keyed([page.stripped for page in self.pages])
+        before = counted_tools(self.originals, self.view)
+        after = served = counted_tools([page.stripped for page in self.pages], self.view)
+        if self.settings.mode != "strip":
+            served = counted_tools([page.served for page in self.pages], self.view)
         tools = {}
         for key in before | after:
-            old, old_tokens = before.get(key, (ABSENT, 0))
-            new, new_tokens = after.get(key, (ABSENT, 0))
-            name = jsonrpc.member(new if old is ABSENT else old, "name")
-            tools[key] = Tool(key, name if isinstance(name, str) else "", old, new, old_tokens, new_tokens)
+            old, new, sent = (side.get(key, (ABSENT, 0)) for side in (before, after, served))
+            name = jsonrpc.member((old if key in before else new)[0], "name")
+            tools[key] = Tool(key, name if isinstance(name, str) else "", *old, *new, *sent)
         return tools
 
     def fate(self, tool: Tool) -> str:
@@ -121,3 +127,20 @@ class StoredList:
         if tool.after is ABSENT:
             return "hidden" if is_hidden(tool.name, self.settings.tools) else "on demand"
         return ""
+
+
+def _weight(listed: StoredList) -> int:
+    """At most a hundred fit, and any one does."""
+    size = sum(len(text) for page in listed.pages for text in page)
+    return min(max(size, _CACHED_BYTES // 100), _CACHED_BYTES)
+
+
+@cached(LRUCache(_CACHED_BYTES, _weight), lambda key, view, _pages: (key, view))
+def cached_list(key: Hashable, view: View, pages: Callable[[], Sequence[Page]]) -> StoredList:
+    """For use from one thread."""
+    return StoredList((key, view), pages(), view)
+
+
+def latest_list(db: sqlite3.Connection, session: Session) -> StoredList:
+    key = lists.digests(db, session.list_ids)
+    return cached_list(key, session.view, lambda: lists.pages(db, session.list_ids))

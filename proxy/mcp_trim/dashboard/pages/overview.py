@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from mcp_trim.dashboard import setups
-from mcp_trim.dashboard.advice import Advice, Offer
+from mcp_trim.dashboard.advice import Advice, Offer, for_client
 from mcp_trim.dashboard.chart import SPANS, chart
-from mcp_trim.dashboard.list_changes import ListChange
-from mcp_trim.dashboard.pages.request import Content, Request
+from mcp_trim.dashboard.list_changes import ListChange, recent_change
+from mcp_trim.dashboard.request import Content, Request
 from mcp_trim.dashboard.states import ServerState, States
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.ledger import lists, reads
@@ -42,23 +42,20 @@ class ClientCard(NamedTuple):
 
 
 def _next_cost(row: ServerRow) -> Cost:
-    return (
-        row.advice.cost
-        if row.advice and row.is_outdated
-        else Cost(row.cost.tools_after, row.cost.tokens_after)
-    )
+    if row.advice and row.advice.is_outdated:
+        return row.advice.cost
+    return Cost(row.cost.tools_after, row.cost.tokens_after)
 
 
-def _for_client(verb: str, client: str, status: Status) -> str:
-    return setups.command(
-        verb, [client, *(["--proxy", status.url] if status.has_moved else [])], status.config
-    )
+def _command(verb: str, client: str, status: Status) -> str:
+    proxy = ["--proxy", status.url] if status.has_moved else []
+    return setups.command(verb, [client, *proxy], status.config)
 
 
 def _card(request: Request, use: ClientUse, states: States) -> ClientCard:
-    advice = request.advice(use).value or {}
+    advice = for_client(request, use).value or {}
     rows = [
-        ServerRow(s, cost, states.of(s.upstream, s), advice.get(s.upstream), request.change(s))
+        ServerRow(s, cost, states.of(s.upstream, s), advice.get(s.upstream), recent_change(request, s))
         for s, cost in use.servers
     ]
     lately = Filter(client=use.client.name, days=REPLY_DAYS)
@@ -69,14 +66,14 @@ def _card(request: Request, use: ClientUse, states: States) -> ClientCard:
         Cost.of(map(_next_cost, rows)) if any(row.is_outdated for row in rows) else None,
         lists.reply_cost(request.db, lately, (row.session for row in rows)),
         sorted(best.values(), key=lambda offer: -offer.saving)[:_OFFERS],
-        _for_client("plan", use.client.name, request.status) if use.client.name in CLIENTS else "",
+        _command("plan", use.client.name, request.status) if use.client.name in CLIENTS else "",
     )
 
 
 def connect(request: Request) -> Content:
     status = request.status
     return {
-        "installs": [_for_client("install", name, status) for name in ("cline", "windsurf")],
+        "installs": [_command("install", name, status) for name in ("cline", "windsurf")],
         "installable": list(CLIENTS),
         "wrap": setups.command("wrap", ["--name", "git"], status.config, "--optional-config")
         + " -- uvx mcp-server-git",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from mcp_trim.dashboard.pages.request import Content, Request, whole_number
+from mcp_trim.dashboard.request import Content, Request, whole_number
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import Filter, FilterError
 from mcp_trim.protocol.clients import client_called

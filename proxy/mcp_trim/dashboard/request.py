@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.dashboard import advice, list_changes
-from mcp_trim.dashboard.background import Background, Outcome
-from mcp_trim.dashboard.library import Library
+from mcp_trim.dashboard.background import Background
 from mcp_trim.ledger import in_use, reads
 from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.serve.status import Status
@@ -34,7 +32,6 @@ class Request(NamedTuple):
     db: sqlite3.Connection
     query: Mapping[str, str]
     status: Status
-    library: Library
     background: Background
 
     def paging(self, total: int, rows: int) -> Paging:
@@ -55,9 +52,3 @@ class Request(NamedTuple):
 
     def clients(self, chosen: Filter = ALL) -> list[in_use.ClientUse]:
         return in_use.by_client(self.db, lambda session: session.upstream in self.status.served, chosen)
-
-    def advice(self, use: in_use.ClientUse) -> Outcome[dict[str, advice.Advice]]:
-        return advice.for_client(self.db, self.status.ledger_path, use, self.status.config, self.background)
-
-    def change(self, session: reads.Session) -> list_changes.ListChange | None:
-        return list_changes.recent_change(self.db, self.status.ledger_path, session, self.background)

@@ -200,6 +200,24 @@ async def test_an_entry_that_the_client_copied_to_its_other_file_is_restored(set
     assert new.servers == old.servers == {"docs": {"url": origin}}
 
 
+async def test_an_upstream_stays_for_an_entry_that_was_copied_to_another_client(
+    settings, serve, origin, config_file, http
+):
+    proxy = serve()
+    cline = settings({"docs": {"url": f"{origin}/old"}}, proxy=proxy)
+    await cline.run("install")
+    cursor = settings(copied := cline.servers, "cursor", proxy)
+    assert "already routed" in await cursor.run("install")
+    cline.servers = {"docs": {"url": f"{origin}/new"}}
+    for file, command in (cline, "install"), (cline, "uninstall"), (cursor, "uninstall"):
+        await file.run(command)
+        assert cursor.servers == copied
+        assert await reached(http, copied["docs"]["url"]) == "/old"
+    cursor.servers = {}
+    await cursor.run("uninstall")
+    assert upstreams(config_file) == {}
+
+
 async def test_a_projects_file_gets_no_secret_from_the_shell(settings, serve, mock, home):
     seen = []
 

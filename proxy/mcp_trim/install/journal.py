@@ -13,7 +13,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config.edits import Keys
 from mcp_trim.install.transaction import Write
 
-Kind = Literal["wrapped", "routed", "awaits login"]
+Kind = Literal["wrapped", "routed", "awaits login", "routed by hand"]
 Written = dict[str, dict[str, dict[str, Any]]]  # By config file, then by name: the keys and their values.
 
 

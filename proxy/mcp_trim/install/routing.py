@@ -64,11 +64,11 @@ def route(entry: Entry, change: Change, transport: Transport, token: str) -> Non
 
 
 def _server_url(change: Change) -> str | None:
-    return next(before for before, after in change.replaced.values() if after == change.route)
+    return next((before for before, after in change.replaced.values() if after == change.route), None)
 
 
 def may_still_use(entry: Entry, change: Change) -> bool:
-    """Whether an entry whose URL was edited may reach the same upstream at another address."""
+    """Whether an entry whose URL the user wrote may reach this upstream, at whatever address."""
     return entry.url != _server_url(change) and entry.url.rstrip("/").endswith(f"/mcp/{quote(change.name)}")
 
 

@@ -31,7 +31,7 @@ def _restore(entry: Entry, changes: list[Change]) -> tuple[Change | None, bool]:
     if wrapping.wrapped(entry):
         entry.leave("`install` did not wrap it.")
     elif moved := [change for change in changes if change.route and routing.may_still_use(entry, change)]:
-        entry.leave("its URL was edited after `install`, and may still need its upstream.")
+        entry.leave("`install` did not give it this URL, and it may still need its upstream.")
         return moved[-1], True
     return None, False
 

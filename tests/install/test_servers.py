@@ -142,7 +142,7 @@ def test_our_tools_join_an_entrys_list_until_uninstall(settings, config_file, cl
 async def test_a_skipped_entry_is_left_alone(settings, serve, origin):
     entries = {"git": GIT, "docs": {"url": origin}}
     file = settings(entries, proxy=serve())
-    places = {server.entry.place for server in servers_of(file).values()}
+    places = {server.entry.place: "not now." for server in servers_of(file).values()}
     await asyncio.to_thread(installer.install, "cline", file.path, Config(), proxy=file.proxy, skip=places)
     assert file.servers == entries
 

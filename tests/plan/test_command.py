@@ -147,6 +147,11 @@ def test_a_server_that_cannot_be_reached_is_named_and_left_alone(tmp_path):
     assert "hush" not in json.dumps(plan)
 
 
+def test_an_entry_that_apply_leaves_alone_gets_its_true_reason(tmp_path):
+    servers = {name: entry(tmp_path, name, tools(3), disabled=name == "off") for name in ("good", "off")}
+    assert "off   left alone: it is disabled." in Client(tmp_path, "cline", "Cline", **servers).run("--apply")
+
+
 @pytest.mark.parametrize(
     ("fields", "budget", "fits"),
     [

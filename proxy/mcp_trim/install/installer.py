@@ -1,7 +1,7 @@
 """`install`: decides what becomes of each entry, and then writes it all at once."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mcp_trim.base.errors import UserError
@@ -20,12 +20,10 @@ from mcp_trim.install.route_check import Candidate
 from mcp_trim.install.settings_file import open_all
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
-_SKIPPED = "its server could not be reached."
-
 
 class _Installation:
     def __init__(
-        self, outcome: Outcome, config: Config, record: Journal, proxy: str, skip: Collection[Place]
+        self, outcome: Outcome, config: Config, record: Journal, proxy: str, skip: Mapping[Place, str]
     ) -> None:
         self.outcome, self.config, self.record, self.skip = outcome, config, record, skip
         self.proxy = RunningProxy(proxy_url(config, proxy), config)
@@ -63,7 +61,7 @@ class _Installation:
             change = self._change("wrapped", entry, self.names.for_command(entry))
             # Only now that it has a name, so that the others keep those that the plan foresaw.
             if entry.place in self.skip:
-                raise UserError(_SKIPPED)
+                raise UserError(self.skip[entry.place])
             wrapping.wrap(entry, change)
             self.record.note(entry.real_path, change)
         elif wrapping.wrapped(entry) and self._own_change(entry) and wrapping.launcher_is_gone(entry):
@@ -94,9 +92,7 @@ class _Installation:
             if change and change.config == self.config_path and change.route != self.proxy.route(change.name):
                 routing.unroute(entry, change)
         candidates = [
-            Candidate(
-                entry, entry.url, provisional.for_url(entry), _SKIPPED if entry.place in self.skip else ""
-            )
+            Candidate(entry, entry.url, provisional.for_url(entry), self.skip.get(entry.place, ""))
             for entry in filter(self._can_install, entries)
         ]
         await route_check.try_directly(candidates, self.config)
@@ -173,17 +169,17 @@ def install(
     proxy: str = "",
     dry_run: bool = False,
     approve: Mapping[str, Sequence[str]] | None = None,
-    skip: Collection[Place] = (),
+    skip: Mapping[Place, str] | None = None,
 ) -> Outcome:
     """`approve` has, by a server's name in the config, our tools that its entry's list must gain.
 
-    `skip` has the places of the entries to leave alone.
+    `skip` has, by an entry's place, why it is to be left alone.
     """
     client = CLIENTS[client_name]
     with journal.opened(read_only=dry_run) as record:
         config = Config(config.path if config.option else None)  # Another `install` may have changed it.
         outcome = Outcome(client, dry_run, *open_all(client, settings))
-        run = _Installation(outcome, config, record, proxy, skip)
+        run = _Installation(outcome, config, record, proxy, skip or {})
         for entry in outcome.entries:
             try:
                 if entry.runs_command:

@@ -96,7 +96,11 @@ class PlanRun:
             self.config,
             proxy=self._proxy,
             approve={row.server.name: row.helpers for row in plan.rows},
-            skip={each.entry.place for each in self._entries} - foreseen.keys(),
+            skip={
+                each.entry.place: survey.reason_to_leave(each, self.config) or "its server gave no list."
+                for each in self._entries
+                if each.entry.place not in foreseen
+            },
         )
         self.config = Config(self.config.path)
         self._entries = self._listed()

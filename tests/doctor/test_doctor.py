@@ -75,6 +75,13 @@ async def test_commands_that_fail(settings, home):
     assert "hush" not in str(said)
 
 
+async def test_a_variable_in_place_of_the_program_is_not_shown(settings):
+    file = settings({"db": {"command": "API_KEY=hush/hush", "args": ["node", "server.js"]}})
+    shown = await file.run("install") + await file.run("doctor", status=1)
+    assert "Its program API_KEY can't be found" in shown
+    assert "hush" not in shown
+
+
 async def test_a_server_that_hangs_is_given_up(settings):
     file = settings({"db": {"command": sys.executable, "args": ["-c", "import sys; sys.stdin.read()"]}})
     await file.run("install")

@@ -94,8 +94,7 @@ class EntryCheck:
             program, *arguments = settings.command
             if not find_program(program, settings.env, settings.cwd):
                 fix = "Install it, or put its whole path in the entry."
-                # What follows a flag may be a secret.
-                raise UserError(f"Its program {program.partition(' -')[0]} can't be found or run. {fix}")
+                raise UserError(f"Its program {wrapping.shown_program(program)} can't be found or run. {fix}")
             script = Path(arguments[0] if arguments else "")
             if script.is_absolute() and script.suffix in _SCRIPTS and not os.path.exists(script):  # noqa: PTH110
                 raise UserError(f"Its script {script} is gone. Put its new path in the entry.")

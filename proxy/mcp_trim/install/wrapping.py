@@ -65,6 +65,11 @@ def _launcher(entry: Entry) -> list[str]:
     )
 
 
+def shown_program(command: str) -> str:
+    """Less a flag or a variable's value that was written into it by mistake, and may be a secret."""
+    return re.split(" -|=", command)[0]
+
+
 def wrap(entry: Entry, change: Change) -> None:
     fields, words = entry.connection, entry.words
     ours = [*_launcher(entry), "wrap", "--name", change.name]
@@ -76,7 +81,7 @@ def wrap(entry: Entry, change: Change) -> None:
     if "args" not in fields:
         change.added.append(("args",))
     entry.words = [*ours, "--", *words]
-    program = PureWindowsPath(words[0]).name
+    program = PureWindowsPath(shown_program(words[0])).name
     entry.outcome = f"wrapped: {' '.join(ours)} -- {program}{' …' if words[1:] else ''}"
 
 

@@ -18,6 +18,8 @@ _PLACES = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
 _READER_SECONDS = 2
 _DATA_FIX = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
 
+Stamp = tuple[int, int, int, int]
+
 
 def usual_config_path() -> Path:
     return _PLACES.user_config_path / "config.yaml"
@@ -29,6 +31,17 @@ def config_path() -> Path:
 
 def data_dir() -> Path:
     return Path(os.environ.get("MCP_TRIM_DATA_DIR") or _PLACES.user_data_path).expanduser()
+
+
+def stamp(path: Path) -> Stamp | None:
+    """Differs after each write, and is None if there is no file. It runs on every request."""
+    if not os.access(path, os.F_OK):  # The usual answer, without the cost of an exception.
+        return None
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a third quicker)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 @functools.cache

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.commands.options import config_option
 from mcp_trim.config.file import Config
@@ -60,7 +61,7 @@ def logout(name: str, config_file: Path | None) -> None:
                 path = login_files.path_for(upstream)
                 with contextlib.suppress(OSError):
                     store.challenge_file(path).unlink()
-                if login_files.stamp(path):
+                if files.stamp(path):
                     logins[path] = upstream
             for path, upstream in logins.items():
                 await _sign_out(path, upstream)

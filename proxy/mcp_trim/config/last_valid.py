@@ -89,6 +89,14 @@ def verdict_on(config_path: Path, content: bytes) -> Verdict:
         return from_copy() or _checked_in_child(config_path, content)
 
 
+def settings_in(content: bytes, config_path: Path) -> dict[str, Any]:
+    """For `wrap`'s reloader. Raises UserError if the file is wrong."""
+    verdict = verdict_on(config_path, content)
+    if verdict.problem:
+        raise UserError(verdict.problem)
+    return verdict.given or {}
+
+
 def _checked_in_child(config_path: Path, content: bytes) -> Verdict:
     command = [sys.executable, "-P", "-m", __name__, str(config_path)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # It imports what we would.

@@ -1,6 +1,5 @@
 """Keeps a running `serve` or `wrap` in step with the config file."""
 
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ from mcp_trim.config.file import Config, content_of, settings_in
 
 _SAVE_SECONDS = 0.05  # A file that changed this recently may be changing still.
 _EMPTIED_SECONDS = 60  # At a start, a file that has been empty for longer was emptied on purpose.
+_UNREAD = object()  # In place of a stamp.
 
 
 def _is_blank(content: bytes) -> bool:
@@ -28,21 +28,13 @@ def _age(path: Path) -> float:
         return float("inf")
 
 
-def _stamp(path: Path) -> tuple[int, int, int, int]:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (on every request, and a third quicker)
-    except OSError:
-        return 0, 0, 0, 0
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
-
-
 def _saved_content(path: Path) -> bytes:
     """Waits out a save in progress: the first half of a file may be valid, and lack a `hide`."""
     for _ in range(10):
-        stamp, content = _stamp(path), content_of(path)
+        stamp, content = files.stamp(path), content_of(path)
         # Some editors move the old file away first, which shows on the folder.
         time.sleep(max(0, _SAVE_SECONDS - _age(path if path.exists() else path.parent)))
-        if _stamp(path) == stamp:
+        if files.stamp(path) == stamp:
             break
     return content
 
@@ -69,43 +61,45 @@ def config_for_wrap(name: str, path: Path | None = None, **flags: object) -> tup
 
 
 class Reloader:
-    def __init__(self, config: Config, apply: Callable[[Config], None] = lambda _config: None) -> None:
-        """`apply` gets each edited config, and may refuse it by raising UserError."""
+    def __init__(
+        self,
+        config: Config,
+        apply: Callable[[Config], None] = lambda _config: None,
+        read: Callable[[bytes, Path], dict[str, Any]] = settings_in,
+        problem: str = "",
+    ) -> None:
+        """`apply` gets each edited config. It and `read` refuse one by raising UserError."""
         self.config = config
         self.problem = ""  # Why the file as it stands is not in use.
-        self._apply = apply
-        self._stamp: object = None
-        self._content: bytes | None = config.content  # As it was last read.
-        self._note_start()
+        self._apply, self._read = apply, read
+        self._stamp: object = _UNREAD
+        self._content = config.content  # As it was last read.
+        if problem:
+            self._refuse(problem)
+        elif not _is_blank(config.content):
+            last_valid.keep(config.path, config.content, config.given)
 
     def current(self) -> Config:
         """The config to use now. It costs one `stat` unless the file has changed."""
-        if (stamp := _stamp(self.config.path)) != self._stamp:
-            is_first, self._stamp = self._stamp is None, stamp
+        if (stamp := files.stamp(self.config.path)) != self._stamp:
+            is_first, self._stamp = self._stamp is _UNREAD, stamp
             try:
                 content = _saved_content(self.config.path)
-                self._stamp = stamp if _stamp(self.config.path) == stamp else None
+                self._stamp = stamp if files.stamp(self.config.path) == stamp else _UNREAD
                 # Saving a refused file again retries it, since what it names may have been mended.
                 if not _is_blank(content) and (content != self._content or (self.problem and not is_first)):
                     self._content = content
-                    self._take_up(content)
+                    self._load(content)
             except UserError as error:
                 self._refuse(error.message)
             except Exception as error:  # No edit may end a running proxy.
                 self._refuse(f"{self.config.path} can't be applied: {fault(error)}.")
         return self.config
 
-    def _note_start(self) -> None:
-        if not _is_blank(self.config.content):
-            last_valid.keep(self.config.path, self.config.content, self.config.given)
-
-    def _read(self, content: bytes) -> dict[str, Any]:
-        given = settings_in(content, self.config.path)
+    def _load(self, content: bytes) -> None:
+        given = self._read(content, self.config.path)
         last_valid.keep(self.config.path, content, given)
-        return given
-
-    def _take_up(self, content: bytes) -> None:
-        edited = self.config.replaced(content, self._read(content))
+        edited = self.config.replaced(content, given)
         self._apply(edited)
         self.config, self.problem = edited, ""
         log.info("config_applied", file=str(edited.path), upstreams=len(edited.settings.upstreams))
@@ -113,25 +107,3 @@ class Reloader:
     def _refuse(self, problem: str) -> None:
         self.problem = problem
         log.error("config_refused", reason=problem, effect="the last valid config stays in use")
-
-
-class WrapReloader(Reloader):
-    """Reads through the copy of the last valid config, so that `wrap` stays light."""
-
-    def __init__(
-        self, name: str, path: Path | None, flags: dict[str, object], apply: Callable[[Config], None]
-    ) -> None:
-        """Raises UserError if this server must not start."""
-        config, problem = config_for_wrap(name, path, **flags)
-        super().__init__(config, apply)
-        if problem:
-            self._refuse(problem)
-
-    def _note_start(self) -> None:
-        """`config_for_wrap` has kept the copy, if the file was valid."""
-
-    def _read(self, content: bytes) -> dict[str, Any]:
-        verdict = last_valid.verdict_on(self.config.path, content)
-        if verdict.problem:
-            raise UserError(verdict.problem)
-        return verdict.given or {}

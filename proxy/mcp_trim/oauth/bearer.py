@@ -9,6 +9,7 @@ from aiohttp import ClientResponse
 from multidict import CIMultiDict
 from yarl import URL
 
+from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.logs import log
 from mcp_trim.net.remote import Remote
@@ -34,7 +35,7 @@ class Bearer:
     def __init__(self, upstream: Remote) -> None:
         self._upstream = upstream
         self._file = login_files.path_for(upstream)
-        self._cached: tuple[login_files.Stamp | None, Login | None] = None, None
+        self._cached: tuple[files.Stamp | None, Login | None] = None, None
         self._thread = ThreadPoolExecutor(1, "oauth-refresh")
         self._renewal: asyncio.Future[UserError | None] | None = None
         self._renewal_began = 0.0
@@ -108,7 +109,7 @@ class Bearer:
 
     def _login(self) -> Login | None:
         """What the file holds, read again only when it has changed."""
-        stamp, cached = login_files.stamp(self._file), self._cached
+        stamp, cached = files.stamp(self._file), self._cached
         if stamp != cached[0]:
             cached = self._cached = stamp, store.read(self._file)
         return cached[1]

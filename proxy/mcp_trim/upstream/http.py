@@ -8,6 +8,7 @@ from aiohttp import ClientSession
 from multidict import CIMultiDict
 from yarl import URL
 
+from mcp_trim.base import files
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net.link import Reply
 from mcp_trim.net.remote import HttpReply, Remote
@@ -25,17 +26,17 @@ class HttpLink(Remote):
     ) -> None:
         super().__init__(name, settings, client, config_file)
         self.login_file = login_files.path_for(self)
-        self._login_problem: tuple[str, login_files.Stamp | None] = "", None
+        self._login_problem: tuple[str, files.Stamp | None] = "", None
 
     @property
     def problem(self) -> str:
         """The need for a login ends with a new one."""
         text, stamp = self._login_problem
-        solved = self._problem == text and login_files.stamp(self.login_file) not in (stamp, None)
+        solved = self._problem == text and files.stamp(self.login_file) not in (stamp, None)
         return "" if solved else self._problem
 
     def login_mark(self) -> bytes:
-        return repr(login_files.stamp(self.login_file)).encode()
+        return repr(files.stamp(self.login_file)).encode()
 
     @cached_property
     def _bearer(self) -> "Bearer":
@@ -48,12 +49,12 @@ class HttpLink(Remote):
     ) -> Reply:
         uses_login = not self.has_authorization and "Authorization" not in headers
         try:
-            if uses_login and login_files.stamp(self.login_file):
+            if uses_login and files.stamp(self.login_file):
                 return HttpReply(self, await self._bearer.request(method, url, headers, body))
             response = await self.send(method, url, headers, body)
             if uses_login and response.status in (401, 403):
                 response = await self._bearer.checked(response, body, signed_in=False)
             return HttpReply(self, response)
         except login_files.LoginNeededError as error:
-            self._login_problem = error.message, login_files.stamp(self.login_file)
+            self._login_problem = error.message, files.stamp(self.login_file)
             raise

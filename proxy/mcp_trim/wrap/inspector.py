@@ -8,8 +8,9 @@ from pathlib import Path
 
 from mcp_trim.base import limits, logs
 from mcp_trim.base.errors import UserError, label
+from mcp_trim.config import last_valid
 from mcp_trim.config.file import Config
-from mcp_trim.config.reloader import WrapReloader
+from mcp_trim.config.reloader import Reloader, config_for_wrap
 from mcp_trim.ledger import Ledger
 from mcp_trim.ledger.recorder import record_state_now
 from mcp_trim.ledger.records import UNKNOWN_CLIENT, SessionRecord
@@ -44,8 +45,8 @@ class Inspector:
         logs.configure()
         sys.setswitchinterval(0.001)
         self._name, self._client, self._server = name, client, server
-        self._reloader = WrapReloader(name, config_file, flags, self._apply)
-        config = self._reloader.config
+        config, problem = config_for_wrap(name, config_file, **flags)
+        self._reloader = Reloader(config, self._apply, last_valid.settings_in, problem)
         self._reloading = threading.Lock()
         self._ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         self._interceptor = Interceptor([self._ledger], cached_listing)

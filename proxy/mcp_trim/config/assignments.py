@@ -119,12 +119,8 @@ def edit_for(upstream: str, assignment: str) -> Edit:
     return Edit(keys, "set", _typed(keys, syntax.parsed(text, "command line") if is_group else text))
 
 
-def assignment_for(edit: Edit, skip: int = 0) -> str:
-    """Without the first `skip` keys."""
-    path = ".".join(edit.keys[skip:])
-    if edit.action == "unset":
-        return f"--unset={path}"
-    sign = {action: sign for sign, action in _ACTIONS.items()}[edit.action]
+def _assignment_for(edit: Edit, path: str) -> str:
+    sign = next(sign for sign, action in _ACTIONS.items() if action == edit.action)
     if not isinstance(edit.value, list):
         return f"{path}={edit.value if isinstance(edit.value, str) else json.dumps(edit.value)}"
     plain = ",".join(edit.value)
@@ -133,7 +129,7 @@ def assignment_for(edit: Edit, skip: int = 0) -> str:
 
 
 def assignments_for(edits: Sequence[Edit]) -> list[str]:
-    """The arguments of the one `mcp-trim set` that makes these edits."""
+    """The arguments of the one `mcp-trim set` that makes these edits, none of which may be an `unset`."""
     owners = {edit.keys[:2] if edit.keys[0] == "upstreams" else () for edit in edits}
     owner = owners.pop() if len(owners) == 1 else ()
-    return [*owner[1:], *(assignment_for(edit, len(owner)) for edit in edits)]
+    return [*owner[1:], *(_assignment_for(edit, ".".join(edit.keys[len(owner) :])) for edit in edits)]

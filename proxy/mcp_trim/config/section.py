@@ -24,10 +24,6 @@ class Section:
     def check_together(given: Mapping[str, Any]) -> None:
         """Raises ValueError if keys that are each valid contradict one another."""
 
-    def plain(self, *keys: str) -> dict[str, Any]:
-        """The reverse of `of`, for these keys or for all."""
-        return {key: _plain(getattr(self, key)) for key in keys or self.types()}
-
 
 def is_section(kind: Any) -> bool:
     return get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, Section)
@@ -48,9 +44,3 @@ def _built(kind: Any, value: Any) -> Any:
     if kind in (str, str | None):
         return value if isinstance(value, str) else None
     return None if isinstance(value, dict | list) else value
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Section):
-        return value.plain()
-    return {key: _plain(item) for key, item in value.items()} if isinstance(value, dict) else value

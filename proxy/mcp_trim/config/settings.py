@@ -121,7 +121,7 @@ class UpstreamSettings(Shared):
     @cached_property
     def _by_client(self) -> dict[str, "UpstreamSettings"]:
         return {
-            client: replace(self, clients={}, **{k: v for k, v in choices.plain().items() if v is not None})
+            client: replace(self, clients={}, **{k: v for k, v in vars(choices).items() if v is not None})
             for client, choices in self.clients.items()
         }
 
@@ -141,8 +141,9 @@ class UpstreamSettings(Shared):
     @cached_property
     def list_choices(self) -> str:
         """As JSON, all that decides what becomes of a list. It holds no secret."""
-        choices = self.plain("mode", "level", "rules", "describe", "tools", "on_demand")
-        return json.dumps(choices, ensure_ascii=False, separators=(",", ":"))
+        keys = ("mode", "level", "rules", "describe", "tools", "on_demand")
+        choices = {key: getattr(self, key) for key in keys}
+        return json.dumps(choices, default=vars, ensure_ascii=False, separators=(",", ":"))
 
     @cached_property
     def serves_brief(self) -> bool:

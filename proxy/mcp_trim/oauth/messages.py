@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from yarl import URL
 
 from mcp_trim.base.errors import printable
-from mcp_trim.base.formatting import command_line
+from mcp_trim.base.formatting import command_to_run
 from mcp_trim.net.remote import Remote
 
 # Some servers put a key in the path, and any word may be one, so only the usual words are shown.
@@ -28,10 +28,10 @@ def quoted(text: str) -> str:
 def command(upstream: Remote, verb: str = "login", scopes: Iterable[str] = ()) -> str:
     """To follow the word "run"."""
     target = upstream.route or url_if_public(upstream.url)
-    words = ["mcp-trim", verb, target or "URL"]
+    words = [verb, target or "URL"]
     if upstream.config_file:
         words += ["--config", str(upstream.config_file.absolute())]
     for scope in list(filter(_SCOPE.fullmatch, scopes))[:_SCOPES]:
         words += ["--scope", scope]
-    line = command_line(words)
-    return f"`{line}`" if target else f"`{line}`, with the server's whole URL in place of URL"
+    line = command_to_run(*words)
+    return line if target else f"{line}, with the server's whole URL in place of URL"

@@ -57,7 +57,7 @@ class Draft:
         self.rule = ""
         """The rule now running."""
         self.unsettled = False
-        """Set when what one rule did may give an earlier one more to do."""
+        """Set when the rules must run once more, since an edit may give an earlier rule more to do."""
         self.exempt = bool(options.keep) and matches(self.name, options.keep)
         self._origins: dict[tuple[str, str], str] = {}
         if len(self.name) > MAX_PATH:
@@ -76,7 +76,7 @@ class Draft:
         return [node for node in self.nodes if isinstance(node.schema.get("description"), str)]
 
     def unread(self) -> list[Node]:
-        """The same, less those that the running rule has been given before with nothing changed since."""
+        """The described schemas that the running rule has not seen since their text last changed."""
         start, self._read[self.rule] = self._read.get(self.rule, 0), len(self._written)
         return [node for node in dict.fromkeys(self._written[start:]) if "description" in node.schema]
 
@@ -112,7 +112,7 @@ class Draft:
                 inner += [branch for branch in node.schema[keyword] if isinstance(branch, dict)]
         inner += [self.target(node, schema) for schema in inner]
         hides = any(schema.get(key, node.schema[key]) != node.schema[key] for schema in inner)
-        self.unsettled |= hides  # The other may yet be removed.
+        self.unsettled |= hides  # The hidden keyword may yet be removed, and then this one can go.
         return hides
 
     def remove(self, node: Node, key: str, evidence: Evidence = ()) -> None:
@@ -189,7 +189,7 @@ class Draft:
         self.nodes: list[Node] = []
         """The nodes that rules may edit."""
         self.frozen: set[Node] = set()
-        """The others."""
+        """The nodes that they may not."""
         self.references: list[References] = []
         """For each schema that has references or definitions."""
         self.keywords: frozenset[str] = frozenset()
@@ -232,7 +232,7 @@ class Draft:
         if not _LEFT_ALONE.isdisjoint(keywords):
             self.frozen |= _at_or_below(nodes, _LEFT_ALONE)
         for node in nodes:
-            # The prose of one choice in a union is its label, and that of a bare map is all its schema.
+            # A constant's description is its label, and a map's may be all that is known of its values.
             if node.keyword in UNIONS:
                 if "const" in node.schema or node.schema.get("type") == "null":
                     self.frozen.add(node)

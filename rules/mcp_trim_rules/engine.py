@@ -100,7 +100,7 @@ def _plan(level: Level, skip: tuple[str, ...], keywords: frozenset[str]) -> list
 
 
 def _settle(draft: Draft) -> Draft:
-    """The rules are ordered so that one round finishes a tool from which things were only removed."""
+    """Runs the rules until the tool stops changing. If they only remove things, one round is enough."""
     if draft.exempt:
         return draft
     options = draft.options

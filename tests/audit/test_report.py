@@ -1,6 +1,5 @@
-"""What `audit` prints, how it exits, and which saved lists it reads."""
+"""What `audit` prints, and how it exits."""
 
-import io
 import json
 import os
 
@@ -8,10 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from harness import compact, run, tool
-from mcp_trim.base.errors import UserError
 from mcp_trim.cli import main
 from mcp_trim.listing.tokens import tool_tokens
-from mcp_trim.protocol.saved_list import read_saved_list
 
 
 def audit(tools, *arguments):
@@ -101,46 +98,6 @@ def test_a_servers_text_cant_drive_the_terminal(arguments):
     )
     assert result.stderr == b""
     assert result.stdout.decode("utf-8" if arguments else "cp1252").replace(os.linesep, "").isprintable()
-
-
-REPLY = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool()]}}, ensure_ascii=False)
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        REPLY.encode("utf-8-sig"),
-        REPLY.encode("utf-16"),
-        f"\r\n{REPLY}\r\n\r\n".encode(),
-        f"[{REPLY}]".encode(),
-        f"event: message\r\ndata: {REPLY}\r\n\r\n".encode(),
-        f": hello\n\nid: 0\ndata:\n\nid: 1\ndata: {REPLY}".encode(),
-        f'{{"jsonrpc":"2.0","id":0,"result":{{"capabilities":{{"tools":{{}}}}}}}}\n{REPLY}\n'.encode(),
-    ],
-)
-def test_lists_as_people_save_them(body):
-    saved = read_saved_list(io.BytesIO(body))
-    assert json.loads(saved.array) == [tool()]
-    assert b"".join(saved).strip() == body.decode(json.detect_encoding(body)).encode().strip()
-
-
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        (b"", "is empty"),
-        (b"<html>", "is not JSON"),
-        (REPLY[:-9].encode(), "is not JSON"),
-        (b'{"mcpServers": {}}', "is not a tool list"),
-        (b"[1, 2]", "is not a tool list"),
-        (b'{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"x"}}', "an error reply"),
-        (f"{REPLY}\n{REPLY}".encode(), "2 tool lists"),
-        (REPLY.encode("cp1252"), "UTF-8"),
-        (REPLY.replace("inputSchema", "input_schema").encode(), "by_alias"),
-    ],
-)
-def test_files_that_are_not_a_tool_list(body, cause):
-    with pytest.raises(UserError, match=cause):
-        read_saved_list(io.BytesIO(body))
 
 
 def test_a_long_list_is_trimmed_in_another_process_to_the_same_figures(monkeypatch):

@@ -32,7 +32,7 @@ def _parse_ignored(_ctx: click.Context, _param: click.Parameter, given: tuple[st
     return ignored
 
 
-def _heeded(findings: list[Finding], ignored: list[_Ignored]) -> list[Finding]:
+def _not_ignored(findings: list[Finding], ignored: list[_Ignored]) -> list[Finding]:
     return [
         found
         for found in findings
@@ -61,15 +61,15 @@ def _save(path: Path, array: bytes) -> None:
 
 def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: int | None) -> bool:
     """Leaves in the report the findings that count, and says whether they fail the audit."""
-    heeded = _heeded(report.findings, ignored)
-    report.findings, report.ignored = heeded, len(report.findings) - len(heeded)
+    counted = _not_ignored(report.findings, ignored)
+    report.findings, report.ignored = counted, len(report.findings) - len(counted)
     if max_tokens is not None and report.cost.tokens > max_tokens:
         message = f"It takes {report.cost.tokens:,} tokens, and --max-tokens allows {max_tokens:,}."
         fix = "Shorten or drop the costliest tools, or raise the budget."
-        heeded.append(finding("max-tokens", "", "", message, fix))
+        counted.append(finding("max-tokens", "", "", message, fix))
         return True
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
-    return any(found.severity in failing for found in heeded)
+    return any(found.severity in failing for found in counted)
 
 
 @click.command(cls=WithCommand)
@@ -127,7 +127,7 @@ def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], *
     settings = config.upstream(name or (origin.upstream if origin.is_named else None))
 
     if given["describe"]:
-        findings = _heeded(findings_for(tools, settings), ignored)
+        findings = _not_ignored(findings_for(tools, settings), ignored)
         click.echo(describe_block(name or origin.upstream, findings, settings.describe).encode(), nl=False)
         return
     report = make_report(tools, settings, KNOWN_CLIENTS.get(given["client"]))

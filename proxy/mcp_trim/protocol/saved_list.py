@@ -31,7 +31,7 @@ class _NoListError(Exception):
     """Its text follows the file's name."""
 
 
-def _only(count: int) -> None:
+def _expect_one(count: int) -> None:
     if count > 1:
         raise _NoListError(f"holds {count} tool lists. Keep one, or join the pages' tools in one array")
     if not count:
@@ -46,7 +46,7 @@ def _in_document(document: bytes) -> SavedList:
     found = [n for item, index in cut.messages() for n in (index, cut.index(item)) if n is not None]
     if not found and jsonrpc.member(cut.outline, "error"):
         raise _NoListError(_ERROR_REPLY)
-    _only(len(found))
+    _expect_one(len(found))
     array, cut.arrays[found[0]] = cut.arrays[found[0]], b"\0"  # Valid JSON holds no such byte.
     before, _, after = cut.body().partition(b"\0")
     return SavedList(before, array, after)
@@ -78,7 +78,7 @@ def _in_stream(text: bytes) -> SavedList | None:
             fix = "Save the whole stream that answers tools/list"
             raise _NoListError(f"is an event stream with no whole tool list in it. {fix}")
         return None
-    _only(len(replies))
+    _expect_one(len(replies))
     [reply] = replies
     before, array, after = _in_document(reply[1])
     return SavedList(text[: reply.start(1)] + before, array, after + text[reply.end() :])

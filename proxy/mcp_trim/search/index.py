@@ -91,10 +91,10 @@ class Index:
         alike = " ".join(found[:5] if len(found) < limit else ())[:QUERY_CHARACTERS]
         return Matches(named, ranked, self._ranked(alike, limit - len(found), found))
 
-    def _ranked(self, query: str, limit: int, but: list[str]) -> list[str]:
+    def _ranked(self, query: str, limit: int, excluded: list[str]) -> list[str]:
         scores = self._scores(query)
         names = (self._names[row] for row in sorted(scores, key=lambda row: (-scores[row], row)))
-        return list(islice((name for name in names if name not in but), limit))
+        return list(islice((name for name in names if name not in excluded), limit))
 
     def _named_in(self, query: str) -> list[str]:
         """The whole query, or those of its words that could only be a name: not `search`, but `get_user`."""

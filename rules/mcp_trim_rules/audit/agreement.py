@@ -7,7 +7,7 @@ from mcp_trim_json import NUMBERS
 
 from ..schema.outline import ELEMENTS
 from ..schema.walk import Node
-from . import stated
+from ..text import stated
 from .advice import in_python, literal, python_type
 from .findings import Finding, finding, quoted
 from .subject import Subject, description, has, types

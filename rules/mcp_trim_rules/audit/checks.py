@@ -15,8 +15,8 @@ from ..schema.walk import LimitError
 from .agreement import agreement
 from .descriptions import descriptions
 from .findings import Finding, finding
-from .parameters import emptied, gaps
-from .shapes import envelopes, name_of, schemas
+from .parameters import empty_descriptions, missing_facts
+from .shapes import name_of, names_and_roots, schemas
 from .subject import Subject
 
 
@@ -35,7 +35,7 @@ def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
 def audited(tools: Sequence[Any], options: Options = DEFAULTS) -> Audited:
     """For a caller that wants the trimmed list too, so that the rules run once."""
     trimmed, drafts = run_rules(tools, replace(options, level="safe"))
-    findings = [*envelopes(tools), *descriptions(tools)]
+    findings = [*names_and_roots(tools), *descriptions(tools)]
     for name, reason in trimmed.failures:
         message = f"It was not fully checked, and trimming leaves it as it is: {reason}."
         findings.append(finding("unchecked", name, "/inputSchema", message, "Make the schema simpler."))
@@ -62,10 +62,10 @@ def _of_tool(tool: dict[str, Any], changes: list[Change], on_template: str) -> l
         return []
     return [
         *schemas(subject),
-        *emptied(subject, "filler", _removed_by("filler", changes)),
-        *gaps(subject),
+        *empty_descriptions(subject, "filler", _removed_by("filler", changes)),
+        *missing_facts(subject),
         *agreement(subject),
-        *emptied(subject, "template", _removed_by("templates", changes), on_template),
+        *empty_descriptions(subject, "template", _removed_by("templates", changes), on_template),
     ]
 
 

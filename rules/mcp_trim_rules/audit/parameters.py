@@ -18,7 +18,9 @@ def _describe(tool: Subject, node: Node, action: str) -> str:
     return f"{action} {python}"
 
 
-def emptied(tool: Subject, check: str, sizes: Mapping[str, int], message: str = "") -> Iterator[Finding]:
+def empty_descriptions(
+    tool: Subject, check: str, sizes: Mapping[str, int], message: str = ""
+) -> Iterator[Finding]:
     """`sizes` has the bytes of each description that says nothing, by its path."""
     for node in tool.nodes if sizes else ():
         if (path := f"{node.path}/description") in sizes and (text := description(node.schema)):
@@ -29,7 +31,7 @@ def emptied(tool: Subject, check: str, sizes: Mapping[str, int], message: str = 
             yield finding(check, tool.name, path, said, fix, tool.names.get(node, ""), sizes[path])
 
 
-def gaps(tool: Subject) -> Iterator[Finding]:
+def missing_facts(tool: Subject) -> Iterator[Finding]:
     for node in tool.nodes:  # `true` is a schema too, but the walk has no node for it.
         properties = node.schema.get("properties")
         for key in [k for k, v in properties.items() if v is True] if isinstance(properties, dict) else ():

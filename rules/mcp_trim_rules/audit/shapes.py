@@ -23,7 +23,7 @@ def name_of(tool: object) -> str:
     return name if isinstance(name, str) else ""
 
 
-def envelopes(tools: Sequence[Any]) -> Iterator[Finding]:
+def names_and_roots(tools: Sequence[Any]) -> Iterator[Finding]:
     """What must hold before a tool's schema can be read."""
     first: dict[str, int] = {}
     for number, tool in enumerate(tools, 1):

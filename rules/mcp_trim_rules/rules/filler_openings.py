@@ -6,7 +6,7 @@ from ..draft import Draft, Rule
 from ..evidence.filler import filler_evidence
 from ..evidence.tool_action import LONGEST
 from ..schema.walk import Node, without_null
-from ..text.sentences import leans_on_previous, with_gaps
+from ..text.sentences import refers_back, with_gaps
 
 _OPENING = re.compile(rf"([^.。]{{1,{LONGEST}}}+[.。])(?:\s++|(?<=。))(?=[^\W\d_])")
 _MOST_NEIGHBOURS = 200  # Keeps the work linear.
@@ -22,11 +22,8 @@ def _edit(draft: Draft) -> None:
         if evidence := filler_evidence(match[1], node, draft):
             rest = text[match.end() :]
             first, second = (with_gaps(part)[0][0] for part in (text, rest))
-            if (
-                first == match[1]
-                and not leans_on_previous(second)
-                and not _reads_like_a_neighbour(rest, node)
-            ):
+            is_needed = refers_back(second) or _reads_like_a_neighbour(rest, node)
+            if first == match[1] and not is_needed:
                 draft.describe(node, rest, evidence)
 
 

@@ -15,10 +15,10 @@ def _edit(draft: Draft) -> None:
     if not all(references.understood for references in draft.references):
         return
     nodes = draft.input_nodes
-    wary = {node for node in (draft.top, *nodes) if _NULL.search(node.description)}
-    wary.update(node for node in draft.described() if _CLEARING.search(node.description))
-    draft.unsettled |= bool(wary)  # That prose may yet be removed.
-    if draft.top in wary:
+    mention_null = {node for node in (draft.top, *nodes) if _NULL.search(node.description)}
+    mention_null.update(node for node in draft.described() if _CLEARING.search(node.description))
+    draft.unsettled |= bool(mention_null)  # That prose may yet be removed.
+    if draft.top in mention_null:
         return
     required_somehow = {
         str(name)
@@ -32,7 +32,7 @@ def _edit(draft: Draft) -> None:
         node = branch.parent
         if branch.keyword != "anyOf" or not node or node not in editable or branch not in editable:
             continue
-        is_plain = wary.isdisjoint((branch, node, node.parent)) and node.key not in required_somehow
+        is_plain = mention_null.isdisjoint((branch, node, node.parent)) and node.key not in required_somehow
         if is_plain and _is_optional(node) and _can_stand_alone(branch, node, draft):
             draft.merge(node, "anyOf", branch.schema, branch.path)
 

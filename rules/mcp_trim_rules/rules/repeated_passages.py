@@ -8,7 +8,7 @@ from ..draft import Draft, Rule
 from ..list_cache import list_cache
 from ..schema.same_name import namesakes
 from ..schema.walk import Node
-from ..text.sentences import leans_on_previous, with_gaps, without_sentences
+from ..text.sentences import refers_back, with_gaps, without_sentences
 from ..text.word_lists import english
 from ..text.wording import is_warning
 from .repeated_parameters import POINTER, has_pointer, is_shorter
@@ -103,7 +103,7 @@ def _may_move(sentence: str) -> bool:
 
 def _shorten(node: Node, draft: Draft, places: dict[str, _Place], stamps: set[str]) -> None:
     sentences = _read(node.description)
-    # The first sentence that isn't stamped on all is what the thing is known by.
+    # The first sentence that is not common to all tools says what this one does, so it stays.
     own = next((number for number, s in enumerate(sentences) if s.text and s.text not in stamps), None)
     if own is None:
         return
@@ -112,7 +112,7 @@ def _shorten(node: Node, draft: Draft, places: dict[str, _Place], stamps: set[st
         for number, sentence in enumerate(sentences)
         if sentence.is_prose and sentence.text in places and places[sentence.text].draft is not draft
     }
-    stamped = [n for n in earlier if sentences[n].text in stamps and not _leans(sentences, n + 1)]
+    stamped = [n for n in earlier if sentences[n].text in stamps and not _refers_back(sentences, n + 1)]
     replacements = dict.fromkeys(stamped, "")
     shared = {n: place for n, place in earlier.items() if n > own and sentences[n].text not in stamps}
     for run in _passages(sentences, shared):
@@ -125,8 +125,8 @@ def _shorten(node: Node, draft: Draft, places: dict[str, _Place], stamps: set[st
         draft.describe(node, without_sentences([s[:2] for s in sentences], replacements), tuple(evidence))
 
 
-def _leans(sentences: list[_Sentence], number: int) -> bool:
-    return number < len(sentences) and leans_on_previous(sentences[number].text)
+def _refers_back(sentences: list[_Sentence], number: int) -> bool:
+    return number < len(sentences) and refers_back(sentences[number].text)
 
 
 def _passages(sentences: list[_Sentence], shared: dict[int, _Place]) -> list[list[int]]:
@@ -142,7 +142,7 @@ def _passages(sentences: list[_Sentence], shared: dict[int, _Place]) -> list[lis
             or sentences[number - 1].text.startswith(_CONDITION)
         ):
             runs.append([])
-        if runs[-1] or not _leans(sentences, number):
+        if runs[-1] or not _refers_back(sentences, number):
             runs[-1].append(number)
     return [run for run in runs if run]
 

@@ -9,7 +9,7 @@ from ..text.word_lists import english
 from ..text.words import marks, split, terms
 
 # The same words with another sense: "Admin only. Admin only fields are hidden."
-_TURN = re.compile(r"[^.\n]{0,200}?\b(?:not|only|instead|is|are)\b")
+_OTHER_SENSE = re.compile(r"[^.\n]{0,200}?\b(?:not|only|instead|is|are)\b")
 _NEXT_WORD = re.compile(r" (\w++)")
 
 
@@ -47,7 +47,7 @@ def _say_summary_once(draft: Draft) -> None:
             else None
         )
         ends_alike = not after or after[1].lower() in english.STOP_WORDS
-        if is_same and ends_alike and not marks(first) and not _TURN.match(rest):
+        if is_same and ends_alike and not marks(first) and not _OTHER_SENSE.match(rest):
             draft.describe(draft.top, rest, ((first, "the next sentence"),))
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from ..draft import Draft, Rule
 from ..model import Evidence
 from ..schema.walk import Node, without_null
-from ..text.claims import judge, spells
-from ..text.sentences import leans_on_previous, with_gaps, without_sentences
+from ..text.claims import repeats_schema, spells
+from ..text.sentences import refers_back, with_gaps, without_sentences
 from ..text.word_lists import english
 from ..text.words import lowered, mentions
 
@@ -59,7 +59,7 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
     if not _may_echo(text, schema) or "```" in text:
         return text, ()
     if "enum" in schema and mentions(text, _BY_PLACE):
-        schema = _less(schema, "enum")
+        schema = _facts_without(schema, "enum")
     echoes = _Echoes(schema, node.presence, node.name)
     text = echoes.without_default_mark(text)
     parts = with_gaps(text)
@@ -68,7 +68,7 @@ def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
         # Below a heading or in a list, a clause is about a field or a case: "- name (str, required)".
         outline = _OUTLINE.search(sentence) if "\n" in text else None
         following = parts[index + 1][0] if index + 1 < len(parts) else ""
-        if _may_echo(sentence, schema) and not leans_on_previous(following):
+        if _may_echo(sentence, schema) and not refers_back(following):
             end = outline.start() if outline else len(sentence)
             count = len(echoes.removed)
             shorter = echoes.shorten(sentence[:end], is_first=index == 0)
@@ -93,7 +93,7 @@ def _may_echo(text: str, schema: dict[str, Any]) -> bool:
     return mentions(text, _HINTS if text.isascii() else _CJK_HINTS)
 
 
-def _less(schema: dict[str, Any], keyword: str) -> dict[str, Any]:
+def _facts_without(schema: dict[str, Any], keyword: str) -> dict[str, Any]:
     return {key: schema[key] for key in _FACTS if key in schema and key != keyword}
 
 
@@ -148,7 +148,7 @@ class _Echoes:
     def _without_label(self, body: str) -> str:
         """Without an opening "Optional:", or "Optional" before a single value."""
         label = _LABEL.match(body)
-        if not label or not judge(label[1], self.schema, self.required):
+        if not label or not repeats_schema(label[1], self.schema, self.required):
             return body
         rest = body[label.end() :]
         if _CONDITION.match(rest) or _GOES_ON.match(rest):
@@ -182,16 +182,16 @@ class _Echoes:
             if _CONDITION.search(before) or (after.strip() and " for " in before):
                 return remark[0]
             if "enum" in schema and _BEFORE_CHOICES.search(before):
-                schema = _less(schema, "enum")
+                schema = _facts_without(schema, "enum")
             # Further in, a remark may be about some part of the value: "a name (required) and an age".
             if not is_first or _LISTING.search(before):
-                schema, required = _less(schema, "type"), None
+                schema, required = _facts_without(schema, "type"), None
             elif after:
                 required = None
-        if judge(remark[1].strip(), schema, required):
+        if repeats_schema(remark[1].strip(), schema, required):
             return self._drop(remark[0])
         parts = _PARTS.split(remark[1].strip())
-        verdicts = [judge(part, schema, required) for part in parts]
+        verdicts = [repeats_schema(part, schema, required) for part in parts]
         # A part that isn't understood may qualify the others: "(default 20, unless paging)".
         if None in verdicts or not any(verdicts):
             return remark[0]
@@ -202,7 +202,7 @@ class _Echoes:
     def _without_choices(self, body: str) -> str:
         """Without a closing ": asc or desc" or ", one of: asc, desc"."""
         for opening in islice(_LIST_OPENING.finditer(body), _MOST_CLAUSES):
-            if judge(body[opening.end() :].strip(), {"enum": self.schema["enum"]}, None):
+            if repeats_schema(body[opening.end() :].strip(), {"enum": self.schema["enum"]}, None):
                 before = body[: opening.start()].rstrip()
                 is_needed = any(p.search(before) for p in (_BEFORE_CHOICES, _OTHER_CLAUSE, _CONDITION))
                 return body if is_needed else self._drop(body[opening.end() :], before)
@@ -211,7 +211,7 @@ class _Echoes:
     def _without_tail(self, body: str, *, is_first: bool) -> str:
         """Without a closing ", default 20", ", max 80" or ", optional, default is 20"."""
         default = {"default": self.schema["default"]} if "default" in self.schema else {}
-        facts = _less(_less(self.schema, "type"), "enum")
+        facts = _facts_without(_facts_without(self.schema, "type"), "enum")
         commas = list(_COMMA.finditer(body, max(len(body) - 100, 0)))
         for comma in commas[-2:] if commas and not _CONDITION.search(body) else ():
             before, tail = body[: comma.start()], body[comma.end() :]
@@ -222,10 +222,10 @@ class _Echoes:
 
 
 def _is_all_echo(text: str, schema: dict[str, Any], required: bool | None) -> bool:
-    if judge(text, schema, required):
+    if repeats_schema(text, schema, required):
         return True
     parts = _PARTS.split(text)
-    return len(parts) > 1 and all(judge(part, schema, required) for part in parts)
+    return len(parts) > 1 and all(repeats_schema(part, schema, required) for part in parts)
 
 
 RULE = Rule("schema-echo", "safe", "Removes a clause that repeats the schema exactly.", _edit)

@@ -66,7 +66,7 @@ def _have_one_description(nodes: list[Node]) -> bool:
 def _grouped(nodes: Iterable[Node], step: int) -> list[list[Node]]:
     groups = defaultdict(list)
     for node in nodes:
-        groups[_look(node, step) if step else _place(node)].append(node)
+        groups[_appearance(node, step) if step else _place(node)].append(node)
     return [group for group in groups.values() if len(group) > 1]
 
 
@@ -78,7 +78,7 @@ def _place(node: Node) -> Hashable:
     return _place(node.parent), node.keyword, node.key
 
 
-def _look(node: Node, step: int) -> Hashable:
+def _appearance(node: Node, step: int) -> Hashable:
     if step > 1:
         return tuple(above.key for above in node.lineage() if isinstance(above.key, str))[:step]
     schema = without_null(node.schema)

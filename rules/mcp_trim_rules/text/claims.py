@@ -9,7 +9,7 @@ from .word_lists import english
 
 _LONGEST = 600
 
-# The words that introduce each claim. The audit searches whole descriptions for the same ones.
+# The words that introduce each claim. `stated` searches whole descriptions for the same ones.
 NUMBER = r"-?\d++(?:,\d{3}(?!\d))*+(?:\.\d++)?"
 _IS = r"(?: value| allowed|值|値|값)?(?: is| are| of| to)?(?:\s?[:：=为為是は]\s?|\s|(?<=[^ -~]))"
 DEFAULT = rf"(?i:\bdefaults?|默认|預設|デフォルト|기본){_IS}"
@@ -47,7 +47,7 @@ _TYPES = {word: kind for kind in ("string", "integer", "number", "boolean") for 
 _QUOTES = "'\"`“”"
 
 
-def judge(clause: str, schema: dict[str, Any], required: bool | None) -> bool | None:
+def repeats_schema(clause: str, schema: dict[str, Any], required: bool | None) -> bool | None:
     """True if the clause repeats the schema, False if it states something else, None if it isn't understood.
 
     `required` is None where the schema doesn't tell, or where the clause may be about something else.

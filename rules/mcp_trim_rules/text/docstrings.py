@@ -7,7 +7,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from .sections import heading_pattern, indent, is_underline, outside_fences
-from .sentences import leans_on_previous
+from .sentences import refers_back
 
 _HEADING = heading_pattern(
     "args|arguments|parameters|params|keyword args|keyword arguments|inputs?|input parameters"
@@ -54,10 +54,8 @@ def parameter_sections(lines: list[str], names: Container[str]) -> list[Paramete
             section, reached = _section(lines, number, names)
             # The list may be that of something else, or a remark under it may refer to its entries.
             is_introduced = number and lines[number - 1].rstrip().endswith(":")
-            is_leaned_on = not section.is_complete and leans_on_previous(
-                "".join(lines[reached : reached + 1])
-            )
-            sections += [section] if section.entries and not (is_introduced or is_leaned_on) else []
+            is_referred_to = not section.is_complete and refers_back("".join(lines[reached : reached + 1]))
+            sections += [section] if section.entries and not (is_introduced or is_referred_to) else []
     # With a name described twice, or with several lists, each is for some case that only its place tells.
     counts = Counter(entry.name for section in sections for entry in section.entries)
     lists = [s for s in sections if s.heading and "keyword" not in lines[s.heading.start].lower()]

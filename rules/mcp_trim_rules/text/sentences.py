@@ -23,7 +23,7 @@ _NOT_AN_END = re.compile(
     rf"(?:\b(?:{_LETTER}\. ?{_LETTER}|No|(?<![0-9] )(?i:{'|'.join(_ABBREVIATIONS)}))"
     r"|\.\.|(?:\A|\n|  )\d\d?)\Z"
 )
-_LEANING = re.compile(
+_REFERS_BACK = re.compile(
     r"""^(?:And|Or|But|Not|Else|Then|Plus|Alternatively|However|Except|Followed|Beyond|Doing|Its?|That|They|Their
         |If\ so|If\ not(?=,)|More|Less|Fewer)\b
     | (?i:\b(?:this(?!\ (?:tool|parameter|field|argument|option|flag|setting|call|request|from|by|to)\b)
@@ -51,9 +51,9 @@ def with_gaps(text: str) -> list[tuple[str, str]]:
     return [*parts, (text[start:], "")]
 
 
-def leans_on_previous(sentence: str) -> bool:
+def refers_back(sentence: str) -> bool:
     """Whether it may refer to the sentence before it: "Larger values are cut", "This is the safe choice"."""
-    return _LEANING.search(sentence, 0, 400) is not None
+    return _REFERS_BACK.search(sentence, 0, 400) is not None
 
 
 def _is_abbreviation(text: str, full_stop: int) -> bool:

@@ -1,9 +1,13 @@
-"""Reads choices, a range, a default or "required" out of a description. In doubt, it reads nothing."""
+"""Searches a whole description for choices, a range, a default or "required". In doubt, it finds nothing.
+
+It uses the patterns of `claims`, but can't ask as much. That module must understand all of a clause before a
+rule deletes it, while about half of what the audit reports stands in the middle of other words.
+"""
 
 import re
 
-from ..text import claims
-from ..text.word_lists import english
+from . import claims
+from .word_lists import english
 
 _MAX_CHARACTERS = 4000  # Of one description. What is stated later is missed.
 

@@ -174,10 +174,14 @@ def call(name="play_move", request_id=2, **arguments):
     return {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
 
 
-def peak_megabytes(process):
+def megabytes(process, field="VmRSS"):
     if not (status := Path(f"/proc/{process.pid}/status")).exists():
         pytest.skip("memory is read from Linux's /proc")
-    return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) / 1024
+    return int(re.search(rf"{field}:\s*(\d+)", status.read_text())[1]) / 1024
+
+
+def peak_megabytes(process):
+    return megabytes(process, "VmHWM")
 
 
 def query(sql):

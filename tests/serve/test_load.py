@@ -2,22 +2,19 @@
 
 import asyncio
 import os
-import re
 from pathlib import Path
 
 import pytest
 from aiohttp import web
 
-from harness import call, event, open_stream
+from harness import call, event, megabytes, open_stream
 
 STREAMS, CALLERS, ROUNDS = 1000, 20, 10
 CALLS = int(os.environ.get("LOAD_CALLS", 100_000 if os.environ.get("CI") else 4000))
 
 
 def footprint(process):
-    folder = Path(f"/proc/{process.pid}")
-    megabytes = int(re.search(r"VmRSS:\s*(\d+)", (folder / "status").read_text())[1]) / 1024
-    return megabytes, len(list((folder / "fd").iterdir()))
+    return megabytes(process), len(list(Path(f"/proc/{process.pid}/fd").iterdir()))
 
 
 @pytest.mark.timeout(600)

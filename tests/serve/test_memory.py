@@ -1,4 +1,4 @@
-"""A finished request leaves no body in memory, even while the cycle collector doesn't run."""
+"""A finished request leaves nothing in memory."""
 
 import asyncio
 import gc
@@ -8,7 +8,7 @@ import tracemalloc
 
 import pytest
 
-from harness import ROOT, call, compact, event, json_reply, list_reply, open_stream
+from harness import ROOT, call, compact, event, json_reply, list_reply, megabytes, open_stream, wait_for
 from mcp_trim.commands.app import running
 from mcp_trim.config.file import Config
 
@@ -48,6 +48,7 @@ async def answer(request):
     ],
 )
 async def test_no_cycle_holds_a_body(mock, config_file, transport, tool, settings):
+    """With the cycle collector off, since it may not run for hundreds of calls."""
     where = await mock(answer) if transport == "url" else STDIO
     config_file.write_text(json.dumps({"upstreams": {"big": {transport: where, **settings}}}))
     body = compact(call(tool, text="x" * SIZE))
@@ -71,3 +72,17 @@ async def test_no_cycle_holds_a_body(mock, config_file, transport, tool, setting
             tracemalloc.stop()
             gc.enable()
     assert kept < 3 * SIZE
+
+
+@pytest.mark.parametrize("settings", ["", "guard: true"])
+async def test_large_calls_on_connections_that_stay_open_leave_serve_no_larger(mock, serve, http, settings):
+    proxy = serve(await mock(answer), config=settings)
+
+    async def echo(size):
+        async with http.post(proxy.mcp, json=call("echo", text="x" * size)) as reply:
+            assert len(await reply.read()) > size
+
+    await echo(1)
+    before = megabytes(proxy.process)
+    await asyncio.gather(*(echo(SIZE) for _ in range(40)))
+    wait_for(lambda: megabytes(proxy.process) - before < 5)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIST, MCP_TRIM, call, compact, list_reply, peak_megabytes, run, wait_for
+from harness import LIST, MCP_TRIM, call, compact, list_reply, megabytes, peak_megabytes, run, wait_for
 from mcp_trim.net.child import default_name
 
 posix = pytest.mark.skipif(os.name != "posix", reason="signals and process groups")
@@ -84,6 +84,17 @@ def test_lines_past_the_limit_pass_both_ways_in_bounded_memory(start):
     assert process.stdout.read(1) == b"\n"
     assert peak_megabytes(process) - before < 200
     assert exchange(process, list_reply() + b"\n") == list_reply(filler=False) + b"\n"
+
+
+def test_large_calls_leave_the_process_no_larger(start):
+    process = start(ECHO)
+    exchange(process, ASK + list_reply() + b"\n")
+    process.stdout.readline()
+    before = megabytes(process)
+    for _ in range(5):
+        exchange(process, compact(call(text="x" * 2_000_000)) + b"\n")
+    exchange(process, compact(call()) + b"\n")
+    wait_for(lambda: megabytes(process) - before < 3)
 
 
 def test_stderr_the_environment_and_the_exit_status_pass_through():

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from mcp_trim.base import limits
+from mcp_trim.base import limits, memory
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
@@ -87,6 +87,7 @@ async def _listen(runner: web.AppRunner, site: Site) -> web.TCPSite:
 
 def run(main: Coroutine[Any, Any, None]) -> None:
     """On uvloop where there is one: the event loop is a quarter of a call's CPU."""
+    memory.share_one_heap()
     if sys.platform == "win32":
         asyncio.run(main)
     else:
@@ -181,5 +182,6 @@ class StopSignal(asyncio.Event):
             await proxy.relay.announce_edits()  # It also reports a bad edit as soon as that is saved.
             proxy.relay.health.report_silence()
             proxy.ledger.keep_for(proxy.site.config.settings.retention_days)
+            memory.release_free_memory()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.wait(), 1)

@@ -25,6 +25,7 @@ from mcp_trim.serve.sessions import Sessions
 from mcp_trim.serve.site import Site
 
 _STREAM = "mcp-trim-stream"
+_KEPT_BYTES = 64 * 1024
 
 
 async def _body_of(request: web.BaseRequest) -> bytes:
@@ -35,7 +36,15 @@ async def _body_of(request: web.BaseRequest) -> bytes:
         raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, 0)
     if "Expect" in request.headers and request.transport:  # curl waits for this before a large body.
         request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    return await request.read()
+    return await request.clone().read()  # The request itself would keep it; see `_send_if_large`.
+
+
+async def _send_if_large(response: web.StreamResponse, request: web.BaseRequest) -> None:
+    """aiohttp keeps a connection's last request and response until its next, which may be an hour away."""
+    if isinstance(response, web.Response) and (response.content_length or 0) > _KEPT_BYTES:
+        await response.prepare(request)
+        await response.write_eof()
+        response.body = None
 
 
 class Relay:
@@ -100,11 +109,13 @@ class Relay:
         awaited = awaited or "Last-Event-ID" in request.headers  # A call may be waiting on a resumed stream.
         self._in_flight += awaited
         try:
-            return await self._exchange(request, upstream, received, messages)
+            response = await self._exchange(request, upstream, received, messages)
+            await _send_if_large(response, request)
         except ConnectionError:  # The client left while we wrote to it.
             return web.Response(status=499)
         finally:
             self._in_flight -= awaited
+        return response
 
     async def _exchange(
         self, request: web.BaseRequest, upstream: Link, received: RequestBody, messages: list[Message]

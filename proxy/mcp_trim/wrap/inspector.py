@@ -6,7 +6,7 @@ import threading
 import time
 from pathlib import Path
 
-from mcp_trim.base import limits, logs
+from mcp_trim.base import limits, logs, memory
 from mcp_trim.base.errors import UserError, label
 from mcp_trim.config import last_valid
 from mcp_trim.config.file import Config
@@ -23,7 +23,7 @@ from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.revisions import CLIENT_INFO
 from mcp_trim.wrap.eager import EagerLoop, OrderedQueue
 
-_CONFIG_CHECK_SECONDS = 1
+_TICK_SECONDS = 1
 
 
 def _line(message: bytes) -> bytes:
@@ -54,7 +54,7 @@ class Inspector:
         self._channel = Channel(self._session, config.upstream(name), self._send_ours)
         self._loop = EagerLoop()
         self._requests = OrderedQueue(self._loop)
-        threading.Thread(target=self._announce_edits, daemon=True).start()
+        threading.Thread(target=self._tick, daemon=True).start()
 
     def note_greeting(self, request: bytes, reply: bytes) -> None:
         """The first line each way has been relayed already, while this module loaded."""
@@ -131,11 +131,12 @@ class Inspector:
         self._channel.use(config.upstream(self._name))
         self._ledger.keep_for(config.settings.retention_days)
 
-    def _announce_edits(self) -> None:
+    def _tick(self) -> None:
         while True:
-            time.sleep(_CONFIG_CHECK_SECONDS)
+            time.sleep(_TICK_SECONDS)
             with self._reloading:
                 self._reloader.current()
             self._interceptor.health.report_silence()
+            memory.release_free_memory()
             if notification := self._interceptor.list_changed(self._channel):
                 self._client.write(_line(notification))

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
-from mcp_trim.base import limits
+from mcp_trim.base import limits, memory
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.child import Child
 from mcp_trim.net.pipes import Reader, Writer
@@ -65,6 +65,7 @@ class StdioRelay:
                 signal.signal(getattr(signal, name), self._forward)
             for descriptor in (0, 1):  # A client may hand over pipes that don't block.
                 os.set_blocking(descriptor, True)
+        memory.share_one_heap()
         output = threading.Thread(target=self._pump_server, daemon=True)
         output.start()
         threading.Thread(target=self._pump_client, daemon=True).start()

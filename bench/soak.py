@@ -1,6 +1,6 @@
 """Whether memory stays flat under mixed traffic, through `serve` and `wrap`."""
 
-import statistics
+import asyncio
 import subprocess
 
 import aiohttp
@@ -10,9 +10,10 @@ from processes import MB, MCP_TRIM, PATIENCE, BenchError, Process, Upstream, fre
 from report import Samples, number, ratio, table
 from wrapping import StdioClient
 
-ROUNDS = 3_000  # The first tenth fills the caches, which hold 256 lists.
+ROUNDS = 10_000  # The first tenth fills the tables of lists and of sessions, as docs/limits.md gives them.
 ROUNDS_BETWEEN_EDITS = 50
-ROUNDS_IN_A_SESSION = 5
+ROUNDS_BETWEEN_LARGE_CALLS = 10
+PAUSE_SECONDS = 2
 LARGE_TEXT = "x" * (2 * MB)
 _TEXT = {"type": "string"}
 # The upstream puts a new number in place of COUNT in each list.
@@ -36,12 +37,11 @@ def _write_config(home, upstream, edit):
 
 
 async def _round(ask, round_number):
-    """`ask(method, params)` gives a result. Every fifth round makes a call of 2 MB each way."""
-    if round_number % ROUNDS_IN_A_SESSION == 0:
-        await ask("initialize", GREETING)
+    """`ask(method, params)` gives a result."""
+    await ask("initialize", GREETING)
     if not any(tool["name"] == "echo" for tool in (await ask("tools/list", {}))["tools"]):
         raise BenchError("wrong reply to tools/list")
-    large = "small" if round_number % 5 else LARGE_TEXT
+    large = "small" if round_number % ROUNDS_BETWEEN_LARGE_CALLS else LARGE_TEXT
     for name, text, passes in [("echo", large, True), ("name_it", "a.txt", True), ("name_it", "a/b", False)]:
         result = await ask("tools/call", {"name": name, "arguments": {"text": text}})
         if (result["content"][0]["text"] == text) != passes:
@@ -49,15 +49,19 @@ async def _round(ask, round_number):
 
 
 async def _soak(process, ask, home, upstream):
-    """The median memory in each tenth of the run."""
-    megabytes = []
-    for round_number in range(ROUNDS):
-        if round_number % ROUNDS_BETWEEN_EDITS == 0:
-            _write_config(home, upstream, round_number // ROUNDS_BETWEEN_EDITS)
-        await _round(ask, round_number)
-        megabytes.append(process.popen.memory_info().rss / MB)
-    tenth = ROUNDS // 10
-    return [statistics.median(megabytes[end - tenth // 5 : end]) for end in range(tenth, ROUNDS + 1, tenth)]
+    """The memory in each tenth of the run: at its peak, and after a pause at its end."""
+    peak, idle, tenth = [], [], ROUNDS // 10
+    for start in range(0, ROUNDS, tenth):
+        megabytes = []
+        for round_number in range(start, start + tenth):
+            if round_number % ROUNDS_BETWEEN_EDITS == 0:
+                _write_config(home, upstream, round_number // ROUNDS_BETWEEN_EDITS)
+            await _round(ask, round_number)
+            megabytes.append(process.popen.memory_info().rss / MB)
+        peak.append(max(megabytes))
+        await asyncio.sleep(PAUSE_SECONDS)
+        idle.append(process.popen.memory_info().rss / MB)
+    return {"peak": peak, "idle": idle}
 
 
 async def _through_serve(home, upstream):
@@ -100,21 +104,20 @@ async def soak(run):
     samples, rows = Samples(), []
     async with Upstream(TOOLS, run.scratch) as upstream:
         for name, through in [("serve", _through_serve), ("wrap", _through_wrap)]:
-            home, tenths = new_folder(run.scratch), [None] * 10
+            home, states = new_folder(run.scratch), {"peak": [None] * 10, "idle": [None] * 10}
             _write_config(home, upstream, 0)
             with samples.trying(name):
-                tenths = await through(home, upstream)
-            rows.append(
-                samples.row(name, f"`{name}`", lambda _, t=tenths: [number(t[n]) for n in (0, 1, 4, 9)], 4)
-            )
-            run.targets.at_most(
-                f"`{name}`: memory at the soak's end, against its first tenth",
-                ratio(tenths[9], tenths[0]),
-                1.1,
-            )
+                states = await through(home, upstream)
+            for state, tenths in states.items():
+                label, cells = f"`{name}`, {state}", [number(tenth) for tenth in tenths]
+                rows.append(samples.row(name, label, lambda _, cells=cells: cells, len(cells)))
+                growth = ratio(tenths[-1], tenths[0])
+                run.targets.at_most(f"{label}: memory in the soak's last tenth against its first", growth, 1.05)
     note = (
-        f"Resident memory in MB over {ROUNDS:,} rounds. Each has a new list with a new "
-        "pattern for the guard, two calls that pass and one that is refused. Every fifth has a new session "
-        f"and a call of 2 MB each way, and the config is edited every {ROUNDS_BETWEEN_EDITS} rounds."
+        f"Resident memory in MB over {ROUNDS:,} rounds. Each has a new session that is never ended, a new "
+        "list with a new pattern for the guard, two calls that pass and one that is refused. Every "
+        f"{ROUNDS_BETWEEN_LARGE_CALLS}th has a call of 2 MB each way, and every {ROUNDS_BETWEEN_EDITS}th "
+        f"edits the config. Peak is the most after any round of a tenth, "
+        f"and idle is {PAUSE_SECONDS} s after its last."
     )
-    table("Soak", ["", "after 10%", "20%", "50%", "100%"], rows, note)
+    table("Soak", ["", *(f"{percent}%" for percent in range(10, 101, 10))], rows, note)

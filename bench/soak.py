@@ -112,7 +112,7 @@ async def soak(run):
                 label, cells = f"`{name}`, {state}", [number(tenth) for tenth in tenths]
                 rows.append(samples.row(name, label, lambda _, cells=cells: cells, len(cells)))
                 growth = ratio(tenths[-1], tenths[0])
-                run.targets.at_most(f"{label}: memory in the soak's last tenth against its first", growth, 1.05)
+                run.targets.at_most(f"{label}: the soak's last tenth against its first", growth, 1.05)
     note = (
         f"Resident memory in MB over {ROUNDS:,} rounds. Each has a new session that is never ended, a new "
         "list with a new pattern for the guard, two calls that pass and one that is refused. Every "

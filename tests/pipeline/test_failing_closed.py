@@ -177,3 +177,10 @@ async def test_a_batch_gets_our_refusal_beside_the_servers_reply(connect, style)
     link = await connect("tools: {hide: wipe_admin}", style)
     replies = await link.replies([call("wipe_admin", 1), call("lend_book", 2)], 2)
     assert {reply["id"]: "error" in reply for reply in replies} == {1: True, 2: False}
+
+
+@pytest.mark.parametrize("style", ["json", "stdio"])
+async def test_a_list_with_a_very_long_id_is_filtered(connect, style):
+    link, long_id = await connect("tools: {hide: [find_book]}", style), "x" * 10_000
+    reply = await link.ask({**LIST, "id": long_id})
+    assert (reply["id"], [tool["name"] for tool in reply["result"]["tools"]]) == (long_id, ["lend_book"])

@@ -128,3 +128,9 @@ def test_ids_of_different_kinds_stay_apart():
     ]
     assert keys == [0, 1, "1", None, None]
     assert jsonrpc.request_id({"id": 10**400}) is not None
+
+
+def test_long_ids_stay_apart_and_take_little_room():
+    first, second = (jsonrpc.request_id({"id": "x" * 10**6 + end}) for end in "ab")
+    assert first != second
+    assert len(first) < 100

@@ -56,7 +56,7 @@ class Watches:
         self.replies = RequestTable(session.replies if session else None)
 
     def watch_list(self, key: RequestId, request: ListRequest) -> None:
-        self.lists.add(key, request)
+        self.lists.add(key, request._replace(id=key))  # It stays, so it must be small.
         self.unanswered_lists.add(key, request)
 
     def watch_reply(self, key: RequestId, watch: ReplyWatch) -> None:

@@ -1,6 +1,7 @@
 """JSON-RPC as bytes: a quick look, and a way to cut out tool arrays. No I/O."""
 
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -21,6 +22,7 @@ INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = -32600, -326
 
 TOOLS_ARRAY = re.compile(rb'"tools"\s*:\s*(?=\[)')
 _ID = re.compile(rb'"id"\s*:\s*("(?:[^"\\]|\\.){0,200}"|-?\d{1,200})')
+_ID_CHARACTERS = 200
 _BATCH = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[")
 _BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
 _MEMBER = re.compile(r'[ \t\r\n,]*+("(?:[^"\\]++|\\.)*+")[ \t\r\n]*+:[ \t\r\n]*+')
@@ -131,12 +133,14 @@ def is_reply(message: Message) -> bool:
 
 
 def request_id(message: Message) -> RequestId | None:
-    """The id that pairs a request with its reply."""
+    """What pairs a request with its reply. It is small whatever the id is, since tables keep it."""
     value = message.get("id")
     if isinstance(value, int) and -(2**53) < value < 2**53:
         return value
     if isinstance(value, int | Decimal):
         return float(str(value))  # As either parser may have read it.
+    if isinstance(value, str) and len(value) > _ID_CHARACTERS:
+        return hashlib.sha256(ascii(value).encode()).hexdigest()
     return value if isinstance(value, RequestId) else None
 
 

@@ -100,7 +100,7 @@ class Requests:
 
     def cancel(self, notification: Message, line: bytes) -> bytes:
         """Returns the line for the child. It is empty if several have that id, lest the wrong one stop."""
-        cancelled = jsonrpc.cancelled_id(notification)
+        cancelled = member(notification, "params", "requestId")
         named = [request for request in self._waiting.values() if request.client_id == cancelled]
         named = (
             named or [request for request in self._abandoned.values() if request.client_id == cancelled][-1:]

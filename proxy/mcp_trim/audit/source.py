@@ -3,13 +3,13 @@
 import asyncio
 import re
 import sys
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.formatting import minute
 from mcp_trim.config.file import Config
 from mcp_trim.config.names import slug
 from mcp_trim.config.settings import UpstreamSettings
@@ -67,11 +67,10 @@ def _recorded(name: str) -> Source | None:
 
     with database.snapshot(database.ledger_path()) as db:
         session = reads.latest(db, printable(name))
-        if not session or not session.pages:
+        if not session or not session.listed:
             return None
         array = joined(page.original for page in lists.pages(db, session.list_ids))
-    day = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.listed))
-    note = f"This is the list that the ledger recorded on {day}. The server was not asked."
+    note = f"This is the list that the ledger recorded on {minute(session.listed)}. The server was not asked."
     return Source(name, name, Fetched(array, [note]), is_named=True)
 
 

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 import unicodedata
 from collections.abc import Container, Sequence
 
@@ -23,6 +24,10 @@ def share(part: int, whole: int) -> str:
     """Never 100.0% for less than all."""
     fraction = part / whole if whole else 0
     return f"{min(fraction, 0.999) if part < whole else fraction:.1%}"
+
+
+def minute(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
 
 
 def _width(text: str) -> int:

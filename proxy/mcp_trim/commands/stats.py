@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.base.formatting import counted, share, table
+from mcp_trim.base.formatting import counted, minute, share, table
 from mcp_trim.config.file import Config
 from mcp_trim.ledger import export, in_use, lists, reads
 from mcp_trim.ledger.database import ledger_path, snapshot
@@ -23,10 +23,6 @@ _TOKENS = ["Tokens before", "after", "saved"]
 
 def _name(text: str) -> str:
     return text if len(text) <= _NAME_CHARACTERS else text[: _NAME_CHARACTERS - 1] + "…"
-
-
-def _moment(at: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
 
 
 def _figures(before: int, after: int, saved: int, would_save: int) -> list[str]:
@@ -67,7 +63,7 @@ def _clients(db: sqlite3.Connection, chosen: Filter) -> list[str]:
 
 def _failing(db: sqlite3.Connection, chosen: Filter) -> list[str]:
     return [
-        f"{state.upstream} failed when it was last tried, at {_moment(state.checked)}: {state.problem}"
+        f"{state.upstream} failed when it was last tried, at {minute(state.checked)}: {state.problem}"
         for state in reads.states(db)
         if state.problem and chosen.upstream in ("", state.upstream) and state.checked > time.time() - 86400
     ]
@@ -112,7 +108,7 @@ def _report(db: sqlite3.Connection, chosen: Filter, limit: int) -> list[str]:
     sessions = reads.sessions(db, chosen, min(limit, whole.sessions))
     session_rows = [
         [
-            _moment(s.started),
+            minute(s.started),
             _name(s.upstream),
             _name(client_called(s.client).title),
             *_bytes(s),

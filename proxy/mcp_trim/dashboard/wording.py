@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
-from mcp_trim.base.formatting import counted, share
+from mcp_trim.base.formatting import counted, minute, share
 
 
 def number(value: int) -> str:
@@ -27,10 +27,6 @@ def width(part: int, whole: int) -> str:
 
 def moment(at: float) -> str:
     return datetime.fromtimestamp(at).strftime("%Y-%m-%d %H:%M:%S")
-
-
-def minute(at: float) -> str:
-    return datetime.fromtimestamp(at).strftime("%Y-%m-%d %H:%M")
 
 
 def is_date(text: str) -> bool:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
+from mcp_trim.ledger.lists import originals
 from mcp_trim.ledger.reads import Session
 
 
@@ -24,12 +25,10 @@ def list_at(db: sqlite3.Connection, of: Session, moment: float) -> list[int]:
 
 def changed_at(db: sqlite3.Connection, of: Session, earlier: Sequence[int]) -> float:
     """When this session's client first got what its server sends now, after it last got the earlier pages."""
+    pages = zip(originals(db, earlier), originals(db, of.list_ids), strict=False)
+    old, new = next((then, now) for then, now in pages if then != now)
     fetches = """FROM sessions JOIN fetches ON session = number JOIN lists ON lists.id = list
-                 WHERE client = ? AND upstream = ? AND original = (SELECT original FROM lists WHERE id = ?)"""
-    same = "SELECT count(DISTINCT original) = 1 FROM lists WHERE id IN (?, ?)"
-    old, new = next(
-        pair for pair in zip(earlier, of.list_ids, strict=False) if not db.execute(same, pair).fetchone()[0]
-    )
+                 WHERE client = ? AND upstream = ? AND original = ?"""
     pair = [of.client, of.upstream]
     [last] = db.execute(f"SELECT max(at) {fetches} AND at <= ?", [*pair, old, of.listed]).fetchone()
     [first] = db.execute(f"SELECT min(at) {fetches} AND at >= ?", [*pair, new, last or 0]).fetchone()

@@ -43,7 +43,6 @@ class RuleSaving(NamedTuple):
     rule: str
     summary: str
     changes: int
-    tools: int
     saved: int
 
 
@@ -53,9 +52,7 @@ def by_rule(changes: Sequence[Change]) -> list[RuleSaving]:
     for change in changes:
         groups[change.rule].append(change)
     savings = [
-        RuleSaving(
-            rule, SUMMARIES.get(rule, ""), len(made), len({c.tool for c in made}), sum(c.saved for c in made)
-        )
+        RuleSaving(rule, SUMMARIES.get(rule, ""), len(made), sum(change.saved for change in made))
         for rule, made in groups.items()
     ]
     return sorted(savings, key=lambda saving: -saving.saved)
@@ -93,20 +90,15 @@ class StoredList:
         self.settings = UpstreamSettings.of(reports[-1]["settings"])  # As they were then.
         self.server = ServerInfo(*reports[0].get("server", ())[: len(ServerInfo._fields)])
         self.changes = [_change(change) for report in reports for change in report["changes"]]
+        self.rules = by_rule(self.changes)
         self.failures = [Failure(*failure) for report in reports for failure in report["failures"]]
         matched = {entry for report in reports for entry in report["matched"]}
         self.unmatched = [entry for entry in entries(self.settings) if entry not in matched]
         self.bytes_before = sum(map(len, self.originals))
         self.bytes_stripped = sum(len(page.stripped) for page in pages)
         self.hidden_bytes: int = sum(report["hidden_bytes"] for report in reports)
-        self.described_bytes: int = sum(report["described_bytes"] for report in reports)
-        self.trimmed_bytes = (
-            self.bytes_before - self.bytes_stripped - self.hidden_bytes + self.described_bytes
-        )
-
-    @cached_property
-    def rules(self) -> list[RuleSaving]:
-        return by_rule(self.changes)
+        described_bytes: int = sum(report["described_bytes"] for report in reports)
+        self.trimmed_bytes = self.bytes_before - self.bytes_stripped - self.hidden_bytes + described_bytes
 
     @cached_property
     def tools(self) -> dict[str, Tool]:

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_trim.dashboard.text_diff import followed
+from mcp_trim.dashboard.text_diff import attributed
 from mcp_trim.dashboard.tool_diff import rows
 from mcp_trim_rules import ABSENT, Change, Options, trim
 
@@ -25,20 +25,20 @@ def test_each_piece_of_a_text_has_the_rule_that_took_it():
         ("margin", "Rows to return. Defaults to 10.\nSee above."),
         ("echo", "Rows to return.\nSee above."),
     ]
-    before, after = followed("Rows to return. Defaults to 10.\n    See above.", steps)
+    before, after = attributed("Rows to return. Defaults to 10.\n    See above.", steps)
     assert marked(before) == "Rows to return.[echo: Defaults to 10.]\n[margin:    ]See above."
     assert marked(after) == "Rows to return.\nSee above."
 
 
 def test_a_word_is_replaced_whole_and_chinese_by_the_character():
-    assert [*map(marked, followed("to assign", [("r", "to a")]))] == ["to [r:assign]", "to [r:a]"]
-    assert marked(followed("页码默认为一", [("r", "页码")])[0]) == "页码[r:默认为一]"
+    assert [*map(marked, attributed("to assign", [("r", "to a")]))] == ["to [r:assign]", "to [r:a]"]
+    assert marked(attributed("页码默认为一", [("r", "页码")])[0]) == "页码[r:默认为一]"
 
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(texts, st.lists(texts, min_size=1, max_size=3))
 def test_the_pieces_are_both_texts_and_what_is_unmarked_is_in_both(original, results):
-    before, after = followed(original, [(f"rule {n}", text) for n, text in enumerate(results)])
+    before, after = attributed(original, [(f"rule {n}", text) for n, text in enumerate(results)])
     assert ["".join(text for text, _ in side) for side in (before, after)] == [original, results[-1]]
     stayed = ["".join(text for text, rule in side if rule is None) for side in (before, after)]
     assert stayed[0] == stayed[1]
@@ -46,7 +46,7 @@ def test_the_pieces_are_both_texts_and_what_is_unmarked_is_in_both(original, res
 
 def test_a_long_text():
     middle = " ".join(f"w{n % 50}" for n in range(20_000))
-    before, _ = followed(f"Go. {middle} Stop. End", [("r", f"{middle} End")])
+    before, _ = attributed(f"Go. {middle} Stop. End", [("r", f"{middle} End")])
     assert marked(before) == f"[r:Go. ]{middle} [r:Stop. ]End"
 
 

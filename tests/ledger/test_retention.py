@@ -43,15 +43,15 @@ def test_retention_follows_an_edit_of_the_config(open_ledger, fetched, serve, co
 
 @pytest.fixture
 def left_by(open_ledger, fetched, config_file):
-    """A session of 200 days ago, kept for 365. `left_by(wish)` expires as another process would."""
+    """A session of 200 days ago, kept for 365. `left_by(own)` expires as another process would."""
     config_file.write_text("retention_days: 365")
     ledger, then = open_ledger(365, config_file), time.time() - 200 * DAY
     ledger.record_list(fetched(SessionRecord("old", "stdio", started=then), "a", at=then))
     ledger.close(30)
 
-    def expire(wish):
+    def expire(own):
         with opened(ledger_path()) as db:
-            retention.expire(db, wish)
+            retention.expire(db, own)
         return len(query("SELECT 1 FROM sessions"))
 
     return expire

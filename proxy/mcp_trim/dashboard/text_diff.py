@@ -29,7 +29,7 @@ def _shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     return head, _shared_start(old[head:][::-1], new[head:][::-1])
 
 
-def _quick_matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+def _greedy_matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
     """Each new word at its next place in the old text. It finds all that stayed if words only went."""
     places = defaultdict(list)
     for i, word in enumerate(old):
@@ -45,7 +45,7 @@ def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
     """Where a run of shared words starts in each text, and its length."""
     head, tail = _shared_ends(old, new)
     left, right = old[head : len(old) - tail], new[head : len(new) - tail]
-    runs: Iterable[tuple[int, int, int]] = _quick_matches(left, right)
+    runs: Iterable[tuple[int, int, int]] = _greedy_matches(left, right)
     if len(left) + len(right) <= _MOST_WORDS:
         runs = SequenceMatcher(None, left, right, autojunk=len(right) > 200).get_matching_blocks()
     yield 0, 0, head
@@ -77,7 +77,7 @@ def _pieces(text: str, rules: Sequence[str | None]) -> list[Piece]:
     return [Piece("".join(character for character, _ in run), rule) for rule, run in runs]
 
 
-def followed(original: str, steps: Sequence[tuple[str, str]]) -> tuple[list[Piece], list[Piece]]:
+def attributed(original: str, steps: Sequence[tuple[str, str]]) -> tuple[list[Piece], list[Piece]]:
     """The original and the last text in pieces. Each step is a rule and the text that it left."""
     removed_by: list[str | None] = [None] * len(original)
     # For each character of the text so far, its place in the original or the rule that wrote it.

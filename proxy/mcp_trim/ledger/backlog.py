@@ -50,7 +50,7 @@ def _size(listing: Listing) -> int:
 
 
 def _state_key(session: SessionRecord) -> tuple[str, str]:
-    """What our own check finds holds until any client finds otherwise."""
+    """What `doctor` finds is filed under no client, so the next try by any client replaces it."""
     if session.transport != "stdio":
         return session.upstream, ""
     return session.upstream, UNKNOWN_CLIENT if session.client == OWN_CLIENT else session.client

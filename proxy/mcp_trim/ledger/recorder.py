@@ -102,7 +102,7 @@ class Ledger(Backlog):
             return
         with opened(self.path, create=True) as db:
             if not self._retention.is_outdated():
-                retention.ask_for(db, self._retention)
+                retention.register(db, self._retention)
             writes.write(db, self._writing, self._origin)
             wrapped = (session for session in self._writing.sessions if session.transport == "stdio")
             self._writing, self._wrapped = Batch(), next(wrapped, self._wrapped)

@@ -13,7 +13,7 @@ _EXPIRED_AT_ONCE = 2_000  # Keeps the write lock short.
 
 
 class Retention(NamedTuple):
-    """What one config file asks for."""
+    """The `retention_days` of one config file."""
 
     config: str
     days: int
@@ -27,14 +27,14 @@ class Retention(NamedTuple):
             return False
 
 
-def ask_for(db: sqlite3.Connection, wish: Retention) -> None:
-    """A wish lapses once all that it was meant to keep has had its time."""
-    days = min(wish.days, _LONGEST_DAYS)
+def register(db: sqlite3.Connection, own: Retention) -> None:
+    """It lapses once it has gone unrenewed for its own number of days."""
+    days = min(own.days, _LONGEST_DAYS)
     db.execute(
         """INSERT INTO retention VALUES (?, ?, ?, ?) ON CONFLICT (config) DO UPDATE
            SET days = excluded.days, read = excluded.read, lapses = excluded.lapses
            WHERE excluded.read >= read""",
-        [wish.config, days, wish.read, time.time() + days * _DAY],
+        [own.config, days, own.read, time.time() + days * _DAY],
     )
 
 
@@ -45,13 +45,13 @@ def longest(db: sqlite3.Connection) -> tuple[int, str]:
     return days, config
 
 
-def expire(db: sqlite3.Connection, wish: Retention) -> bool:
+def expire(db: sqlite3.Connection, own: Retention) -> bool:
     """Remove some of what no process wants any more, and say whether that was all of it."""
-    if wish.is_outdated():
+    if own.is_outdated():
         return True
     with transaction(db):
         db.execute("DELETE FROM retention WHERE lapses < ?", [time.time()])
-        ask_for(db, wish)
+        register(db, own)
         cutoff = time.time() - longest(db)[0] * _DAY
         sessions = db.execute(
             """DELETE FROM sessions WHERE number IN

@@ -155,6 +155,13 @@ def test_each_client_is_charged_for_what_it_hands_its_model(write, fetched):
     assert [line.split("  ")[0] for line in lines[:4]] == ["On every request", "Claude Code", "", "Cline"]
 
 
+def test_a_name_that_the_client_never_saw_is_not_charged_to_it(write, fetched):
+    write(*(fetched(SessionRecord("chess", "sse", "Cline", unnamed=each), "a") for each in (True, False)))
+    assert [row["tokens_before"] for row in exported()] == [
+        tokens_of("a", filler=True, prefix=prefix) for prefix in ("chess__", "")
+    ]
+
+
 def test_what_annotate_hides_is_saved(write, fetched):
     write(fetched(SessionRecord("chess", "stdio"), "a", "b", "c", mode="annotate", tools={"only": ["a"]}))
     [row] = exported()

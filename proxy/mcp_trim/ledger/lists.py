@@ -109,10 +109,10 @@ def cost(db: sqlite3.Connection, session: Session) -> Cost:
 
 
 def with_costs(db: sqlite3.Connection, sessions: Iterable[Session]) -> list[tuple[Session, Cost]]:
-    known: dict[tuple[str, ...], Cost] = {}  # Most sessions got the same list as some other.
+    known: dict[tuple[object, ...], Cost] = {}  # Most sessions got the same list as some other.
     found = []
     for session in sessions:
-        key = session.pages, session.mode, session.client, session.upstream
+        key = session.pages, session.mode, session.client, session.upstream, session.unnamed
         if key not in known:
             known[key] = cost(db, session)
         found.append((session, known[key]))

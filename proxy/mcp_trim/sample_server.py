@@ -9,10 +9,10 @@ from typing import Any
 import click
 from aiohttp import web
 
-from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol import jsonrpc, revisions
 
 Tool = dict[str, Any]
-_REVISIONS = ("2025-03-26", "2025-06-18", "2025-11-25")
+_REVISIONS = revisions.WITH_HANDSHAKE[1:]  # The first has another transport.
 
 
 def _tool(name: str, description: str, properties: dict[str, Any], **keywords: object) -> Tool:
@@ -135,9 +135,9 @@ def reply_to(request: jsonrpc.Message, tools: list[Tool]) -> jsonrpc.Message:
             arguments = jsonrpc.dumps(jsonrpc.member(request, "params", "arguments")).decode()
             result = {"content": [{"type": "text", "text": f"The sample server got {name} with {arguments}"}]}
         case "tools/call", _:
-            return jsonrpc.error_reply(request, "No such tool", -32602)
+            return jsonrpc.error_reply(request, "No such tool", jsonrpc.INVALID_PARAMS)
         case _:
-            return jsonrpc.error_reply(request, "No such method", -32601)
+            return jsonrpc.error_reply(request, "No such method", jsonrpc.METHOD_NOT_FOUND)
     return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 

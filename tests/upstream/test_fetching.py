@@ -247,7 +247,8 @@ for line in sys.stdin:
 
 
 async def test_a_stateless_command_with_a_banner_and_a_long_line():
-    assert names(await from_command([sys.executable, "-c", STATELESS], 20)) == ["a" * 300_000]
+    settings = UpstreamSettings(command=(sys.executable, "-c", STATELESS))
+    assert names(await from_command("", settings, 20)) == ["a" * 300_000]
 
 
 @pytest.mark.parametrize(

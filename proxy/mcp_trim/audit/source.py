@@ -33,7 +33,8 @@ def of_command(command: Sequence[str], seconds: float) -> Source:
     from mcp_trim.upstream.fetch import from_command
 
     name = default_name(command)
-    return Source(name, name, asyncio.run(from_command(command, seconds)), is_named=True)
+    settings = UpstreamSettings(command=tuple(command))
+    return Source(name, name, asyncio.run(from_command("", settings, seconds)), is_named=True)
 
 
 def _remote(name: str, settings: UpstreamSettings, config: Config, seconds: float) -> Source:

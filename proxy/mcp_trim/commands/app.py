@@ -68,10 +68,9 @@ def _guard_and_dispatch(server: web.Server, access: Access, relay: Relay) -> Non
     server.request_handler = dispatch
 
 
-async def _listen(runner: web.AppRunner, site: Site) -> web.TCPSite:
-    listener = web.TCPSite(runner, site.host, site.port, backlog=1024)
+async def _listen(runner: web.AppRunner, site: Site) -> None:
     try:
-        await listener.start()
+        await web.TCPSite(runner, site.host, site.port, backlog=1024).start()
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise UserError(
@@ -82,7 +81,6 @@ async def _listen(runner: web.AppRunner, site: Site) -> web.TCPSite:
             f"Can't listen on {site.host} port {site.port}: {reason}. Check --host and --port."
         ) from None
     site.port = runner.addresses[0][1]
-    return listener
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:

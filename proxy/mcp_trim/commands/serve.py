@@ -8,7 +8,6 @@ from mcp_trim.base import logs
 from mcp_trim.commands.app import Proxy, StopSignal, run, running
 from mcp_trim.commands.options import WithCommand, config_option, header_option, level_option, mode_option
 from mcp_trim.config.file import Config
-from mcp_trim.serve.entries import client_entries
 
 
 def banner(proxy: Proxy) -> str:
@@ -25,7 +24,7 @@ def banner(proxy: Proxy) -> str:
         fix = "Run `mcp-trim serve URL`, `mcp-trim serve -- COMMAND` or `mcp-trim install cline`,"
         fix += f" or add one to {site.config.path}"
         return "\n".join([*lines, "", f"There is no upstream yet. {fix}", ""])
-    for client, entries in client_entries(site, token).items():
+    for client, entries in site.client_entries(token).items():
         lines += ["", f'{client}, inside "mcpServers":']
         lines.append(
             ",\n".join(f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries.items())

@@ -170,13 +170,11 @@ async def tools_of(server: Server, config: Config, seconds: float, *, through_us
     settings = server.as_written if through_us else server.direct
     if not server.entry.runs_command:
         return await from_url(server.name, settings, config.path, seconds)
-    command, folder = settings.command, settings.cwd
-    if not os.path.isdir(folder):  # noqa: ASYNC240, PTH112 (never raises)
-        raise UserError(printable(f"Its folder {folder} doesn't exist. Correct its `cwd`."))
+    if not os.path.isdir(settings.cwd):  # noqa: ASYNC240, PTH112 (never raises)
+        raise UserError(printable(f"Its folder {settings.cwd} doesn't exist. Correct its `cwd`."))
     last_lines: deque[bytes] = deque(maxlen=_STDERR_LINES)
     try:
-        env = {**os.environ, **settings.env}
-        return await from_command(command, seconds, env, folder, last_lines.append, server.name)
+        return await from_command(server.name, settings, seconds, last_lines.append)
     except UserError as error:
         lines = [text for line in last_lines if (text := line.decode(errors="replace").strip())]
         # Node and npm print more after the error itself.

@@ -1,6 +1,5 @@
 """The way to one MCP server, whatever its transport, and how the last request to it went."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from typing import Self
@@ -34,7 +33,6 @@ class Link(ABC):
         self.settings = settings
         self.url = url
         self.address = address  # Where it is, in words that hold no secret.
-        self.last_contact: float | None = None
         self._problem = ""
 
     @abstractmethod
@@ -71,7 +69,7 @@ class Link(ABC):
         return bool(self._problem) and not self.problem
 
     def answered(self, problem: str = "") -> None:
-        self.last_contact, self._problem = time.time(), problem
+        self._problem = problem
 
     def failed(self, cause: str, status: int = 502) -> UpstreamError:
         """Notes a failure, and returns the error to raise. `cause` follows the upstream's name."""

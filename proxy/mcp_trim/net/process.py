@@ -5,8 +5,8 @@ import contextlib
 import queue
 import subprocess
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable
+from typing import IO, Any
 
 from mcp_trim.base import limits
 from mcp_trim.net.child import Child
@@ -17,18 +17,12 @@ _LINE_COST = 1024  # So that a flood of short lines meets the limit too.
 _STDERR_LINE_BYTES = 64 * 1024
 
 
-class Command(NamedTuple):
-    words: Sequence[str]
-    env: Mapping[str, str] | None = None  # The child's whole environment. None is ours.
-    cwd: str | None = None
-
-
 class Process:
     def __init__(
-        self, command: Command, on_line: Callable[[bytes], None], on_stderr: Callable[[bytes], None] | None
+        self, child: Child, on_line: Callable[[bytes], None], on_stderr: Callable[[bytes], None]
     ) -> None:
-        """Raises UserError. `on_stderr` runs in a thread; without it, the child's stderr is ours."""
-        self._child = Child(command.words, command.env, command.cwd, capture_stderr=bool(on_stderr))
+        """`on_stderr` runs in a thread, if the child's stderr is captured."""
+        self._child = child
         self._loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[str] = self._loop.create_future()  # With the cause, after its last line.
         self._on_line = on_line
@@ -38,8 +32,8 @@ class Process:
         self._held = 0
         self._room = threading.Condition()
         self._readers = [_started(self._read_output)]
-        if on_stderr:
-            self._readers.append(_started(_read_lines, self._child.process.stderr, on_stderr))
+        if child.process.stderr:
+            self._readers.append(_started(_read_lines, child.process.stderr, on_stderr))
         _started(self._write_input)
         _started(self._wait)
 

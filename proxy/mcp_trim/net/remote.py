@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import ipaddress
 import ssl
 import urllib.request
@@ -51,6 +52,7 @@ def _unreachable(link: Link, error: BaseException) -> UpstreamError:
     return link.failed(cause_of(error), 504 if isinstance(error, TimeoutError) else 502)
 
 
+@functools.lru_cache(256)  # Each request's Host is checked.
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -26,7 +26,8 @@ def _host_name(address: str) -> str:
         return ""
 
 
-_is_loopback = functools.lru_cache(256)(is_loopback)
+def _matches(offer: str, secret: str) -> bool:
+    return hmac.compare_digest(offer.strip().encode(errors="replace"), secret.encode())
 
 
 class Access:
@@ -74,13 +75,13 @@ class Access:
                 request, 403, "This Host is not allowed. Use 127.0.0.1, or add the name to allowed_hosts."
             )
         is_page = request.method in ("GET", "HEAD") and not request.path.startswith("/mcp")
-        if is_page and self._is_token(request.query.get("token", "")):
+        if is_page and _matches(request.query.get("token", ""), self.token):
             return self._trade_for_cookie()
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         offers = [request.headers.get(TOKEN_HEADER, ""), bearer if scheme.lower() == "bearer" else ""]
-        if any(map(self._is_token, offers)) or (
-            is_page and self._is_cookie(request.cookies.get(self._cookie_name, ""))
-        ):
+        if any(_matches(offer, self.token) for offer in offers):
+            return None
+        if is_page and _matches(request.cookies.get(self._cookie_name, ""), self._cookie):
             return None
         # Not 401: that would send an MCP client into a sign-in that can't succeed.
         return self._refusal(
@@ -106,21 +107,13 @@ class Access:
         return hmac.new(self.token.encode(), b"dashboard", "sha256").hexdigest()
 
     def _trade_for_cookie(self) -> web.Response:
-        url = urlsplit(self._site.url)
-        response = web.Response(
-            status=303, headers={"Location": self._site.home, "Cache-Control": "no-store"}
-        )
-        secure = url.scheme == "https"
+        headers = {"Location": self._site.home, "Cache-Control": "no-store"}
+        response = web.Response(status=303, headers=headers)
+        secure = urlsplit(self._site.url).scheme == "https"
         response.set_cookie(
             self._cookie_name, self._cookie, max_age=30 * 86400, httponly=True, samesite="Lax", secure=secure
         )
         return response
-
-    def _is_token(self, offer: str) -> bool:
-        return hmac.compare_digest(offer.strip().encode(errors="replace"), self.token.encode())
-
-    def _is_cookie(self, offer: str) -> bool:
-        return hmac.compare_digest(offer.encode(errors="replace"), self._cookie.encode())
 
     def _same_origin(self, request: web.BaseRequest) -> bool:
         return (
@@ -129,7 +122,7 @@ class Access:
 
     def _allowed(self, address: str) -> bool:
         name = _host_name(address)
-        if _is_loopback(name):
+        if is_loopback(name):
             return True
         self._site.upstreams()  # An edit to allowed_hosts applies at once.
         settings = self._site.config.settings

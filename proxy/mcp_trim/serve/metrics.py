@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from aiohttp import web
 
@@ -77,39 +77,38 @@ class Metrics:
         return web.Response(body=body, headers={"Content-Type": content_type})
 
 
-class _Scrape:
-    def __init__(self, counts: dict[str, Counter[str]], troubled: dict[str, bool], ledger: Ledger) -> None:
-        self._counts = counts
-        self._troubled = troubled
-        self._ledger = ledger
+class _Scrape(NamedTuple):
+    """A copy of the figures, so that they can be written in a thread."""
+
+    counts: dict[str, Counter[str]]
+    troubled: dict[str, bool]
+    ledger: Ledger
 
     def encoded(self, accept: str) -> tuple[bytes, str]:
-        from prometheus_client import CollectorRegistry, ProcessCollector
         from prometheus_client.exposition import choose_encoder
 
-        registry = CollectorRegistry()
-        registry.register(self)
-        ProcessCollector(registry=registry)
         encode, content_type = choose_encoder(accept)
-        return encode(registry), content_type
+        return encode(self), content_type
 
     def collect(self) -> "Iterator[Metric]":
+        from prometheus_client import ProcessCollector
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
         for name, meaning in COUNTERS.items():
             counter = CounterMetricFamily(f"mcp_trim_{name}", meaning, labels=["upstream"])
-            for upstream, counts in self._counts.items():
+            for upstream, counts in self.counts.items():
                 counter.add_metric([upstream], counts[name])
             yield counter
         failing = GaugeMetricFamily(
             "mcp_trim_upstream_failing", "1 if the last request to it failed.", labels=["upstream"]
         )
-        for upstream, troubled in self._troubled.items():
+        for upstream, troubled in self.troubled.items():
             failing.add_metric([upstream], troubled)
         yield failing
         yield GaugeMetricFamily(
-            "mcp_trim_ledger_failing", "1 while the ledger can't be written.", bool(self._ledger.problem)
+            "mcp_trim_ledger_failing", "1 while the ledger can't be written.", bool(self.ledger.problem)
         )
         yield CounterMetricFamily(
-            "mcp_trim_ledger_dropped", "Records that will never reach the ledger.", self._ledger.dropped
+            "mcp_trim_ledger_dropped", "Records that will never reach the ledger.", self.ledger.dropped
         )
+        yield from ProcessCollector(registry=None).collect()

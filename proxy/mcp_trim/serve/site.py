@@ -3,23 +3,42 @@
 import asyncio
 from collections.abc import Callable
 from importlib.metadata import version
+from operator import attrgetter
+from typing import Any
 from urllib.parse import quote
 
 from aiohttp import ClientSession, web
 from yarl import URL
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.base.logs import log
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import Reloader
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.net.link import Link
+from mcp_trim.protocol.client_entries import url_entry
 from mcp_trim.protocol.proxy_status import ProxyStatus
-from mcp_trim.serve.stdio_upstreams import served_command
+from mcp_trim.upstream.client import masked
 from mcp_trim.upstream.http import HttpLink
 from mcp_trim.upstream.stdio_link import StdioLink
 
 _ANY_ADDRESS = ("0.0.0.0", "::", "")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_CLIENTS = {"cline": "Cline (cline_mcp_settings.json)", "windsurf": "Windsurf (mcp_config.json)"}
+_STDERR_CHARACTERS = 2_000
+
+
+def _logged_stdio_link(route: str, settings: UpstreamSettings) -> StdioLink:
+    def log_stderr(line: bytes) -> None:
+        if text := masked(line.decode(errors="replace").rstrip(), settings):
+            log.info("server_stderr", upstream=link.name, line=text[:_STDERR_CHARACTERS])
+
+    def log_problem(problem: str) -> None:
+        log.warning("server_failed", upstream=link.name, reason=problem)
+
+    link = StdioLink(route, settings, log_stderr, log_problem)
+    return link
 
 
 class Site:
@@ -67,6 +86,16 @@ class Site:
         self._reloader.current()
         return self._upstreams
 
+    def client_entries(self, token: str) -> dict[str, dict[str, Any]]:
+        """By client, what goes under `mcpServers` in its settings file."""
+        auth = {"headers": {TOKEN_HEADER: token}} if token else {}
+        entries: dict[str, dict[str, Any]] = {title: {} for title in _CLIENTS.values()}
+        for route, upstream in self.upstreams().items():
+            for client, title in _CLIENTS.items():
+                entry = url_entry(client, self.mcp_url(route), sse=upstream.settings.speaks_sse)
+                entries[title][route or "mcp-trim"] = entry | auth
+        return entries
+
     async def handle_status(self, _request: web.Request) -> web.Response:
         problems = {route: upstream.problem for route, upstream in self.upstreams().items()}
         path = str(self.config.path.resolve())
@@ -94,15 +123,14 @@ class Site:
 
     def _link(self, route: str, settings: UpstreamSettings, config: Config) -> Link:
         old = self._upstreams.get(route)
-        if not settings.command:
-            return (
-                old
-                if old and old.settings == settings
-                else HttpLink(route, settings, self._client, config.path)
-            )
-        new = served_command(route, settings)
-        # Its children and their sessions outlast an edit to any other setting.
-        return old if isinstance(old, StdioLink) and old.command == new.command else new
+        if settings.command:  # Its children and their sessions outlast an edit to any other setting.
+            start = attrgetter("command", "env", "cwd")
+            if old and start(old.settings) == start(settings):
+                return old
+            return _logged_stdio_link(route, settings)
+        if old and old.settings == settings:
+            return old
+        return HttpLink(route, settings, self._client, config.path)
 
     async def close(self) -> None:
         await asyncio.gather(*(upstream.close() for upstream in self._upstreams.values()))

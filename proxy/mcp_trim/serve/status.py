@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from mcp_trim.config.file import Config
 from mcp_trim.ledger import Ledger
-from mcp_trim.serve.entries import client_entries
 from mcp_trim.serve.site import Site
 
 _PLACE_FLAGS = {"host", "port", "public_url"}
@@ -42,7 +41,7 @@ def status(site: Site, ledger: Ledger, needs_token: bool) -> Status:
         url=site.url,
         has_moved=bool(site.config.flags.keys() & _PLACE_FLAGS) or site.port != site.config.settings.port,
         served=served,
-        entries=client_entries(site, "YOUR_TOKEN" if needs_token else ""),
+        entries=site.client_entries("YOUR_TOKEN" if needs_token else ""),
         needs_token=needs_token,
         config=site.config,
         config_problem=site.config_problem,

@@ -1,16 +1,14 @@
 """Gets a server's whole tool list, in whichever dialect it speaks. Many may run side by side."""
 
 import asyncio
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.net.process import Command
 from mcp_trim.protocol.paging import Fetched
 from mcp_trim.upstream.client import Client, RefusedError, SseClient
-from mcp_trim.upstream.stdio_link import StdioLink, configured_command
+from mcp_trim.upstream.stdio_link import StdioLink
 
 
 async def _first_understood(clients: Sequence[Client], seconds: float) -> Fetched:
@@ -38,9 +36,7 @@ async def _first_understood(clients: Sequence[Client], seconds: float) -> Fetche
 async def from_url(name: str, settings: UpstreamSettings, config_file: Path, seconds: float) -> Fetched:
     """`name` is that of a configured upstream, or empty. It may have a command. Raises UserError."""
     if settings.command:
-        settings = replace(settings, connect_timeout=seconds, log_stderr=True)
-        link = StdioLink(name, settings, configured_command(settings))
-        return await _first_understood([Client(link), Client(link, "stateless")], seconds)
+        return await from_command(name, settings, seconds, inherit_all=False)
 
     from mcp_trim.net.remote import http_client  # aiohttp is slow to import, and a command needs none of it.
     from mcp_trim.upstream.http import HttpLink
@@ -53,15 +49,14 @@ async def from_url(name: str, settings: UpstreamSettings, config_file: Path, sec
 
 
 async def from_command(
-    words: Sequence[str],
+    name: str,
+    settings: UpstreamSettings,
     seconds: float,
-    env: Mapping[str, str] | None = None,
-    cwd: str | None = None,
     on_stderr: Callable[[bytes], None] | None = None,
-    name: str = "",
+    *,
+    inherit_all: bool = True,
 ) -> Fetched:
-    """By default the server has our environment, folder and stderr. Raises UserError."""
-    added = {name: value for name, value in (env or {}).items() if os.environ.get(name) != value}
-    settings = UpstreamSettings(command=tuple(words), env=added, connect_timeout=seconds, log_stderr=True)
-    link = StdioLink(name, settings, Command(words, env, cwd), on_stderr)
+    """By default the server has our environment and stderr, as it would have a client's. Raises UserError."""
+    settings = replace(settings, connect_timeout=seconds, log_stderr=True)
+    link = StdioLink(name, settings, on_stderr, inherit_all=inherit_all)
     return await _first_understood([Client(link), Client(link, "stateless")], seconds)

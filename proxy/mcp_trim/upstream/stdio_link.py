@@ -11,9 +11,9 @@ from yarl import URL
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.net.child import default_name
+from mcp_trim.net.child import Child, default_name
 from mcp_trim.net.link import Link, Reply, UpstreamError
-from mcp_trim.net.process import GOODBYE_SECONDS, Command
+from mcp_trim.net.process import GOODBYE_SECONDS
 from mcp_trim.protocol import jsonrpc, revisions, routing_headers
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.upstream import own_client
@@ -28,17 +28,12 @@ _NO_STREAM = (
 )
 
 
-# All that a child inherits. Any other variable may hold the proxy's token, or another upstream's secret.
+# All that a child inherits by default. Any other may hold the proxy's token, or another upstream's secret.
 _INHERITED = set(
     "HOME LANG LANGUAGE LC_ALL LC_CTYPE LOGNAME PATH SHELL TERM TMPDIR TZ USER "
     "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA "
     "PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR".split()
 )
-
-
-def configured_command(settings: UpstreamSettings) -> Command:
-    inherited = {name: value for name, value in os.environ.items() if name in _INHERITED}
-    return Command(settings.command, {**inherited, **settings.env}, settings.cwd or None)
 
 
 class _RefusedError(Exception):
@@ -53,13 +48,15 @@ class StdioLink(Link):
         self,
         route: str,
         settings: UpstreamSettings,
-        command: Command,
         on_stderr: Callable[[bytes], None] | None = None,
         on_problem: Callable[[str], None] = lambda _problem: None,
+        *,
+        inherit_all: bool = False,
     ) -> None:
-        """`on_problem` hears of a child's faults, which may come while no request is there to raise them."""
-        super().__init__(route, settings, URL("stdio:"), default_name(command.words))
-        self.command = command
+        """Without `on_stderr`, a child's stderr is ours. `on_problem` also hears of faults between calls."""
+        super().__init__(route, settings, URL("stdio:"), default_name(settings.command))
+        inherited = {name: value for name, value in os.environ.items() if inherit_all or name in _INHERITED}
+        self._env = {**inherited, **settings.env}
         self._on_stderr, self._on_problem = on_stderr, on_problem
         self._sessions: list[ChildSession] = []  # Until their children have exited.
         self._greetings = weakref.WeakValueDictionary[tuple[str, bool], asyncio.Lock]()
@@ -212,10 +209,12 @@ class StdioLink(Link):
             )
         for session in idle[: max(excess, 0)]:
             session.end(patience=0)
+        command, cwd = self.settings.command, self.settings.cwd or None
         try:
-            session = ChildSession(self, self.command, self._on_stderr, self._on_problem)
+            child = Child(command, self._env, cwd, capture_stderr=bool(self._on_stderr))
         except UserError as error:
             raise self.failed(f"is not running. {error.message.removesuffix('.')}") from None
+        session = ChildSession(self, child, self._on_stderr, self._on_problem)
         self._sessions.append(session)
         session.process.ended.add_done_callback(lambda _ended: self._sessions.remove(session))
         return session

@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable, Mapping
 
 from mcp_trim.base import limits
+from mcp_trim.net.child import Child
 from mcp_trim.net.link import SILENT, Link, Reply, UpstreamError
-from mcp_trim.net.process import GOODBYE_SECONDS, Command, Process
+from mcp_trim.net.process import GOODBYE_SECONDS, Process
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.protocol.revisions import SUBSCRIPTION_ID, is_stateless
@@ -26,11 +27,10 @@ class ChildSession:
     def __init__(
         self,
         link: Link,
-        command: Command,
+        child: Child,
         on_stderr: Callable[[bytes], None] | None,
         on_problem: Callable[[str], None],
     ) -> None:
-        """Raises UserError if the command can't start."""
         self.id: str | None = None  # Its Mcp-Session-Id, if its client sent `initialize`.
         # The caller that reaches it without an id, and whether that one is stateless.
         self.owner: tuple[str, bool] | None = None
@@ -41,7 +41,7 @@ class ChildSession:
         self._link = link
         self._on_stderr = on_stderr
         self._only_greeted = True  # Then its stderr can't hold anything of a call.
-        self.process = Process(command, self._from_child, on_stderr and self._from_stderr)
+        self.process = Process(child, self._from_child, self._from_stderr)
         self._on_problem = on_problem
         self._loop = asyncio.get_running_loop()
         self._open: set[Outbox] = set()

@@ -1,6 +1,7 @@
 """The one schema walk. Only this module knows which keys hold schemas, names or literals."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 MAX_DEPTH = 64
@@ -30,13 +31,9 @@ class LimitError(ValueError):
 class Node:
     """One schema, and where it stands."""
 
-    __slots__ = ("_needs_none", "_required", "key", "keyword", "name", "parent", "path", "schema", "source")
-
     def __init__(
         self, source: dict[str, Any], path: str, parent: "Node | None", keyword: str, key: Any, name: str
     ) -> None:
-        self._required: frozenset[str] | None = None
-        self._needs_none: bool | None = None
         self.source = source
         self.schema = source.copy()
         """A copy of `source` that holds the copies of its children, so it is safe to edit."""
@@ -60,18 +57,21 @@ class Node:
     def depth(self) -> int:
         return sum(1 for _ in self.lineage()) - 1
 
-    def requires(self, name: str) -> bool:
-        if self._required is None:
-            names = self.schema.get("required")
-            self._required = (
-                frozenset(n for n in names if isinstance(n, str)) if isinstance(names, list) else frozenset()
-            )
-        return name in self._required
+    @cached_property
+    def required_names(self) -> set[str]:
+        names = self.schema.get("required")
+        return {name for name in names if isinstance(name, str)} if isinstance(names, list) else set()
+
+    @cached_property
+    def _needs_no_field(self) -> bool:
+        """Whether an object without `required` means it, as one made from a function's signature does."""
+        fields = self.source.get("properties", {}).values()
+        return len(fields) == 1 or all(isinstance(field, dict) and "default" in field for field in fields)
 
     @property
     def required(self) -> bool:
         """Whether this is a property that its object requires."""
-        return self.parent is not None and self.keyword == "properties" and self.parent.requires(self.key)
+        return self.presence is True
 
     @property
     def presence(self) -> bool | None:
@@ -81,14 +81,9 @@ class Node:
         """
         if self.parent is None or self.keyword != "properties":
             return None
-        if self.required or self.parent._required:
-            return self.required
-        if self.parent._needs_none is None:  # As in a schema made from a function's signature.
-            fields = self.parent.source.get("properties", {}).values()
-            self.parent._needs_none = len(fields) == 1 or all(
-                isinstance(f, dict) and "default" in f for f in fields
-            )
-        return False if "default" in self.schema or self.parent._needs_none else None
+        if self.parent.required_names:
+            return self.key in self.parent.required_names
+        return False if "default" in self.schema or self.parent._needs_no_field else None
 
     @property
     def is_one_of_several(self) -> bool:

@@ -55,8 +55,5 @@ class OwnParameter:
         keys = [key for key in islice(holder.schema["properties"], MOST_NEIGHBOURS) if key != schema.name]
         self.neighbours = [read_name(key) for key in keys]
         self.other_ids = [name for name in self.neighbours if name.is_id]
-        self.required_ids = [
-            name
-            for key, name in zip(keys, self.neighbours, strict=True)
-            if name.is_id and holder.requires(key)
-        ]
+        required = [read_name(key) for key in keys if key in holder.required_names]
+        self.required_ids = [name for name in required if name.is_id]

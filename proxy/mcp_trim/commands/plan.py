@@ -143,7 +143,7 @@ def plan(
 
     threading.Thread(target=_load_tokenizer, daemon=True).start()
     running = run.PlanRun(client or "", settings, proxy, Config(config_file), budget)
-    running.look(timeout, _show_progress)
+    running.ask_servers(timeout, _show_progress)
     result = running.plan()
     if applies := apply and bool(result.rows):
         result = running.apply(result)

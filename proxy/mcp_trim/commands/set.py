@@ -97,7 +97,7 @@ def set_settings(
         after, changed = Config(path, (b"", file.checked())), file.changed
         if not dry_run:
             file.save()
-            applied.hand_over(after, edits)
+            applied.forget_user_set(after, edits)
 
     if changed and before:
         notes += effects(edits, before, after)

@@ -25,11 +25,11 @@ def _never_blank(text: str) -> str:
     return text if text.strip("\ufeff \r\n") else text + _HEADING
 
 
-def _meaning(value: Any) -> Any:
+def _without_blanks(value: Any) -> Any:
     """Without the blanks and the empty groups and lists, which set nothing."""
     if not isinstance(value, dict):
         return value
-    members = {key: _meaning(member) for key, member in value.items()}
+    members = {key: _without_blanks(member) for key, member in value.items()}
     return {key: member for key, member in members.items() if member not in (None, {}, [])}
 
 
@@ -95,7 +95,7 @@ class Editor:
             return syntax.decoded(self._content, self.path)
         text = _never_blank(self._yaml.rewritten(self._original, self._data))
         with contextlib.suppress(UserError):
-            if _meaning(syntax.parsed(text, self.path) or {}) == _meaning(as_text(self._data)):
+            if _without_blanks(syntax.parsed(text, self.path) or {}) == _without_blanks(as_text(self._data)):
                 return text
         keys = ", ".join(dict.fromkeys(edit.keys[-1] for edit in self._edits))
         fix = "Write each key on a line of its own, with no anchor or alias, or make the change by hand."

@@ -25,10 +25,8 @@ from mcp_trim.config.problems import SECRET_KEYS, ConfigError, Problem
 _CHECK_SECONDS = 1  # To wait for another process's check.
 
 
-class Verdict(NamedTuple):
-    """What the check says of a file."""
-
-    given: dict[str, Any] | None  # What it sets, less what is wrong. None if the two can't be told apart.
+class CheckResult(NamedTuple):
+    given: dict[str, Any] | None  # The valid part of the file. None if that can't be told from the rest.
     problem: str = ""
     at_fault: Sequence[str] = ()  # The upstreams whose own settings are wrong.
 
@@ -74,15 +72,15 @@ def keep(config_path: Path, content: bytes, given: dict[str, Any]) -> None:
             files.write_atomically(copy_path(config_path), json.dumps(copy).encode())
 
 
-def verdict_on(config_path: Path, content: bytes) -> Verdict:
+def checked(config_path: Path, content: bytes) -> CheckResult:
     """From the copy, or else from a child process, so that this one never holds the check's memory."""
 
-    def from_copy() -> Verdict | None:
+    def from_copy() -> CheckResult | None:
         fingerprint, given = _stored(config_path)
-        return Verdict(given) if fingerprint == _fingerprint(content) else None
+        return CheckResult(given) if fingerprint == _fingerprint(content) else None
 
-    if verdict := from_copy():
-        return verdict
+    if result := from_copy():
+        return result
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(UserError):  # A client starts its servers together: one check serves all.
             stack.enter_context(files.locked(copy_path(config_path), _CHECK_SECONDS))
@@ -91,45 +89,45 @@ def verdict_on(config_path: Path, content: bytes) -> Verdict:
 
 def settings_in(content: bytes, config_path: Path) -> dict[str, Any]:
     """For `wrap`'s reloader. Raises UserError if the file is wrong."""
-    verdict = verdict_on(config_path, content)
-    if verdict.problem:
-        raise UserError(verdict.problem)
-    return verdict.given or {}
+    result = checked(config_path, content)
+    if result.problem:
+        raise UserError(result.problem)
+    return result.given or {}
 
 
-def _checked_in_child(config_path: Path, content: bytes) -> Verdict:
+def _checked_in_child(config_path: Path, content: bytes) -> CheckResult:
     command = [sys.executable, "-P", "-m", __name__, str(config_path)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # It imports what we would.
     try:
         answer = subprocess.run(command, input=content, env=environment, capture_output=True, check=True)
-        verdict = Verdict(*json.loads(answer.stdout))
+        result = CheckResult(*json.loads(answer.stdout))
     except (OSError, ValueError, subprocess.CalledProcessError):
         raise UserError(f"{config_path} could not be checked. Run `mcp-trim doctor`.") from None
-    if verdict.given is not None and not verdict.problem:
-        keep(config_path, content, verdict.given)
-    return verdict
+    if result.given is not None and not result.problem:
+        keep(config_path, content, result.given)
+    return result
 
 
-def despite(verdict: Verdict, config_path: Path, content: bytes, name: str) -> dict[str, Any]:
+def fallback_for(result: CheckResult, config_path: Path, content: bytes, name: str) -> dict[str, Any]:
     """What a server runs on while the file is wrong. Raises UserError if its own settings are in doubt."""
     last = recall(config_path)
-    usable = verdict.given if last is None else last
+    usable = result.given if last is None else last
     # Where the file can't be read, a section that the copy doesn't have may be anything.
     is_named = not name.isascii() or re.search(rb"\b" + re.escape(name.encode()), content.replace(b"\0", b""))
-    is_new = verdict.given is None and is_named and value_at(last, ("upstreams", name)) is None
-    if usable is None or is_new or name in verdict.at_fault:
-        raise UserError(f"{verdict.problem}\n{name} won't start until this is corrected: it may hide a tool.")
+    is_new = result.given is None and is_named and value_at(last, ("upstreams", name)) is None
+    if usable is None or is_new or name in result.at_fault:
+        raise UserError(f"{result.problem}\n{name} won't start until this is corrected: it may hide a tool.")
     # What the refused file hides is hidden too, and it brings no tool back.
     hide, only = (("upstreams", name, "tools", key) for key in ("hide", "only"))
-    if patterns := value_at(verdict.given, hide):
+    if patterns := value_at(result.given, hide):
         usable = Edit(hide, "add", patterns).applied_to(usable)
-    before, after = (value_at(given, only) or [] for given in (usable, verdict.given))
+    before, after = (value_at(given, only) or [] for given in (usable, result.given))
     if patterns := [pattern for pattern in after if pattern in before or not before]:
         usable = Edit(only, "set", patterns).applied_to(usable)
     return usable
 
 
-def _short_of_an_indent(given: Any, problems: Sequence[Problem]) -> list[str]:
+def _followed_by_stray_key(given: Any, problems: Sequence[Problem]) -> list[str]:
     """The upstreams that are followed by a `tools`, `hide` or `only` which stands too far to the left."""
     upstreams = value_at(given, ["upstreams"])
     if not isinstance(upstreams, dict):
@@ -139,8 +137,8 @@ def _short_of_an_indent(given: Any, problems: Sequence[Problem]) -> list[str]:
     return [str(name) for name, after in pairwise(in_order) if after in stray]
 
 
-def _without(given: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
-    """Less the upstreams at fault and the wrong values at the top. None if that could lose a `hide`."""
+def _valid_part(given: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
+    """Without the upstreams at fault and wrong top-level values. None if that could lose a `hide`."""
     rest = dict(given) if isinstance(given, dict) else {}
     for problem in problems:
         # An upstream called `tools` is another's setting that lacks an indent.
@@ -153,19 +151,19 @@ def _without(given: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
     return rest
 
 
-def _check(config_path: Path, content: bytes) -> Verdict:
+def _check(config_path: Path, content: bytes) -> CheckResult:
     from mcp_trim.config import check, syntax
 
     try:
-        return Verdict(_without_secrets(check.checked_file(content, config_path)))
+        return CheckResult(_without_secrets(check.checked_file(content, config_path)))
     except ConfigError as error:
         given, at_fault = None, [problem.upstream for problem in error.problems]
         with contextlib.suppress(ConfigError):
             as_written = syntax.parsed(syntax.decoded(content, config_path), config_path)
-            at_fault += _short_of_an_indent(as_written, error.problems)
-            rest = _without(as_written, error.problems)
+            at_fault += _followed_by_stray_key(as_written, error.problems)
+            rest = _valid_part(as_written, error.problems)
             given = None if rest is None else _without_secrets(check.checked(rest, config_path))
-        return Verdict(given, error.message, at_fault)
+        return CheckResult(given, error.message, at_fault)
 
 
 if __name__ == "__main__":

@@ -11,17 +11,17 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config.names import as_name
 
 _MOST_SHOWN = 10
-SECRET_KEYS = frozenset({"url", "headers", "oauth", "command", "env"})  # What stands under these may be one.
+SECRET_KEYS = frozenset({"url", "headers", "oauth", "command", "env"})  # Their values may hold secrets.
 
 
 class Problem(NamedTuple):
-    keys: tuple[object, ...]  # Where it is. Not fit to show.
+    keys: tuple[object, ...]  # Where it is. Never shown, since one may be a secret.
     text: str
     place: str = ""  # Its line and column.
 
     @property
     def upstream(self) -> str:
-        """Whose own settings it is in, if anyone's."""
+        """The upstream whose own settings hold it, or ""."""
         return as_name(str(self.keys[1])) if len(self.keys) > 1 and self.keys[0] == "upstreams" else ""
 
 

@@ -53,10 +53,10 @@ def config_for_wrap(name: str, path: Path | None = None, **flags: object) -> tup
         else:
             last_valid.keep(path, content, given)  # So that a first mistake has something to fall back on.
     else:
-        verdict = last_valid.verdict_on(path, content)
-        given, problem = verdict.given or {}, verdict.problem
+        result = last_valid.checked(path, content)
+        given, problem = result.given or {}, result.problem
         if problem:
-            given = last_valid.despite(verdict, path, content, name)
+            given = last_valid.fallback_for(result, path, content, name)
     return Config(path, (content, given), **flags), problem
 
 

@@ -20,29 +20,31 @@ from mcp_trim.config.file import Config
 from mcp_trim.plan.planner import Plan, own_search_edits
 
 
-class Written(NamedTuple):
+class Entry(NamedTuple):
+    """One setting that a plan wrote."""
+
     keys: Keys
     value: Any  # For a list, the one item that was added.
     is_item: bool
-    # Whose plan wrote it. None for what every plan needs, which goes with the last.
+    # Whose plan wrote it. None for the settings that all plans share, which go when the last plan does.
     client: str | None = None
-    depth: int = 0  # How many of the keys the user's own text had, which stay when it is taken back.
+    depth: int = 0  # How many of the keys were in the user's own text. An undo leaves those groups in place.
 
     @property
     def server(self) -> str:
         return self.keys[1] if self.keys[0] == "upstreams" else ""
 
-    def stands_in(self, given: dict[str, Any]) -> bool:
+    def is_set_in(self, given: dict[str, Any]) -> bool:
         present = value_at(given, self.keys)
         return self.value in as_list(present) if self.is_item else bool(present == self.value)
 
-    def is_free_in(self, given: dict[str, Any]) -> bool:
-        return not self.stands_in(given) if self.is_item else value_at(given, self.keys) is None
+    def can_be_added_to(self, given: dict[str, Any]) -> bool:
+        return not self.is_set_in(given) if self.is_item else value_at(given, self.keys) is None
 
-    def undoing(self) -> Edit:
+    def undo_edit(self) -> Edit:
         return Edit(self.keys, "remove", [self.value]) if self.is_item else Edit(self.keys, "unset")
 
-    def is_among(self, others: Iterable["Written"]) -> bool:
+    def is_among(self, others: Iterable["Entry"]) -> bool:
         return any((self.keys, self.value) == (other.keys, other.value) for other in others)
 
 
@@ -50,14 +52,14 @@ class Record(BaseModel):
     """Of one config file."""
 
     budgets: dict[str, int | None] = {}  # For each client that has a plan. "" is a plan with no client.
-    written: list[Written] = []
+    written: list[Entry] = []
 
-    def of(self, client: str | None, servers: Collection[str]) -> list[Written]:
+    def of(self, client: str | None, servers: Collection[str]) -> list[Entry]:
         """With None, of every client's plan."""
         clients = self.budgets if client is None else [client]
         return [each for each in self.written if each.client in clients and each.server in servers]
 
-    def forget(self, entries: Collection[Written]) -> list[Written]:
+    def forget(self, entries: Collection[Entry]) -> list[Entry]:
         """Returns the settings that no plan wants any more, each once."""
         self.written = [each for each in self.written if each not in entries]
         settings = {(each.keys, each.value): each for each in entries}
@@ -78,7 +80,7 @@ def read(config: Config) -> Record:
     except (OSError, ValidationError):
         fix = "Delete it. The settings that it wrote then count as your own."
         raise UserError(f"{path}, the record of what `plan` wrote, can't be read. {fix}") from None
-    record.written = [each for each in record.written if each.stands_in(config.given)]
+    record.written = [each for each in record.written if each.is_set_in(config.given)]
     return record
 
 
@@ -92,25 +94,25 @@ def without_plans(config: Config, client: str | None, servers: Collection[str]) 
     """As it would be if this client's plan, or with None any plan, had never touched these servers."""
     record = read(config)
     gone = record.forget(record.of(client, servers))
-    return config.with_edits(each.undoing() for each in gone)
+    return config.with_edits(each.undo_edit() for each in gone)
 
 
-def _as_written(edits: Iterable[Edit], client: str | None = None) -> list[Written]:
+def _entries_for(edits: Iterable[Edit], client: str | None = None) -> list[Entry]:
     return [
-        Written(edit.keys, value, edit.action == "add", client)
+        Entry(edit.keys, value, edit.action == "add", client)
         for edit in edits
         for value in (edit.value if edit.action == "add" else [edit.value])
     ]
 
 
-def _take_back(file: Editor, record: Record, entries: Sequence[Written]) -> list[Written]:
+def _take_back(file: Editor, record: Record, entries: Sequence[Entry]) -> list[Entry]:
     gone = record.forget(entries)
     for each in reversed(gone):
-        file.apply(each.undoing(), keep=each.depth)
+        file.apply(each.undo_edit(), keep=each.depth)
     return gone
 
 
-def _write(file: Editor, record: Record, new: Written) -> None:
+def _write(file: Editor, record: Record, new: Entry) -> None:
     # A group that a plan made is no part of the user's text, even if it is there by now.
     made = [old.depth for old in record.written if new.keys[: old.depth + 1] == old.keys[: old.depth + 1]]
     record.written.append(new._replace(depth=min([file.depth(new.keys), *made])))
@@ -120,7 +122,7 @@ def _write(file: Editor, record: Record, new: Written) -> None:
 def apply(config_path: Path, plan: Plan) -> bool:
     """Replaces its client's earlier plan for its servers. Returns whether the config changed."""
     client, servers = plan.client.name, [row.server.name for row in plan.rows]
-    wanted = _as_written((edit for row in plan.rows for edit in row.edits), client)
+    wanted = _entries_for((edit for row in plan.rows for edit in row.edits), client)
     with editing(config_path) as file:
         record = read(Config(config_path))
         record.budgets[client] = plan.budget
@@ -128,9 +130,9 @@ def apply(config_path: Path, plan: Plan) -> bool:
         _take_back(file, record, [old for old in earlier if not old.is_among(wanted)])
         now = Config(config_path, (b"", file.checked()))  # It may have been edited while servers were asked.
         if wanted or plan.client.searches_tools:
-            wanted += _as_written(own_search_edits(now))
+            wanted += _entries_for(own_search_edits(now))
         for new in wanted:
-            if not new.is_among(earlier) and (new.is_free_in(now.given) or new.is_among(record.written)):
+            if not new.is_among(earlier) and (new.can_be_added_to(now.given) or new.is_among(record.written)):
                 _write(file, record, new)
         changed = file.changed
         file.save()
@@ -139,8 +141,8 @@ def apply(config_path: Path, plan: Plan) -> bool:
 
 
 class Undone(NamedTuple):
-    gone: list[Written]
-    kept: list[Written]  # For another client's plan.
+    gone: list[Entry]
+    kept: list[Entry]  # For another client's plan.
 
 
 def undo(config_path: Path, client: str | None, servers: Collection[str] | None = None) -> Undone:
@@ -161,10 +163,10 @@ def undo(config_path: Path, client: str | None, servers: Collection[str] | None 
         return Undone(gone, [each for each in dropped if not each.is_among(gone)])
 
 
-def hand_over(config: Config, edits: Sequence[Edit]) -> None:
+def forget_user_set(config: Config, edits: Sequence[Edit]) -> None:
     """What the user sets is theirs, even if a plan had given it that value. Call it under the lock."""
     if _path(config.path).exists():
-        record, added = read(config), _as_written(edit for edit in edits if edit.action == "add")
+        record, added = read(config), _entries_for(edit for edit in edits if edit.action == "add")
         record.forget([each for each in record.written if each.is_among(added)])
         for keys in (edit.keys for edit in edits if edit.action == "set"):
             record.forget([each for each in record.written if each.keys[: len(keys)] == keys])

@@ -13,7 +13,7 @@ from mcp_trim.plan.server import Server
 from mcp_trim.protocol.clients import KnownClient
 
 
-def with_use(db: sqlite3.Connection, server: Server) -> Server:
+def with_call_counts(db: sqlite3.Connection, server: Server) -> Server:
     name = server.name or server.title
     return replace(server, calls=reads.calls(db, name), sessions=reads.count(db, Filter(upstream=name)))
 
@@ -25,7 +25,7 @@ def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
     info = ServerInfo(*json.loads(stored[0].report).get("server", ())) if stored else ServerInfo()
     name, flags = "" if session.unnamed else session.upstream, json.loads(session.flags)
     server = Server(name, pages, session.upstream, flags=flags, info=info, prefix=session.view.prefix)
-    return with_use(db, server)
+    return with_call_counts(db, server)
 
 
 def sessions_in_use(db: sqlite3.Connection, config: Config) -> list[tuple[KnownClient, reads.Session]]:

@@ -38,7 +38,7 @@ class PlanRun:
     def _listed(self) -> list[entries.Server]:
         return entries.list_servers(self.client.name, self._settings, self.config, self._proxy)
 
-    def look(self, seconds: float, show_progress: Callable[[list[str], int], None]) -> None:
+    def ask_servers(self, seconds: float, show_progress: Callable[[list[str], int], None]) -> None:
         """`show_progress` gets the servers that are still awaited, and the number of them all."""
 
         def fill_caches(server: Server) -> None:

@@ -29,10 +29,10 @@ class Survey:
         """The servers whose tools the client gets on top of the plan's."""
         return [each.title for each in self.left_alone if each.is_used]
 
-    def add_use(self) -> None:
+    def add_call_counts(self) -> None:
         try:
             with database.snapshot(database.ledger_path()) as db:
-                self.servers = [recorded.with_use(db, server) for server in self.servers]
+                self.servers = [recorded.with_call_counts(db, server) for server in self.servers]
         except UserError as error:
             self.notes.append(f"{error.message} So this plan doesn't know which tools are in use.")
 
@@ -84,14 +84,14 @@ def of_client(listed: list[entries.Server], config: Config, seconds: float, ask:
     answered, silent = ask(to_ask, lambda name: entries.tools_of(by_name[name][0], config, seconds))
     survey.servers = [_with_rules(server, by_name[server.name]) for server in answered]
     survey.left_alone += silent
-    survey.add_use()
+    survey.add_call_counts()
     return survey
 
 
 def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
     """A served upstream is asked. For one that doesn't answer, or is wrapped, the ledger's list stands in."""
     survey, found = Survey(), {}
-    # If the ledger can't be read, `add_use` says why.
+    # If the ledger can't be read, `add_call_counts` says why.
     with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
         sessions = sorted((s for _, s in recorded.sessions_in_use(db, config)), key=lambda s: s.listed or 0)
         found = {session.upstream: recorded.recorded_server(db, session) for session in sessions}
@@ -109,5 +109,5 @@ def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
     for server in found.values():
         ruled = _with_rules(server, [entry for entry in installed if entry.name == server.name])
         survey.servers.append(replace(ruled, banned=frozenset()))  # Another client may get those tools.
-    survey.add_use()
+    survey.add_call_counts()
     return survey

@@ -75,10 +75,10 @@ class Draft:
         """The editable schemas that have a description."""
         return [node for node in self.nodes if isinstance(node.schema.get("description"), str)]
 
-    def unread(self) -> list[Node]:
-        """The described schemas that the running rule has not seen since their text last changed."""
+    def unread(self) -> dict[Node, str]:
+        """The descriptions that the running rule has not seen since they last changed."""
         start, self._read[self.rule] = self._read.get(self.rule, 0), len(self._written)
-        return [node for node in dict.fromkeys(self._written[start:]) if "description" in node.schema]
+        return {n: n.schema["description"] for n in self._written[start:] if "description" in n.schema}
 
     def loosenable(self) -> list[Node]:
         """The editable schemas that can be made to accept more without making the tool refuse something.

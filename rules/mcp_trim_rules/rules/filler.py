@@ -5,8 +5,8 @@ from ..evidence.filler import filler_evidence
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.unread():
-        if evidence := filler_evidence(node.description, node, draft):
+    for node, text in draft.unread().items():
+        if evidence := filler_evidence(text, node, draft):
             draft.remove(node, "description", evidence)
 
 

@@ -13,8 +13,7 @@ _MOST_NEIGHBOURS = 200  # Keeps the work linear.
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.unread():
-        text = node.description
+    for node, text in draft.unread().items():
         match = _OPENING.match(text) if node.keyword == "properties" else None
         # On a boolean, the rest tells what false does against what true does.
         if not match or without_null(node.schema).get("type") == "boolean":

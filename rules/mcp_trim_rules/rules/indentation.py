@@ -38,8 +38,7 @@ _GAP = re.compile(r"(?<=[a-z][.,]) {3,}+(?=[A-Za-z])")
 
 
 def _edit(draft: Draft) -> None:
-    for node in (draft.top, *draft.unread()):
-        text = node.description
+    for node, text in [(draft.top, draft.description), *draft.unread().items()]:
         if "\n" in text or "   " in text or text != text.strip():
             draft.describe(node, _tidy(text))
 

@@ -17,8 +17,7 @@ _CLICK_MARK = re.compile(r"(?m)^[ \t]*+\x08\n")
 
 
 def _edit(draft: Draft) -> None:
-    for node in (draft.top, *draft.unread()):
-        text = node.description
+    for node, text in [(draft.top, draft.description), *draft.unread().items()]:
         if not ("<p>" in text or "](" in text or "\x08" in text) or "```" in text:
             continue
         # Prose that only mentions tags doesn't begin with one.

@@ -47,8 +47,8 @@ _CONDITION = re.compile(r"(?i)\b(?:if|when|unless|otherwise)\b|^(?:for|in|with|o
 
 
 def _edit(draft: Draft) -> None:
-    for node in draft.unread():
-        shorter, evidence = without_echoes(node.description, node, draft)
+    for node, text in draft.unread().items():
+        shorter, evidence = without_echoes(text, node, draft)
         if evidence:
             draft.describe(node, shorter, evidence)
 

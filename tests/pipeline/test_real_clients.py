@@ -5,16 +5,15 @@ import json
 import os
 import re
 import sys
-from pathlib import Path
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.types import ElicitResult
 
-from harness import MCP_TRIM, PROGRAMS, need
+from harness import MCP_TRIM, PROGRAMS, ROOT, need
 
-SERVER = [sys.executable, str(Path(__file__).with_name("sdk_catalogue.py"))]
+SERVER = [sys.executable, str(ROOT / "tests/servers/sdk_catalogue.py")]
 SETTINGS = "on_demand: true, guard: true, tools: {hide: '*_admin', pin: count_to}"
 
 

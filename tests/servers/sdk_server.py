@@ -40,11 +40,16 @@ def resign(approval: Annotated[Approval, Resolve(ask_approval)]) -> str:
     return "resigned" if approval.approved else "playing on"
 
 
-match sys.argv[1:]:
-    case ["stdio"]:
-        server.run()
-    case ["sse", port]:
-        server.run("sse", port=int(port))
-    case [style, port]:
-        options = {"json_response": style == "json", "stateless_http": style == "stateless"}
-        server.run("streamable-http", port=int(port), **options)
+def run(server):
+    match sys.argv[1:]:
+        case ["stdio"]:
+            server.run()
+        case ["sse", port]:
+            server.run("sse", port=int(port))
+        case [style, port]:
+            options = {"json_response": style == "json", "stateless_http": style == "stateless"}
+            server.run("streamable-http", port=int(port), **options)
+
+
+if __name__ == "__main__":
+    run(server)

@@ -1,13 +1,13 @@
-"""A server of 1,624 tools on the official SDK: `stdio`, or `sse|streamable-http|json PORT`."""
+"""A server of 1,624 tools on the official SDK. It takes the arguments of sdk_server.py."""
 
 import itertools
-import sys
 from typing import Annotated
 
 import anyio
-from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
+from mcp.server.mcpserver import MCPServer, Resolve
 from mcp.types import CallToolResult, TextContent, Tool
-from pydantic import BaseModel, Field
+from pydantic import Field
+from sdk_server import Approval, ask_approval, count_to, run
 
 SUBJECTS = "almanac bridge canal delta estuary fjord glacier harbour island jetty karst lagoon marsh".split()
 VERBS = "survey chart name date photograph sound tag".split()
@@ -34,15 +34,8 @@ class Catalogue(MCPServer):
 
 
 server = Catalogue("catalogue", log_level="CRITICAL")
+server.add_tool(count_to)
 waits = []
-
-
-class Approval(BaseModel):
-    approved: bool
-
-
-def ask_approval():
-    return Elicit("Really?", Approval)
 
 
 @server.tool()
@@ -59,14 +52,6 @@ def tide_table(
 def plan_trip(stops: list[str], crew: int = 1, note: str | None = None) -> str:
     """Plans a voyage."""
     return f"{len(stops)} stops"
-
-
-@server.tool()
-async def count_to(last: int, ctx: Context) -> str:
-    """Counts from 1, and reports each step."""
-    for step in range(1, last + 1):
-        await ctx.report_progress(step, last)
-    return "counted"
 
 
 @server.tool()
@@ -97,10 +82,4 @@ def drain_admin() -> str:
 PAIRS = itertools.cycle(itertools.product(SUBJECTS, VERBS))
 STAMPED = [stamped(number, *next(PAIRS)) for number in range(1_624 - 7)]
 
-match sys.argv[1:]:
-    case ["stdio"]:
-        server.run()
-    case ["sse", port]:
-        server.run("sse", port=int(port))
-    case [style, port]:
-        server.run("streamable-http", port=int(port), json_response=style == "json")
+run(server)

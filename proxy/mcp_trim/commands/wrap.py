@@ -8,7 +8,7 @@ import click
 from mcp_trim.commands.options import config_option, level_option, mode_option
 from mcp_trim.config.names import as_name
 from mcp_trim.net.child import default_name
-from mcp_trim.net.pipes import Writer
+from mcp_trim.wrap.pipes import Writer
 from mcp_trim.wrap.relay import StdioRelay
 
 if TYPE_CHECKING:

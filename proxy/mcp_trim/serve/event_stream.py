@@ -31,7 +31,7 @@ class EventStream:
         # The start of a POST's stream. It is read only after a break, so a healthy call pays for no parsing.
         self._start = bytearray()
         self._last_write = time.monotonic()
-        self._keeper: asyncio.TimerHandle | asyncio.Task[None]
+        self._keepalive_timer: asyncio.TimerHandle | asyncio.Task[None]
 
     @property
     def _between_events(self) -> bool:
@@ -85,9 +85,9 @@ class EventStream:
         """`was_last` says that no chunk follows, so that the stream's end can go in the same packet."""
 
         def keep_alive() -> None:  # Most streams are over before they need a task.
-            self._keeper = asyncio.create_task(self._keep_alive(keepalive))
+            self._keepalive_timer = asyncio.create_task(self._keep_alive(keepalive))
 
-        self._keeper = asyncio.get_running_loop().call_later(keepalive, keep_alive)
+        self._keepalive_timer = asyncio.get_running_loop().call_later(keepalive, keep_alive)
         try:
             async for chunk in chunks:
                 if was_last():
@@ -97,7 +97,7 @@ class EventStream:
                     self._start += chunk
                 await self._write(chunk)
         finally:
-            self._keeper.cancel()
+            self._keepalive_timer.cancel()
 
     async def _keep_alive(self, seconds: float) -> None:
         with contextlib.suppress(ConnectionError):

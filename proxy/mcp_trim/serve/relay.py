@@ -142,7 +142,9 @@ class Relay:
                 if "Mcp-Session-Id" not in sent_headers and (named := reply.headers.get("Mcp-Session-Id")):
                     self._sessions.name(session, named)
                 listens = messages and messages[0].get("method") == "subscriptions/listen"
-                return await (self._stand(outcome) if request.method == "GET" or listens else outcome.run())
+                if request.method == "GET" or listens:
+                    return await self._run_standing(outcome)
+                return await outcome.run()
         except UpstreamError as error:
             self.health.unreachable(session.record, error.message)
             if endpoint:  # Its client shows little of a failed HTTP request, so the error goes on its stream.
@@ -151,8 +153,8 @@ class Relay:
                     return web.Response(status=202)  # The stream lives on, for after the login.
             return refusal(error.status, error.message, received.plain)
 
-    async def _stand(self, delivery: Delivery) -> web.StreamResponse:
-        """Runs a stream that stays open."""
+    async def _run_standing(self, delivery: Delivery) -> web.StreamResponse:
+        """For a stream that stays open."""
         stream_id = os.urandom(16).hex()
         delivery.address = f"{quote(self._site.path(delivery.reply.link.route))}?{_STREAM}={stream_id}"
         self._standing[stream_id] = delivery

@@ -17,9 +17,9 @@ STATELESS_META = {
 _ANSWERS: dict[str, Message] = {"ping": {}, "roots/list": {"roots": []}}
 
 
-def answer(question: Message) -> Message:
+def answer(request: Message) -> Message:
     """To a request from the server."""
-    result = _ANSWERS.get(str(question["method"]))
+    result = _ANSWERS.get(str(request["method"]))
     if result is None:
-        return jsonrpc.error_reply(question, "Method not found", jsonrpc.METHOD_NOT_FOUND)
-    return {"jsonrpc": "2.0", "id": question["id"], "result": result}
+        return jsonrpc.error_reply(request, "Method not found", jsonrpc.METHOD_NOT_FOUND)
+    return {"jsonrpc": "2.0", "id": request["id"], "result": result}

@@ -59,7 +59,7 @@ class StdioLink(Link):
         self._env = {**inherited, **settings.env}
         self._on_stderr, self._on_problem = on_stderr, on_problem
         self._sessions: list[ChildSession] = []  # Until their children have exited.
-        self._greetings = weakref.WeakValueDictionary[tuple[str, bool], asyncio.Lock]()
+        self._start_locks = weakref.WeakValueDictionary[tuple[str, bool], asyncio.Lock]()
         self._needs_handshake_until = 0.0
 
     async def request(
@@ -71,7 +71,7 @@ class StdioLink(Link):
                 return await self._post(headers, body, messages, caller)
             if method not in ("GET", "DELETE") or _SESSION not in headers:
                 raise _RefusedError(405, _NO_STREAM)
-            session = self._named(headers)
+            session = self._of_session_id(headers)
             if method == "GET":
                 return session.open_get_stream()
             session.end()
@@ -108,9 +108,9 @@ class StdioLink(Link):
         if first.get("method") == "initialize" and "id" in first and not stateless:
             return await self._initialize(headers, body, messages, caller)
         if _SESSION in headers and not stateless:
-            session = self._named(headers)
+            session = self._of_session_id(headers)
         elif jsonrpc.requests(messages):
-            session = await self._greeted(caller, first, stateless)
+            session = await self._find_or_start(caller, first, stateless)
         elif found := self._of_caller(caller, stateless):
             session = found
         else:
@@ -136,7 +136,7 @@ class StdioLink(Link):
     def _of_caller(self, caller: str, stateless: bool) -> ChildSession | None:
         return next((session for session in self._running() if session.owner == (caller, stateless)), None)
 
-    def _named(self, headers: CIMultiDict[str]) -> ChildSession:
+    def _of_session_id(self, headers: CIMultiDict[str]) -> ChildSession:
         session = next((session for session in self._running() if session.id == headers[_SESSION]), None)
         if not session:
             raise _RefusedError(404, "This session has ended. Connect again.")
@@ -159,24 +159,24 @@ class StdioLink(Link):
             reply.headers = CIMultiDict(reply.headers, **{_SESSION: session.id})
         return reply
 
-    async def _greeted(self, caller: str, request: Message, stateless: bool) -> ChildSession:
+    async def _find_or_start(self, caller: str, request: Message, stateless: bool) -> ChildSession:
         """The child of a caller that has no session id."""
-        async with self._greetings.setdefault((caller, stateless), asyncio.Lock()):
+        async with self._start_locks.setdefault((caller, stateless), asyncio.Lock()):
             session = self._of_caller(caller, stateless) or await self._start_for(request, stateless)
             session.owner = caller, stateless
             return session
 
     async def _start_for(self, request: Message, stateless: bool) -> ChildSession:
         """A server that needs a handshake gets ours, unless the client is asking whether to send its own."""
-        is_asking = stateless and request.get("method") == "server/discover"
+        is_discovering = stateless and request.get("method") == "server/discover"
         use_handshake = _RefusedError(400, "This server begins with `initialize`.", jsonrpc.METHOD_NOT_FOUND)
-        if is_asking and time.monotonic() < self._needs_handshake_until:
+        if is_discovering and time.monotonic() < self._needs_handshake_until:
             raise use_handshake
         session = self._start()
         try:
             if stateless and await self._speaks_stateless(session):
                 return session
-            if is_asking:
+            if is_discovering:
                 raise use_handshake
             if session.closed:  # Some servers exit on any first request but `initialize`.
                 session = self._start()

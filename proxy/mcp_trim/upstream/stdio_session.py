@@ -16,8 +16,8 @@ from mcp_trim.upstream import own_client, stdio_lines
 from mcp_trim.upstream.stdio_reply import Outbox
 from mcp_trim.upstream.stdio_requests import Request, Requests
 
-# stdio doesn't say which request a log line or a question belongs to. It is taken to be one of these.
-_WORK = ("tools/call", "prompts/get", "resources/read", "completion/complete", "tasks/result")
+# stdio doesn't say what a log line or a server's own request belongs to. It is taken to be one of these.
+_CALLS = ("tools/call", "prompts/get", "resources/read", "completion/complete", "tasks/result")
 _GREETINGS = ("initialize", "notifications/initialized", "server/discover")
 _STRAY = "printed text that is not MCP on its stdout"
 _STRAY_FIX = "Check that the command serves MCP on stdio, and that it logs to stderr"
@@ -126,7 +126,7 @@ class ChildSession:
         if "method" in message and jsonrpc.request_id(message) is not None:
             line = self._requests.add(message, line, outbox)
             outbox.unanswered += 1
-            if self._backlog and outbox.accepts_events and message["method"] in _WORK:
+            if self._backlog and outbox.accepts_events and message["method"] in _CALLS:
                 self._send_backlog(outbox)
         elif message.get("method") == "notifications/cancelled":
             line = self._requests.cancel(message, line)
@@ -202,18 +202,21 @@ class ChildSession:
             request.outbox.put_event(request.for_client(line))
 
     def _stream_for(self, message: Message) -> Outbox | None:
-        """For a question, a log line or news of a change, none of which names a request."""
-        is_question = "id" in message
-        work: list[Outbox] = []
+        """For a server's own request, a log line or a change notification, none of which names a call."""
+        calls: list[Outbox] = []
         others: list[Outbox] = []
         for request in self._requests.waiting():
             if request.outbox and request.outbox.accepts_events and not request.is_subscription:
                 if request.stateless and message["method"] != "notifications/message":
-                    continue  # That revision has no questions, and news goes to its subscriptions.
-                (work if request.method in _WORK else others).append(request.outbox)
-        is_news = not is_question and str(message["method"]).endswith(("/list_changed", "/updated"))
-        choices = (self._get_streams, work) if is_news else (work, self._get_streams)
-        return next((found[-1] for found in (*choices, others if is_question else []) if found), None)
+                    continue  # In that revision a server sends no requests, and changes go to subscriptions.
+                (calls if request.method in _CALLS else others).append(request.outbox)
+        if "id" in message:
+            streams = calls or self._get_streams or others
+        elif str(message["method"]).endswith(("/list_changed", "/updated")):
+            streams = self._get_streams or calls
+        else:
+            streams = calls or self._get_streams
+        return streams[-1] if streams else None
 
     def _send_backlog(self, outbox: Outbox) -> None:
         outbox.start_streaming()

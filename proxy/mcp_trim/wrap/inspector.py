@@ -15,13 +15,13 @@ from mcp_trim.ledger import Ledger
 from mcp_trim.ledger.recorder import record_state_now
 from mcp_trim.ledger.records import UNKNOWN_CLIENT, SessionRecord
 from mcp_trim.listing.disk_cache import cached_listing
-from mcp_trim.net.pipes import Stream, Writer
 from mcp_trim.pipeline.channel import Channel, Decision
 from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.revisions import CLIENT_INFO
 from mcp_trim.wrap.eager import EagerLoop, OrderedQueue
+from mcp_trim.wrap.pipes import Stream, Writer
 
 _TICK_SECONDS = 1
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NoReturn
 from mcp_trim.base import limits, memory
 from mcp_trim.base.errors import UserError
 from mcp_trim.net.child import Child
-from mcp_trim.net.pipes import Reader, Writer
+from mcp_trim.wrap.pipes import Reader, Writer
 
 if TYPE_CHECKING:
     from mcp_trim.wrap.inspector import Inspector

@@ -12,6 +12,7 @@ from aiohttp import web
 from harness import LIST, SDK_SERVER, compact, free_port, run, tool, wait_for
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.upstream.client import without_secrets
 from mcp_trim.upstream.fetch import from_command, from_url
 
 SECRET = "s3cr3t"
@@ -187,6 +188,12 @@ async def test_a_url_that_fails_gives_one_line_and_no_secret(mock, handler, caus
     timeout = 0.5 if handler is silent else 20
     result = await asyncio.to_thread(run, "audit", url, "--header", f"X-Key: {SECRET}d", "--timeout", timeout)
     assert cause in one_line(result)
+
+
+def test_a_long_token_is_masked_but_not_the_name_of_a_missing_variable():
+    said = "GITHUB_PERSONAL_ACCESS_TOKEN is unset, and {} and {} are refused"
+    shown = without_secrets(said.format("ghp_" + "aB3" * 12, "TOKEN_" + "A1" * 12), UpstreamSettings())
+    assert shown == said.format("…", "…")
 
 
 async def test_headers_are_sent_and_the_report_shows_only_the_address(mock, tmp_path):

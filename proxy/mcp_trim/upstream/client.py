@@ -21,6 +21,8 @@ from mcp_trim.upstream import own_client
 Dialect = Literal["handshake", "stateless", "bare"]
 
 _GOODBYE_SECONDS = 2
+_LONG_WORD = re.compile(r"[\w+/=-]{24,}")
+_VARIABLE_NAME = re.compile(r"[A-Z]+(_[A-Z]+)+")  # Often all that an error has to say.
 _FINAL = {  # No other dialect would fare better.
     401: "It needs credentials: send a valid key with --header or the upstream's `headers:`.",
     403: "Check that the credentials allow tools/list, and that the server accepts this host name.",
@@ -51,7 +53,8 @@ def masked(text: str, settings: UpstreamSettings) -> str:
 
 def without_secrets(text: str, settings: UpstreamSettings) -> str:
     """Also masks a long word, which may be a stored token, or a secret in another encoding."""
-    return re.sub(r"[\w+/=-]{24,}", "…", masked(text, settings))
+    text = masked(text, settings)
+    return _LONG_WORD.sub(lambda word: word[0] if _VARIABLE_NAME.fullmatch(word[0]) else "…", text)
 
 
 class Client:

@@ -186,7 +186,7 @@ def peak_megabytes(process):
 
 def query(sql):
     """Asks the test's ledger."""
-    from mcp_trim.ledger.database import ledger_path, snapshot
+    from mcp_trim.ledger.database import snapshot
 
-    with snapshot(ledger_path()) as db:
+    with snapshot() as db:
         return db.execute(sql).fetchall()

@@ -49,7 +49,7 @@ def newer():
 
 
 def session_count():
-    with snapshot(ledger_path()) as db:
+    with snapshot() as db:
         return reads.count(db, ALL)
 
 
@@ -155,7 +155,7 @@ ledger = Ledger(90)
 ledger.record_call(SessionRecord("chess", "stdio"), "a")
 ledger.close(30)
 assert path.read_bytes() == before
-with database.snapshot(path) as db:
+with database.snapshot() as db:
     assert db.execute("SELECT count(*) FROM sessions").fetchone() == (0,)
 print(ledger.problem)
 """
@@ -186,7 +186,7 @@ def test_a_record_that_cannot_be_stored_does_not_block_the_next(open_ledger):
 
 
 def layout():
-    with snapshot(ledger_path()) as db:
+    with snapshot() as db:
         names = db.execute("SELECT type, name FROM sqlite_master ORDER BY name").fetchall()
         pragmas = {"table": "table_info", "index": "index_info"}
         return {name: db.execute(f"PRAGMA {pragmas[kind]}({name})").fetchall() for kind, name in names}

@@ -32,6 +32,6 @@ def test_which_wrapped_servers_count(runs, used, open_ledger, fetched):
         with opened(ledger_path()) as db:
             life = [zero + (start if end is RUNNING else end), end is not RUNNING, session.id]
             db.execute("UPDATE sessions SET alive = ?, ended = ? WHERE id = ?", life)
-    with snapshot(ledger_path()) as db:
+    with snapshot() as db:
         [use] = in_use.by_client(db, lambda _session: False)
     assert "".join(sorted(session.upstream for session, _ in use.servers)) == used

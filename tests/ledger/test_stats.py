@@ -31,7 +31,7 @@ def write(open_ledger):
 
 
 def exported(chosen=ALL, limit=None):
-    return json.loads(b"".join(export.as_json(ledger_path(), chosen, limit)))["sessions"]
+    return json.loads(b"".join(export.as_json(chosen, limit)))["sessions"]
 
 
 def test_with_no_ledger():

@@ -81,7 +81,7 @@ def test_only_the_user_can_read_it(open_ledger, fetched):
     try:
         open_ledger().record_list(fetched(SessionRecord("chess", "stdio"), "a"))
         wait_for(lambda: query("SELECT 1 FROM sessions"))
-        with snapshot(ledger_path()) as db:
+        with snapshot() as db:
             reads.writes(db)
             modes = [stat.S_IMODE(path.stat().st_mode) for path in ledger_path().parent.iterdir()]
     finally:

@@ -66,7 +66,7 @@ def _recorded(name: str) -> Source | None:
     """A wrapped server's command is in its client's settings, but its latest list is in the ledger."""
     from mcp_trim.ledger import database, lists, reads
 
-    with database.snapshot(database.ledger_path()) as db:
+    with database.snapshot() as db:
         session = reads.latest(db, printable(name))
         if not session or not session.listed:
             return None

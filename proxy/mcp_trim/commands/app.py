@@ -45,9 +45,9 @@ async def _healthz(_request: web.Request) -> web.Response:
     return web.Response(text="ok\n")
 
 
-def _earlier_callers(ledger: Ledger) -> list[SessionRecord]:
+def _earlier_callers() -> list[SessionRecord]:
     try:
-        with snapshot(ledger.path) as db:
+        with snapshot() as db:
             return reads.callers(db, limits.SESSIONS)
     except LedgerError:  # Its writer reports that.
         return []
@@ -129,7 +129,7 @@ async def running(
         ledger = Ledger(config.settings.retention_days, config.path, config.flags)
         metrics = Metrics(site, ledger)
         interceptor = Interceptor([ledger, metrics], make_listing)
-        relay = Relay(site, access, interceptor, Sessions(_earlier_callers(ledger)))
+        relay = Relay(site, access, interceptor, Sessions(_earlier_callers()))
         app.router.add_get("/healthz", _healthz)
         app.router.add_get(STATUS_PATH, site.handle_status)
         app.router.add_get("/metrics", metrics.handle)

@@ -25,7 +25,7 @@ def _known_servers(file: Editor) -> set[str]:
     names = set(map(str, configured)) if isinstance(configured, dict) else set()
     with contextlib.suppress(UserError), journal.opened(read_only=True) as record:
         names |= {change.name for change in record.every_change()}
-    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
+    with contextlib.suppress(UserError), database.snapshot() as db:
         names |= set(reads.upstreams(db))
     return names
 

@@ -161,9 +161,9 @@ def stats(form: str, days: int | None, limit: int | None, **texts: str) -> None:
     """
     chosen = Filter(days=days or 0, **{name: printable(text.strip()) for name, text in texts.items()})
     if form == "text":
-        with snapshot(ledger_path()) as db:
+        with snapshot() as db:
             lines = _report(db, chosen, limit or _SHOWN)
         click.echo("\n".join(lines))
     else:
-        sys.stdout.buffer.writelines(export.FORMATS[form](ledger_path(), chosen, limit))
+        sys.stdout.buffer.writelines(export.FORMATS[form](chosen, limit))
         sys.stdout.flush()

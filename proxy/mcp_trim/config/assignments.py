@@ -58,12 +58,12 @@ def _resolved(kind: Any, before: Keys, words: Sequence[str]) -> tuple[Keys, Any]
     if get_origin(kind) is not Mapping:
         raise UserError(printable(f"{before[-1]} has no settings under it. Write {before[-1]}=VALUE."))
     # A name may hold dots, so it runs up to the next setting. Only a text can be the end of the path.
-    member = get_args(kind)[1]
-    settings = member.types() if is_section(member) else {}
+    item_kind = get_args(kind)[1]
+    settings = item_kind.types() if is_section(item_kind) else {}
     end = next((index for index in range(1, len(words)) if words[index] in settings), len(words))
     if settings and end == len(words) > 1 and nearest(words[-1], settings):
         end -= 1
-    return _resolved(member, (*before, ".".join(words[:end])), words[end:])
+    return _resolved(item_kind, (*before, ".".join(words[:end])), words[end:])
 
 
 def keys_for(upstream: str, path: str) -> tuple[Keys, Any]:

@@ -29,13 +29,13 @@ def _without_blanks(value: Any) -> Any:
     """Without the blanks and the empty groups and lists, which set nothing."""
     if not isinstance(value, dict):
         return value
-    members = {key: _without_blanks(member) for key, member in value.items()}
-    return {key: member for key, member in members.items() if member not in (None, {}, [])}
+    members = {key: _without_blanks(item) for key, item in value.items()}
+    return {key: item for key, item in members.items() if item not in (None, {}, [])}
 
 
 def _may_be_secret(keys: Keys, value: object) -> bool:
     members = value.items() if isinstance(value, dict) else ()
-    return bool(SECRET_KEYS & set(keys)) or any(_may_be_secret((key,), member) for key, member in members)
+    return bool(SECRET_KEYS & set(keys)) or any(_may_be_secret((key,), item) for key, item in members)
 
 
 class Editor:

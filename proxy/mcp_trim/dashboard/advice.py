@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Hashable
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from mcp_trim.config.edits import Edit, Keys
@@ -59,8 +58,8 @@ def _server(db: sqlite3.Connection, session: reads.Session, config: Config) -> S
     return replace(server, name=session.upstream) if has_own else server
 
 
-def _advise(ledger: Path, client: KnownClient, configs: dict[reads.Session, Config]) -> dict[str, Advice]:
-    with snapshot(ledger) as db:
+def _advise(client: KnownClient, configs: dict[reads.Session, Config]) -> dict[str, Advice]:
+    with snapshot() as db:
         servers = {session: _server(db, session, config) for session, config in configs.items()}
         given = {s: [page.served for page in lists.pages(db, s.list_ids)] for s in configs}
     advice, client = {}, _as_recorded(client)
@@ -100,7 +99,7 @@ def for_client(request: Request, use: ClientUse) -> Outcome[dict[str, Advice]]:
     return request.background.outcome(
         ("advice", use.client, frozenset(_inputs(db, *pair) for pair in configs.items())),
         sum(lists.size(db, session.list_ids) for session in configs),
-        lambda: _advise(status.ledger_path, use.client, configs),
+        lambda: _advise(use.client, configs),
         revision=frozenset(_use_so_far(db, session.upstream) for session in configs),
     )
 
@@ -112,7 +111,7 @@ def for_adding(request: Request, session: reads.Session, keys: Keys, item: str) 
         return None
 
     def offer() -> Offer:
-        with snapshot(request.status.ledger_path) as db:
+        with snapshot() as db:
             server = _server(db, session, config)
         edit = Edit(server.keys(*keys), "add", [item])
         promise = suggestions.promise(server, config, _as_recorded(client), [edit])

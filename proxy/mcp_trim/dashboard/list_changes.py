@@ -1,7 +1,6 @@
 """What a server has changed in its own list lately."""
 
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_trim.dashboard import tool_diff
@@ -40,8 +39,8 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[str
     return {kind: keys for kind, keys in names.items() if keys}
 
 
-def _compare(ledger: Path, session: reads.Session, earlier: list[int]) -> ListChange | None:
-    with snapshot(ledger) as db:
+def _compare(session: reads.Session, earlier: list[int]) -> ListChange | None:
+    with snapshot() as db:
         listed = StoredList(None, lists.pages(db, session.list_ids), session.view)
         arrays = [page.original for page in lists.pages(db, earlier)], listed.originals
         at = history.changed_at(db, session, earlier)
@@ -66,11 +65,11 @@ def _compare(ledger: Path, session: reads.Session, earlier: list[int]) -> ListCh
 
 def recent_change(request: Request, session: reads.Session) -> ListChange | None:
     """Between this session's list and the one that its client had some days before."""
-    db, ledger = request.db, request.status.ledger_path
+    db = request.db
     earlier = history.list_at(db, session, min(time.time(), session.listed or 0) - DAYS * 86400)
     old, new = lists.originals(db, earlier), lists.originals(db, session.list_ids)
     if all(map(str.__eq__, old, new)):  # A client may have stopped before the last page.
         return None
     key = "change", session.upstream, session.client, old, lists.digests(db, session.list_ids)
     size = lists.size(db, [*earlier, *session.list_ids])
-    return request.background.outcome(key, size, lambda: _compare(ledger, session, earlier)).value
+    return request.background.outcome(key, size, lambda: _compare(session, earlier)).value

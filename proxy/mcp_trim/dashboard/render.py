@@ -52,7 +52,7 @@ class Renderer:
         """An open page asks again and again. If it has `seen` this version, that costs one query."""
         query = {key: printable(value) for key, value in query.items()}
         try:
-            with snapshot(status.ledger_path) as db:
+            with snapshot() as db:
                 # Times are shown to the minute.
                 inputs = name, query, status, reads.writes(db), self._background.finished, time.time() // 60
                 version = f'"{hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]}"'

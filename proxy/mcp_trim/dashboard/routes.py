@@ -79,7 +79,7 @@ class Dashboard:
         from mcp_trim.dashboard.pages.sessions import chosen_filter
         from mcp_trim.ledger.export import FORMATS
 
-        yield from FORMATS[form](self._ledger.path, chosen_filter(query))
+        yield from FORMATS[form](chosen_filter(query))
 
     async def _export(self, request: web.Request) -> web.StreamResponse:
         form = request.path.rpartition(".")[2]

@@ -41,7 +41,7 @@ def unused_settings(files: Sequence[ClientFile], config: Config, record: Journal
     not_installed = {server.name for file in files for server in file.servers if not server.installed}
     read = {str(file.path.resolve()) for file in files if not file.error}
     in_use |= {change.name for path in record.changes.keys() - read for change in record.changes[path]}
-    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
+    with contextlib.suppress(UserError), database.snapshot() as db:
         in_use |= set(reads.upstreams(db)) - not_installed - {change.name for change in record.every_change()}
     for name, nearest in config.unmatched(in_use):
         fix = f"Did you mean {nearest}?" if nearest else "Correct the name."

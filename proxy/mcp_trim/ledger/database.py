@@ -116,9 +116,9 @@ def opened(path: Path, *, create: bool = False, timeout: float = 2) -> Iterator[
 
 
 @contextlib.contextmanager
-def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
+def snapshot() -> Iterator[sqlite3.Connection]:
     """For reading. Every query sees the ledger as it was at the first, so a page's figures agree."""
-    with opened(path) as db:
+    with opened(ledger_path()) as db:
         db.execute("BEGIN")
         yield db
 

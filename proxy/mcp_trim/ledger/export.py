@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Iterator
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -51,11 +50,11 @@ def _rows(db: sqlite3.Connection, sessions: list[reads.Session]) -> _Rows:
     ]
 
 
-def _groups(path: Path, chosen: Filter, limit: int | None) -> Iterator[_Rows]:
+def _groups(chosen: Filter, limit: int | None) -> Iterator[_Rows]:
     """Never empty: the first group, even one with no rows, shows that the ledger can be read."""
     last, left = None, limit or sys.maxsize
     while True:
-        with snapshot(path) as db:
+        with snapshot() as db:
             sessions = reads.sessions(db, chosen, min(left, _AT_ONCE), after=last)
             rows = _rows(db, sessions)
         yield rows
@@ -64,8 +63,8 @@ def _groups(path: Path, chosen: Filter, limit: int | None) -> Iterator[_Rows]:
         last, left = sessions[-1], left - len(rows)
 
 
-def as_json(path: Path, chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
-    for number, rows in enumerate(_groups(path, chosen, limit)):
+def as_json(chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
+    for number, rows in enumerate(_groups(chosen, limit)):
         opening = b"," if number else b'{"tokenizer":"%s","sessions":[' % TOKENIZER.encode()
         if rows or not number:
             lines = (b"\n" + orjson.dumps(dict(zip(COLUMNS, row, strict=True))) for row in rows)
@@ -78,8 +77,8 @@ def _as_text(name: str) -> str:
     return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
 
 
-def as_csv(path: Path, chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
-    for number, rows in enumerate(_groups(path, chosen, limit)):
+def as_csv(chosen: Filter, limit: int | None = None) -> Iterator[bytes]:
+    for number, rows in enumerate(_groups(chosen, limit)):
         text = io.StringIO()
         if not number:
             csv.writer(text).writerow(COLUMNS)

@@ -27,7 +27,7 @@ def _changes_list(name: str, before: Config, after: Config) -> bool:
 def _lists(names: set[str], config: Config) -> list[tuple[KnownClient, Server]]:
     """As the ledger has them. An upstream that no client has used is asked. "" stands for them all."""
     found = []
-    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
+    with contextlib.suppress(UserError), database.snapshot() as db:
         found = [
             (client, recorded.recorded_server(db, session))
             for client, session in recorded.sessions_in_use(db, config)

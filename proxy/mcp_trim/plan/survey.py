@@ -31,7 +31,7 @@ class Survey:
 
     def add_call_counts(self) -> None:
         try:
-            with database.snapshot(database.ledger_path()) as db:
+            with database.snapshot() as db:
                 self.servers = [recorded.with_call_counts(db, server) for server in self.servers]
         except UserError as error:
             self.notes.append(f"{error.message} So this plan doesn't know which tools are in use.")
@@ -92,7 +92,7 @@ def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
     """A served upstream is asked. For one that doesn't answer, or is wrapped, the ledger's list stands in."""
     survey, found = Survey(), {}
     # If the ledger can't be read, `add_call_counts` says why.
-    with contextlib.suppress(UserError), database.snapshot(database.ledger_path()) as db:
+    with contextlib.suppress(UserError), database.snapshot() as db:
         sessions = sorted((s for _, s in recorded.sessions_in_use(db, config)), key=lambda s: s.listed or 0)
         found = {session.upstream: recorded.recorded_server(db, session) for session in sessions}
     to_ask = [Server(name, title=name) for name, own in config.settings.upstreams.items() if own.served]

@@ -1,6 +1,5 @@
 """What the running proxy knows and the ledger doesn't, copied so that a page can be made in a thread."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_trim.config.file import Config
@@ -27,7 +26,6 @@ class Status(NamedTuple):
     needs_token: bool
     config: Config
     config_problem: str
-    ledger_path: Path
     ledger_problem: str
     dropped: int
 
@@ -45,7 +43,6 @@ def status(site: Site, ledger: Ledger, needs_token: bool) -> Status:
         needs_token=needs_token,
         config=site.config,
         config_problem=site.config_problem,
-        ledger_path=ledger.path,
         ledger_problem=ledger.problem,
         dropped=ledger.dropped,
     )

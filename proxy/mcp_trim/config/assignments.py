@@ -11,10 +11,11 @@ from typing import Any, Literal, get_args, get_origin
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.config import syntax
 from mcp_trim.config.check import checked
-from mcp_trim.config.edits import Edit, Keys, value_at
+from mcp_trim.config.edits import Edit, Keys
 from mcp_trim.config.problems import ConfigError, nearest
 from mcp_trim.config.section import is_section
 from mcp_trim.config.settings import Settings, UpstreamSettings
+from mcp_trim.protocol.jsonrpc import member
 
 _ASSIGNMENT = re.compile(r"(?P<key>[^=]+?)(?P<sign>[+-]?)=(?P<value>.*)", re.DOTALL)
 _ACTIONS: dict[str, Literal["set", "add", "remove"]] = {"": "set", "+": "add", "-": "remove"}
@@ -96,7 +97,7 @@ def _typed(keys: Keys, value: object) -> Any:
     if keys[0] == "upstreams" and keys[2:3] in (("env",), ("cwd",)):
         # These are valid only beside a command. Whether the file has one is checked later.
         given["upstreams"][keys[1]]["command"] = "any"
-    typed = value_at(checked(given, "command line"), keys)
+    typed = member(checked(given, "command line"), *keys)
     return int(typed) if isinstance(typed, float) and typed.is_integer() else typed
 
 

@@ -10,10 +10,11 @@ from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import last_valid, syntax
 from mcp_trim.config.check import checked_file
-from mcp_trim.config.edits import Edit, Keys, as_text, value_at
+from mcp_trim.config.edits import Edit, Keys, as_text
 from mcp_trim.config.file import content_of
 from mcp_trim.config.problems import SECRET_KEYS
 from mcp_trim.config.splice import YamlText
+from mcp_trim.protocol.jsonrpc import member
 
 _HEADING = "# The settings of mcp-trim. Edit them here, or with `mcp-trim set`.\n"
 _FIX = "Make it writable, or set MCP_TRIM_CONFIG."
@@ -54,14 +55,14 @@ class Editor:
 
     def get(self, keys: Keys) -> Any:
         """As it is written, so a number or `true` is a string. None if it isn't set."""
-        return as_text(value_at(self._data, keys))
+        return as_text(member(self._data, *keys))
 
     def has_comment(self, keys: Keys) -> bool:
         return self._yaml.has_comment(keys)
 
     def depth(self, keys: Keys) -> int:
         """How many of these keys, from the first, the file has."""
-        groups = (value_at(self._data, keys[:number]) for number in range(len(keys)))
+        groups = (member(self._data, *keys[:number]) for number in range(len(keys)))
         return sum(isinstance(group, dict) and key in group for group, key in zip(groups, keys, strict=True))
 
     def set(self, keys: Keys, value: object) -> None:
@@ -77,7 +78,7 @@ class Editor:
             return
         self._data = edited
         self._edits.append(edit)
-        while edit.action != "set" and len(keys) > keep and not value_at(self._data, keys):
+        while edit.action != "set" and len(keys) > keep and not member(self._data, *keys):
             self._data = Edit(keys, "unset").applied_to(self._data)
             keys = keys[:-1]
             # We write a group in braces only inside another, so an outer one is the user's.

@@ -1,7 +1,7 @@
 """A change to one setting, as a value: `set` parses it, `plan` proposes it, and the editor writes it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 Keys = tuple[str, ...]
@@ -34,13 +34,6 @@ class Edit(NamedTuple):
         if self.keys[-1] == "command":  # Only its words may repeat.
             return [*present, *self.value]
         return present + [item for item in dict.fromkeys(self.value) if item not in present]
-
-
-def value_at(given: object, keys: Sequence[str]) -> Any:
-    """None if it isn't set."""
-    for key in keys:
-        given = given.get(key) if isinstance(given, dict) else None
-    return given
 
 
 def as_list(value: object) -> list[Any]:

@@ -19,8 +19,9 @@ from typing import Any, NamedTuple
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import settings
-from mcp_trim.config.edits import Edit, value_at
+from mcp_trim.config.edits import Edit
 from mcp_trim.config.problems import SECRET_KEYS, ConfigError, Problem
+from mcp_trim.protocol.jsonrpc import member
 
 _CHECK_SECONDS = 1  # To wait for another process's check.
 
@@ -114,14 +115,14 @@ def fallback_for(result: CheckResult, config_path: Path, content: bytes, name: s
     usable = result.given if last is None else last
     # Where the file can't be read, a section that the copy doesn't have may be anything.
     is_named = not name.isascii() or re.search(rb"\b" + re.escape(name.encode()), content.replace(b"\0", b""))
-    is_new = result.given is None and is_named and value_at(last, ("upstreams", name)) is None
+    is_new = result.given is None and is_named and member(last, "upstreams", name) is None
     if usable is None or is_new or name in result.at_fault:
         raise UserError(f"{result.problem}\n{name} won't start until this is corrected: it may hide a tool.")
     # What the refused file hides is hidden too, and it brings no tool back.
     hide, only = (("upstreams", name, "tools", key) for key in ("hide", "only"))
-    if patterns := value_at(result.given, hide):
+    if patterns := member(result.given, *hide):
         usable = Edit(hide, "add", patterns).applied_to(usable)
-    before, after = (value_at(given, only) or [] for given in (usable, result.given))
+    before, after = (member(given, *only) or [] for given in (usable, result.given))
     if patterns := [pattern for pattern in after if pattern in before or not before]:
         usable = Edit(only, "set", patterns).applied_to(usable)
     return usable
@@ -129,7 +130,7 @@ def fallback_for(result: CheckResult, config_path: Path, content: bytes, name: s
 
 def _followed_by_stray_key(given: Any, problems: Sequence[Problem]) -> list[str]:
     """The upstreams that are followed by a `tools`, `hide` or `only` which stands too far to the left."""
-    upstreams = value_at(given, ["upstreams"])
+    upstreams = member(given, "upstreams")
     if not isinstance(upstreams, dict):
         return []
     stray = {"tools", "hide", "only"} & {key for problem in problems for key in problem.keys[:2]}

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.editor import Editor
-from mcp_trim.config.edits import Edit, Keys, as_text, value_at
+from mcp_trim.config.edits import Edit, Keys, as_text
 from mcp_trim.config.file import Config
 from mcp_trim.install.journal import Journal
 from mcp_trim.install.route_check import Candidate
 from mcp_trim.install.trials import remove_trials
+from mcp_trim.protocol.jsonrpc import member
 
 _CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
 _FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
@@ -29,7 +30,7 @@ def add_upstreams(editor: Editor, record: Journal, config: Config, routed: Seque
         connection = candidate.connection()
         if name in now:
             for keys in ("url",), ("transport",), ("oauth", "account"):
-                value = value_at(connection, keys)
+                value = member(connection, *keys)
                 editor.apply(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
             has_settings = name not in whole
         else:

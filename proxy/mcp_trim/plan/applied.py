@@ -15,9 +15,10 @@ from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import last_valid
 from mcp_trim.config.editor import Editor, editing
-from mcp_trim.config.edits import Edit, Keys, as_list, value_at
+from mcp_trim.config.edits import Edit, Keys, as_list
 from mcp_trim.config.file import Config
 from mcp_trim.plan.planner import Plan, own_search_edits
+from mcp_trim.protocol.jsonrpc import member
 
 
 class Entry(NamedTuple):
@@ -35,11 +36,11 @@ class Entry(NamedTuple):
         return self.keys[1] if self.keys[0] == "upstreams" else ""
 
     def is_set_in(self, given: dict[str, Any]) -> bool:
-        present = value_at(given, self.keys)
+        present = member(given, *self.keys)
         return self.value in as_list(present) if self.is_item else bool(present == self.value)
 
     def can_be_added_to(self, given: dict[str, Any]) -> bool:
-        return not self.is_set_in(given) if self.is_item else value_at(given, self.keys) is None
+        return not self.is_set_in(given) if self.is_item else member(given, *self.keys) is None
 
     def undo_edit(self) -> Edit:
         return Edit(self.keys, "remove", [self.value]) if self.is_item else Edit(self.keys, "unset")

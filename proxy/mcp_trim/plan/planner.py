@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mcp_trim.base.formatting import command_line
-from mcp_trim.config.edits import Edit, Keys, value_at
+from mcp_trim.config.edits import Edit, Keys
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_hidden
@@ -14,6 +14,7 @@ from mcp_trim.plan import brief_rule, costs
 from mcp_trim.plan.costs import Cost
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol.clients import KNOWN_CLIENTS, KnownClient
+from mcp_trim.protocol.jsonrpc import member
 
 PRICES = {
     "direct": "nothing: it doesn't pass through mcp-trim",
@@ -78,7 +79,7 @@ def own_search_edits(config: Config, clients: Sequence[KnownClient] = ()) -> lis
         for key, value in (("level", "safe"), ("on_demand", False))
         if client.searches_tools
     ]
-    return [edit for edit in edits if value_at(config.given, edit.keys) is None]
+    return [edit for edit in edits if member(config.given, *edit.keys) is None]
 
 
 class _Choice:
@@ -118,7 +119,7 @@ class _Choice:
 
     def _unless_set(self, step: Edit, *pins: Edit) -> list[Edit]:
         """None of them if the step would replace a setting."""
-        return [step, *pins] if value_at(self._config.given, step.keys) is None else []
+        return [step, *pins] if member(self._config.given, *step.keys) is None else []
 
     def _note_bans(self) -> None:
         hide = command_line(["mcp-trim", "set", self.server.name, *(f"tools.hide+={n}" for n in self._bans)])
@@ -142,7 +143,7 @@ class _Choice:
             self.note = f"on_demand needs {CALL}, which {self._client.title}'s rules don't allow."
         elif self._bans:
             self._note_bans()
-        elif value_at(self._config.given, server.keys("on_demand")) is None:
+        elif member(self._config.given, *server.keys("on_demand")) is None:
             # Another client has rules of its own, of which this plan knows nothing.
             keys = self._for_client("on_demand") if server.shared else server.keys("on_demand")
             whole = server.approved | set(brief_rule.in_regular_use(server) if pin_regular else ())

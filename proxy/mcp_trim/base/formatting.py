@@ -20,6 +20,11 @@ def counted(value: int, noun: str) -> str:
     return f"{value:,} {noun}" + ("" if value == 1 else "s")
 
 
+def some_of(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def share(part: int, whole: int) -> str:
     """Never 100.0% for less than all."""
     fraction = part / whole if whole else 0

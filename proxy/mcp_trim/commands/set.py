@@ -6,13 +6,13 @@ import click
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.spelling import did_you_mean
 from mcp_trim.commands.options import new_config_option
 from mcp_trim.config.assignments import edit_for, keys_for
 from mcp_trim.config.editor import Editor, editing
 from mcp_trim.config.edits import Edit, as_list
 from mcp_trim.config.file import Config
 from mcp_trim.config.names import as_name
-from mcp_trim.config.problems import did_you_mean
 from mcp_trim.install import journal
 from mcp_trim.ledger import database, reads
 from mcp_trim.plan import applied

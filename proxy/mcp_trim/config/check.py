@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schemas
 
+from mcp_trim.base.spelling import nearest
 from mcp_trim.config import settings
-from mcp_trim.config.problems import ConfigError, Problem, nearest
+from mcp_trim.config.problems import ConfigError, Problem
 from mcp_trim.config.section import is_section
 
 _SCALARS: dict[type, CoreSchema] = {

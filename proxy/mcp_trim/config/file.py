@@ -9,8 +9,8 @@ from typing import Any
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
+from mcp_trim.base.spelling import nearest
 from mcp_trim.config.edits import Edit
-from mcp_trim.config.problems import nearest
 from mcp_trim.config.settings import RuleChoices, Settings, Shared, UpstreamSettings
 
 _CHOICE_FLAGS = {"mode", "level"}  # click has checked these already.

@@ -3,8 +3,7 @@
 One missing colon turns a secret into a key or a name, so a message gives the place and never quotes the file.
 """
 
-import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mcp_trim.base.errors import UserError, printable
@@ -35,15 +34,3 @@ class ConfigError(UserError):
             lines.append(f"{source}: and {len(problems) - _MOST_SHOWN:,} more")
         super().__init__("\n".join(lines))
         self.problems = problems
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """Empty if none is close."""
-    by_lower_case = {name.lower(): name for name in sorted(known)}
-    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
-    return by_lower_case[close[0]] if close else ""
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """To follow a sentence. Empty if none is close."""
-    return f" Did you mean {close}?" if (close := nearest(word, known)) else ""

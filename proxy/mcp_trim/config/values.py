@@ -5,8 +5,8 @@ import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
+from mcp_trim.base.spelling import did_you_mean
 from mcp_trim.config.names import is_name
-from mcp_trim.config.problems import did_you_mean
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")

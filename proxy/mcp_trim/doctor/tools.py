@@ -1,9 +1,9 @@
 """Compares a server's settings in our config with its real tools, and with its client's rules for them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from mcp_trim.base.formatting import command_to_run
+from mcp_trim.base.formatting import command_to_run, some_of
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.doctor.findings import Finding
 from mcp_trim.install.servers import Server
@@ -24,11 +24,6 @@ def names_in(array: bytes) -> list[str]:
 
 def needs_comparing(settings: UpstreamSettings) -> bool:
     return bool(settings.on_demand or settings.level == "brief" or entries(settings))
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def check_own_search(server: Server, settings: UpstreamSettings) -> Iterator[Finding]:
@@ -60,10 +55,10 @@ def _bypassed_rules(server: Server, tools: list[Any], ours: dict[str, str]) -> I
             unasked.append(tool["name"])
     if banned:
         hide = command_to_run("set", server.name, *(f"tools.hide+={name}" for name in banned[:_MOST_NAMES]))
-        text = f"{title} bans {_some(banned)}, but `on_demand` gets round that. Run {hide}, or turn it off."
+        text = f"{title} bans {some_of(banned)}, but `on_demand` gets round that. Run {hide}, or turn it off."
         yield Finding("fault", server.entry.name, text)
     if unasked:
-        text = f"{title} approves {ours[CALL]}, so {_some(unasked)} can run unasked. Remove that approval."
+        text = f"{title} approves {ours[CALL]}, so {some_of(unasked)} can run unasked. Remove that approval."
         yield Finding("note", server.entry.name, text)
 
 
@@ -74,7 +69,7 @@ def _check_own_tools(server: Server, ours: dict[str, str], target: str) -> Itera
             fix = f"Add that to the entry's `includeTools`, or run `mcp-trim plan {target} --apply`."
         else:
             fix = "Exempt that from the client's rule."
-        yield Finding("fault", server.entry.name, f"{title} blocks our {_some(blocked)}. {fix}")
+        yield Finding("fault", server.entry.name, f"{title} blocks our {some_of(blocked)}. {fix}")
     read_only = [name for role, name in ours.items() if role != CALL and name not in blocked]
     if rules.rules and (rule := rules.rule_to_add(read_only)):
         yield Finding("note", server.entry.name, f"{title} will ask before each of our look-ups. {rule}")
@@ -84,7 +79,7 @@ def compare(server: Server, listing: Listing, target: str) -> Iterator[Finding]:
     """`listing` is what becomes of the server's own list for this client."""
     settings = listing.settings
     if unmatched := [entry for entry in entries(settings) if entry not in listing.matched]:
-        text = f"No tool of this server matches {_some(unmatched)}. Check the spelling in the config."
+        text = f"No tool of this server matches {some_of(unmatched)}. Check the spelling in the config."
         yield Finding("note", server.entry.name, text)
     tools = [tool for tool in jsonrpc.loads(listing.original) if isinstance(member(tool, "name"), str)]
     taken = {tool["name"] for tool in tools}

@@ -1,6 +1,5 @@
 """One upstream's whole list of tools, as the steps read it. Its methods are slow enough for a thread."""
 
-import difflib
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
@@ -62,8 +61,3 @@ class Catalogue:
                 settings = replace(self._settings, level="brief", mode="strip", on_demand=False)
                 self._definitions = make_listing(jsonrpc.array_of(self.tools.values()), settings).definitions
             return self._definitions
-
-    def similar_names(self, name: str) -> list[str]:
-        by_lower_case = {known.lower(): known for known in self.tools}
-        close = difflib.get_close_matches(name[:200].lower(), by_lower_case, 3, 0.75)
-        return [by_lower_case[known] for known in close]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import share
+from mcp_trim.base.spelling import did_you_mean
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
-from mcp_trim.config.problems import did_you_mean
 from mcp_trim.ledger import database
 from mcp_trim.listing.choices import matches
 from mcp_trim.plan import asking, costs, recorded

@@ -3,14 +3,12 @@
 from typing import Any
 
 from mcp_trim.base.errors import printable
-from mcp_trim.base.formatting import counted, share, table
+from mcp_trim.base.formatting import counted, share, some_of, table
 from mcp_trim.listing.tokens import TOKENIZER
 from mcp_trim.plan.costs import Cost
 from mcp_trim.plan.planner import PRICES, Plan, Row
 from mcp_trim.plan.server import ANY_CLIENT
 from mcp_trim.plan.survey import Survey
-
-_NAMES_SHOWN = 8
 
 
 def _totals(plan: Plan) -> tuple[Cost, Cost, Cost]:
@@ -20,9 +18,7 @@ def _totals(plan: Plan) -> tuple[Cost, Cost, Cost]:
 def _row_notes(row: Row) -> list[str]:
     notes = [row.note] if row.note else []
     if row.pinned and row.step in ("brief", "on_demand"):
-        more = len(row.pinned) - _NAMES_SHOWN
-        names = ", ".join(row.pinned[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
-        notes.append(f"listed whole: {names}.")
+        notes.append(f"listed whole: {some_of(row.pinned)}.")
     if row.step in ("observe", "annotate"):
         notes.append(f"nothing is trimmed or planned in {row.step} mode.")
     return [f"{row.server.title}: {note}" for note in notes]

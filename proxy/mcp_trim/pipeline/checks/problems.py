@@ -1,12 +1,12 @@
 """Says what is wrong with a call's arguments, and how to mend it."""
 
-import difflib
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jsonschema import ValidationError
 
+from mcp_trim.base.spelling import nearest
 from mcp_trim.listing.own_tools import fitting
 from mcp_trim.pipeline.checks.validator import schema_errors
 from mcp_trim.protocol import jsonrpc
@@ -14,6 +14,7 @@ from mcp_trim.protocol.jsonrpc import member
 
 _PROBLEMS = 5
 _LIST_CHARACTERS = 600
+_LIKENESS = 0.7  # Of a name to the one that was probably meant.
 _TYPES = {str: "string", bool: "boolean", int: "integer", list: "array", dict: "object", type(None): "null"}
 _BOUNDS = {
     "minimum": ("is too small", "a number of at least {}"),
@@ -84,12 +85,6 @@ def _types(schema: object) -> list[str]:
     return [name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str)]
 
 
-def _closest(word: object, candidates: Iterable[object]) -> str | None:
-    texts = {text.lower(): text for text in candidates if isinstance(text, str) and len(text) < 200}
-    close = difflib.get_close_matches(word[:200].lower(), texts, 1, 0.7) if isinstance(word, str) else []
-    return texts[close[0]] if close else None
-
-
 def _one_of(choices: list[Any]) -> str:
     texts = [json.dumps(choice, ensure_ascii=False) for choice in choices]
     return f"{'one of ' * (len(texts) > 1)}{_listed(texts)}"
@@ -102,7 +97,7 @@ def _missing(error: ValidationError) -> str:
     if isinstance(choices := member(declared, name, "enum"), list) and choices:
         fix += f", as {_one_of(choices)}"
     given: Any = error.instance
-    if misspelt := _closest(name, (key for key in given if key not in declared)):
+    if misspelt := nearest(name, (key for key in given if key not in declared), _LIKENESS):
         fix += f" (you sent '{misspelt}')"
     return f"missing required property {place}. Fix: {fix}."
 
@@ -110,13 +105,14 @@ def _missing(error: ValidationError) -> str:
 def _unknown(error: ValidationError) -> str:
     declared = list(member(error.schema, "properties") or ())
     fix = f"remove it. The properties are {_listed(declared)}" if declared else "remove it"
-    if meant := _closest(error.message, declared):
+    if meant := nearest(error.message, declared, _LIKENESS):
         fix = f"name it '{meant}', or remove it"
     return f"unknown property {_place([*error.absolute_path, error.message])}. Fix: {fix}."
 
 
 def _not_a_choice(error: ValidationError, choices: list[Any]) -> str:
-    meant = _closest(error.instance, choices)
+    texts = [choice for choice in choices if isinstance(choice, str)]
+    meant = nearest(error.instance, texts, _LIKENESS) if isinstance(error.instance, str) else ""
     hint = f" The closest is {_one_of([meant])}." if meant and len(choices) > 1 else ""
     place = _place(error.absolute_path)
     return f"{place} has a value that is not allowed. Fix: use {_one_of(choices)}.{hint}"

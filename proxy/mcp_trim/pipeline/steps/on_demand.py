@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mcp_trim.base.spelling import similar
 from mcp_trim.listing.choices import is_hidden
 from mcp_trim.listing.own_names import CALL, FIND, READ
 from mcp_trim.pipeline import replies
@@ -62,8 +63,8 @@ class OnDemand(Step):
 
     async def _check(self, name: str, reads: bool, catalogue: Catalogue) -> None:
         if name not in catalogue.tools:
-            similar = await self.catalogues.in_thread(catalogue.similar_names, name)
-            hint = f" Similar names: {', '.join(similar)}." if similar else ""
+            close = await self.catalogues.in_thread(similar, name, catalogue.tools, 3, 0.75)
+            hint = f" Similar names: {', '.join(close)}." if close else ""
             raise RefusalError(
                 f"there is no tool '{name[:200]}'. Fix: get its exact name from {catalogue.find_name}.{hint}"
             )

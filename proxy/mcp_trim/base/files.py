@@ -12,7 +12,7 @@ from pathlib import Path
 
 import platformdirs
 
-from mcp_trim.base.errors import UserError
+from mcp_trim.base.errors import UserError, printable
 
 _PLACES = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
 _READER_SECONDS = 2
@@ -62,7 +62,7 @@ def writing(path: Path, fix: str = _DATA_FIX) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UserError(f"{path} can't be written: {error.strerror}. {fix}") from None
+        raise UserError(printable(f"{path} can't be written: {error.strerror}. {fix}")) from None
 
 
 def _make_folders(path: Path) -> None:

@@ -9,8 +9,9 @@ from mcp_trim.audit import formats, source
 from mcp_trim.audit.blanks import describe_block
 from mcp_trim.audit.findings import findings_for
 from mcp_trim.audit.report import Report, make_report
+from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.commands.options import WithCommand, config_option, header_option, timeout_option
+from mcp_trim.commands.options import WithCommand, config_option, format_option, header_option, timeout_option
 from mcp_trim.config.file import Config
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
@@ -52,13 +53,6 @@ def _fetch(
     return source.of_target(targets[0], headers, config, seconds)
 
 
-def _save(path: Path, array: bytes) -> None:
-    try:
-        path.write_bytes(b'{"tools":%s}\n' % array)
-    except OSError as error:
-        raise UserError(printable(f"{path} can't be written: {error.strerror}. Check --save.")) from None
-
-
 def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: int | None) -> bool:
     """Leaves in the report the findings that count, and says whether they fail the audit."""
     counted = _not_ignored(report.findings, ignored)
@@ -74,7 +68,7 @@ def _judge(report: Report, ignored: list[_Ignored], fail_on: str, max_tokens: in
 
 @click.command(cls=WithCommand)
 @click.argument("targets", nargs=-1, metavar="(FILE | URL | NAME | -- COMMAND...)")
-@click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
+@format_option
 @click.option("--all", "show_all", is_flag=True, help="Print every finding, not three of each check.")
 @click.option("--describe", is_flag=True, help="Print only a `describe:` block with blanks to fill in.")
 @click.option(
@@ -119,7 +113,8 @@ def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], *
         raise UserError("--describe prints YAML. Leave out --format json.")
     origin = _fetch(given["targets"], given["command"], given["headers"], config, given["timeout"])
     if given["save"]:
-        _save(given["save"], origin.fetched.array)
+        with files.writing(given["save"], "Check --save."):
+            given["save"].write_bytes(b'{"tools":%s}\n' % origin.fetched.array)
     try:
         tools = jsonrpc.loads(origin.fetched.array)
     except ValueError as error:

@@ -6,7 +6,7 @@ import click
 
 from mcp_trim.base import logs
 from mcp_trim.commands.install import proxy_option, settings_option
-from mcp_trim.commands.options import new_config_option, timeout_option
+from mcp_trim.commands.options import format_option, new_config_option, timeout_option
 from mcp_trim.doctor import findings
 from mcp_trim.doctor.examination import examine
 from mcp_trim.install.clients import CLIENTS
@@ -18,7 +18,7 @@ from mcp_trim.install.clients import CLIENTS
 @proxy_option
 @new_config_option
 @timeout_option(default=60)
-@click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
+@format_option
 def doctor(
     client: str | None, settings: Path | None, proxy: str, config_file: Path | None, timeout: float, form: str
 ) -> None:

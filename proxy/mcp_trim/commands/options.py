@@ -53,6 +53,9 @@ header_option = click.option(
     callback=_split_headers,
     help="Send this header to URL. ${VAR} is read from the environment. May be repeated.",
 )
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
+)
 mode_option = click.option(
     "--mode",
     type=click.Choice(["strip", "annotate", "observe"], case_sensitive=False),

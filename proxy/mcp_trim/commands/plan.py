@@ -10,7 +10,8 @@ import click
 from mcp_trim.base import logs
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.base.formatting import command_line, counted
-from mcp_trim.commands.options import new_config_option, timeout_option
+from mcp_trim.commands.install import proxy_option, settings_option
+from mcp_trim.commands.options import format_option, new_config_option, timeout_option
 from mcp_trim.config.file import Config
 from mcp_trim.install import report as install_report
 from mcp_trim.install.clients import CLIENTS
@@ -103,15 +104,11 @@ def _nothing_to_plan(client: str | None, has_servers: bool) -> str:
 )
 @click.option("--apply", is_flag=True, help="Install the client if need be, and write the config.")
 @click.option("--undo", is_flag=True, help="Take back the settings that --apply wrote.")
-@click.option(
-    "--settings",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The client's settings file. Default: each of the user's own. A project's must be named.",
-)
-@click.option("--proxy", default="", metavar="URL", help="Where `serve` runs, as for `install`.")
+@settings_option
+@proxy_option
 @new_config_option
 @timeout_option(default=30)
-@click.option("--format", "output", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
+@format_option
 def plan(
     client: str | None,
     budget: run.Budget,
@@ -121,12 +118,12 @@ def plan(
     proxy: str,
     config_file: Path | None,
     timeout: float,
-    output: str,
+    form: str,
 ) -> None:
     """Show what your servers cost, and what to change.
 
     It asks each of CLIENT's servers for its tools, and changes nothing without --apply. With no CLIENT, it
-    plans from the config and the ledger.
+    plans from the config and the ledger. A project's servers are started only if --settings names its file.
 
     \b
         mcp-trim plan cline
@@ -138,7 +135,7 @@ def plan(
         raise click.UsageError("--settings is a client's file. Name the client too, as in `plan cline`.")
     logs.configure()
     if undo:
-        _undo(client or "", settings, Config(config_file), output == "json")
+        _undo(client or "", settings, Config(config_file), form == "json")
         return
 
     threading.Thread(target=_load_tokenizer, daemon=True).start()
@@ -152,16 +149,16 @@ def plan(
     again = command_line(["mcp-trim", "plan", *([client] if client else []), *options])
 
     has_changes = any(row.planned != row.now or not row.server.installed for row in result.rows)
-    if output == "json":
+    if form == "json":
         done = {"applied": applies, "rules_to_add": running.rules_to_add, "next_steps": _next_steps(running)}
         click.echo(json.dumps(report.as_json(result, running.survey) | done, indent=2))
     elif text := report.as_text(result, running.survey):
         click.echo(text + "\n")
-    with contextlib.redirect_stdout(sys.stderr if output == "json" else sys.stdout):
+    with contextlib.redirect_stdout(sys.stderr if form == "json" else sys.stdout):
         if applies:
             _show_applied(running, again)
         elif not result.rows:
             click.echo(_nothing_to_plan(client, bool(running.survey.left_alone)))
-        elif output == "text" and has_changes:
+        elif form == "text" and has_changes:
             with_budget = "" if budget == "as before" else f" --budget {budget}".lower()
             click.echo(printable(f"Nothing was changed. To do all this: `{again}{with_budget} --apply`"))

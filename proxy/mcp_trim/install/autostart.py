@@ -58,13 +58,10 @@ class Autostart:
     def turn_on(self, environment: dict[str, str]) -> None:
         """If it can't be started, what was there before is put back."""
         content = self.content(environment)
-        try:
+        with files.writing(self.path, "Make its folder and the data folder writable."):
             before = self.path.read_bytes() if self.is_on() else None
             files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
             files.write_atomically(self.path, content)
-        except OSError as error:
-            problem = f"{error.filename} can't be written: {error.strerror}."
-            raise UserError(f"{problem} Make it writable.") from None
         try:
             self.start(changed=content != before)
         except UserError:

@@ -8,7 +8,7 @@ from mcp_trim.audit.findings import findings_and_safe
 from mcp_trim.audit.levels import start_levels
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.build import make_listing
-from mcp_trim.listing.choices import entries
+from mcp_trim.listing.choices import entries, unmatched
 from mcp_trim.listing.describe import outline_of
 from mcp_trim.listing.tokens import tool_tokens
 from mcp_trim.protocol import jsonrpc
@@ -98,7 +98,5 @@ def make_report(tools: list[Any], settings: UpstreamSettings, client: KnownClien
         listing = make_listing(array, replace(settings, mode="strip"))
         report.configured = _cost(listing.served, view)
         report.described_bytes = listing.described_bytes
-        report.notes += [
-            f"{entry} matches nothing." for entry in entries(settings) if entry not in listing.matched
-        ]
+        report.notes += [f"{entry} matches nothing." for entry in unmatched(settings, listing.matched)]
     return report

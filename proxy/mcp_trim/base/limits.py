@@ -19,6 +19,6 @@ SILENT_SECONDS = 10  # With no answer to a greeting or a list, a server is shown
 DRAIN_SECONDS = 8  # Docker kills 10 s after SIGTERM.
 
 
-def cache_weight(size: int) -> int:
-    """A list's share of a cache of CACHE_BYTES: at most CACHE_LISTS fit, and any one does."""
-    return min(max(size, CACHE_BYTES // CACHE_LISTS), CACHE_BYTES)
+def cache_weight(size: int, room: int = CACHE_BYTES, most: int = CACHE_LISTS) -> int:
+    """An item's share of a cache of `room` bytes: no more than `most` fit, and any one does."""
+    return min(max(size, room // most), room)

@@ -10,7 +10,7 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.commands.options import config_option, level_option, mode_option
 from mcp_trim.config.file import Config
 from mcp_trim.listing.build import make_listing
-from mcp_trim.listing.choices import entries
+from mcp_trim.listing.choices import unmatched
 from mcp_trim.protocol.saved_list import read_saved_list
 from mcp_trim_rules import RULES
 
@@ -50,7 +50,7 @@ def trim(
         raise UserError(f"The list can't be written: {error.strerror}.") from None
 
     notes = [f"{tool} was left as it is: {reason}" for tool, reason in listing.failures]
-    notes += [f"{entry} matches nothing" for entry in entries(settings) if entry not in listing.matched]
+    notes += [f"{entry} matches nothing" for entry in unmatched(settings, listing.matched)]
     if settings.mode != "strip" or sys.stderr.isatty():
         before = len(listing.original)
         saving = before - len(listing.stripped)

@@ -8,7 +8,7 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.doctor.findings import Finding
 from mcp_trim.install.servers import Server
 from mcp_trim.install.tool_rules import ALLOW, ASK, DENY
-from mcp_trim.listing.choices import entries, is_for_app_only, is_hidden
+from mcp_trim.listing.choices import entries, is_for_app_only, is_hidden, unmatched
 from mcp_trim.listing.own_names import CALL, READ, own_role
 from mcp_trim.listing.result import Listing
 from mcp_trim.protocol import jsonrpc
@@ -78,8 +78,8 @@ def _check_own_tools(server: Server, ours: dict[str, str], target: str) -> Itera
 def compare(server: Server, listing: Listing, target: str) -> Iterator[Finding]:
     """`listing` is what becomes of the server's own list for this client."""
     settings = listing.settings
-    if unmatched := [entry for entry in entries(settings) if entry not in listing.matched]:
-        text = f"No tool of this server matches {some_of(unmatched)}. Check the spelling in the config."
+    if unused := unmatched(settings, listing.matched):
+        text = f"No tool of this server matches {some_of(unused)}. Check the spelling in the config."
         yield Finding("note", server.entry.name, text)
     tools = [tool for tool in jsonrpc.loads(listing.original) if isinstance(member(tool, "name"), str)]
     taken = {tool["name"] for tool in tools}

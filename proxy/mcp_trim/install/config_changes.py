@@ -9,10 +9,10 @@ from mcp_trim.config.file import Config
 from mcp_trim.install.journal import Journal
 from mcp_trim.install.route_check import Candidate
 from mcp_trim.install.trials import remove_trials
+from mcp_trim.protocol.clients import FOR_OWN_SEARCH
 from mcp_trim.protocol.jsonrpc import member
 
 _CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
-_FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 
 
 def add_upstreams(editor: Editor, record: Journal, config: Config, routed: Sequence[Candidate]) -> list[str]:
@@ -46,7 +46,7 @@ def add_upstreams(editor: Editor, record: Journal, config: Config, routed: Seque
 def keep_on_safe(editor: Editor, record: Journal, client: str) -> bool:
     """False if the user has set these keys, or has taken ours out."""
     present = editor.checked().get("clients", {}).get(client, {})
-    missing = {key: value for key, value in _FOR_OWN_SEARCH.items() if key not in present}
+    missing = {key: value for key, value in FOR_OWN_SEARCH.items() if key not in present}
     written = record.clients.setdefault(str(editor.path.resolve()), {})
     if not missing or client in written:
         return False

@@ -14,21 +14,16 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER, access_token, known_token
 from mcp_trim.net import bodies
 from mcp_trim.net.link import UpstreamError
-from mcp_trim.net.remote import Remote, http_client, is_loopback
+from mcp_trim.net.remote import Remote, http_client, is_loopback, listening_url
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.proxy_status import REFUSED_HEADER, STATUS_PATH, ProxyStatus
 from mcp_trim.upstream.probe import SECONDS
 
 
-def _listening_url(config: Config) -> URL:
-    host = "127.0.0.1" if config.settings.host in ("0.0.0.0", "::", "") else config.settings.host
-    return URL.build(scheme="http", host=host, port=config.settings.port)
-
-
 def proxy_url(config: Config, given: str = "") -> URL:
     """Where the user says that the proxy is, or else where `serve` would put it."""
     if not (given := given or config.settings.public_url):
-        return _listening_url(config)
+        return listening_url(config.settings.host, config.settings.port)
     try:
         url = URL(given if "://" in given else f"http://{given}")
         if url.scheme in ("http", "https") and url.host and url.port:
@@ -84,13 +79,14 @@ class RunningProxy:
 
     async def will_start_here(self, *, make_token: bool) -> bool:
         """Whether `serve` will get this address when it starts. If so, `token` is the one it will need."""
-        if self.answered or self.url != _listening_url(self._config) or not self.url.port:
+        settings = self._config.settings
+        if self.answered or self.url != listening_url(settings.host, settings.port) or not self.url.port:
             return False
         try:
             _, writer = await asyncio.wait_for(asyncio.open_connection(self.url.host, self.url.port), SECONDS)
             writer.close()
         except ConnectionRefusedError:
-            if not is_loopback(self._config.settings.host):
+            if not is_loopback(settings.host):
                 self.token = access_token() if make_token else "to be made"
             return True
         except OSError:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache, cached
 
 from mcp_trim.base.errors import label
-from mcp_trim.base.limits import MB
+from mcp_trim.base.limits import MB, cache_weight
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger import lists
 from mcp_trim.ledger.lists import Page
 from mcp_trim.ledger.reads import Session
-from mcp_trim.listing.choices import entries, is_hidden
+from mcp_trim.listing.choices import is_hidden, unmatched
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.protocol import jsonrpc
@@ -93,7 +93,7 @@ class StoredList:
         self.rules = by_rule(self.changes)
         self.failures = [Failure(*failure) for report in reports for failure in report["failures"]]
         matched = {entry for report in reports for entry in report["matched"]}
-        self.unmatched = [entry for entry in entries(self.settings) if entry not in matched]
+        self.unmatched = unmatched(self.settings, matched)
         self.bytes_before = sum(map(len, self.originals))
         self.bytes_stripped = sum(len(page.stripped) for page in pages)
         self.hidden_bytes: int = sum(report["hidden_bytes"] for report in reports)
@@ -122,9 +122,7 @@ class StoredList:
 
 
 def _weight(listed: StoredList) -> int:
-    """At most a hundred fit, and any one does."""
-    size = sum(len(text) for page in listed.pages for text in page)
-    return min(max(size, _CACHED_BYTES // 100), _CACHED_BYTES)
+    return cache_weight(sum(len(text) for page in listed.pages for text in page), _CACHED_BYTES, most=100)
 
 
 @cached(LRUCache(_CACHED_BYTES, _weight), lambda key, view, _pages: (key, view))

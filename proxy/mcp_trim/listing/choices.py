@@ -1,6 +1,6 @@
 """Which tools are set apart: by `tools:` and `describe:`, or by the server, for its app."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -52,6 +52,10 @@ def name_patterns(choices: ToolChoices) -> dict[str, str]:
 def entries(settings: UpstreamSettings) -> list[str]:
     """The config entries that should each name some tool or parameter."""
     return [*name_patterns(settings.tools), *(writing.entry for writing in writings(settings.describe))]
+
+
+def unmatched(settings: UpstreamSettings, matched: Container[str]) -> list[str]:
+    return [entry for entry in entries(settings) if entry not in matched]
 
 
 def has_app_view(tool: object) -> bool:

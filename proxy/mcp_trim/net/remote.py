@@ -18,6 +18,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net.link import SILENT, Link, Reply, UpstreamError
 
+ANY_ADDRESS = ("0.0.0.0", "::", "")
 REDIRECTS = (301, 302, 303, 307, 308)
 CLOSED_EARLY = (
     "closed the connection before its reply was complete. The request was not sent again, "
@@ -60,6 +61,11 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
+def listening_url(host: str, port: int) -> URL:
+    """Where a server that listens there is reached from this machine."""
+    return URL.build(scheme="http", host="127.0.0.1" if host in ANY_ADDRESS else host, port=port)
+
+
 def http_client() -> aiohttp.ClientSession:
     """A client that decodes and remembers nothing, for use by all upstreams."""
     return aiohttp.ClientSession(
@@ -86,7 +92,7 @@ def _exempt(url: URL, no_proxy: str) -> bool:
 
 def network_proxy(url: URL) -> str | None:
     """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY. aiohttp's `trust_env` would send .netrc credentials too."""
-    if is_loopback(url.host or "") or url.host in ("0.0.0.0", "::"):
+    if is_loopback(url.host or "") or url.host in ANY_ADDRESS:
         return None
     proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme)

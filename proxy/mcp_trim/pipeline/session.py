@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.records import SessionRecord
-from mcp_trim.listing.choices import entries
+from mcp_trim.listing.choices import unmatched
 from mcp_trim.listing.result import Definition, Listing, ServerInfo
 from mcp_trim.pipeline.watches import ListRequest, Watches
 from mcp_trim.protocol import paging
@@ -42,8 +42,7 @@ class GivenList:
 
     def unmatched_entries(self) -> list[str]:
         """Those of the config that name no tool or parameter, once the last page has come."""
-        expected = entries(self.settings) if self.complete else []
-        return [entry for entry in expected if entry not in self.matched_entries]
+        return unmatched(self.settings, self.matched_entries) if self.complete else []
 
 
 @dataclass(eq=False)

@@ -13,7 +13,7 @@ from mcp_trim.listing.own_names import CALL, DETAILS, FIND, own_role
 from mcp_trim.plan import brief_rule, costs
 from mcp_trim.plan.costs import Cost
 from mcp_trim.plan.server import Server
-from mcp_trim.protocol.clients import KNOWN_CLIENTS, KnownClient
+from mcp_trim.protocol.clients import FOR_OWN_SEARCH, KNOWN_CLIENTS, KnownClient
 from mcp_trim.protocol.jsonrpc import member
 
 PRICES = {
@@ -76,7 +76,7 @@ def own_search_edits(config: Config, clients: Sequence[KnownClient] = ()) -> lis
     edits = [
         Edit(("clients", client.name, key), "set", value)
         for client in clients or KNOWN_CLIENTS.values()
-        for key, value in (("level", "safe"), ("on_demand", False))
+        for key, value in FOR_OWN_SEARCH.items()
         if client.searches_tools
     ]
     return [edit for edit in edits if member(config.given, *edit.keys) is None]

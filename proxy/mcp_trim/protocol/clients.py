@@ -17,6 +17,8 @@ class View(NamedTuple):
 
 
 SURE = View()  # For any client.
+# The settings for a client with a tool search of its own, which the other steps would harm or not help.
+FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 OWN_CLIENT = "mcp-trim"  # How `doctor`, `plan` and `audit` name themselves. No model gets their lists.
 
 

@@ -17,13 +17,13 @@ from mcp_trim.config.reloader import Reloader
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.net.link import Link
+from mcp_trim.net.remote import ANY_ADDRESS, listening_url
 from mcp_trim.protocol.client_entries import url_entry
 from mcp_trim.protocol.proxy_status import ProxyStatus
 from mcp_trim.upstream.client import masked
 from mcp_trim.upstream.http import HttpLink
 from mcp_trim.upstream.stdio_link import StdioLink
 
-_ANY_ADDRESS = ("0.0.0.0", "::", "")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _CLIENTS = {"cline": "Cline (cline_mcp_settings.json)", "windsurf": "Windsurf (mcp_config.json)"}
 _STDERR_CHARACTERS = 2_000
@@ -64,11 +64,7 @@ class Site:
     @property
     def url(self) -> str:
         """Where people and clients reach the proxy, with no slash at the end."""
-        host = "127.0.0.1" if self.host in _ANY_ADDRESS else self.host
-        return (
-            self.config.settings.public_url.rstrip("/")
-            or f"http://{URL.build(host=host).host_subcomponent}:{self.port}"
-        )
+        return self.config.settings.public_url.rstrip("/") or str(listening_url(self.host, self.port))
 
     @property
     def home(self) -> str:
@@ -136,5 +132,5 @@ class Site:
         await asyncio.gather(*(upstream.close() for upstream in self._upstreams.values()))
 
     def _own_names(self) -> set[str]:
-        local = self.host in (*_ANY_ADDRESS, *_LOOPBACK)
+        local = self.host in (*ANY_ADDRESS, *_LOOPBACK)
         return {self.host, *_LOOPBACK, "0.0.0.0"} if local else {self.host}

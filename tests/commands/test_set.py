@@ -9,9 +9,10 @@ from click.testing import CliRunner
 from harness import LIST, compact, run
 from mcp_trim.commands.set import set_settings
 from mcp_trim.config.assignments import assignments_for, edit_for
-from mcp_trim.config.edits import Edit, value_at
+from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.listing.tokens import tool_tokens
+from mcp_trim.protocol.jsonrpc import member
 from plan.catalogues import entry, tools
 
 TEXT = "# mine\nupstreams:\n  github:  # work\n    tools:\n      hide: [a, b]  # risky\n"
@@ -59,7 +60,7 @@ def test_comments_stay_and_the_reverse_restores_the_bytes(config_file):
 )
 def test_a_value_is_read_as_its_setting_needs(config_file, assignment, keys, value):
     set_("db", assignment)
-    assert value_at(Config().given, ("upstreams", "db", *keys.split())) == value
+    assert member(Config().given, "upstreams", "db", *keys.split()) == value
 
 
 def test_a_full_path_may_hold_a_name_with_dots_and_a_command_its_environment():

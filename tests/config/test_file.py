@@ -42,14 +42,14 @@ def test_a_file_as_people_save_it(config_file, encoding):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("levle: safe", "line 1, column 1: top level: unknown key; did you mean level?"),
-        ("url: http://hush", "`url` belongs at another level"),
+        ("levle: safe", "line 1, column 1: levle: unknown key; did you mean level?"),
+        ("url: http://hush", "url: this setting belongs at another level"),
         ("mode: hush", "mode: Input should be 'strip', 'annotate' or 'observe'"),
         ("rules: {skip: [nope]}", "rules.skip.0: there is no such rule"),
         ("upstreams: [hush]", "upstreams: must be a group of `key: value` lines"),
         ("upstreams: {a/b: {}}", "line 1, column 13: upstreams.*: a name may hold"),
-        ("upstreams: {a: {url: 'hush:8000/mcp'}}", "upstreams.*.url: must be an http:// or https:// URL"),
-        ("upstreams: {a: {url: 'http://h:hush/'}}", "upstreams.*.url: must be an http:// or https:// URL"),
+        ("upstreams: {a: {url: 'hush:8000/mcp'}}", "upstreams.a.url: must be an http:// or https:// URL"),
+        ("upstreams: {a: {url: 'http://h:hush/'}}", "upstreams.a.url: must be an http:// or https:// URL"),
         ("upstreams: {a: {url: 'http://h/${NOT_SET}'}}", "upstreams.a.url: the environment variable NOT_SET"),
         (
             'upstreams: {a: {url: "http://h", headers: {K: "hush\\nX: 1"}}}',

@@ -47,6 +47,7 @@ def problem(config_file, text):
         "clients: {Bearer %s}",
         "guard: %s",
         "%s: x",
+        "oauth: {client_secret%s: x}",
         "%s: {a: b}",
         "rules: {skip: [%s]}",
         "clients: {%s: {level: safe}}",
@@ -62,13 +63,14 @@ def test_a_secret_in_the_wrong_place_is_never_quoted(config_file, line, secret):
 
 def test_a_line_that_runs_on_from_a_url_never_becomes_its_host(config_file):
     message = problem(config_file, OWN + "  Authorization Bearer Hush")
-    assert ("line 3, column 5: upstreams.*.url" in message, "hush" in message.lower()) == (True, False)
+    assert ("line 3, column 5: upstreams.a.url" in message, "hush" in message.lower()) == (True, False)
 
 
-@pytest.mark.parametrize("name", ["hush", "hush/1", "https://h/?key=hush"])
-@pytest.mark.parametrize("own", ["x", "{levle: safe}", "{url: x}", "{env: {K: v}}"])
-def test_a_secret_in_place_of_a_name_is_never_quoted(config_file, name, own):
-    message = problem(config_file, f"upstreams:\n  {name}: {own}")
+@pytest.mark.parametrize(
+    "line", ["hush: x", "hush: [x]", "hush/1: {env: {K: v}}", "https://h/?key=hush: {levle: safe}"]
+)
+def test_a_secret_in_place_of_a_name_is_never_quoted(config_file, line):
+    message = problem(config_file, f"upstreams:\n  {line}")
     assert ("hush" in message, message.startswith(": line 2, column ")) == (False, True)
 
 
@@ -86,9 +88,9 @@ def test_a_secret_in_place_of_a_name_is_never_quoted(config_file, name, own):
         ("port: " + "[" * 600, "not valid YAML"),
         (
             OWN + "oauth: {client_secrt: x}",
-            "line 4, column 13: upstreams.*.oauth: unknown key; did you mean client_secret?",
+            "line 4, column 13: upstreams.a.oauth.client_secrt: unknown key; did you mean client_secret?",
         ),
-        (OWN + "oauth: {client_secret=x}", "upstreams.*.oauth.client_secret: write it as `key: value`"),
+        (OWN + "oauth: {client_secret=x}", "upstreams.a.oauth.client_secret: write it as `key: value`"),
     ],
     ids=lambda value: value[:30],
 )

@@ -113,5 +113,5 @@ async def test_status_names_what_is_served_and_no_url(echo, serve, http, config_
     async with http.get(f"{proxy.url}/status") as response:
         said = await response.json()
     assert (said["upstreams"], said["config_path"]) == ({"shop": ""}, str(config_file.resolve()))
-    assert "did you mean level?" in said["config_problem"]
+    assert "levle: unknown key; did you mean level?" in said["config_problem"]
     assert "s3cr3t" not in str(said)

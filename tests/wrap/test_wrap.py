@@ -151,7 +151,7 @@ def test_a_wrong_config_is_an_error(config_file):
     config_file.write_text("upstreams: {chess: {tools: {hid: [a]}}}")
     result = wrap(ECHO, "--name", "chess", stdin=compact(call()) + b"\n")
     assert (result.returncode, result.stdout) == (2, b"")
-    assert b"upstreams.*.tools: unknown key; did you mean hide?" in result.stderr
+    assert b"upstreams.chess.tools.hid: unknown key; did you mean hide?" in result.stderr
 
 
 @posix

@@ -1,7 +1,7 @@
 """Checks what a file or a flag says against the types in `settings`, with pydantic's validator."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
@@ -10,6 +10,7 @@ from pydantic_core import core_schema as schemas
 
 from mcp_trim.base.spelling import nearest
 from mcp_trim.config import settings
+from mcp_trim.config.names import is_name
 from mcp_trim.config.problems import ConfigError, Problem
 from mcp_trim.config.section import is_section
 
@@ -24,6 +25,7 @@ _PLAIN_REASONS = {
     "list_type": "must be a list, such as [a, b]",
     "string_type": "must be text; put it in quotes",
 }
+_SLIP = 0.75  # As alike as `hied` and `hide`.
 _before = schemas.no_info_before_validator_function
 
 
@@ -75,24 +77,32 @@ def _validator() -> SchemaValidator:
 
 def _unknown_key(key: str) -> str:
     if key in settings.KEYS:
-        return f"`{key}` belongs at another level; see config.example.yaml"
+        return "this setting belongs at another level; see config.example.yaml"
     close = nearest(key, settings.KEYS)
     return "unknown key; " + (f"did you mean {close}?" if close else "config.example.yaml shows them all")
+
+
+def _shown(path: Sequence[str | int], error: ErrorDetails) -> Iterator[str]:
+    """Our own words, slips of them, and a server's name. Any other may be a secret in the wrong place."""
+    for depth, key in enumerate(path):
+        has_group = depth + 1 < len(path) or isinstance(error["input"], dict)
+        is_server = depth == 1 and path[0] == "upstreams" and has_group and is_name(str(key))
+        ours = nearest(str(key), settings.KEYS, _SLIP)
+        is_ours = ours and abs(len(ours) - len(str(key))) <= 2
+        yield str(key) if isinstance(key, int) or is_server or is_ours else "*"
 
 
 def _problem(error: ErrorDetails) -> Problem:
     path = keys = tuple(step for step in error["loc"] if step != "[key]")
     reason = _PLAIN_REASONS.get(error["type"], error["msg"].removeprefix("Value error, "))
     if error["type"] == "extra_forbidden":
-        path, reason = keys[:-1], _unknown_key(str(keys[-1]))
+        reason = _unknown_key(str(keys[-1]))
     # In `key:value` and `key=value`, YAML reads the value as part of the key.
     run_on = re.match(r"([\w-]+)([:= ])", str(keys[-1])) if keys else None
     if run_on and error["input"] in (None, keys[-1]):
         path = (*keys[:-1], run_on[1])
         reason = "put a space after the colon" if run_on[2] == ":" else "write it as `key: value`"
-    # Only our own words are shown. Any other may be a secret in the wrong place.
-    shown = ".".join(str(key) if key in settings.KEYS or isinstance(key, int) else "*" for key in path)
-    return Problem(keys, f"{shown or 'top level'}: {reason}")
+    return Problem(keys, f"{'.'.join(_shown(path, error)) or 'top level'}: {reason}")
 
 
 def checked(given: object, source: object) -> dict[str, Any]:

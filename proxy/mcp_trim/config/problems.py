@@ -1,6 +1,6 @@
 """What is wrong with a config, in words that are safe for a log or a page.
 
-One missing colon turns a secret into a key or a name, so a message gives the place and never quotes the file.
+One missing colon turns a secret into a key, so a message gives the place and quotes no value or stray word.
 """
 
 from collections.abc import Sequence

@@ -141,10 +141,16 @@ class Editor:
 
 
 @contextlib.contextmanager
-def editing(path: Path, *, dry_run: bool = False) -> Iterator[Editor]:
-    """One command at a time edits the file. It is written once, at the end, unless the block raises."""
+def locked_editor(path: Path, *, dry_run: bool = False) -> Iterator[Editor]:
+    """One command at a time edits the file. The caller writes it."""
     with contextlib.nullcontext() if dry_run else files.locked(last_valid.copy_path(path), _LOCK_SECONDS):
-        editor = Editor(path)
+        yield Editor(path)
+
+
+@contextlib.contextmanager
+def editing(path: Path, *, dry_run: bool = False) -> Iterator[Editor]:
+    """The file is written once, at the end, unless the block raises."""
+    with locked_editor(path, dry_run=dry_run) as editor:
         yield editor
         if not dry_run:
             editor.save()

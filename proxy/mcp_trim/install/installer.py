@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_to_run, counted
-from mcp_trim.config.editor import Editor, editing
+from mcp_trim.config.editor import Editor, locked_editor
 from mcp_trim.config.file import Config
 from mcp_trim.install import approvals, autostart, config_changes, journal, route_check, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
@@ -190,8 +190,7 @@ def install(
             asyncio.run(run.route(remote, move_here=bool(proxy)))
         for entry, name in run.installed().items():
             approvals.approve(entry, (approve or {}).get(name, ()), record)
-        with editing(config.path, dry_run=dry_run):  # Only for its lock.
-            editor = Editor(config.path)
+        with locked_editor(config.path, dry_run=dry_run) as editor:
             run.edit_config(editor)
             outcome.commit(record, [editor])
 

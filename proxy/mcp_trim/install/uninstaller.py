@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.config.editor import Editor, editing
+from mcp_trim.config.editor import Editor, locked_editor
 from mcp_trim.install import approvals, autostart, journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.config_changes import remove_unused
@@ -59,8 +59,7 @@ def _clean_configs(
     written_to = [*record.upstreams, *record.extended, *record.clients]
     for path in map(Path, dict.fromkeys([*written_to, str(config_path.resolve())])):
         try:
-            locks.enter_context(editing(path, dry_run=outcome.dry_run))
-            editor = Editor(path)
+            editor = locks.enter_context(locked_editor(path, dry_run=outcome.dry_run))
             outcome.notes += remove_unused(editor, record, outcome.client.name)
             yield editor
         except UserError as error:

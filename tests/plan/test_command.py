@@ -229,6 +229,26 @@ def test_taking_back_one_plan_keeps_the_promise_of_another(cline, tmp_path, conf
     assert config_file.read_text() == MINE
 
 
+@pytest.mark.parametrize("obstacle", ["the backup", "the client's file", "the config"])
+def test_an_uninstall_that_fails_keeps_the_plan_until_one_succeeds(tmp_path, config_file, obstacle):
+    config_file.write_text(MINE)
+    cline = Client(tmp_path, "cline", "@cline/core", big=entry(tmp_path, "big", tools(30)))
+    cline.run("--apply")
+    (tmp_path / ".git").mkdir()  # So the backup goes to the data folder.
+    places = {"the backup": tmp_path / "data/backups", "the client's file": cline.path}
+    broken = places.get(obstacle, config_file)
+    before = broken.read_text() if broken.exists() else ""
+    broken.write_text(before + "levle: safe\n")
+    failed = run("uninstall", "cline", "--settings", cline.path)
+    assert (failed.returncode, b"taken back" in failed.stdout) == (2, False)
+    assert "level: brief" in config_file.read_text()
+
+    broken.write_text(before) if before else broken.unlink()
+    assert "taken back" in cline.run("--dry-run", command="uninstall")
+    assert "taken back" in cline.run(command="uninstall")
+    assert config_file.read_text() == MINE
+
+
 def test_a_budget_does_not_rest_on_the_plan_of_another_client(cline, tmp_path):
     cursor = Client(tmp_path, "cursor", "Cursor", big=cline.servers["big"])
     cline.run("--apply", "--budget", "4k")

@@ -70,7 +70,7 @@ def remove_unused(editor: Editor, record: Journal, client: str) -> list[str]:
     If the file can't be changed, it raises UserError and leaves the journal as it is.
     """
     remove_trials(editor)
-    path = str(editor.path)
+    path = str(editor.path.resolve())
     whole, extended = record.upstreams.get(path, {}), record.extended.get(path, {})
     used = {change.name for change in record.every_change() if change.config == path}
     client_is_gone = all(change.client != client for change in record.every_change())

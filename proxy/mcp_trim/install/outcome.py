@@ -21,6 +21,7 @@ class Outcome:
     installs: bool = True
     notes: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+    other_writes: list[Write] = field(default_factory=list)  # They go into the same transaction.
 
     @property
     def entries(self) -> list[Entry]:
@@ -36,6 +37,7 @@ class Outcome:
 
         def prepare() -> list[Write]:
             writes = [journal.write(), *(Write(editor.path, *editor.pending()) for editor in edited)]
+            writes += self.other_writes
             for file in self.files:
                 writes += file.writes(taken={write.path for write in writes})
             return writes

@@ -1,6 +1,6 @@
 """`uninstall`: takes back what the journal says that `install` did, and keeps every later edit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import made_by
 from mcp_trim.install.outcome import Outcome
 from mcp_trim.install.settings_file import SettingsFile, open_all
+from mcp_trim.install.transaction import Write
 
+UndoPlan = Callable[[Editor], Write]  # Takes a plan's settings out, and returns the plan's new record.
 _REMEMBERED = {"kind", "name", "fingerprint", "account"}  # Nothing that holds a URL.
 
 
@@ -53,21 +55,34 @@ def _restore_file(file: SettingsFile, record: Journal, routes: list[Change]) -> 
 
 
 def _clean_configs(
-    config_path: Path, record: Journal, outcome: Outcome, locks: ExitStack
+    config_path: Path, undo_plan: UndoPlan | None, record: Journal, outcome: Outcome, locks: ExitStack
 ) -> Iterator[Editor]:
     """The client gets its servers back even if a config is broken."""
     written_to = [*record.upstreams, *record.extended, *record.clients]
-    for path in map(Path, dict.fromkeys([*written_to, str(config_path.resolve())])):
+    paths = {path: Path(path) for path in written_to} | {str(config_path.resolve()): config_path}
+    for real_path, path in paths.items():
+        undo = undo_plan if path == config_path else None
         try:
             editor = locks.enter_context(locked_editor(path, dry_run=outcome.dry_run))
-            outcome.notes += remove_unused(editor, record, outcome.client.name)
+            # The plan goes first, or its settings would pass for the user's edits of an upstream.
+            writes = [undo(editor)] if undo else []
+            notes = [f"{path}: the settings that `plan` wrote are taken back."] if editor.changed else []
+            outcome.notes += notes + remove_unused(editor, record, outcome.client.name)
+            outcome.other_writes += writes
             yield editor
         except UserError as error:
-            if str(path) in written_to:
+            if undo or real_path in written_to:
                 outcome.errors.append(f"{error.message}\nCorrect that, then run this command again.")
 
 
-def uninstall(client_name: str, settings: Path | None, config_path: Path, *, dry_run: bool) -> Outcome:
+def uninstall(
+    client_name: str,
+    settings: Path | None,
+    config_path: Path,
+    *,
+    dry_run: bool,
+    undo_plan: UndoPlan | None = None,
+) -> Outcome:
     client = CLIENTS[client_name]
     with journal.opened(read_only=dry_run) as record, ExitStack() as locks:
         outcome = Outcome(client, dry_run, *open_all(client, settings), installs=False)
@@ -75,7 +90,7 @@ def uninstall(client_name: str, settings: Path | None, config_path: Path, *, dry
         routes = [change for file in outcome.files for change in record.of(file.real_path) if change.route]
         for file in outcome.files:
             _restore_file(file, record, routes)
-        outcome.commit(record, list(_clean_configs(config_path, record, outcome, locks)))
+        outcome.commit(record, list(_clean_configs(config_path, undo_plan, record, outcome, locks)))
     if outcome.changed:
         outcome.next_steps.append(f"Restart {client.title}, or reload its MCP servers.")
         if autostart.for_this_system().is_on():

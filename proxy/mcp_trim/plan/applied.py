@@ -16,7 +16,8 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config import last_valid
 from mcp_trim.config.editor import Editor, editing
 from mcp_trim.config.edits import Edit, Keys, as_list
-from mcp_trim.config.file import Config
+from mcp_trim.config.file import Config, content_of
+from mcp_trim.install.transaction import Write
 from mcp_trim.plan.planner import Plan, own_search_edits
 from mcp_trim.protocol.jsonrpc import member
 
@@ -69,6 +70,10 @@ class Record(BaseModel):
 
 def _path(config_path: Path) -> Path:
     return last_valid.copy_path(config_path).with_suffix(".plan.json")
+
+
+def has_record(config_path: Path) -> bool:
+    return _path(config_path).exists()
 
 
 def read(config: Config) -> Record:
@@ -146,27 +151,39 @@ class Undone(NamedTuple):
     kept: list[Entry]  # For another client's plan.
 
 
+def _undo_in(file: Editor, record: Record, client: str | None, servers: Collection[str] | None) -> Undone:
+    planned, dropped = {each.server for each in record.written}, []
+    for name in [name for name in record.budgets if client in (None, name)]:
+        its_own = record.of(name, planned if servers is None else servers)
+        dropped += its_own
+        if its_own == record.of(name, planned):
+            del record.budgets[name]
+    gone = _take_back(file, record, dropped if record.budgets else record.written)
+    return Undone(gone, [each for each in dropped if not each.is_among(gone)])
+
+
 def undo(config_path: Path, client: str | None, servers: Collection[str] | None = None) -> Undone:
     """Takes back one client's plan or all, for some servers or all."""
-    if not _path(config_path).exists():
+    if not has_record(config_path):
         return Undone([], [])
     with editing(config_path) as file:
-        record, dropped = read(Config(config_path)), []
-        planned = {each.server for each in record.written}
-        for name in [name for name in record.budgets if client in (None, name)]:
-            its_own = record.of(name, planned if servers is None else servers)
-            dropped += its_own
-            if its_own == record.of(name, planned):
-                del record.budgets[name]
-        gone = _take_back(file, record, dropped if record.budgets else record.written)
+        record = read(Config(config_path))
+        undone = _undo_in(file, record, client, servers)
         file.save()
         _save(record, config_path)
-        return Undone(gone, [each for each in dropped if not each.is_among(gone)])
+        return undone
+
+
+def undo_unsaved(file: Editor, client: str, servers: Collection[str] | None) -> Write:
+    """As `undo`, for a caller that writes the config and the record together with other files."""
+    record, path = read(Config(file.path)), _path(file.path)
+    _undo_in(file, record, client, servers)
+    return Write(path, content_of(path), record.model_dump_json(indent=2).encode())
 
 
 def forget_user_set(config: Config, edits: Sequence[Edit]) -> None:
     """What the user sets is theirs, even if a plan had given it that value. Call it under the lock."""
-    if _path(config.path).exists():
+    if has_record(config.path):
         record, added = read(config), _entries_for(edit for edit in edits if edit.action == "add")
         record.forget([each for each in record.written if each.is_among(added)])
         for keys in (edit.keys for edit in edits if edit.action == "set"):

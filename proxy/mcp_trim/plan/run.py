@@ -6,10 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from mcp_trim.config.editor import Editor
 from mcp_trim.config.file import Config
-from mcp_trim.install import installer
+from mcp_trim.install import installer, journal
 from mcp_trim.install import servers as entries
+from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.outcome import Outcome
+from mcp_trim.install.settings_file import open_all
+from mcp_trim.install.transaction import Write
 from mcp_trim.plan import applied, survey
 from mcp_trim.plan.asking import ask_all
 from mcp_trim.plan.planner import Plan, make_plan
@@ -115,3 +119,10 @@ def undo(client: str, settings: Path | None, config: Config) -> applied.Undone:
     """With a settings file, only for the servers in it. With no client, every plan."""
     names = {each.name for each in entries.list_servers(client, settings, config)} if settings else None
     return applied.undo(config.path, client or None, names)
+
+
+def undo_for_uninstall(client: str, settings: Path | None, file: Editor) -> Write:
+    """The servers of a file that isn't named, or can't be read, stay installed, and keep their plan."""
+    files, errors = open_all(CLIENTS[client], settings)
+    names = {each.name for each in entries.servers_in(files, Config(file.path), journal.read(), "")}
+    return applied.undo_unsaved(file, client, names if settings or errors else None)

@@ -200,16 +200,20 @@ async def test_an_entry_that_the_client_copied_to_its_other_file_is_restored(set
     assert new.servers == old.servers == {"docs": {"url": origin}}
 
 
+@pytest.mark.parametrize("steps", [("install", "uninstall"), ("uninstall",)])
+@pytest.mark.parametrize("is_installed", [True, False])
 async def test_an_upstream_stays_for_an_entry_that_was_copied_to_another_client(
-    settings, serve, origin, config_file, http
+    settings, serve, origin, config_file, http, home, is_installed, steps
 ):
     proxy = serve()
     cline = settings({"docs": {"url": f"{origin}/old"}}, proxy=proxy)
     await cline.run("install")
-    cursor = settings(copied := cline.servers, "cursor", proxy)
-    assert "already routed" in await cursor.run("install")
+    path = None if is_installed else home / ".cursor/mcp.json"
+    cursor = settings(copied := cline.servers, "cursor", proxy, path)
+    if is_installed:
+        assert "already routed" in await cursor.run("install")
     cline.servers = {"docs": {"url": f"{origin}/new"}}
-    for file, command in (cline, "install"), (cline, "uninstall"), (cursor, "uninstall"):
+    for file, command in [*((cline, step) for step in steps), (cursor, "uninstall")]:
         await file.run(command)
         assert cursor.servers == copied
         assert await reached(http, copied["docs"]["url"]) == "/old"

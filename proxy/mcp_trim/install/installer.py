@@ -10,6 +10,7 @@ from mcp_trim.config.editor import Editor, locked_editor
 from mcp_trim.config.file import Config
 from mcp_trim.install import approvals, autostart, config_changes, journal, route_check, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
+from mcp_trim.install.copies import note_copies
 from mcp_trim.install.entry import Entry, Place
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import Names, fingerprint, made_by
@@ -67,18 +68,8 @@ class _Installation:
         elif wrapping.wrapped(entry) and self._own_change(entry) and wrapping.launcher_is_gone(entry):
             wrapping.point_at_this_launcher(entry)
 
-    def _note_if_copied(self, entry: Entry) -> None:
-        """If the user gave it another entry's route, that upstream must stay as it is for this one."""
-        original = next((c for c in self.record.every_change() if c.route and c.route == entry.url), None)
-        if original and not self._own_change(entry):
-            change = self._change("routed by hand", entry, original.name)
-            change.config, change.route = original.config, original.route
-            self.record.note(entry.real_path, change)
-
     async def route(self, entries: Sequence[Entry], *, move_here: bool) -> None:
         """With `move_here`, what `install` routed to another proxy is routed again, to this one."""
-        for entry in entries:
-            self._note_if_copied(entry)
         problem = await self.proxy.problem()
         if problem and not await self.proxy.will_start_here(make_token=not self.outcome.dry_run):
             for entry in filter(self._can_install, entries):
@@ -179,6 +170,7 @@ def install(
     with journal.opened(read_only=dry_run) as record:
         config = Config(config.path if config.option else None)  # Another `install` may have changed it.
         outcome = Outcome(client, dry_run, *open_all(client, settings))
+        note_copies(record, outcome.files)
         run = _Installation(outcome, config, record, proxy, skip or {})
         for entry in outcome.entries:
             try:

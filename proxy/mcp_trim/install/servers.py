@@ -1,6 +1,5 @@
 """A client's servers, as it starts or reaches them. Only `tools_of` starts or contacts one."""
 
-import contextlib
 import os
 import re
 from collections import deque
@@ -21,7 +20,7 @@ from mcp_trim.install.naming import Names, Upstream
 from mcp_trim.install.obstacles import obstacle
 from mcp_trim.install.proxy import proxy_url
 from mcp_trim.install.route_check import settings_for
-from mcp_trim.install.settings_file import SettingsFile, locate, open_all
+from mcp_trim.install.settings_file import SettingsFile, known_files, open_all
 from mcp_trim.install.tool_rules import ToolRules, tool_rules
 from mcp_trim.protocol.paging import Fetched
 from mcp_trim.upstream.client import without_secrets
@@ -152,17 +151,9 @@ def read_files(
 
 
 def every_file(config: Config, record: Journal, proxy: str = "") -> Iterator[ClientFile]:
-    """Of every client on this machine: its usual files, and those that `install` changed."""
+    """Of every client on this machine."""
     for client in CLIENTS.values():
-        places: dict[Path, bool] = {}
-        with contextlib.suppress(UserError):  # Most clients have no file.
-            places = locate(client, None)
-        found = {path.resolve() for path in places}
-        for name, changes in record.changes.items():
-            is_new = Path(name) not in found and os.path.isfile(name)  # noqa: PTH113 (never raises)
-            if is_new and any(change.client == client.name for change in changes):
-                places[Path(name)] = any(map(Path(name).match, client.project_files))
-        yield from read_files(client, places, config, record, proxy)
+        yield from read_files(client, known_files(client, record), config, record, proxy)
 
 
 async def tools_of(server: Server, config: Config, seconds: float, *, through_us: bool = False) -> Fetched:

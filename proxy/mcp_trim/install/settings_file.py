@@ -1,5 +1,6 @@
 """A client's settings file: its entries as plain data, and the text that holds our changes to them."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -13,6 +14,7 @@ from mcp_trim.config.edits import Keys
 from mcp_trim.install import jsonc
 from mcp_trim.install.clients import ClientFormat
 from mcp_trim.install.entry import Entry
+from mcp_trim.install.journal import Journal
 from mcp_trim.install.transaction import Write
 
 
@@ -114,6 +116,19 @@ def locate(client: ClientFormat, given: Path | None) -> dict[Path, bool]:
         fix = f"Add a server in {client.title} first, or name the file with --settings."
         raise UserError(f"No settings file of {client.title} was found. {fix} These were tried:{looked}")
     return {path: places[path] for path in existing.values()}
+
+
+def known_files(client: ClientFormat, record: Journal) -> dict[Path, bool]:
+    """As `locate`: the client's usual files, if any, and those that `install` changed."""
+    places: dict[Path, bool] = {}
+    with contextlib.suppress(UserError):  # Most clients have no file.
+        places = locate(client, None)
+    found = {path.resolve() for path in places}
+    for name, changes in record.changes.items():
+        is_new = Path(name) not in found and os.path.isfile(name)  # noqa: PTH113 (never raises)
+        if is_new and any(change.client == client.name for change in changes):
+            places[Path(name)] = any(map(Path(name).match, client.project_files))
+    return places
 
 
 def open_all(client: ClientFormat, given: Path | None) -> tuple[list[SettingsFile], list[str]]:

@@ -9,6 +9,7 @@ from mcp_trim.config.editor import Editor, locked_editor
 from mcp_trim.install import approvals, autostart, journal, routing, wrapping
 from mcp_trim.install.clients import CLIENTS
 from mcp_trim.install.config_changes import remove_unused
+from mcp_trim.install.copies import note_copies
 from mcp_trim.install.entry import Entry
 from mcp_trim.install.journal import Change, Journal
 from mcp_trim.install.naming import made_by
@@ -86,6 +87,7 @@ def uninstall(
     client = CLIENTS[client_name]
     with journal.opened(read_only=dry_run) as record, ExitStack() as locks:
         outcome = Outcome(client, dry_run, *open_all(client, settings), installs=False)
+        note_copies(record, outcome.files)
         # A client may have copied an entry between its files, as Cline does when it moves its settings.
         routes = [change for file in outcome.files for change in record.of(file.real_path) if change.route]
         for file in outcome.files:

@@ -80,6 +80,19 @@ async def test_each_entry_that_signs_in_has_a_login_of_its_own_even_after_uninst
     assert "`mcp-trim login work-2`" in await other_client.run("install")
 
 
+async def test_a_login_that_uninstall_leaves_goes_to_no_other_client(settings, serve, bank, config_file):
+    entries, proxy = {"db": {"url": bank, "auth": {"CLIENT_ID": "x"}}}, serve()
+    first, second = (settings(entries, client, proxy) for client in ("cursor", "windsurf"))
+    await first.run("install")
+    log_in("db", bank)
+    await first.run("install")
+    hide_drop_db(config_file, "db")  # So the upstream stays.
+    await first.run("uninstall")
+    assert "`mcp-trim login db-2`" in await second.run("install")
+    await first.run("install")
+    assert (name_of(first.servers["db"]), second.servers) == ("db", entries)
+
+
 async def test_an_entry_that_is_given_a_key_loses_its_login(settings, serve, bank, account):
     file = settings({"db": {"url": bank, "oauth": {"tokens": {"a": "b"}}}}, proxy=serve())
     await file.run("install")

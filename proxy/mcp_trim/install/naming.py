@@ -70,6 +70,7 @@ class Names:
         config_file = str(config.path.resolve())
         # The upstreams whose URL `install` wrote, and not the user.
         self._added = {*journal.upstreams.get(config_file, ()), *journal.extended.get(config_file, ())}
+        self._former_names = {change.name for changes in journal.former.values() for change in changes}
         self._new: dict[str, Upstream] = {}
         self._awaiting_login: set[str] = set()
         # By name, where the entries that have it are, each with its fingerprint if that is known.
@@ -164,7 +165,8 @@ class Names:
             return False
         if earlier and earlier.fingerprint:
             return earlier.fingerprint == fingerprint(entry) or not has_login
-        return bool(earlier or name == entry.name) and not entry.connection.get("headers")
+        is_named_after_it = name == entry.name and name not in self._former_names
+        return bool(earlier or is_named_after_it) and not entry.connection.get("headers")
 
     def _add_upstream(self, entry: Entry, earlier: Change | None) -> str:
         keeps_name = earlier and self._can_take_over(earlier.name, entry)

@@ -151,6 +151,30 @@ async def test_names_outlast_uninstall(settings):
     assert name_of(cursor.servers["db"]) == "db-2"
 
 
+@pytest.mark.parametrize("kind", ["command", "url"])
+async def test_an_entry_whose_name_was_taken_meanwhile_gets_its_settings_back(
+    settings, serve, bank, config_file, kind
+):
+    proxy = serve(config="upstreams:\n  db:\n    tools: {hide: [drop_db]}\n")
+    cline = settings({"db": {kind: f"{bank}/pg"}}, proxy=proxy)
+    await cline.run("install")
+    await cline.run("uninstall")
+    await settings({"db": {kind: f"{bank}/mysql"}}, "cursor", proxy).run("install")
+    await cline.run("install")
+    assert (name_of(cline.servers["db"]), Config().upstream("db-2").tools.hide) == ("db-2", ("drop_db",))
+
+
+@pytest.mark.parametrize("uninstalls", [False, True])
+async def test_a_command_that_comes_back_under_another_name_keeps_its_settings(settings, uninstalls):
+    file = settings({"db": {"command": "pg"}})
+    await file.run("install")
+    if uninstalls:
+        await file.run("uninstall")
+    file.servers = {"other": {"command": "mysql"}, "database": {"command": "pg"}, "twin": {"command": "pg"}}
+    await file.run("install")
+    assert [*map(name_of, file.servers.values())] == ["other", "db", "twin"]
+
+
 async def test_an_entry_with_its_own_settings_or_headers_shares_no_upstream(settings, serve, bank):
     proxy = serve(config="upstreams: {strict: {tools: {hide: [drop_db]}}}")
     plain = {"url": bank}
@@ -199,7 +223,7 @@ async def test_what_is_hidden_under_an_entrys_name_stays_hidden_from_its_own_acc
 ):
     theirs = f"url: '{bank}?key=theirs', headers: {{X-Api-Key: theirs}}, tools: {{hide: [drop_db]}}"
     proxy = serve(config=f"upstreams: {{db: {{{theirs}}}, web: {{{theirs}}}}}")
-    file = settings({"db": {"url": f"{bank}?key=mine"}, "web": {"url": f"{bank}/other"}}, proxy=proxy)
+    file = settings({"db": {"url": f"{bank}/?key=mine"}, "web": {"url": f"{bank}/other"}}, proxy=proxy)
     await file.run("install")
     assert await account(file.servers["db"]) == "mine"
     assert [Config().upstream(name).tools.hide for name in ("db-2", "web-2")] == [("drop_db",), ()]

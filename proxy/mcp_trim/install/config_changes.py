@@ -1,6 +1,7 @@
 """What `install` adds to our config, and what `uninstall` takes out again. The journal lists both."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.editor import Editor
@@ -15,8 +16,21 @@ from mcp_trim.protocol.jsonrpc import member
 _CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
 
 
-def add_upstreams(editor: Editor, record: Journal, config: Config, routed: Sequence[Candidate]) -> list[str]:
-    """Returns the names of the new ones. `config` is as it was before the checks, which take a while."""
+def _settings_of(upstream: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in upstream.items() if key not in _CONNECTION_KEYS}
+
+
+def add_upstreams(
+    editor: Editor,
+    record: Journal,
+    config: Config,
+    routed: Sequence[Candidate],
+    settings_from: Mapping[str, str],
+) -> list[str]:
+    """Returns the names of the new ones. `config` is as it was before the checks, which take a while.
+
+    A name in `settings_from` that the config lacks gets a copy of another's settings.
+    """
     before, now = (given.get("upstreams", {}) for given in (config.given, editor.checked()))
     for name in (candidate.upstream.name for candidate in routed):
         if any(now.get(name, {}).get(key) != before.get(name, {}).get(key) for key in _CONNECTION_KEYS):
@@ -25,21 +39,19 @@ def add_upstreams(editor: Editor, record: Journal, config: Config, routed: Seque
     remove_trials(editor)
     path = str(editor.path.resolve())
     whole, extended = record.upstreams.setdefault(path, {}), record.extended.setdefault(path, {})
+    copied = {name: _settings_of(now.get(old, {})) for name, old in settings_from.items() if name not in now}
     new = {candidate.upstream.name: candidate for candidate in routed if candidate.upstream.is_new}
     for name, candidate in new.items():
         connection = candidate.connection()
-        if name in now:
-            for keys in ("url",), ("transport",), ("oauth", "account"):
-                value = member(connection, *keys)
-                editor.apply(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
-            has_settings = name not in whole
-        else:
-            earlier = now.get(candidate.upstream.settings_from, {})
-            kept = {key: value for key, value in earlier.items() if key not in _CONNECTION_KEYS}
-            editor.set(("upstreams", name), connection | kept)
-            has_settings = bool(kept)
+        for keys in ("url",), ("transport",), ("oauth", "account"):
+            value = member(connection, *keys)
+            editor.apply(Edit(("upstreams", name, *keys), "set" if value else "unset", value))
+        has_settings = name not in whole if name in now else bool(copied.get(name))
         # From an upstream with the user's settings, `uninstall` takes only the connection.
         (extended if has_settings else whole)[name] = connection
+    for name, settings in copied.items():
+        for key, value in settings.items():
+            editor.set(("upstreams", name, key), value)
     return list(new)
 
 

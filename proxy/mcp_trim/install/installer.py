@@ -117,7 +117,9 @@ class _Installation:
 
     def edit_config(self, editor: Editor) -> None:
         client, notes = self.outcome.client, self.outcome.notes
-        if added := config_changes.add_upstreams(editor, self.record, self.config, self.accepted):
+        in_use = {*self.installed().values(), *(each.upstream.name for each in self.accepted)}
+        sources = {name: old for name, old in self.names.settings_from.items() if name in in_use}
+        if added := config_changes.add_upstreams(editor, self.record, self.config, self.accepted, sources):
             notes.append(f"{editor.path}: upstreams added: {', '.join(added)}")
         if KNOWN_CLIENTS[client.name].searches_tools and self.installed():
             notes.append(

@@ -30,15 +30,14 @@ class Upstream(NamedTuple):
     name: str
     account: str = ""
     is_new: bool = False  # The config lacks it, or has only settings or an older URL under that name.
-    settings_from: str = ""  # The name that has this server's settings, if the entry can't have it.
 
 
-def fingerprint(entry: Entry) -> str:
+def fingerprint(entry: Entry, old_name: str = "") -> str:
     """Tells two servers apart without keeping their arguments, variables or headers, which may be secrets."""
     traits: tuple[Any, ...] = entry.url, entry.connection.get("headers") or {}
     if entry.runs_command:
         project = str(entry.path) if entry.in_project else entry.project
-        traits = entry.name, entry.words, project, entry.connection.get("cwd"), entry.env
+        traits = old_name or entry.name, entry.words, project, entry.connection.get("cwd"), entry.env
     return hashlib.sha256(json.dumps(traits, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -72,6 +71,8 @@ class Names:
         self._added = {*journal.upstreams.get(config_file, ()), *journal.extended.get(config_file, ())}
         self._former_names = {change.name for changes in journal.former.values() for change in changes}
         self._new: dict[str, Upstream] = {}
+        # By new name, the name that has its server's settings, and that its entry can't have.
+        self.settings_from: dict[str, str] = {}
         self._awaiting_login: set[str] = set()
         # By name, where the entries that have it are, each with its fingerprint if that is known.
         self._users: dict[str, dict[Place, str]] = {}
@@ -103,8 +104,14 @@ class Names:
         for change in reversed(changes):
             if change.keys == entry.keys and not any(made_by(change, other) for other in renamed):
                 yield change
-        for change in self._journal.former.get(entry.real_path, ()):
+        former = self._journal.former.get(entry.real_path, [])
+        for change in former:
             if change.keys == entry.keys and not self._used_by_others(change.name, entry):
+                yield change
+        # The same command may have had another name here. The same URL may be another account.
+        for change in [*changes, *former] if entry.runs_command else ():
+            users = {(entry.real_path, change.keys): change.fingerprint} | self._users.get(change.name, {})
+            if self._present.isdisjoint(users) and {*users.values()} == {fingerprint(entry, change.keys[-1])}:
                 yield change
         # It may have moved here from another of the client's files, or of Claude Code's projects.
         for path, changes in self._journal.changes.items():
@@ -113,6 +120,11 @@ class Names:
                     has_same_name = (change.client, change.keys[-1]) == (entry.client.name, entry.name)
                     if has_same_name and self._present.isdisjoint(self._users[change.name]):
                         yield change
+
+    def _former_name(self, entry: Entry) -> str:
+        """The one that it had before `uninstall`, even if another entry has taken it since."""
+        former = self._journal.former.get(entry.real_path, ())
+        return next((change.name for change in former if change.keys == entry.keys), "")
 
     def _has_only_settings(self, name: str) -> bool:
         own = self._upstreams.get(name)
@@ -129,6 +141,8 @@ class Names:
         own = fingerprint(entry)
         same_server = (name for name, users in self._users.items() if own in users.values())
         name = earlier.name if earlier else next(same_server, "") or self._free_name(entry)
+        if not earlier and name not in self._users:
+            self.settings_from[name] = self._former_name(entry)
         self._use(name, entry)
         return name
 
@@ -172,15 +186,17 @@ class Names:
         keeps_name = earlier and self._can_take_over(earlier.name, entry)
         name = earlier.name if earlier and keeps_name else self._free_name(entry)
         account = self._free_account(entry, name, earlier)
-        settings_from = earlier.name if earlier else self._same_server(entry)
+        last_name = earlier.name if earlier else self._former_name(entry)
+        self.settings_from[name] = last_name or self._same_server(entry)
         self._upstreams[name] = UpstreamSettings(url=entry.url, oauth=OAuthClient(account=account))
-        self._new[name] = Upstream(name, account, True, settings_from)
+        self._new[name] = Upstream(name, account, True)
         return name
 
     def _same_server(self, entry: Entry) -> str:
         """The upstream with the entry's name, if it is the same server under other credentials."""
         url = self._upstreams.get(entry.name, UpstreamSettings()).url
-        return entry.name if url.partition("?")[0] == entry.url.partition("?")[0] else ""
+        theirs, ours = (each.partition("?")[0].rstrip("/") for each in (url, entry.url))
+        return entry.name if theirs == ours else ""
 
     def _can_take_over(self, name: str, entry: Entry) -> bool:
         """Whether the name may stand for another URL or account. No secret may follow it there."""

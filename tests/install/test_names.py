@@ -185,6 +185,14 @@ async def test_an_entry_with_its_own_settings_or_headers_shares_no_upstream(sett
     assert Config().upstream("strict").tools.hide == ("drop_db",)
 
 
+async def test_settings_under_a_name_with_spaces_apply_to_that_entry(settings, serve, bank, account):
+    proxy = serve(config="upstreams: {My DB: {tools: {hide: [a]}}, My Bank: {tools: {hide: [b]}}}")
+    file = settings({"My DB": {"command": "pg"}, "My Bank": {"url": f"{bank}?key=mine"}}, "cursor", proxy)
+    await file.run("install")
+    assert [*map(name_of, file.servers.values())] == ["My DB", "My%20Bank"]
+    assert await account(file.servers["My Bank"]) == "mine"
+
+
 async def test_a_numbered_name_is_not_that_of_a_later_entry(settings):
     await settings({"db": {"command": "pg"}}).run("install")
     file = settings({"db": {"command": "mysql"}, "db-2": {"command": "redis"}}, "cursor")

@@ -132,6 +132,9 @@ class Names:
 
     def _free_name(self, entry: Entry) -> str:
         """A name that has only settings is free: they were written for this server."""
+        is_usable = entry.name not in self._users and not wrapping.breaks_in_shell(entry, entry.name)
+        if is_usable and self._has_only_settings(entry.name):
+            return entry.name  # Even with spaces, which a name of our choosing never has.
         served = {name for name in self._upstreams if not self._has_only_settings(name)}
         neighbours = {other.name for other in self._entries} - {entry.name}
         return free_name(entry.name, served | neighbours | self._users.keys())

@@ -46,7 +46,7 @@ def wrapped(entry: Entry) -> Wrapped | None:
     return Wrapped(options, rest)
 
 
-def _breaks_in_shell(entry: Entry, word: str) -> bool:
+def breaks_in_shell(entry: Entry, word: str) -> bool:
     """On Windows the Cline CLI joins the words with spaces, and hands them to cmd.exe with no quotes."""
     return sys.platform == "win32" and entry.client.name == "cline" and bool(_SPECIAL_TO_CMD.search(word))
 
@@ -54,7 +54,7 @@ def _breaks_in_shell(entry: Entry, word: str) -> bool:
 def _launcher(entry: Entry) -> list[str]:
     sets_python = {"PYTHONPATH", "PYTHONHOME"} & set(entry.env)
     words = launcher.as_module() if sets_python else launcher.command()
-    if not _breaks_in_shell(entry, words[0]):
+    if not breaks_in_shell(entry, words[0]):
         return words
     program = Path(words[0])
     if (on_path := shutil.which(program.name)) and program.samefile(on_path):
@@ -74,7 +74,7 @@ def wrap(entry: Entry, change: Change) -> None:
     fields, words = entry.connection, entry.words
     ours = [*_launcher(entry), "wrap", "--name", change.name]
     for variable, place in launcher.path_variables().items():
-        if _breaks_in_shell(entry, place):
+        if breaks_in_shell(entry, place):
             change.add(fields, "env", variable, place)
         else:
             ours += [_PATH_OPTIONS[variable], place]

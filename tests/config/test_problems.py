@@ -84,7 +84,12 @@ def test_a_secret_in_place_of_a_name_is_never_quoted(config_file, line):
         ("port: 1\n---\nport: 2", "a second document"),
         ("rules: {skip: [filer]}", "Did you mean filler?"),
         ("connect_timeout: inf", "finite number"),
-        ("port: \x00", "control character"),
+        ("port: 1\nlevel: safe\x1b[0m", "line 2: not valid YAML: found a control character"),
+        ('ca_file: "a\nport: 1\n\nlevel: safe', "line 1, column 10: not valid YAML: this quotation mark"),
+        ("port: 1\nlevel:safe\n\n# Why\nmode: strip", "line 2, column 1: not valid YAML: write it as `key"),
+        ("allowed_hosts: [a,\n  b\n\n# Why\nport: 1", "close the bracket at line 1, column 16"),
+        (OWN + "headers: {Authorization: Bearer ${KEY}}", "or ${"),
+        ("rules:\n\xa0\xa0skip: []", "line 2, column 1: top level: this key holds an invisible character"),
         ("port: " + "[" * 600, "not valid YAML"),
         (
             OWN + "oauth: {client_secrt: x}",

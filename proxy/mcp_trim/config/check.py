@@ -78,6 +78,8 @@ def _validator() -> SchemaValidator:
 def _unknown_key(key: str) -> str:
     if key in settings.KEYS:
         return "this setting belongs at another level; see config.example.yaml"
+    if not key.isprintable():
+        return "this key holds an invisible character, such as a no-break space; type its line again"
     close = nearest(key, settings.KEYS)
     return "unknown key; " + (f"did you mean {close}?" if close else "config.example.yaml shows them all")
 

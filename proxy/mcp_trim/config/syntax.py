@@ -9,18 +9,24 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent
+from ruamel.yaml.reader import ReaderError
 
 from mcp_trim.config.problems import ConfigError, Problem
 from mcp_trim.config.settings import KEYS
 
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_QUOTE_IT = "quote text that begins with * or !, or holds ': '"
+_QUOTE_IT = "quote text that begins with *, ! or @, or holds ': ' or ${"
 # By a word in the library's message, which is never shown, since it quotes the file.
 _REASONS = {
     "duplicate key": "found a key twice. Keep one",
     "escape": "in double quotes, a backslash begins an escape. Put a Windows path in single quotes",
     "surrogate": "found half of an emoji's pair of \\u escapes. Write the character itself",
     "single document": "found a second document. Remove the line `---`",
+}
+# The library notices these only further down, so the place is where it began to read them.
+_UNFINISHED = {
+    "quoted scalar found unexpected": "this quotation mark is not closed",
+    "expected ':'": "write it as `key: value`, with a space after the colon",
 }
 
 
@@ -78,12 +84,14 @@ def parsed(text: str, source: object) -> Any:
     try:
         return _yaml().load(text)
     except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        keys, _ = _last_key_before(text, mark.index)
-        reason, place = _reason(f"{error.context} {error.problem}", keys), _place(mark)
+        keys, _ = _last_key_before(text, (error.problem_mark or error.context_mark).index)
+        reason, place = _explained(error, keys)
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        keys, place, reason = (), f"line {line}", "found a control character. Remove it"
     except Exception:  # On odd directives and escapes, the library raises all kinds.
         keys, place = _last_key_before(text, len(text))
-        reason = f"remove any % directive or control character; {_REASONS['escape']}"
+        reason = f"remove any % directive; {_REASONS['escape']}"
     raise ConfigError(source, [Problem(keys, f"not valid YAML: {reason}.", place)])
 
 
@@ -91,11 +99,18 @@ def _place(mark: Any) -> str:
     return f"line {mark.line + 1}, column {mark.column + 1}"
 
 
-def _reason(message: str, keys: Sequence[object]) -> str:
+def _explained(error: MarkedYAMLError, keys: Sequence[object]) -> tuple[str, str]:
+    """The reason and the place."""
+    message, place = f"{error.context} {error.problem}", _place(error.problem_mark or error.context_mark)
     if "duplicate key" in message and keys and keys[-1] in KEYS:
-        return f'found duplicate key "{keys[-1]}". Keep one'
+        return f'found duplicate key "{keys[-1]}". Keep one', place
+    for words, reason in _UNFINISHED.items():
+        if words in message:
+            return reason, _place(error.context_mark)
     usual = f"check the indentation and the brackets, use plain spaces and no tabs, and {_QUOTE_IT}"
-    return next((reason for word, reason in _REASONS.items() if word in message), usual)
+    if "expected ','" in message:
+        usual = f"close the bracket at {_place(error.context_mark)}, or add a comma, or {_QUOTE_IT}"
+    return next((reason for word, reason in _REASONS.items() if word in message), usual), place
 
 
 def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], str]:

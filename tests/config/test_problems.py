@@ -118,6 +118,14 @@ def test_the_editor_reads_what_the_proxy_reads(config_file):
     assert (settings.level, settings.headers) == ("brief", {"Version": "2024-13-45"})
 
 
+def test_a_file_that_ends_in_a_block_of_text_with_no_line_end_can_be_edited(config_file):
+    text = OWN + "describe:\n      b:\n        description: |\n          Gets it."
+    config_file.write_text(text)
+    with editing(config_file) as file:
+        file.set(("level",), "brief")
+    assert config_file.read_text() == text + "\nlevel: brief\n"
+
+
 async def test_no_edit_ends_a_running_proxy_or_shows_a_secret(mock, serve, http, read, config_file):
     async def handler(_request):
         return json_reply(list_reply())

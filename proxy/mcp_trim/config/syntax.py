@@ -82,7 +82,8 @@ def nodes(text: str) -> Any:
 def parsed(text: str, source: object) -> Any:
     """Mappings, lists, strings and None."""
     try:
-        return _yaml().load(text)
+        # A `|` text at the very end must read the same once `set` has added a line below it.
+        return _yaml().load(text if text.endswith("\n") else text + "\n")
     except MarkedYAMLError as error:
         keys, _ = _last_key_before(text, (error.problem_mark or error.context_mark).index)
         reason, place = _explained(error, keys)

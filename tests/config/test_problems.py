@@ -61,6 +61,12 @@ def test_a_secret_in_the_wrong_place_is_never_quoted(config_file, line, secret):
     assert message.startswith((": line 4, column ", ": line 5, column "))
 
 
+@pytest.mark.parametrize("secret", ["ghp_Hush9f8e7d6c5b4a3Zyx", "AKIAHUSH7EXAMPLE1234"])
+def test_a_key_in_place_of_a_variables_name_is_never_quoted(config_file, secret):
+    message = problem(config_file, OWN + "headers:\n      Authorization: Bearer ${" + secret + "}")
+    assert ("hush" in message.lower(), "upstreams.a.headers.Authorization" in message) == (False, True)
+
+
 def test_a_line_that_runs_on_from_a_url_never_becomes_its_host(config_file):
     message = problem(config_file, OWN + "  Authorization Bearer Hush")
     assert ("line 3, column 5: upstreams.a.url" in message, "hush" in message.lower()) == (True, False)

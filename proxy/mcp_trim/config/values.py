@@ -10,6 +10,7 @@ from mcp_trim.config.names import is_name
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+_KEY_LIKE = re.compile(r"[^\W_]{16}")  # A variable's name has short words. People paste keys in its place.
 
 
 def _positive(number: float) -> None:
@@ -87,6 +88,10 @@ def expand(text: str, key: str) -> str:
         if match[1]:
             return match[0][1:]
         if match[2] not in os.environ:
+            if _KEY_LIKE.search(match[2]):
+                raise ValueError(
+                    f"{key}: its ${{…}} names no variable that is set. Write a key without ${{}}"
+                )
             raise ValueError(f"{key}: the environment variable {match[2]} is not set. Set it and try again")
         return os.environ[match[2]]
 

@@ -47,6 +47,8 @@ def test_comments_stay_and_the_reverse_restores_the_bytes(config_file):
         ("tools.only=[a, 'b,c']", "tools only", ["a", "b,c"]),
         ("tools.only=[ab]*", "tools only", ["[ab]*"]),
         ("tools.only=[[a]]", "tools only", ["[[a]]"]),
+        ("tools.hide=[*_admin]", "tools hide", ["*_admin"]),
+        ("tools.hide=['a', *_admin]", "tools hide", ["a", "*_admin"]),
         ("tools.pin+=*_admin", "tools pin", ["*_admin"]),
         ("rules.filler+={name}, as given", "rules filler", ["{name}, as given"]),
         ("describe.a.b.description=x: #1 = 2", "describe a.b description", "x: #1 = 2"),

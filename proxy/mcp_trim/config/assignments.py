@@ -88,6 +88,8 @@ def _items(key: str, text: str) -> list[str]:
             return list(words)
         except ValueError:
             raise UserError("command has a quotation mark that is not closed.") from None
+    if key not in _PHRASES and re.fullmatch(r"\[[^\[\]]*\]", text):  # YAML can't read `[a, *_b]`.
+        return [item.strip("'\"") for item in _items(key, text[1:-1])]
     items = [text] if key in _PHRASES else text.split(",")
     return [item.strip() for item in items if item.strip()]
 

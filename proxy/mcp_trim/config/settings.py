@@ -31,8 +31,8 @@ class RuleChoices(Section):
 
 @dataclass(frozen=True)
 class ToolChoices(Section):
-    only: tuple[str, ...] = ()
-    hide: tuple[str, ...] = ()
+    only: tuple[values.ToolPattern, ...] = ()
+    hide: tuple[values.ToolPattern, ...] = ()
     pin: tuple[str, ...] = ()
 
 

@@ -31,6 +31,12 @@ def _known_rule(name: str) -> None:
         raise ValueError(f"there is no such rule; `mcp-trim rules` lists them.{did_you_mean(name, known)}")
 
 
+def _tool_pattern(pattern: str) -> None:
+    """YAML reads `-a` and curly quotes as part of a name, which would then hide nothing."""
+    if pattern.startswith(("-", "\u2018", "\u201c")):
+        raise ValueError("write the list as [a, b], with straight quotes or none")
+
+
 def _upstream_name(name: str) -> None:
     if not is_name(name):
         raise ValueError("a name may hold letters, digits, spaces, '_', '.' and '-'")
@@ -73,6 +79,7 @@ Seconds = Annotated[float, _positive]
 Count = Annotated[int, _positive]
 Port = Annotated[int, _port]
 RuleName = Annotated[str, _known_rule]
+ToolPattern = Annotated[str, _tool_pattern]
 UpstreamName = Annotated[str, _upstream_name]
 ClientName = Annotated[str, _known_client]
 VariableName = Annotated[str, _variable_name]

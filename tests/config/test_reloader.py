@@ -111,6 +111,21 @@ def test_what_a_refused_file_hides_is_hidden_too(valid, config_file):
 
 
 @pytest.mark.parametrize(
+    "added",
+    [
+        "upstreams:\n  db:\n    tools: {hide: [query]}",
+        "upstream:\n  db:\n    tools: {hide: query}",
+        "clients:\n  cline: {level: safe}\n  db:\n    tools:\n      hide:\n      - query",
+        "db:\n  tools: {hide: [query]}\nlevel: [",
+        "    db:\n      tools: {hide: [query]}",
+    ],
+)
+def test_what_is_hidden_in_the_wrong_place_is_hidden_too(valid, config_file, added):
+    config_file.write_text(VALID + added)
+    assert (starts("db").tools.hide, starts("other").tools.hide) == (("drop_db", "query"), ())
+
+
+@pytest.mark.parametrize(
     ("edited", "only"), [("[a, b, c]", ("a", "b")), ("[b, c]", ("b",)), ("c", ("a", "b"))]
 )
 def test_a_refused_file_brings_no_tool_back(config_file, edited, only):

@@ -30,6 +30,8 @@ class CheckResult(NamedTuple):
     given: dict[str, Any] | None  # The valid part of the file. None if that can't be told from the rest.
     problem: str = ""
     at_fault: Sequence[str] = ()  # The upstreams whose own settings are wrong.
+    # For each item of a `NAME: {tools: {KEY: [...]}}`, wherever that stands: NAME, KEY and the item.
+    tool_choices: Sequence[Sequence[str]] = ()
 
 
 def copy_path(config_path: Path) -> Path:
@@ -109,6 +111,13 @@ def _checked_in_child(config_path: Path, content: bytes) -> CheckResult:
     return result
 
 
+def _chosen(result: CheckResult, name: str, key: str) -> list[str]:
+    """A server's `tools.hide` or `tools.only` in a refused file."""
+    as_written = [item for *keys, item in result.tool_choices if keys == [name, key]]
+    in_valid_part = member(result.given, "upstreams", name, "tools", key) or []  # With aliases filled in.
+    return list(dict.fromkeys([*in_valid_part, *as_written]))
+
+
 def fallback_for(result: CheckResult, config_path: Path, content: bytes, name: str) -> dict[str, Any]:
     """What a server runs on while the file is wrong. Raises UserError if its own settings are in doubt."""
     last = recall(config_path)
@@ -120,9 +129,9 @@ def fallback_for(result: CheckResult, config_path: Path, content: bytes, name: s
         raise UserError(f"{result.problem}\n{name} won't start until this is corrected: it may hide a tool.")
     # What the refused file hides is hidden too, and it brings no tool back.
     hide, only = (("upstreams", name, "tools", key) for key in ("hide", "only"))
-    if patterns := member(result.given, *hide):
+    if patterns := _chosen(result, name, "hide"):
         usable = Edit(hide, "add", patterns).applied_to(usable)
-    before, after = (member(given, *only) or [] for given in (usable, result.given))
+    before, after = member(usable, *only) or [], _chosen(result, name, "only")
     if patterns := [pattern for pattern in after if pattern in before or not before]:
         usable = Edit(only, "set", patterns).applied_to(usable)
     return usable
@@ -159,12 +168,17 @@ def _check(config_path: Path, content: bytes) -> CheckResult:
         return CheckResult(_without_secrets(check.checked_file(content, config_path)))
     except ConfigError as error:
         given, at_fault = None, [problem.upstream for problem in error.problems]
+        choices = []
         with contextlib.suppress(ConfigError):
-            as_written = syntax.parsed(syntax.decoded(content, config_path), config_path)
+            text = syntax.decoded(content, config_path)
+            for keys, value in syntax.readable_values(text):
+                if len(keys) > 2 and keys[-2] == "tools":
+                    choices.append((keys[-3], keys[-1], value))
+            as_written = syntax.parsed(text, config_path)
             at_fault += _followed_by_stray_key(as_written, error.problems)
             rest = _valid_part(as_written, error.problems)
             given = None if rest is None else _without_secrets(check.checked(rest, config_path))
-        return CheckResult(given, error.message, at_fault)
+        return CheckResult(given, error.message, at_fault, choices)
 
 
 if __name__ == "__main__":

@@ -2,13 +2,19 @@
 
 import codecs
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent
+from ruamel.yaml.events import (
+    CollectionEndEvent,
+    CollectionStartEvent,
+    MappingStartEvent,
+    NodeEvent,
+    ScalarEvent,
+)
 from ruamel.yaml.reader import ReaderError
 
 from mcp_trim.config.problems import ConfigError, Problem
@@ -114,26 +120,41 @@ def _explained(error: MarkedYAMLError, keys: Sequence[object]) -> tuple[str, str
     return next((reason for word, reason in _REASONS.items() if word in message), usual), place
 
 
-def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], str]:
-    """The path and the place of the last key that can be read, up to an index in the text."""
+def _walk(text: str) -> Iterator[tuple[tuple[object, ...], Any, bool]]:
+    """As far as the text can be read: each node's path, its event, and whether it is a key."""
     path: list[object] = []  # For each open collection, its latest key.
     expects_key: list[bool | None] = []  # None for a list.
-    last: tuple[tuple[object, ...], str] = (), "line 1"
     with contextlib.suppress(Exception):
         for event in _yaml().parse(text):
-            if event.start_mark.index > index:
-                break
-            if isinstance(event, NodeEvent) and expects_key and expects_key[-1] is not None:
+            if isinstance(event, NodeEvent) and expects_key:
                 if expects_key[-1]:
                     path[-1] = getattr(event, "value", None)
-                    last = tuple(path), _place(event.start_mark)
-                expects_key[-1] = not expects_key[-1]
+                yield tuple(path), event, bool(expects_key[-1])
+                if expects_key[-1] is not None:
+                    expects_key[-1] = not expects_key[-1]
             if isinstance(event, CollectionStartEvent):
                 path.append(None)
                 expects_key.append(True if isinstance(event, MappingStartEvent) else None)
             elif isinstance(event, CollectionEndEvent):
                 del path[-1], expects_key[-1]
+
+
+def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], str]:
+    """The path and the place of the last key that can be read, up to an index in the text."""
+    last: tuple[tuple[object, ...], str] = (), "line 1"
+    for path, event, is_key in _walk(text):
+        if event.start_mark.index > index:
+            break
+        if is_key:
+            last = path, _place(event.start_mark)
     return last
+
+
+def readable_values(text: str) -> Iterator[tuple[list[str], str]]:
+    """Each text with the keys that lead to it, even in a file that `parsed` refuses."""
+    for path, event, is_key in _walk(text):
+        if isinstance(event, ScalarEvent) and event.value and not is_key:
+            yield [key for key in path if isinstance(key, str)], event.value
 
 
 def pairs_along(root: Any, keys: Sequence[object]) -> list[Pair]:

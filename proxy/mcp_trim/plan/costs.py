@@ -1,12 +1,13 @@
 """What a server's list adds to each of a client's requests. It is made just as the proxy would make it."""
 
+import pickle
 import threading
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from mcp_trim.base.limits import MB
+from mcp_trim.base.limits import MB, cache_weight
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
@@ -17,6 +18,8 @@ from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.clients import KnownClient
 from mcp_trim.protocol.paging import joined
+
+_CACHE_BYTES = 2 * MB
 
 
 class Cost(NamedTuple):
@@ -36,9 +39,12 @@ class Listed(NamedTuple):
     in_brief: frozenset[str] = frozenset()  # Those whose details must be read before a call.
 
 
-_NAMES_KEPT = 100_000
-# A plan tries a few settings on each server, and comes back to the same ones.
-_KNOWN: LRUCache[Hashable, Listed] = LRUCache(_NAMES_KEPT, getsizeof=lambda listed: len(listed.names) + 10)
+def small_cache() -> LRUCache[Hashable, Any]:
+    """Bounded by its values' bytes. A key must be small too, so it has the hash of any text."""
+    return LRUCache(_CACHE_BYTES, lambda value: cache_weight(len(pickle.dumps(value)), _CACHE_BYTES, 4_000))
+
+
+_KNOWN = small_cache()  # A plan tries a few settings on each server, and comes back to the same ones.
 # The dashboard asks about the same lists for one client after another.
 _Served = tuple[list[bytes], frozenset[str]]
 _SERVED: LRUCache[Hashable, _Served] = LRUCache(8 * MB, getsizeof=lambda kept: sum(map(len, kept[0])) + 500)
@@ -57,7 +63,7 @@ def _pages(server: Server, client: KnownClient) -> Sequence[bytes]:
     return server.pages[:1] if client.first_page_only else server.pages
 
 
-@cached(_SERVED, lambda pages, settings, info: (*map(hash, pages), settings.list_choices, info), _LOCK)
+@cached(_SERVED, lambda pages, settings, info: hash((*pages, settings.list_choices, info)), _LOCK)
 def served(pages: Sequence[bytes], settings: UpstreamSettings, info: ServerInfo) -> _Served:
     """The arrays that a client gets, and the names of the tools that are in brief there."""
     made = make_listings(pages, settings, info)
@@ -70,7 +76,7 @@ def direct(server: Server, client: KnownClient) -> Listed:
     return _counted(server, _pages(server, client), client)
 
 
-@cached(_KNOWN, lambda server, settings, client: (server.digest, client, settings.list_choices), _LOCK)
+@cached(_KNOWN, lambda server, settings, client: (server.digest, client, hash(settings.list_choices)), _LOCK)
 def listed(server: Server, settings: UpstreamSettings, client: KnownClient) -> Listed:
     is_one_page = settings.gated and settings.on_demand  # The proxy then fetches all the pages itself.
     pages = [joined(server.pages)] if is_one_page else _pages(server, client)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cachetools import LRUCache, cached
+from cachetools import cached
 
 from mcp_trim.base.formatting import counted
 from mcp_trim.config.assignments import assignments_for
@@ -42,7 +42,7 @@ def promise(server: Server, config: Config, client: KnownClient, edits: Sequence
     return Suggestion(assignments_for(edits), now.tokens, after.tokens)
 
 
-@cached(LRUCache(256), lambda pages, settings: (*map(hash, pages), settings.list_choices), threading.Lock())
+@cached(costs.small_cache(), lambda pages, settings: hash((*pages, settings.list_choices)), threading.Lock())
 def _templates_in(pages: Sequence[bytes], settings: UpstreamSettings) -> list[Template]:
     tools = [tool for page in pages for tool in jsonrpc.loads(page)]
     return find_templates(described(tools, settings.describe)[0], settings.options)

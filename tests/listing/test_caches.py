@@ -63,11 +63,10 @@ def test_a_folder_that_cannot_be_written_costs_only_time():
     assert cached_listing(ARRAY, BRIEF, WHOLE).tools_before == 3
 
 
-def test_the_folder_is_bounded(monkeypatch):
-    monkeypatch.setattr(limits, "CACHE_LISTS", 4)
-    for number in range(10):
+def test_the_folder_is_bounded():
+    for number in range(limits.CACHE_LISTS + 5):
         cached_listing(compact([tool(f"play_{number}")]), BRIEF, WHOLE)
-    assert len(list((files.data_dir() / "lists").iterdir())) == 4
+    assert len(list((files.data_dir() / "lists").iterdir())) == limits.CACHE_LISTS
 
 
 async def test_a_short_list_does_not_wait_for_a_long_one():

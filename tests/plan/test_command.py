@@ -210,6 +210,7 @@ def test_two_clients_share_a_server_and_each_gets_what_suits_it(cline, tmp_path,
     assert [len(client.listed("big")) for client in (cline, claude, windsurf)] == [60, 60, 3]
     assert Config().upstream("more", "claude-code").level == "safe"
     assert run("plan", "--undo").returncode == 0
+    claude.run(command="uninstall")  # It stays on `safe` while it is installed.
     assert Config().given == {}
 
 
@@ -247,6 +248,29 @@ def test_an_uninstall_that_fails_keeps_the_plan_until_one_succeeds(tmp_path, con
     assert "taken back" in cline.run("--dry-run", command="uninstall")
     assert "taken back" in cline.run(command="uninstall")
     assert config_file.read_text() == MINE
+
+
+def test_a_client_with_its_own_search_stays_on_safe_after_anothers_plan_goes(tmp_path, config_file):
+    config_file.write_text(MINE)
+    big = entry(tmp_path, "big", tools(30))
+    cline, claude = (Client(tmp_path, name, name, big=big) for name in ("cline", "claude-code"))
+    cline.run("--apply")
+    claude.run(command="install")
+    cline.run(command="uninstall")
+    assert Config().given["clients"] == {"claude-code": {"level": "safe", "on_demand": False}}
+    claude.run(command="uninstall")
+    assert config_file.read_text() == MINE
+
+
+async def test_another_account_gets_the_users_settings_and_no_plans(tmp_path, upstream, config_file):
+    config_file.write_text(f"port: {free_port()}\nupstreams:\n  shop:\n    tools: {{hide: [a]}}\n")
+    url = await upstream(tools(30))
+    cline = Client(tmp_path, "cline", "@cline/core", shop={"url": f"{url}?key=1"})
+    cursor = Client(tmp_path, "cursor", "Cursor", shop={"url": f"{url}?key=2"})
+    await asyncio.to_thread(cline.run, "--apply", "--budget", "500")
+    await asyncio.to_thread(cursor.run, command="install")
+    assert Config().upstream("shop").on_demand
+    assert Config().given["upstreams"]["shop-2"] == {"url": f"{url}?key=2", "tools": {"hide": ["a"]}}
 
 
 def test_a_budget_does_not_rest_on_the_plan_of_another_client(cline, tmp_path):

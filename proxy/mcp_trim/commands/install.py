@@ -8,6 +8,7 @@ from mcp_trim.commands.options import new_config_option
 from mcp_trim.config.file import Config
 from mcp_trim.install import installer, report
 from mcp_trim.install.clients import CLIENTS
+from mcp_trim.plan.applied import users_own
 
 settings_option = click.option(
     "--settings",
@@ -43,4 +44,6 @@ def install(client: str, settings: Path | None, proxy: str, config_file: Path | 
     that would not work is left alone.
     """
     logs.configure()
-    report.show(installer.install(client, settings, Config(config_file), proxy=proxy, dry_run=dry_run))
+    config = Config(config_file)
+    outcome = installer.install(client, settings, config, proxy=proxy, dry_run=dry_run, users_own=users_own)
+    report.show(outcome)

@@ -26,11 +26,11 @@ def _never_blank(text: str) -> str:
     return text if text.strip("\ufeff \r\n") else text + _HEADING
 
 
-def _without_blanks(value: Any) -> Any:
+def without_blanks(value: Any) -> Any:
     """Without the blanks and the empty groups and lists, which set nothing."""
     if not isinstance(value, dict):
         return value
-    members = {key: _without_blanks(item) for key, item in value.items()}
+    members = {key: without_blanks(item) for key, item in value.items()}
     return {key: item for key, item in members.items() if item not in (None, {}, [])}
 
 
@@ -96,7 +96,7 @@ class Editor:
             return syntax.decoded(self._content, self.path)
         text = _never_blank(self._yaml.rewritten(self._original, self._data))
         with contextlib.suppress(UserError):
-            if _without_blanks(syntax.parsed(text, self.path) or {}) == _without_blanks(as_text(self._data)):
+            if without_blanks(syntax.parsed(text, self.path) or {}) == without_blanks(as_text(self._data)):
                 return text
         keys = ", ".join(dict.fromkeys(edit.keys[-1] for edit in self._edits))
         fix = "Write each key on a line of its own, with no anchor or alias, or make the change by hand."

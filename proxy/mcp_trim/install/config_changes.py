@@ -16,20 +16,18 @@ from mcp_trim.protocol.jsonrpc import member
 _CONNECTION_KEYS = ("url", "transport", "headers", "oauth", "command", "env", "cwd")
 
 
-def _settings_of(upstream: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in upstream.items() if key not in _CONNECTION_KEYS}
+def settings_of(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """An upstream's, without its connection."""
+    own = member(given, "upstreams", name) or {}
+    return {key: value for key, value in own.items() if key not in _CONNECTION_KEYS}
 
 
 def add_upstreams(
-    editor: Editor,
-    record: Journal,
-    config: Config,
-    routed: Sequence[Candidate],
-    settings_from: Mapping[str, str],
+    editor: Editor, record: Journal, config: Config, routed: Sequence[Candidate], inherited: Mapping[str, Any]
 ) -> list[str]:
     """Returns the names of the new ones. `config` is as it was before the checks, which take a while.
 
-    A name in `settings_from` that the config lacks gets a copy of another's settings.
+    `inherited` has, by name, the settings that it starts with if the config lacks it.
     """
     before, now = (given.get("upstreams", {}) for given in (config.given, editor.checked()))
     for name in (candidate.upstream.name for candidate in routed):
@@ -39,7 +37,7 @@ def add_upstreams(
     remove_trials(editor)
     path = str(editor.path.resolve())
     whole, extended = record.upstreams.setdefault(path, {}), record.extended.setdefault(path, {})
-    copied = {name: _settings_of(now.get(old, {})) for name, old in settings_from.items() if name not in now}
+    copied = {name: settings for name, settings in inherited.items() if name not in now}
     new = {candidate.upstream.name: candidate for candidate in routed if candidate.upstream.is_new}
     for name, candidate in new.items():
         connection = candidate.connection()
@@ -55,9 +53,9 @@ def add_upstreams(
     return list(new)
 
 
-def keep_on_safe(editor: Editor, record: Journal, client: str) -> bool:
+def keep_on_safe(editor: Editor, record: Journal, client: str, users_own: dict[str, Any]) -> bool:
     """False if the user has set these keys, or has taken ours out."""
-    present = editor.checked().get("clients", {}).get(client, {})
+    present = member(users_own, "clients", client) or {}
     missing = {key: value for key, value in FOR_OWN_SEARCH.items() if key not in present}
     written = record.clients.setdefault(str(editor.path.resolve()), {})
     if not missing or client in written:

@@ -1,8 +1,9 @@
 """`install`: decides what becomes of each entry, and then writes it all at once."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_to_run, counted
@@ -115,18 +116,22 @@ class _Installation:
                 return
         self.record.note(entry.real_path, change)
 
-    def edit_config(self, editor: Editor) -> None:
+    def edit_config(self, editor: Editor, users_own: dict[str, Any]) -> None:
         client, notes = self.outcome.client, self.outcome.notes
         in_use = {*self.installed().values(), *(each.upstream.name for each in self.accepted)}
-        sources = {name: old for name, old in self.names.settings_from.items() if name in in_use}
-        if added := config_changes.add_upstreams(editor, self.record, self.config, self.accepted, sources):
+        inherited = {
+            name: config_changes.settings_of(old, users_own)
+            for name, old in self.names.settings_from.items()
+            if name in in_use
+        }
+        if added := config_changes.add_upstreams(editor, self.record, self.config, self.accepted, inherited):
             notes.append(f"{editor.path}: upstreams added: {', '.join(added)}")
         if KNOWN_CLIENTS[client.name].searches_tools and self.installed():
             notes.append(
                 f"{client.title} searches its tools itself, and loads a definition only when the model needs "
                 "it. So trimming saves it little and `brief` nothing, and `compact` and `on_demand` harm it."
             )
-            if config_changes.keep_on_safe(editor, self.record, client.name):
+            if config_changes.keep_on_safe(editor, self.record, client.name, users_own):
                 notes.append(
                     f"{editor.path}: `clients.{client.name}` keeps it on `safe`, without `on_demand`."
                 )
@@ -163,10 +168,12 @@ def install(
     dry_run: bool = False,
     approve: Mapping[str, Sequence[str]] | None = None,
     skip: Mapping[Place, str] | None = None,
+    users_own: Callable[[Config], dict[str, Any]] = lambda config: config.given,
 ) -> Outcome:
     """`approve` has, by a server's name in the config, our tools that its entry's list must gain.
 
-    `skip` has, by an entry's place, why it is to be left alone.
+    `skip` has, by an entry's place, why it is to be left alone. `users_own` gives a config's settings less
+    those of `plan`, which suit only the client that they were chosen for.
     """
     client = CLIENTS[client_name]
     with journal.opened(read_only=dry_run) as record:
@@ -185,7 +192,7 @@ def install(
         for entry, name in run.installed().items():
             approvals.approve(entry, (approve or {}).get(name, ()), record)
         with locked_editor(config.path, dry_run=dry_run) as editor:
-            run.edit_config(editor)
+            run.edit_config(editor, users_own(Config(config.path, (b"", editor.checked()))))
             outcome.commit(record, [editor])
 
     again = [client.name, *(["--settings", str(settings)] if settings else [])]

@@ -14,9 +14,10 @@ from pydantic import BaseModel, ValidationError
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import last_valid
-from mcp_trim.config.editor import Editor, editing
+from mcp_trim.config.editor import Editor, editing, without_blanks
 from mcp_trim.config.edits import Edit, Keys, as_list
 from mcp_trim.config.file import Config, content_of
+from mcp_trim.install import journal
 from mcp_trim.install.transaction import Write
 from mcp_trim.plan.planner import Plan, own_search_edits
 from mcp_trim.protocol.jsonrpc import member
@@ -103,6 +104,11 @@ def without_plans(config: Config, client: str | None, servers: Collection[str]) 
     return config.with_edits(each.undo_edit() for each in gone)
 
 
+def users_own(config: Config) -> dict[str, Any]:
+    """What the file sets, less all that plans wrote."""
+    return dict(without_blanks(config.with_edits(each.undo_edit() for each in read(config).written).given))
+
+
 def _entries_for(edits: Iterable[Edit], client: str | None = None) -> list[Entry]:
     return [
         Entry(edit.keys, value, edit.action == "add", client)
@@ -158,6 +164,11 @@ def _undo_in(file: Editor, record: Record, client: str | None, servers: Collecti
         dropped += its_own
         if its_own == record.of(name, planned):
             del record.budgets[name]
+    # An installed client with its own tool search needs its settings when no plan does.
+    installed = journal.read().clients.get(str(file.path.resolve()), {})
+    record.forget(
+        [each for each in record.written if each.keys[0] == "clients" and each.keys[1] in installed]
+    )
     gone = _take_back(file, record, dropped if record.budgets else record.written)
     return Undone(gone, [each for each in dropped if not each.is_among(gone)])
 

@@ -99,6 +99,7 @@ class PlanRun:
             self._settings,
             self.config,
             proxy=self._proxy,
+            users_own=applied.users_own,
             approve={row.server.name: row.helpers for row in plan.rows},
             skip={
                 each.entry.place: survey.reason_to_leave(each, self.config) or "its server gave no list."

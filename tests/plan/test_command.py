@@ -273,6 +273,14 @@ async def test_another_account_gets_the_users_settings_and_no_plans(tmp_path, up
     assert Config().given["upstreams"]["shop-2"] == {"url": f"{url}?key=2", "tools": {"hide": ["a"]}}
 
 
+def test_a_plan_that_cannot_be_written_says_that_the_client_is_installed(tmp_path, config_file):
+    config_file.write_text("upstreams:\n  other: &shared {guard: true}\n  big: *shared\n")
+    cline = Client(tmp_path, "cline", "@cline/core", big=entry(tmp_path, "big", tools(30)))
+    failed = run("plan", "cline", "--settings", cline.path, "--apply")
+    assert (failed.returncode, b"servers are installed, but" in failed.stderr) == (2, True)
+    assert "wrap" in cline.servers["big"]["args"]
+
+
 def test_a_budget_does_not_rest_on_the_plan_of_another_client(cline, tmp_path):
     cursor = Client(tmp_path, "cursor", "Cursor", big=cline.servers["big"])
     cline.run("--apply", "--budget", "4k")

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from mcp_trim.base.errors import UserError
 from mcp_trim.config.editor import Editor
 from mcp_trim.config.file import Config
 from mcp_trim.install import installer, journal
@@ -80,7 +81,13 @@ class PlanRun:
         if self.client is not ANY_CLIENT:
             self._install(plan)
             plan = self.plan()
-        self.changed = applied.apply(self.config.path, plan)
+        try:
+            self.changed = applied.apply(self.config.path, plan)
+        except UserError as error:
+            if not (self.outcome and self.outcome.changed):
+                raise
+            done = f"{self.client.title}'s servers are installed, but not yet with the plan's settings"
+            raise UserError(f"{error.message}\n{done}. Correct that, then run this command again.") from None
         helpers = {row.server.name: row.helpers for row in plan.rows}
         installed = (each for each in self._entries if each.installed)
         rules = (each.rules.rule_to_add(helpers.get(each.name, [])) for each in installed)

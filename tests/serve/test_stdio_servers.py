@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import LIST, ROOT, call, compact, run, wait_for
+from harness import LIST, ROOT, call, compact, megabytes, run, wait_for
 
 SERVER = [sys.executable, str(ROOT / "tests/servers/stdio_server.py")]
 GREETING = {**LIST, "id": 0, "method": "initialize", "params": {"clientInfo": {"name": "Cline"}}}
@@ -463,3 +463,13 @@ async def test_ending_a_session_in_mid_call_is_no_fault_of_the_server(chess, htt
 def test_audit_asks_a_configured_command(config_file):
     config_file.write_text(configured())
     assert run("audit", "chess").stdout.startswith(b"chess: 3 tools")
+
+
+async def test_an_idle_stream_does_not_keep_its_last_message(chess):
+    caller = chess()
+    client = await caller().greet()
+    stream = await client.get()
+    before = megabytes(caller.proxy.process)
+    await client.call("echo", notify="x" * 6_000_000 + "/updated")
+    assert len((await next_message(stream))["method"]) > 6_000_000
+    await until(lambda: megabytes(caller.proxy.process) - before < 4)

@@ -162,6 +162,7 @@ class Delivery:
                 else:
                     stream.whole_events = not splitter.overflowing
                     yield piece
+            chunk = piece = b""  # An idle stream must not keep its last event.
         if unclosed := splitter.rest():  # Some clients would read it all the same.
             error = self.interceptor.unreadable(unclosed, self.channel, "it was cut short")
             yield sse.message_event(error) if error else unclosed

@@ -96,6 +96,7 @@ class EventStream:
                 if posted and len(self._start) < limits.MB:
                     self._start += chunk
                 await self._write(chunk)
+                del chunk  # It may be large, and the next may be long in coming.
         finally:
             self._keepalive_timer.cancel()
 

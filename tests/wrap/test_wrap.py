@@ -92,8 +92,7 @@ def test_large_calls_leave_the_process_no_larger(start):
     process.stdout.readline()
     before = megabytes(process)
     for _ in range(5):
-        exchange(process, compact(call(text="x" * 2_000_000)) + b"\n")
-    exchange(process, compact(call()) + b"\n")
+        exchange(process, compact(call(text="x" * 5_000_000)) + b"\n")
     wait_for(lambda: megabytes(process) - before < 3)
 
 

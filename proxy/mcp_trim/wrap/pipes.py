@@ -54,6 +54,7 @@ class Reader:
             else:
                 yield Stream(line, self._rest_of_line())
             seen_json = seen_json or line.startswith(b"{")
+            del line  # It may be large, and the next may be long in coming. Our callers do the same.
 
     def _rest_of_line(self) -> Iterator[bytes]:
         while piece := self._read(self._pipe.readline, limits.MB):

@@ -131,8 +131,9 @@ class StdioRelay:
         os._exit(status if status < 2**31 else status - 2**32)
 
     def _pump_client(self) -> None:
-        for number, line in enumerate(Reader(sys.stdin.buffer)):
-            if number == 0 and isinstance(line, bytes) and _is_greeting(line):
+        for line in Reader(sys.stdin.buffer):
+            is_first = not (self._greeting or self._inspecting)
+            if is_first and isinstance(line, bytes) and _is_greeting(line):
                 self._greeting = line
                 self._to_server.write(line)
                 continue
@@ -144,6 +145,7 @@ class StdioRelay:
                 self._inspector.from_client(line)
             except UserError as error:
                 self._give_up(error)
+            del line
         self._client_left = True
         if self._inspecting:
             self._inspector.finish_sending()
@@ -161,6 +163,7 @@ class StdioRelay:
                 self._to_client.write(line)
                 if self._greeting_reply:
                     self._greeted.set()
+            del line
             if self._to_client.broken:  # The server meets a broken pipe, as it would with no wrapper.
                 self._child.output.close()
                 return

@@ -11,6 +11,7 @@ import pytest
 from harness import ROOT, call, compact, event, json_reply, list_reply, megabytes, open_stream, wait_for
 from mcp_trim.commands.app import running
 from mcp_trim.config.file import Config
+from mcp_trim.upstream.stdio_reply import Outbox
 
 SIZE, CALLS = 1_000_000, 8
 STDIO = [sys.executable, str(ROOT / "tests/servers/stdio_server.py")]
@@ -86,3 +87,13 @@ async def test_large_calls_on_connections_that_stay_open_leave_serve_no_larger(m
     before = megabytes(proxy.process)
     await asyncio.gather(*(echo(SIZE) for _ in range(40)))
     wait_for(lambda: megabytes(proxy.process) - before < 5)
+
+
+async def test_read_timeout_keeps_nothing_of_an_answered_call(http, config_file):
+    config_file.write_text(json.dumps({"upstreams": {"chess": {"command": STDIO, "read_timeout": 3600}}}))
+    async with running(Config(port=0)) as proxy:
+        for _ in range(20):
+            async with http.post(proxy.site.mcp_url("chess"), json=call("echo")) as reply:
+                assert "result" in await reply.json()
+        gc.collect()
+        assert sum(type(each) is Outbox for each in gc.get_objects()) < 3

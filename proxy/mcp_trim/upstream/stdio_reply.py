@@ -38,6 +38,7 @@ class Outbox(Reply):
         self.error: object = None  # In the server's latest reply.
         self.failure: UpstreamError | None = None  # Why we answered in its place.
         self.last_heard = time.monotonic()
+        self.silence_timer: asyncio.TimerHandle | None = None
         self._process = process
         self._on_close = on_close
         self._lines: list[bytes] = []
@@ -115,6 +116,8 @@ class Outbox(Reply):
         return not self.unanswered and not self._lines
 
     def close(self) -> None:
+        if self.silence_timer:  # It would keep this in memory for all of read_timeout.
+            self.silence_timer.cancel()
         self._take()
         self._on_close(self)
 

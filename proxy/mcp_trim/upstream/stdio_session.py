@@ -98,7 +98,7 @@ class ChildSession:
         self._open.add(outbox)
         self.idle_since = None
         if seconds := self._link.settings.read_timeout:
-            self._loop.call_later(seconds, self._fail_if_silent, outbox, seconds)
+            outbox.silence_timer = self._loop.call_later(seconds, self._fail_if_silent, outbox, seconds)
         return outbox
 
     def _outbox_closed(self, outbox: Outbox) -> None:
@@ -249,7 +249,7 @@ class ChildSession:
         requests = [request for request in self._requests.waiting(outbox) if not request.is_subscription]
         remaining = outbox.last_heard + seconds - time.monotonic()
         if requests and remaining > 0:
-            self._loop.call_later(remaining, self._fail_if_silent, outbox, seconds)
+            outbox.silence_timer = self._loop.call_later(remaining, self._fail_if_silent, outbox, seconds)
         elif requests:
             self._fail(requests, self._failure(SILENT, 504))
 

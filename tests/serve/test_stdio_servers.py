@@ -473,3 +473,24 @@ async def test_an_idle_stream_does_not_keep_its_last_message(chess):
     await client.call("echo", notify="x" * 6_000_000 + "/updated")
     assert len((await next_message(stream))["method"]) > 6_000_000
     await until(lambda: megabytes(caller.proxy.process) - before < 4)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"jsonrpc":"2.0","id":2,"method":"","result":{}}',
+        '{"result":{"structuredContent":{"factorial":%s}},"jsonrpc":"2.0","id":2}' % ("9" * 5_000),
+    ],
+    ids=["an empty method", "a long number"],
+)
+@pytest.mark.parametrize("form", ["%s", "[%s]"])
+async def test_a_reply_that_clients_accept_is_not_lost(chess, tmp_path, reply, form):
+    client = await chess()().greet()
+    async with asyncio.timeout(20):
+        response = await client.post(call("echo", print=form % reply, until=str(tmp_path / "never")))
+        assert await response.text() == reply
+
+
+async def test_a_clients_reply_with_a_null_method_waits_for_no_answer(chess):
+    client = await chess()().greet()
+    assert await asyncio.wait_for(client.ask({"id": 1, "method": None, "result": {}}), 20) is None

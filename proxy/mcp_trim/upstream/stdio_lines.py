@@ -1,10 +1,13 @@
 """One message a line: what a stdio server is sent, and what is taken from its output."""
 
+import re
+
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message
 from mcp_trim.upstream import own_client
 
 Line = tuple[Message, bytes]
+_LONG_NUMBER = re.compile(r"(?<!\d)\d{4300,}")  # Python refuses to read one.
 
 
 def for_server(body: bytes, messages: list[Message], *, add_meta: bool) -> list[Line]:
@@ -22,19 +25,22 @@ def for_server(body: bytes, messages: list[Message], *, add_meta: bool) -> list[
 
 
 def from_server(line: bytes) -> list[Line]:
-    """Empty for stray text. Most clients accept a byte that is not UTF-8, so that doesn't make it stray."""
+    """Empty for stray text."""
     if not line.startswith((b"{", b"[")):
         return []
-    messages = jsonrpc.messages(line) or jsonrpc.messages(line.decode(errors="replace").encode())
+    messages = jsonrpc.messages(line) or jsonrpc.messages(_readable(line))
     if messages and line.startswith(b"["):
-        batch = jsonrpc.loads(line.decode(errors="replace"))
-        return [(message, jsonrpc.dumps(message)) for message in batch if _is_jsonrpc(message)]
+        return [found for item in jsonrpc.items(line) for found in from_server(item)]
     return [(message, line) for message in messages if _is_jsonrpc(message)]
 
 
-def _is_jsonrpc(message: object) -> bool:
+def _readable(line: bytes) -> bytes:
+    """Only to route it by. Most clients accept a byte that is not UTF-8, and a number of any length."""
+    return _LONG_NUMBER.sub("0", line.decode(errors="replace")).encode()
+
+
+def _is_jsonrpc(message: Message) -> bool:
     """A log line in JSON is not."""
-    if not isinstance(message, dict):
-        return False
-    is_reply = "id" in message and ("result" in message or "error" in message)
-    return is_reply or ("method" in message and "jsonrpc" in message)
+    if jsonrpc.is_reply(message):
+        return "id" in message and ("result" in message or "error" in message)
+    return "jsonrpc" in message

@@ -123,7 +123,7 @@ class ChildSession:
             raise self._link.failed("does not read its input. The request was not sent", 503)
         if message.get("method") not in _GREETINGS:
             self._only_greeted = False
-        if "method" in message and jsonrpc.request_id(message) is not None:
+        if jsonrpc.requests([message]):
             line = self._requests.add(message, line, outbox)
             outbox.unanswered += 1
             if self._backlog and outbox.accepts_events and message["method"] in _CALLS:
@@ -159,7 +159,7 @@ class ChildSession:
 
     def _route(self, message: Message, line: bytes) -> None:
         method, params = message.get("method"), message.get("params")
-        if method is None:
+        if jsonrpc.is_reply(message):
             self._replied(message, line)
         elif method == "notifications/progress" and (
             request := self._requests.with_token(member(params, "progressToken"))

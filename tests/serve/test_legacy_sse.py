@@ -114,3 +114,17 @@ async def test_an_answer_of_ours_does_not_wait_behind_a_comment(mock, serve, htt
     await stream.content.readline()
     await http.post(endpoint, json=call())
     assert b"hidden" in await next_event(stream)
+
+
+async def test_a_list_that_the_post_repeats_has_no_hidden_tool(mock, serve, http):
+    async def handler(request):
+        response = await upstream(request)
+        response.body = list_reply(count=2)
+        return response
+
+    upstream = LegacyServer("/messages?sid={n}")
+    proxy = serve(config=f"upstreams: {{a: {{url: '{await mock(handler)}', tools: {{hide: '*_1'}}}}}}")
+    proxy.mcp += "/a"
+    stream, endpoint = await connect(http, proxy)
+    assert await (await http.post(endpoint, json=LIST)).read() == list_reply(filler=False)
+    assert list_reply(filler=False) in await next_event(stream)

@@ -102,7 +102,9 @@ class Exchange:
         if decision.forward is not body:
             as_sent, forwarded = decision.forward, jsonrpc.messages(decision.forward)
 
-        inspected = request.method == "GET" or (channel.inspected and not endpoint)
+        # An endpoint's replies come on its stream, but some servers repeat them in the POST's body.
+        skips_body = endpoint and not session.hides_tools
+        inspected = request.method == "GET" or (channel.inspected and not skips_body)
         inspected = inspected or bool(decision.answer)  # The rest of a batch, whose replies join ours.
         if inspected or channel.follows_changes:
             headers.offer_what_we_decode(sent)

@@ -184,3 +184,15 @@ async def test_a_list_with_a_very_long_id_is_filtered(connect, style):
     link, long_id = await connect("tools: {hide: [find_book]}", style), "x" * 10_000
     reply = await link.ask({**LIST, "id": long_id})
     assert (reply["id"], [tool["name"] for tool in reply["result"]["tools"]]) == (long_id, ["lend_book"])
+
+
+async def test_a_list_in_an_event_of_another_name_is_filtered(mock, serve, http):
+    async def handler(request):
+        stream = await open_stream(request)
+        await stream.write(event(listed(), b"event: response\n"))
+        return stream
+
+    proxy = serve(config=f"upstreams: {{db: {{url: '{await mock(handler)}', {HIDE}}}}}")
+    got = await next_event(await http.post(f"{proxy.mcp}/db", json=LIST))
+    assert got.startswith(b"event: response\n")
+    assert (b"read_db" in got, b"drop_db" in got) == (True, False)

@@ -174,7 +174,8 @@ class Delivery:
             self.channel.move_to(session)
             self.endpoint = Endpoint(self.reply, data.decode(errors="replace").strip(), session, stream)
             return event.with_data(self.address.encode())
-        if name != b"message" or not data:
+        # A client may read an event of any name, so one that could list a hidden tool is read too.
+        if not data or (name != b"message" and not self.channel.session.hides_tools):
             return event.as_sent()
         if self.request.method == "GET" and stream.unanswered:
             stream.note_replies(data)

@@ -378,12 +378,13 @@ async def test_a_server_that_logs_its_calls_puts_no_argument_in_the_log(chess, f
 
 
 async def test_why_a_server_failed_to_start_is_logged_without_its_secrets(chess):
-    script = "import sys; sys.exit('GITHUB_PERSONAL_ACCESS_TOKEN unset; bad keys hunter2, p@s$w!')"
+    script = "import sys; sys.exit('GITHUB_PERSONAL_ACCESS_TOKEN unset; bad keys hunter2, p@s$w!, hunter@3')"
     command = [sys.executable, "-c", "import os; exec(bytes.fromhex(os.environ['CODE']))"]
-    caller = chess(*command, "db://me:hunter2@host", "--key=p@s$w!", env={"CODE": script.encode().hex()})
+    secrets = "db://me:hunter2@host", "--key=p@s$w!", "db://me:hunter%403@host"
+    caller = chess(*command, *secrets, env={"CODE": script.encode().hex()})
     assert "Its stderr may say why. " in await caller().error(GREETING)
     [record] = caller.proxy.records("server_stderr")
-    assert record["line"] == "GITHUB_PERSONAL_ACCESS_TOKEN unset; bad keys …, …"
+    assert record["line"] == "GITHUB_PERSONAL_ACCESS_TOKEN unset; bad keys …, …, …@3"
 
 
 async def test_env_on_the_command_line(serve, http):

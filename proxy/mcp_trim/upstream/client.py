@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from typing import Any, Literal
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from multidict import CIMultiDict
 
@@ -37,13 +37,9 @@ class RefusedError(UserError):
 
 def masked(text: str, settings: UpstreamSettings) -> str:
     """A server's own words, less whatever it may be quoting from its URL, headers, arguments or variables."""
-    given = (
-        settings.url,
-        unquote(settings.url),
-        *settings.headers.values(),
-        *settings.command[1:],
-        *settings.env.values(),
-    )
+    written = settings.url, *settings.headers.values(), *settings.command[1:], *settings.env.values()
+    # A server may take a password out of a URL, or put one in.
+    given = (*written, *map(unquote, written), *(quote(value, "", errors="replace") for value in written))
     words = (r"\S{4,}", r"=(\S{4,})", r"[\w.~+%-]{4,}")  # Whole, an option's value, and each part of a URL.
     secrets = {word for value in given for pattern in words for word in re.findall(pattern, value)}
     for secret in sorted(secrets, key=len, reverse=True):

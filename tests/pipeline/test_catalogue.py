@@ -1,12 +1,17 @@
 """Whatever list the client can fetch, the steps can use, and each caller has its own."""
 
 import asyncio
+import gc
+import itertools
 import json
 
 import pytest
 from aiohttp import web
 
 from harness import LIST, call, compact, event, json_reply, next_event, open_stream, peak_megabytes
+from mcp_trim.commands.app import running
+from mcp_trim.config.file import Config
+from mcp_trim.pipeline.catalogue import Catalogue
 from pipeline.scripted import TOOLS, tool
 
 CHANGED = "notifications/tools/list_changed"
@@ -147,3 +152,17 @@ async def test_an_edit_is_announced_to_a_subscription(behind, http, config_file)
         notice = json.loads((await next_event(stream)).partition(b"data: ")[2])
     assert notice["method"] == CHANGED
     assert notice["params"]["_meta"] == {"io.modelcontextprotocol/subscriptionId": 7}
+
+
+async def test_a_list_that_keeps_changing_leaves_one_catalogue(mock, http, config_file):
+    async def handler(request):
+        return json_reply(listed((await request.json())["id"], [*TOOLS, tool(f"count_{next(count)}")]))
+
+    count = itertools.count()
+    config_file.write_text(f"upstreams: {{books: {{url: '{await mock(handler)}', on_demand: true}}}}")
+    async with running(Config(port=0)) as proxy:
+        for _ in range(10):
+            async with http.post(proxy.site.mcp_url("books"), json=LIST) as reply:
+                assert "find_tools" in await reply.text()
+        gc.collect()
+        assert sum(type(each) is Catalogue for each in gc.get_objects()) == 1

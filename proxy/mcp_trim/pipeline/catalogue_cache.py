@@ -62,6 +62,7 @@ class CatalogueCache:
         self._workers = ThreadPoolExecutor(4, "search")
         self._callers: LRUCache[object, _Known] = LRUCache(limits.SESSIONS)
         self._shared: LRUCache[_Content, Catalogue] = LRUCache(limits.CACHE_BYTES, lambda each: each.weight)
+        self._last_read: LRUCache[object, _Content] = LRUCache(limits.SESSIONS)  # By caller.
         self._changed: dict[str, float] = {}
 
     async def in_thread(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -162,6 +163,10 @@ class CatalogueCache:
             raise
         finally:
             known.pending = None
+        # A list with the time in it never comes back, and with its index it takes ten times its size.
+        if (before := self._last_read.get(_key(request), content)) != content:
+            self._shared.pop(before, None)
+        self._last_read[_key(request)] = content
         catalogue = self._shared.setdefault(content, catalogue)
         known.content, known.fetched, known.failed = content, fetched, -math.inf
         known.seconds_fresh = _seconds_fresh(whole)

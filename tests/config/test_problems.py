@@ -96,12 +96,6 @@ def test_a_secret_in_place_of_a_name_is_never_quoted(config_file, line):
         ("allowed_hosts: [a,\n  b\n\n# Why\nport: 1", "close the bracket at line 1, column 16"),
         (OWN + "headers: {Authorization: Bearer ${KEY}}", "or ${"),
         ("rules:\n\xa0\xa0skip: []", "this key holds an invisible character"),
-        (
-            OWN + "tools:\n      hide: a, b",
-            "line 5, column 7: upstreams.a.tools.hide: write the list as [a, b]",
-        ),
-        (OWN + "tools:\n      hide:\n        -a\n        -b", "write the list as [a, b]"),
-        (OWN + "tools: {hide: [“a”]}", "straight quotes"),
         ("port: " + "[" * 600, "not valid YAML"),
         (
             OWN + "oauth: {client_secrt: x}",

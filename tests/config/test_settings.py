@@ -9,6 +9,7 @@ import pytest
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.choices import is_hidden
 
 
 def test_the_settings_import_nothing_heavy():
@@ -82,3 +83,12 @@ def test_settings_stored_by_another_version_are_read_leniently():
     assert (settings.level, settings.options.level, settings.options.skip) == ("tiny", "safe", ("titles",))
     assert (settings.tools.hide, settings.tools.pin, settings.on_demand) == (("a",), (), False)
     assert {name: written.description for name, written in settings.describe.items()} == {"b": "B"}
+
+
+@pytest.mark.parametrize(
+    "written", ["a, b", "a,b", "\n        -a\n        -b", "[“a”, ‘b’]", '["a, b", z]', "[a, '[b,z]']"]
+)
+def test_a_slip_in_a_list_of_tools_hides_what_was_meant(config_file, written):
+    config_file.write_text(f"upstreams:\n  db:\n    tools:\n      hide: {written}", "utf-8")
+    tools = Config().upstream("db").tools
+    assert [name for name in "abc" if is_hidden(name, tools)] == ["a", "b"]

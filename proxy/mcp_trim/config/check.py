@@ -51,16 +51,6 @@ def _section_schema(section: Any) -> CoreSchema:
     return _checked_by(section.check_together, group)
 
 
-def _list_schema(item_kind: Any) -> CoreSchema:
-    def as_list(given: Any) -> Any:
-        """One item may stand for a list. Only in free text is a comma part of that item."""
-        if isinstance(given, str) and "," in given and item_kind is not str:
-            raise ValueError("write the list as [a, b]")
-        return [given] if isinstance(given, str) else given
-
-    return _before(as_list, schemas.list_schema(_schema(item_kind)))
-
-
 def _schema(kind: Any) -> CoreSchema:
     origin, parts = get_origin(kind), get_args(kind)
     if is_section(kind):
@@ -73,7 +63,8 @@ def _schema(kind: Any) -> CoreSchema:
         choices = schemas.literal_schema(list(parts))
         return _before(lambda value: value.lower() if isinstance(value, str) else value, choices)
     if origin is tuple:
-        return _list_schema(parts[0])
+        items = schemas.list_schema(_schema(parts[0]))
+        return _before(lambda value: [value] if isinstance(value, str) else value, items)
     if origin is Mapping:
         return schemas.dict_schema(_schema(parts[0]), _schema(parts[1]))
     return schemas.nullable_schema(_schema(parts[0]))  # All that is left is `X | None`.

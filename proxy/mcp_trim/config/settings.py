@@ -31,9 +31,14 @@ class RuleChoices(Section):
 
 @dataclass(frozen=True)
 class ToolChoices(Section):
-    only: tuple[values.ToolPattern, ...] = ()
-    hide: tuple[values.ToolPattern, ...] = ()
+    only: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
     pin: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """A slip in a list must not leave a tool listed."""
+        return cls(**{key: values.with_meant_names(items) for key, items in vars(super().of(given)).items()})
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ from mcp_trim.base.spelling import did_you_mean
 from mcp_trim.config.names import is_name
 from mcp_trim.protocol.clients import KNOWN_CLIENTS
 
+_AROUND_A_NAME = " \u2018\u2019\u201c\u201d"
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 _KEY_LIKE = re.compile(r"[^\W_]{16}")  # A variable's name has short words. People paste keys in its place.
 
@@ -29,12 +31,6 @@ def _known_rule(name: str) -> None:
     known = [rule.name for rule in RULES]
     if name not in known:
         raise ValueError(f"there is no such rule; `mcp-trim rules` lists them.{did_you_mean(name, known)}")
-
-
-def _tool_pattern(pattern: str) -> None:
-    """YAML reads `-a` and curly quotes as part of a name, which would then hide nothing."""
-    if pattern.startswith(("-", "\u2018", "\u201c")):
-        raise ValueError("write the list as [a, b], with straight quotes or none")
 
 
 def _upstream_name(name: str) -> None:
@@ -79,13 +75,21 @@ Seconds = Annotated[float, _positive]
 Count = Annotated[int, _positive]
 Port = Annotated[int, _port]
 RuleName = Annotated[str, _known_rule]
-ToolPattern = Annotated[str, _tool_pattern]
 UpstreamName = Annotated[str, _upstream_name]
 ClientName = Annotated[str, _known_client]
 VariableName = Annotated[str, _variable_name]
 WebUrl = Annotated[str, check_url]
 UpstreamUrl = Annotated[str, _url_with_variables]
 HeaderName = Annotated[str, _header_name]
+
+
+def with_meant_names(patterns: Iterable[str]) -> tuple[str, ...]:
+    """YAML reads `a, b`, `-a -b` and curly quotes as one odd name. It stays, beside the names meant."""
+    names = []
+    for pattern in patterns:
+        parts = re.split(r"(?:^|\s)-" if pattern.startswith("-") else r",(?![^\[]*\])", pattern)
+        names += [pattern, *filter(None, (part.strip(_AROUND_A_NAME) for part in parts))]
+    return tuple(dict.fromkeys(names))
 
 
 def expand(text: str, key: str) -> str:

@@ -1,11 +1,15 @@
 """An error gives the line and the cause, and never a secret."""
 
+import sys
+
 import pytest
 
 from harness import LIST, json_reply, list_reply, wait_for
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.editor import editing
 from mcp_trim.config.file import Config
+from mcp_trim.net.child import Child
+from mcp_trim.net.remote import tls_context
 
 OWN = "upstreams:\n  a:\n    url: http://h\n    "
 
@@ -147,3 +151,12 @@ async def test_no_edit_ends_a_running_proxy_or_shows_a_secret(mock, serve, http,
         assert await (await http.post(proxy.mcp, json=LIST)).read() == list_reply(filler=False)
         wait_for(lambda number=number: len(proxy.records("config_refused")) == number)
     assert "Hush" not in await read(proxy.url, "line 4") + proxy.stderr
+
+
+@pytest.mark.parametrize("use", [tls_context, lambda folder: Child([sys.executable], cwd=folder)])
+def test_a_line_that_runs_on_from_a_path_is_not_quoted(tmp_path, use):
+    (tmp_path / "my files").mkdir()
+    path = str(tmp_path / "my files" / "gone")
+    with pytest.raises(UserError) as raised:
+        use(f"{path} KEY=hush/1")
+    assert (f"{path} …" in raised.value.message, "hush" in raised.value.message) == (True, False)

@@ -1,5 +1,8 @@
 """Errors that a person can fix, and other people's text made fit for a terminal."""
 
+import os
+from pathlib import Path
+
 import click
 
 from mcp_trim.base import limits
@@ -13,6 +16,13 @@ def printable(text: str) -> str:
 def label(value: object) -> str:
     """A name that someone else chose, made fit to log and store."""
     return printable(value[: limits.NAME_CHARACTERS]) if isinstance(value, str) else ""
+
+
+def shown_path(path: str) -> str:
+    """For an error. YAML joins an over-indented line, which may hold a secret, to the path above it."""
+    found = next((len(str(folder)) for folder in Path(path).parents if os.access(folder, os.F_OK)), 0)
+    missing, space, _ = path[found:].partition(" ")
+    return path[:found] + missing + (" …" if space else "")
 
 
 class UserError(click.ClickException):

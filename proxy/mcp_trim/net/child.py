@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import IO, cast
 
-from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.errors import UserError, printable, shown_path
 from mcp_trim.config.names import slug
 
 if sys.platform == "win32":
@@ -51,7 +51,7 @@ def _why_not_started(first_word: str, cwd: str | None, error: OSError | ValueErr
     # The word may be a whole command line in quotes, with a secret in it.
     program = first_word if os.path.exists(first_word) else re.split("[ =]", first_word)[0]  # noqa: PTH110
     if cwd and not os.path.isdir(cwd):  # noqa: PTH112
-        return f"Can't start {program}: there is no folder {cwd}. Correct its cwd."
+        return f"Can't start {program}: there is no folder {shown_path(cwd)}. Correct its cwd."
     if not isinstance(error, OSError):
         return f"Can't start {program}: an argument or a variable holds a null character. Remove it."
     if program != first_word:

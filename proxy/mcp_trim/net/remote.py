@@ -14,7 +14,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_trim.base import files, limits
-from mcp_trim.base.errors import UserError
+from mcp_trim.base.errors import UserError, shown_path
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net.link import SILENT, Link, Reply, UpstreamError
 
@@ -114,7 +114,7 @@ def tls_context(ca_file: str) -> ssl.SSLContext:
             context.load_verify_locations(ca_file)
     except OSError as error:
         reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise UserError(f"ca_file: {ca_file} can't be used: {reason}.") from None
+        raise UserError(f"ca_file: {shown_path(ca_file)} can't be used: {reason}.") from None
     return context
 
 

@@ -3,11 +3,15 @@
 glibc keeps freed buffers for reuse, in a heap for each thread. Other systems' allocators need no help.
 """
 
-import ctypes
 import sys
 
 _M_ARENA_MAX = -8
-_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+try:
+    import ctypes
+
+    _libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+except ImportError:  # This Python was built without libffi.
+    _libc = None
 _glibc = _libc if hasattr(_libc, "malloc_trim") else None
 
 

@@ -104,13 +104,13 @@ class Editor:
 
     def checked(self) -> dict[str, Any]:
         """What the text now sets. Raises UserError if it is no valid config."""
-        return checked_file(self.text.encode(), self.path)
+        return self._result()[1]
 
     def pending(self) -> tuple[bytes, bytes, int]:
         """The file as it was read, as it is to be, and its mode. Raises UserError if it can't be saved."""
-        self.checked()
+        content, _ = self._result()
         with files.writing(self.path, _FIX):
-            return self._content, self._edited_content(), self._mode()
+            return self._content, content, self._mode()
 
     def save(self) -> None:
         if not self.changed:
@@ -125,10 +125,12 @@ class Editor:
 
     def keep_as_last_valid(self) -> None:
         """Once the file is written."""
-        last_valid.keep(self.path, self._edited_content(), self.checked())
+        last_valid.keep(self.path, *self._result())
 
-    def _edited_content(self) -> bytes:
-        return self.text.encode(syntax.encoding_of(self._content))
+    def _result(self) -> tuple[bytes, dict[str, Any]]:
+        """The edited file, and what it sets."""
+        content = self.text.encode(syntax.encoding_of(self._content))
+        return content, checked_file(content, self.path)
 
     def _mode(self) -> int:
         """A file that is new, or that gains a URL or a header, becomes private. Another stays as it is."""

@@ -23,8 +23,8 @@ def _known_servers(file: Editor) -> set[str]:
     """Those in the config, those that `install` has wrapped, and those that have run."""
     configured = file.get(("upstreams",))
     names = set(map(str, configured)) if isinstance(configured, dict) else set()
-    with contextlib.suppress(UserError), journal.opened(read_only=True) as record:
-        names |= {change.name for change in record.every_change()}
+    with contextlib.suppress(UserError):
+        names |= {change.name for change in journal.read().every_change()}
     with contextlib.suppress(UserError), database.snapshot() as db:
         names |= set(reads.upstreams(db))
     return names

@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
-from mcp_trim.base.limits import MB
+from mcp_trim.base.limits import MB, cache_weight
 from mcp_trim.base.logs import fault, log
 
 _Value = TypeVar("_Value")
@@ -24,7 +24,7 @@ class Outcome(NamedTuple, Generic[_Value]):
 
 def _weight(outcome: Outcome[Any]) -> int:
     """A result that is too large still has to fit, with room beside it for the rest of its page."""
-    return min(max(len(pickle.dumps(outcome)), _KEPT_BYTES // 400), _KEPT_BYTES * 3 // 4)
+    return cache_weight(len(pickle.dumps(outcome)), _KEPT_BYTES * 3 // 4, most=300)
 
 
 class Background:

@@ -7,7 +7,7 @@ from pathlib import Path
 from mcp_trim.clients.client import HTTP_OR_SSE, Client, Transport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import from_environment, system_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, Rule, SettingsReader, add_to, plain_name
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, SettingsReader, ToolRule, add_to, plain_name
 from mcp_trim.protocol.jsonrpc import member
 
 _IN_PROJECT = (".claude/settings.local.json", ".claude/settings.json")
@@ -70,7 +70,7 @@ class ClaudeCode(Client):
                 if isinstance(rules, list) and any(member(rule, matched_by) for rule in rules):
                     yield f"Claude Code's `{key}` goes by `{matched_by}`, which would no longer match."
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         settings.scan(settings.project_folders(), *_IN_PROJECT, ".claude/agents/**/*.md")
         settings.scan([_folder(), _managed_folder()], "agents/**/*.md", "managed-settings.d/*.json")
         server = self.tool_name(entry.name, "").removesuffix("__")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mcp_trim.clients.entry import Entry, Keys
-from mcp_trim.clients.rules import Rule, SettingsReader
+from mcp_trim.clients.rules import SettingsReader, ToolRule
 from mcp_trim.protocol.jsonrpc import member
 
 Transport = Literal["streamable-http", "sse"]
@@ -156,7 +156,7 @@ class Client:
     def holds_rules(self, keys: Keys) -> bool:
         return any(key in self.rule_keys for key in keys)
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         """The first that matches decides. Each file that may hold a rule must be read through `settings`."""
         yield from ()
 

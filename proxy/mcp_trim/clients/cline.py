@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from mcp_trim.clients.client import Client, Transport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import extension_settings, from_environment
-from mcp_trim.clients.rules import ALLOW, DENY, Rule, SettingsReader, add_to
+from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule, add_to
 from mcp_trim.protocol.jsonrpc import member
 
 _FILE = "cline_mcp_settings.json"
@@ -77,7 +77,7 @@ class Cline(Client):
         slow = f"Its list took {seconds:.1f} s, and the Cline CLI waits {_START_SECONDS} s for a start."
         return f'{slow} If it is missing there, add "timeout": 60 to it.'
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         """The CLI ignores an entry's `disabledTools`, so that is left to count as a mention."""
         settings.scan([entry.path.parent], "global-settings.json")
         yield from settings.listed(DENY, _folder() / "global-settings.json", "disabledTools")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcp_trim.clients.client import Client
 from mcp_trim.clients.entry import Entry
-from mcp_trim.clients.rules import ALLOW, Rule, SettingsReader, add_to
+from mcp_trim.clients.rules import ALLOW, SettingsReader, ToolRule, add_to
 
 _PERMISSIONS = ".cursor/permissions.json"
 
@@ -22,7 +22,7 @@ class Cursor(Client):
     def user_files(self) -> list[Path]:
         return [Path.home() / ".cursor/mcp.json"]
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         for folder in (Path.home(), entry.workspace):
             yield from settings.listed(ALLOW, folder / _PERMISSIONS, "mcpAllowlist")
 

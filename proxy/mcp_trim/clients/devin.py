@@ -7,7 +7,7 @@ from pathlib import Path
 from mcp_trim.clients.client import Client
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import app_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, Rule, SettingsReader, add_to
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, SettingsReader, ToolRule, add_to
 
 _IN_PROJECT = (".devin/config.json", ".devin/config.local.json")
 
@@ -31,7 +31,7 @@ class Devin(Client):
     def user_files(self) -> list[Path]:
         return [folder() / "mcp_config.json", folder() / "config.json"]
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         settings.scan(settings.project_folders(), ".devin/*.json")
         paths = [folder() / "config.json", *(entry.workspace / name for name in _IN_PROJECT), entry.path]
         yield from settings.in_entry(DENY, "disabledTools")

@@ -8,7 +8,7 @@ from pathlib import Path
 from mcp_trim.clients.client import BRACED_VARIABLE, HTTP_OR_SSE, Client, Transport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import from_environment, system_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, DEPENDS, Place, Rule, SettingsReader, plain_name
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, DEPENDS, Place, SettingsReader, ToolRule, plain_name
 from mcp_trim.protocol.jsonrpc import member
 
 _NAME_CHARACTERS = 63
@@ -22,7 +22,7 @@ def _folder() -> Path:
     return from_environment("GEMINI_CLI_HOME", Path.home()) / ".gemini"
 
 
-def _policies(entry: Entry, settings: SettingsReader) -> Iterator[tuple[float, Rule]]:
+def _policies(entry: Entry, settings: SettingsReader) -> Iterator[tuple[float, ToolRule]]:
     """The rules of the user's policy files, each with its priority."""
     for path in sorted((_folder() / "policies").glob("*.toml")):
         listed = settings.read(path, "rule")
@@ -40,7 +40,7 @@ def _policies(entry: Entry, settings: SettingsReader) -> Iterator[tuple[float, R
                     settings.of_other_servers.add(Place(path.resolve(), keys))
                 elif isinstance(name, str):
                     is_bare = bool(server) and not name.startswith("mcp_")
-                    yield priority, Rule(name, decision, Place(path, keys), is_bare)
+                    yield priority, ToolRule(name, decision, Place(path, keys), is_bare)
 
 
 class GeminiCli(Client):
@@ -80,7 +80,7 @@ class GeminiCli(Client):
         if not entry.runs_command and provider != "dynamic_discovery":
             yield "its `authProviderType` has the client get Google credentials for its URL."
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         paths = settings.merged_files()
         self._scan_other_files(settings)
         ranked = list(_policies(entry, settings))
@@ -88,7 +88,7 @@ class GeminiCli(Client):
             ranked += [(priority, rule) for p in paths for rule in settings.listed(decision, p, "tools", key)]
         is_allowed = any(entry.is_named_in(settings.read(path, "mcp", "allowed")) for path in paths)
         if is_allowed or entry.fields.get("trust") is True:
-            ranked.append((_TRUST_PRIORITY, Rule("*", ALLOW)))
+            ranked.append((_TRUST_PRIORITY, ToolRule("*", ALLOW)))
         yield from settings.in_entry(DENY, "excludeTools")
         yield from (rule for _, rule in sorted(ranked, key=lambda pair: -pair[0]))
 

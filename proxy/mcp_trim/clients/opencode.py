@@ -12,7 +12,7 @@ from pathlib import Path
 from mcp_trim.clients.client import Client, Parts, Transport
 from mcp_trim.clients.entry import Entry, Keys
 from mcp_trim.clients.folders import from_environment, system_settings, xdg_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, Place, Rule, SettingsReader, plain_name
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, Place, SettingsReader, ToolRule, plain_name
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 _KEYS_OF_VERSION_2 = ("permissions", "policies", "agents", "providers")
@@ -37,14 +37,14 @@ def _version_of(program: str) -> str:
     return version[0].decode() if version else ""
 
 
-def _rules_in(settings: SettingsReader, path: Path) -> Iterator[Rule]:
+def _rules_in(settings: SettingsReader, path: Path) -> Iterator[ToolRule]:
     """In the file's order. A server's tool is checked against the resource `*`."""
     for key in ("tools", "permission"):
         given = settings.read(path, key)
         for name, action in given.items() if isinstance(given, dict) else [("*", given)] if given else ():
             action = action.get("*", ASK) if isinstance(action, dict) else action
             decision = {"True": ALLOW, ALLOW: ALLOW, "False": DENY, DENY: DENY}.get(str(action), ASK)
-            yield Rule(name, decision, Place(path, (key, name)))
+            yield ToolRule(name, decision, Place(path, (key, name)))
     listed = settings.read(path, "permissions")
     for number, rule in enumerate(listed if isinstance(listed, list) else ()):
         if (
@@ -52,7 +52,7 @@ def _rules_in(settings: SettingsReader, path: Path) -> Iterator[Rule]:
             and rule.get("resource") == "*"
             and rule.get("effect") in (ALLOW, ASK, DENY)
         ):
-            yield Rule(
+            yield ToolRule(
                 str(rule.get("action")), rule["effect"], Place(path, ("permissions", str(number), "action"))
             )
 
@@ -99,7 +99,7 @@ class OpenCode(Client):
             return "permissions" in keys
         return keys[-2:-1] in (("tools",), ("permission",)) or (keys[0], keys[-1]) == ("policies", "resource")
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         """The last rule that matches decides, and a tool that has none runs unasked."""
         system = system_settings("opencode", on_macos="opencode", on_windows="C:/ProgramData/opencode")
         projects = settings.project_folders()
@@ -107,7 +107,7 @@ class OpenCode(Client):
         settings.scan(projects + own_folders, *_NAMES)
         settings.scan(own_folders, "agent*/**/*.md", "mode*/*.md")
         yield from reversed([rule for path in settings.merged_files() for rule in _rules_in(settings, path)])
-        yield Rule("*", ALLOW)
+        yield ToolRule("*", ALLOW)
 
     def how_to_approve(self, entry: Entry, tools: Sequence[str]) -> str:
         names = [self.tool_name(entry.name, tool) for tool in tools]

@@ -7,7 +7,7 @@ from pathlib import Path
 from mcp_trim.clients.client import Client, Transport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import extension_settings
-from mcp_trim.clients.rules import ALLOW, DENY, Rule, SettingsReader, add_to
+from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule, add_to
 
 
 def _mended(name: str) -> str:
@@ -31,7 +31,7 @@ class RooCode(Client):
     def transport(self, entry: Entry) -> Transport:
         return "sse" if entry.says_sse else "streamable-http"
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         yield from settings.in_entry(DENY, "disabledTools")
         yield from settings.in_entry(ALLOW, self.approval_key)
 

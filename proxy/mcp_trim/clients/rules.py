@@ -30,7 +30,7 @@ class Place(NamedTuple):
         return f"`{'.'.join(self.keys)}` in {self.path}" if self.keys else str(self.path)
 
 
-class Rule(NamedTuple):
+class ToolRule(NamedTuple):
     pattern: str  # `*` is any text, and `?` any character.
     decision: str
     place: Place | None = None  # Of the text that names the tool.
@@ -97,16 +97,16 @@ class SettingsReader:
         paths = [entry.path if path.resolve() == entry.path.resolve() else path for path in paths]
         return list(dict.fromkeys([*paths, entry.path]))
 
-    def listed(self, decision: str, path: Path, *keys: str, bare: bool = False) -> Iterator[Rule]:
+    def listed(self, decision: str, path: Path, *keys: str, bare: bool = False) -> Iterator[ToolRule]:
         """A rule for each name in a list. What stands in brackets narrows a rule to some arguments."""
         given = self.read(path, *keys)
         items = enumerate(given) if isinstance(given, list) else [(None, given)]
         for number, name in items:
             if isinstance(name, str):
                 place = Place(path, keys if number is None else (*keys, str(number)))
-                yield Rule(name.partition("(")[0], decision, place, bare)
+                yield ToolRule(name.partition("(")[0], decision, place, bare)
 
-    def in_entry(self, decision: str, key: str) -> Iterator[Rule]:
+    def in_entry(self, decision: str, key: str) -> Iterator[ToolRule]:
         return self.listed(decision, self._entry.path, *self._entry.keys, key, bare=True)
 
 
@@ -187,7 +187,7 @@ class ToolRules:
             self._settings.read(path)
         return _Mentions(self._entry, self._settings.documents)
 
-    def _matching(self, tool: str) -> list[Rule]:
+    def _matching(self, tool: str) -> list[ToolRule]:
         name = self._entry.client.tool_name(self._entry.name, tool)
         return [r for r in self.rules if fnmatchcase(tool if r.bare else name, r.pattern.replace("[", "[[]"))]
 

@@ -8,7 +8,7 @@ from mcp_trim.clients import devin
 from mcp_trim.clients.client import Client
 from mcp_trim.clients.devin import Devin
 from mcp_trim.clients.entry import Entry
-from mcp_trim.clients.rules import ALLOW, DENY, DEPENDS, Rule, SettingsReader
+from mcp_trim.clients.rules import ALLOW, DENY, DEPENDS, SettingsReader, ToolRule
 
 
 class Windsurf(Client):
@@ -24,7 +24,7 @@ class Windsurf(Client):
     def user_files(self) -> list[Path]:
         return [Path.home() / ".codeium/windsurf" / self.file_name, devin.folder() / self.file_name]
 
-    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[Rule]:
+    def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         """Devin imports these servers, so `on_demand` must not get round its rules either."""
         yield from settings.in_entry(DENY, "disabledTools")
         for rule in _AS_DEVIN.rules(entry, settings):

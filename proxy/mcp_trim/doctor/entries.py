@@ -13,10 +13,10 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import config_for_wrap
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.doctor import tools
-from mcp_trim.doctor.findings import Finding, Verdict
+from mcp_trim.doctor.findings import Diagnosis, Verdict
 from mcp_trim.install import routing, wrapping
 from mcp_trim.install.proxy import RunningProxy
-from mcp_trim.install.servers import Server, tools_of
+from mcp_trim.install.servers import ListedServer, tools_of
 from mcp_trim.listing.build import make_listing
 from mcp_trim.net.child import find_program
 from mcp_trim.net.remote import Remote, http_client
@@ -27,10 +27,10 @@ _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh")
 
 
 class EntryCheck:
-    def __init__(self, server: Server, config: Config, seconds: float, target: str) -> None:
+    def __init__(self, server: ListedServer, config: Config, seconds: float, target: str) -> None:
         """`target` has the words that name the client and its file in a command."""
         self.server, self.config, self.seconds, self.target = server, config, seconds, target
-        self.findings: list[Finding] = []
+        self.findings: list[Diagnosis] = []
         self.tool_count = 0  # Of those that the client gets from it.
 
     async def run(self) -> None:
@@ -47,7 +47,7 @@ class EntryCheck:
         await self._check_tools(array)
 
     def _found(self, verdict: Verdict, text: str) -> None:
-        self.findings.append(Finding(verdict, self.server.entry.name, text))
+        self.findings.append(Diagnosis(verdict, self.server.entry.name, text))
 
     async def _list(self, *, through_us: bool) -> bytes:
         return (await tools_of(self.server, self.config, self.seconds, through_us=through_us)).array
@@ -163,6 +163,6 @@ class EntryCheck:
         names, way = tools.names_in(array), "wrap" if server.entry.runs_command else "the proxy"
         step = self.config.explain_step(server.name, server.entry.client)
         text = f"{counted(len(names), 'tool')} through {way}. {step}"
-        works = Finding("ok", server.entry.name, text)
+        works = Diagnosis("ok", server.entry.name, text)
         self.findings.insert(0, works)
         self.tool_count = sum(not server.rules.bans(tool) for tool in names)

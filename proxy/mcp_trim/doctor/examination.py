@@ -9,7 +9,7 @@ from mcp_trim.clients import CLIENTS
 from mcp_trim.config.file import Config
 from mcp_trim.doctor import setup
 from mcp_trim.doctor.entries import EntryCheck
-from mcp_trim.doctor.findings import Finding, Report
+from mcp_trim.doctor.findings import Diagnosis, Report
 from mcp_trim.install.proxy import RunningProxy, proxy_url
 from mcp_trim.install.routing import proxy_in
 from mcp_trim.install.servers import ClientFile, every_file, read_files
@@ -25,17 +25,19 @@ def _target(file: ClientFile, config: Config) -> str:
     return command_line([file.client.name, *settings, *config.option])
 
 
-def _of_whole_file(file: ClientFile, tool_count: int, target: str) -> Iterator[Finding]:
+def _of_whole_file(file: ClientFile, tool_count: int, target: str) -> Iterator[Diagnosis]:
     if file.error:
-        yield Finding("fault", "file", file.error.removesuffix(" The file was left untouched."))
+        yield Diagnosis("fault", "file", file.error.removesuffix(" The file was left untouched."))
     elif not file.servers:
-        yield Finding("note", "file", "It has no servers.")
+        yield Diagnosis("note", "file", "It has no servers.")
     for server in file.servers:
         if fault := file.client.file_fault(server.entry):
-            yield Finding("fault", server.entry.name, fault)
+            yield Diagnosis("fault", server.entry.name, fault)
     if file.servers and (limit := file.servers[0].entry.client.tool_limit) and tool_count > limit:
         fix = f"Run `mcp-trim plan {target} --apply`."
-        yield Finding("fault", "file", f"{file.client.title} takes {limit} of its {tool_count} tools. {fix}")
+        yield Diagnosis(
+            "fault", "file", f"{file.client.title} takes {limit} of its {tool_count} tools. {fix}"
+        )
 
 
 async def _examine_files(files: Sequence[ClientFile], config: Config, seconds: float) -> Report:
@@ -45,7 +47,7 @@ async def _examine_files(files: Sequence[ClientFile], config: Config, seconds: f
         async with turns:
             await check.run()
 
-    async def one(file: ClientFile) -> list[Finding]:
+    async def one(file: ClientFile) -> list[Diagnosis]:
         target = _target(file, config)
         checks = [EntryCheck(server, config, seconds, target) for server in file.servers]
         await asyncio.gather(*map(in_turn, checks))
@@ -84,5 +86,5 @@ async def examine(
     shared += [*setup.check_logins(config), setup.check_ledger()]
     if not any(server.installed for server in servers):
         text = f"No entry goes through mcp-trim yet. Run `mcp-trim plan {client_name or 'CLIENT'}`."
-        shared.append(Finding("note", "clients", text))
+        shared.append(Diagnosis("note", "clients", text))
     return {"mcp-trim": shared, **by_file}

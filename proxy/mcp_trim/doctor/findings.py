@@ -15,13 +15,13 @@ _SUBJECT_WIDTH = 24
 Verdict = Literal["ok", "note", "fault"]  # Only a fault makes `doctor` fail.
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     verdict: Verdict
     subject: str
     text: str  # For a fault: its cause, and then its fix.
 
 
-Report = Mapping[str, Sequence[Finding]]  # By heading.
+Report = Mapping[str, Sequence[Diagnosis]]  # By heading.
 
 
 def faults(report: Report) -> int:

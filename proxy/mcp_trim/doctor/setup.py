@@ -12,7 +12,7 @@ from mcp_trim.base.formatting import command_to_run, counted
 from mcp_trim.config import last_valid
 from mcp_trim.config.file import Config, content_of, settings_in
 from mcp_trim.doctor.entries import START_PROXY
-from mcp_trim.doctor.findings import Finding
+from mcp_trim.doctor.findings import Diagnosis
 from mcp_trim.install import autostart, launcher
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.servers import ClientFile
@@ -22,25 +22,25 @@ from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files, store
 
 
-def read_config(given: Path | None) -> tuple[Config, list[Finding]]:
+def read_config(given: Path | None) -> tuple[Config, list[Diagnosis]]:
     """If a file is refused, the last valid settings stand in for it, as they do for `wrap`."""
     path, findings = given or config_path(), []
     effect = "Until that is mended, `serve` won't start, and what runs uses the last valid settings."
     try:
         state = Store(given, dry_run=True).state
     except UserError as error:
-        findings.append(Finding("fault", "installs", error.message))
+        findings.append(Diagnosis("fault", "installs", error.message))
         state = last_valid.state_for(path)[0]
     try:
         config = Config(given, (content := content_of(path), settings_in(content, path)), state)
     except UserError as error:
         stand_in = Config(given, (b"", last_valid.recall(path) or {}), state)
-        return stand_in, [Finding("fault", "config", f"{error.message} {effect}"), *findings]
+        return stand_in, [Diagnosis("fault", "config", f"{error.message} {effect}"), *findings]
     text = f"{path} is valid." if config.content else f"Defaults: no {path}."
-    return config, [Finding("ok", "config", text), *findings]
+    return config, [Diagnosis("ok", "config", text), *findings]
 
 
-def unused_settings(files: Sequence[ClientFile], config: Config) -> Iterator[Finding]:
+def unused_settings(files: Sequence[ClientFile], config: Config) -> Iterator[Diagnosis]:
     """The ledger knows of servers that were wrapped by hand, in clients whose files we don't read."""
     in_use = {server.name for file in files for server in file.servers if server.installed}
     not_installed = {server.name for file in files for server in file.servers if not server.installed}
@@ -54,47 +54,47 @@ def unused_settings(files: Sequence[ClientFile], config: Config) -> Iterator[Fin
             fix = "Its entry doesn't go through mcp-trim, so run `mcp-trim install`."
         remove = command_to_run("set", "--unset", f"upstreams.{name}")
         text = f"The settings of upstreams.{name} apply to no server. {fix} To remove them: {remove}."
-        yield Finding("fault", "config", text)
+        yield Diagnosis("fault", "config", text)
 
 
-async def check_proxy(proxy: RunningProxy, config: Config, *, needed: bool) -> list[Finding]:
+async def check_proxy(proxy: RunningProxy, config: Config, *, needed: bool) -> list[Diagnosis]:
     problem = await proxy.problem()
     if not proxy.answered:
         if needed:
-            return [Finding("fault", "proxy", f"None answers at {proxy.url}. {START_PROXY}")]
-        return [Finding("ok", "proxy", f"None runs at {proxy.url}, and no entry needs one.")]
+            return [Diagnosis("fault", "proxy", f"None answers at {proxy.url}. {START_PROXY}")]
+        return [Diagnosis("ok", "proxy", f"None runs at {proxy.url}, and no entry needs one.")]
     if proxy.is_older:
-        return [Finding("fault" if needed else "note", "proxy", f"It is out of date: {problem}")]
+        return [Diagnosis("fault" if needed else "note", "proxy", f"It is out of date: {problem}")]
     if not (status := await proxy.status()):
-        return [Finding("note", "proxy", f"It can't be checked: {problem}")]
-    findings = [Finding("ok", "proxy", f"It runs at {proxy.url}.")]
+        return [Diagnosis("note", "proxy", f"It can't be checked: {problem}")]
+    findings = [Diagnosis("ok", "proxy", f"It runs at {proxy.url}.")]
     if status.config_problem:
         text = f"It has refused the config, and runs on the last valid one. {status.config_problem}"
-        findings.append(Finding("fault", "proxy", text))
+        findings.append(Diagnosis("fault", "proxy", text))
     if status.config_path != str(config.path.resolve()):
         text = f"It reads {status.config_path}. Set MCP_TRIM_CONFIG to that file, if it is another."
-        findings.append(Finding("note", "proxy", text))
+        findings.append(Diagnosis("note", "proxy", text))
     if status.version != version("mcp-trim"):
         text = f"It is version {status.version}, and this is {version('mcp-trim')}. Restart it."
-        findings.append(Finding("note", "proxy", text))
+        findings.append(Diagnosis("note", "proxy", text))
     return findings
 
 
-def check_autostart(*, needed: bool, proxy_runs: bool) -> Finding:
+def check_autostart(*, needed: bool, proxy_runs: bool) -> Diagnosis:
     item, fix = autostart.for_this_system(), "Run `mcp-trim autostart on`."
     if not item.is_on() and needed:
-        return Finding("note", "autostart", f"Off, so routed URLs stop at logout. {fix}")
+        return Diagnosis("note", "autostart", f"Off, so routed URLs stop at logout. {fix}")
     if not item.is_on():
-        return Finding("ok", "autostart", "Off, and no entry needs it.")
+        return Diagnosis("ok", "autostart", "Off, and no entry needs it.")
     if not item.is_current(launcher.path_variables()):
         text = f"{item.path} starts mcp-trim from another place, or on other files. {fix}"
-        return Finding("note" if proxy_runs else "fault", "autostart", text)
+        return Diagnosis("note" if proxy_runs else "fault", "autostart", text)
     if not proxy_runs:
-        return Finding("fault", "autostart", f"On, but the proxy doesn't run. Its log says why: {item.log}")
-    return Finding("ok", "autostart", f"On: {item.path}")
+        return Diagnosis("fault", "autostart", f"On, but the proxy doesn't run. Its log says why: {item.log}")
+    return Diagnosis("ok", "autostart", f"On: {item.path}")
 
 
-def check_logins(config: Config) -> list[Finding]:
+def check_logins(config: Config) -> list[Diagnosis]:
     """Only what is stored. Trying an entry shows whether its server still accepts the login."""
     findings, usable = [], []
     for name, own in config.settings.upstreams.items():
@@ -105,27 +105,29 @@ def check_logins(config: Config) -> list[Finding]:
         try:
             login = url and store.read(login_files.path_for_url(url, own.oauth.account))
         except UserError as error:
-            findings.append(Finding("fault", "logins", error.message))
+            findings.append(Diagnosis("fault", "logins", error.message))
             continue
         if login and login.tokens.expired and not login.tokens.refresh:
             again = command_to_run("login", name)
-            findings.append(Finding("fault", "logins", f"The login of {name} has expired. Run {again}."))
+            findings.append(Diagnosis("fault", "logins", f"The login of {name} has expired. Run {again}."))
         elif login:
             usable.append(name)
     if usable or not findings:
-        findings.insert(0, Finding("ok", "logins", f"Stored for {', '.join(usable)}." if usable else "None."))
+        findings.insert(
+            0, Diagnosis("ok", "logins", f"Stored for {', '.join(usable)}." if usable else "None.")
+        )
     return findings
 
 
-def check_ledger() -> Finding:
+def check_ledger() -> Diagnosis:
     path = database.ledger_path()
     try:
         if not os.path.exists(path):  # noqa: PTH110 (never raises)
             folder = next(parent for parent in path.parents if os.path.exists(parent))  # noqa: PTH110
             if not (folder.is_dir() and os.access(folder, os.W_OK)):
                 raise database.LedgerError(path, "can't be made. Set MCP_TRIM_DATA_DIR to a writable folder")
-            return Finding("ok", "ledger", f"Nothing is recorded yet in {path}.")
+            return Diagnosis("ok", "ledger", f"Nothing is recorded yet in {path}.")
         sessions = database.verify(path)
     except UserError as error:
-        return Finding("fault", "ledger", f"{error.message} Traffic goes on, but no saving is recorded.")
-    return Finding("ok", "ledger", f"{counted(sessions, 'session')} in {path}.")
+        return Diagnosis("fault", "ledger", f"{error.message} Traffic goes on, but no saving is recorded.")
+    return Diagnosis("ok", "ledger", f"{counted(sessions, 'session')} in {path}.")

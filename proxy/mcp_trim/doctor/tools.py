@@ -7,8 +7,8 @@ from typing import Any
 from mcp_trim.base.formatting import command_to_run, some_of
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.doctor.findings import Finding
-from mcp_trim.install.servers import Server
+from mcp_trim.doctor.findings import Diagnosis
+from mcp_trim.install.servers import ListedServer
 from mcp_trim.listing.choices import entries, is_for_app_only, is_hidden, unmatched
 from mcp_trim.listing.own_names import CALL, READ, own_role
 from mcp_trim.listing.result import Listing
@@ -31,7 +31,7 @@ def needs_comparing(settings: UpstreamSettings) -> bool:
     return bool(settings.on_demand or settings.level == "brief" or entries(settings))
 
 
-def check_own_search(server: Server, config: Config, target: str) -> Iterator[Finding]:
+def check_own_search(server: ListedServer, config: Config, target: str) -> Iterator[Diagnosis]:
     client, name, plan = server.entry.client, server.entry.name, f"`mcp-trim plan {target} --apply`"
     settings, for_others = config.upstream(server.name, client), config.upstream(server.name)
     if not client.searches_tools or settings.mode != "strip":
@@ -41,9 +41,9 @@ def check_own_search(server: Server, config: Config, target: str) -> Iterator[Fi
             text = (
                 f"`whole_lists` is set, but {client.title}'s settings leave its own tool search on. If it is,"
             )
-            yield Finding("note", name, f"{text} run `mcp-trim plan {target} --no-whole-lists --apply`.")
+            yield Diagnosis("note", name, f"{text} run `mcp-trim plan {target} --no-whole-lists --apply`.")
     elif not client.searches(server.entry):
-        yield Finding("note", name, f"{client.title} hands its model this server's whole list. Run {plan}.")
+        yield Diagnosis("note", name, f"{client.title} hands its model this server's whole list. Run {plan}.")
     elif settings.on_demand or settings.level != "safe":
         step = "on_demand" if settings.on_demand else settings.level
         keys = f"clients.{client.name}"
@@ -51,16 +51,16 @@ def check_own_search(server: Server, config: Config, target: str) -> Iterator[Fi
         if server.flags.get("level", "safe") != "safe":
             fix = "it without `--level`"
         text = f"`{step}` {_HARM[step]} {client.title}'s own tool search. Run {fix}."
-        yield Finding("note" if step == "brief" else "fault", name, text)
+        yield Diagnosis("note" if step == "brief" else "fault", name, text)
     elif (for_others.on_demand or for_others.level != "safe") and not server.shared:
         step = "on_demand" if for_others.on_demand else for_others.level
         text = (
             f"`{step}` is set for it, but {client.title} has a tool search of its own, and stays on `safe`."
         )
-        yield Finding("note", name, f"{text} If an earlier plan set that, run {plan}.")
+        yield Diagnosis("note", name, f"{text} If an earlier plan set that, run {plan}.")
 
 
-def _bypassed_rules(server: Server, tools: list[Any], ours: dict[str, str]) -> Iterator[Finding]:
+def _bypassed_rules(server: ListedServer, tools: list[Any], ours: dict[str, str]) -> Iterator[Diagnosis]:
     """The client sees only the name `call_tool` or `read_tool`, whichever tool then runs."""
     rules, client, name = server.rules, server.entry.client, server.entry.name
     if not (runners := [ours[role] for role in (CALL, READ) if role in ours]):
@@ -73,23 +73,23 @@ def _bypassed_rules(server: Server, tools: list[Any], ours: dict[str, str]) -> I
     bypassed = [tool["name"] for tool in tools if rules.is_bypassed(tool, ours.get(CALL), ours.get(READ))]
     if banned := [tool for tool in bypassed if rules.bans(tool)]:
         text = f"{client.title} bans {some_of(banned)}, but `on_demand` gets round that."
-        yield Finding("fault", name, f"{text} {fix(banned)}")
+        yield Diagnosis("fault", name, f"{text} {fix(banned)}")
     if unasked := [tool for tool in bypassed if not rules.bans(tool)]:
         if approved := [runner for runner in runners if rules.approves(runner)]:
             text = f"{client.title} approves {some_of(approved)}, so {some_of(unasked)} can run unasked."
-            yield Finding("fault", name, f"{text} Remove that approval, or turn `on_demand` off.")
+            yield Diagnosis("fault", name, f"{text} Remove that approval, or turn `on_demand` off.")
         else:
             text = f"{client.title} has a rule for {some_of(unasked)}, but `on_demand` gets round that."
-            yield Finding("fault", name, f"{text} {fix(unasked)}")
+            yield Diagnosis("fault", name, f"{text} {fix(unasked)}")
     if doubts := {tool["name"]: doubt for tool in tools if (doubt := rules.doubt(tool["name"]))}:
-        yield Finding(
+        yield Diagnosis(
             "fault", name, f"{next(iter(doubts.values()))}. `on_demand` would get round it. {fix(doubts)}"
         )
     elif not client.rules_are_readable:
-        yield Finding("note", name, client.unknown_rules_risk)
+        yield Diagnosis("note", name, client.unknown_rules_risk)
 
 
-def _check_own_tools(server: Server, ours: dict[str, str], target: str) -> Iterator[Finding]:
+def _check_own_tools(server: ListedServer, ours: dict[str, str], target: str) -> Iterator[Diagnosis]:
     rules, title = server.rules, server.entry.client.title
     if blocked := [name for name in ours.values() if rules.bans(name)]:
         if rules.has_only_list:
@@ -97,18 +97,18 @@ def _check_own_tools(server: Server, ours: dict[str, str], target: str) -> Itera
             fix = f"Add that to the entry's `{key}`, or run `mcp-trim plan {target} --apply`."
         else:
             fix = "Exempt that from the client's rule."
-        yield Finding("fault", server.entry.name, f"{title} blocks our {some_of(blocked)}. {fix}")
+        yield Diagnosis("fault", server.entry.name, f"{title} blocks our {some_of(blocked)}. {fix}")
     read_only = [name for role, name in ours.items() if role != CALL and name not in blocked]
     if rules.rules and (rule := rules.rule_to_add(read_only)):
-        yield Finding("note", server.entry.name, f"{title} will ask before each of our look-ups. {rule}")
+        yield Diagnosis("note", server.entry.name, f"{title} will ask before each of our look-ups. {rule}")
 
 
-def compare(server: Server, listing: Listing, target: str) -> Iterator[Finding]:
+def compare(server: ListedServer, listing: Listing, target: str) -> Iterator[Diagnosis]:
     """`listing` is what becomes of the server's own list for this client."""
     settings = listing.settings
     if unused := unmatched(settings, listing.matched):
         text = f"No tool of this server matches {some_of(unused)}. Check the spelling in the config."
-        yield Finding("note", server.entry.name, text)
+        yield Diagnosis("note", server.entry.name, text)
     tools = [tool for tool in jsonrpc.loads(listing.original) if isinstance(member(tool, "name"), str)]
     taken = {tool["name"] for tool in tools}
     ours = {role: name for name in names_in(listing.served) if (role := own_role(name, taken))}

@@ -16,8 +16,8 @@ from mcp_trim.config.state import ClientPlan, Record
 from mcp_trim.install import autostart, changes, records, route_check, routing, wrapping
 from mcp_trim.install.naming import Names, fingerprint, new_id
 from mcp_trim.install.obstacles import obstacle
-from mcp_trim.install.outcome import Outcome
 from mcp_trim.install.proxy import RunningProxy, proxy_url
+from mcp_trim.install.report import InstallReport
 from mcp_trim.install.route_check import Candidate
 from mcp_trim.install.servers import last_version, name_in_use
 from mcp_trim.install.settings_file import client_writes, locate, open_all
@@ -29,7 +29,9 @@ Planner = Callable[[Store, dict[Place, str]], Mapping[str, Sequence[str]]]
 
 
 class _Installation:
-    def __init__(self, client: Client, outcome: Outcome, store: Store, proxy: str, skip: Mapping[Place, str]):
+    def __init__(
+        self, client: Client, outcome: InstallReport, store: Store, proxy: str, skip: Mapping[Place, str]
+    ):
         self.client, self.outcome, self.store, self.skip = client, outcome, store, skip
         self.config, self.state = store.config, store.state
         self.proxy = RunningProxy(proxy_url(self.config, proxy), self.config)
@@ -194,11 +196,11 @@ def install(
     dry_run: bool = False,
     skip: Mapping[Place, str] | None = None,
     planner: Planner | None = None,
-) -> Outcome:
+) -> InstallReport:
     """`skip` has, by an entry's place, why it is to be left alone."""
     client = CLIENTS[client_name]
     with locked(dry_run=dry_run):
-        outcome = Outcome(dry_run, *open_all(client, locate(client, settings)))
+        outcome = InstallReport(dry_run, *open_all(client, locate(client, settings)))
         if not outcome.files:
             return outcome
         store = Store(config.path if config.option else None, dry_run=dry_run)

@@ -1,12 +1,32 @@
 """Prints what `install` or `uninstall` did. No argument, header, variable or URL path is shown."""
 
+from dataclasses import dataclass, field
+
 import click
 
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.install.outcome import Outcome
+from mcp_trim.clients.entry import Entry
 from mcp_trim.install.settings_file import SettingsFile
 
 _NAME_WIDTH = 24
+
+
+@dataclass
+class InstallReport:
+    dry_run: bool
+    files: list[SettingsFile]
+    errors: list[str]  # A file that can't be read doesn't hold up the others.
+    installs: bool = True
+    notes: list[str] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for file in self.files for entry in file.entries]
+
+    @property
+    def changed(self) -> bool:
+        return any(file.changed for file in self.files)
 
 
 def _sharing_notice(file: SettingsFile) -> str:
@@ -17,7 +37,7 @@ def _sharing_notice(file: SettingsFile) -> str:
     return file.client.install_note
 
 
-def show(outcome: Outcome) -> None:
+def show(outcome: InstallReport) -> None:
     """Raises UserError if a file could not be handled."""
     for file in outcome.files:
         click.secho(printable(str(file.path)), bold=True)

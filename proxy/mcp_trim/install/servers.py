@@ -39,7 +39,7 @@ _NOT_NAMED = "it is a project's, so it isn't started unless you name its file wi
 
 
 @dataclass
-class Server:
+class ListedServer:
     entry: Entry
     name: str = ""  # In our config: the one that it has, or that `install` would give it.
     route: str = ""  # Of a URL entry, under /mcp/.
@@ -71,7 +71,7 @@ class Server:
 class ClientFile(NamedTuple):
     client: Client
     path: Path
-    servers: list[Server]
+    servers: list[ListedServer]
     error: str = ""  # Why it can't be read.
 
 
@@ -90,7 +90,7 @@ def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
     return UpstreamSettings(command=command, env=env, cwd=str(folder))
 
 
-def _describe_command(server: Server) -> None:
+def _describe_command(server: ListedServer) -> None:
     entry = server.entry
     if wrapped := wrapping.wrapped(entry):
         server.wrap_options = wrapped.options
@@ -100,7 +100,7 @@ def _describe_command(server: Server) -> None:
     server.direct = _started(entry, wrapped.command) if wrapped else server.as_written
 
 
-def _describe_url(server: Server, config: Config) -> None:
+def _describe_url(server: ListedServer, config: Config) -> None:
     entry, headers = server.entry, server.entry.headers()
     transport = "sse" if entry.says_sse else None
     given = {"url": entry.url, "headers": headers, "transport": transport, "ca_file": config.settings.ca_file}
@@ -124,9 +124,12 @@ def name_in_use(entry: Entry, state: State, proxy: URL) -> str | None:
     return found.name if found else routing.routed_name(entry, proxy)
 
 
-def _named(files: Sequence[SettingsFile], config: Config, proxy: str) -> tuple[list[Server], Config]:
+def _named(files: Sequence[SettingsFile], config: Config, proxy: str) -> tuple[list[ListedServer], Config]:
     """With the config as it would be if all were installed."""
-    servers, state = [Server(entry) for file in files for entry in file.entries], copy.deepcopy(config.state)
+    servers, state = (
+        [ListedServer(entry) for file in files for entry in file.entries],
+        copy.deepcopy(config.state),
+    )
     records.follow(state, files)
     names, url = Names(config, state, files), proxy_url(config, proxy)
     for server in sorted(servers, key=lambda server: not server.entry.runs_command):
@@ -141,7 +144,7 @@ def _named(files: Sequence[SettingsFile], config: Config, proxy: str) -> tuple[l
     return servers, config.with_state(state)
 
 
-def servers_in(files: Sequence[SettingsFile], config: Config, proxy: str) -> list[Server]:
+def servers_in(files: Sequence[SettingsFile], config: Config, proxy: str) -> list[ListedServer]:
     servers, foreseen = _named(files, config, proxy)
     version = last_version(files[0].client) if servers else ""
     for server in servers:
@@ -163,7 +166,9 @@ def servers_in(files: Sequence[SettingsFile], config: Config, proxy: str) -> lis
     return servers
 
 
-def list_servers(client_name: str, settings: Path | None, config: Config, proxy: str = "") -> list[Server]:
+def list_servers(
+    client_name: str, settings: Path | None, config: Config, proxy: str = ""
+) -> list[ListedServer]:
     """In the order of the client's files. Raises UserError if there is none, or one can't be read."""
     files, errors = open_all(CLIENTS[client_name], locate(CLIENTS[client_name], settings))
     if errors:
@@ -187,7 +192,13 @@ def every_file(config: Config, proxy: str = "") -> Iterator[ClientFile]:
         yield from read_files(client, known_files(client, config.state), config, proxy)
 
 
-async def tools_of(server: Server, config: Config, seconds: float, *, through_us: bool = False) -> Fetched:
+def every_server(config: Config, proxy: str = "") -> list[ListedServer]:
+    return [server for file in every_file(config, proxy) for server in file.servers]
+
+
+async def tools_of(
+    server: ListedServer, config: Config, seconds: float, *, through_us: bool = False
+) -> Fetched:
     """From the server itself, or through the entry as it is written. Raises UserError."""
     settings = server.as_written if through_us else server.direct
     if not server.entry.runs_command:

@@ -10,7 +10,7 @@ from mcp_trim.clients import CLIENTS, OTHER
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.state import Record
 from mcp_trim.install import autostart, changes, records, routing, transaction, wrapping
-from mcp_trim.install.outcome import Outcome
+from mcp_trim.install.report import InstallReport
 from mcp_trim.install.settings_file import client_writes, locate, open_all
 from mcp_trim.install.store import Store, every_config, locked
 
@@ -31,7 +31,7 @@ def _restore(entry: Entry, record: Record) -> bool:
     return False
 
 
-def _take_back(store: Store, outcome: Outcome, client: str, lost: Sequence[str]) -> None:
+def _take_back(store: Store, outcome: InstallReport, client: str, lost: Sequence[str]) -> None:
     """`lost` are files that no longer exist. With no client, every plan goes."""
     state, paths = store.state, {*(file.real_path for file in outcome.files), *lost}
     records.follow(state, outcome.files)
@@ -61,7 +61,7 @@ def _installed_files(stores: Sequence[Store], client: str) -> dict[str, str]:
     return {record.file: record.client for record in every if client in ("", record.client)}
 
 
-def _what_stays(outcome: Outcome, stores: Sequence[Store], client: str) -> list[str]:
+def _what_stays(outcome: InstallReport, stores: Sequence[Store], client: str) -> list[str]:
     notes, opened = [], {file.real_path for file in outcome.files}
     if others := [path for path in _installed_files(stores, client) if path not in opened]:
         notes.append(f"Still installed: {', '.join(others)}")
@@ -73,11 +73,11 @@ def _what_stays(outcome: Outcome, stores: Sequence[Store], client: str) -> list[
 
 def uninstall(
     client: str, settings: Path | None, config_path: Path, *, dry_run: bool, everywhere: bool = False
-) -> Outcome:
+) -> InstallReport:
     """Under whichever config it was installed. With `everywhere`, `client` may be empty, for them all."""
     with locked(dry_run=dry_run):
         places = {} if everywhere else locate(CLIENTS[client], settings)
-        outcome = Outcome(dry_run, *open_all(CLIENTS[client or OTHER.name], places), installs=False)
+        outcome = InstallReport(dry_run, *open_all(CLIENTS[client or OTHER.name], places), installs=False)
         stores, lost = [Store(path, dry_run=dry_run) for path in every_config(config_path)], []
         for path, its_client in _installed_files(stores, client).items() if everywhere else ():
             if os.path.exists(path):  # noqa: PTH110 (never raises)

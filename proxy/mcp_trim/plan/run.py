@@ -14,7 +14,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.state import ClientPlan
 from mcp_trim.install import installer, store
 from mcp_trim.install import servers as entries
-from mcp_trim.install.outcome import Outcome
+from mcp_trim.install.report import InstallReport
 from mcp_trim.install.store import Store
 from mcp_trim.plan import survey
 from mcp_trim.plan.asking import ask_all
@@ -49,7 +49,7 @@ class PlanRun:
         self.whole_lists = before.whole_lists if whole_lists is None else whole_lists
         self.survey = survey.Survey()
         # What `apply` did.
-        self.outcome: Outcome | None = None  # Of the installation.
+        self.outcome: InstallReport | None = None  # Of the installation.
         self.changed = False  # The planned settings.
         self.notes: list[str] = []
         self.rules_to_add: list[str] = []  # For the user, so that our read-only tools run unasked.

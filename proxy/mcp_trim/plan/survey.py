@@ -38,7 +38,7 @@ class Survey:
             self.notes.append(f"{error.message} So this plan doesn't know which tools are in use.")
 
 
-def reason_to_leave(entry: entries.Server, config: Config) -> str:
+def reason_to_leave(entry: entries.ListedServer, config: Config) -> str:
     if entry.entry.disabled:
         return "it is disabled."
     if entry.config_path and entry.config_path.resolve() != config.path.resolve():
@@ -46,7 +46,7 @@ def reason_to_leave(entry: entries.Server, config: Config) -> str:
     return entry.problem
 
 
-def _with_rules(server: Server, its_entries: Sequence[entries.Server]) -> Server:
+def _with_rules(server: Server, its_entries: Sequence[entries.ListedServer]) -> Server:
     """It may stand in several settings files, and all their rules count."""
     all_rules = [each.rules for each in its_entries]
 
@@ -71,7 +71,7 @@ def _with_rules(server: Server, its_entries: Sequence[entries.Server]) -> Server
     )
 
 
-def _server_of(entry: entries.Server, whole_lists: bool) -> Server:
+def _server_of(entry: entries.ListedServer, whole_lists: bool) -> Server:
     client = entry.entry.client
     return Server(
         entry.name,
@@ -85,10 +85,14 @@ def _server_of(entry: entries.Server, whole_lists: bool) -> Server:
 
 
 def of_client(
-    listed: list[entries.Server], config: Config, seconds: float, ask: Ask, whole_lists: Callable[[str], bool]
+    listed: list[entries.ListedServer],
+    config: Config,
+    seconds: float,
+    ask: Ask,
+    whole_lists: Callable[[str], bool],
 ) -> Survey:
     """`whole_lists` tells, by a server's name, whether the user says that the client's search is off."""
-    survey, by_name = Survey(), dict[str, list[entries.Server]]()
+    survey, by_name = Survey(), dict[str, list[entries.ListedServer]]()
     for entry in listed:
         if reason := reason_to_leave(entry, config):
             survey.left_alone.append(LeftAlone(entry.entry.name, reason, is_used=not entry.entry.disabled))
@@ -102,9 +106,9 @@ def of_client(
     return survey
 
 
-def every_entry(config: Config, proxy: str = "") -> list[entries.Server]:
+def every_entry(config: Config, proxy: str = "") -> list[entries.ListedServer]:
     """Of every client on this machine."""
-    return [entry for file in entries.every_file(config, proxy) for entry in file.servers]
+    return entries.every_server(config, proxy)
 
 
 def of_config(config: Config, seconds: float, ask: Ask) -> Survey:

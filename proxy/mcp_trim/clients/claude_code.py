@@ -37,6 +37,7 @@ class ClaudeCode(Client):
     per_request_meta = ("claudecode/toolUseId",)
     parts, parts_with_search = "whole", "names"
     measured = rules_are_readable = True
+    own_tokens = 17_800  # With its search off.
     project_files = (".mcp.json",)
     groups = (("mcpServers",), ("projects", "*", "mcpServers"))
     types = HTTP_OR_SSE

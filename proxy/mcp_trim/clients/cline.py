@@ -26,6 +26,7 @@ def _folder() -> Path:
 class Cline(Client):
     name, title, client_info = "cline", "Cline", ("cline", "@cline/core")
     measured = first_page_only = shows_sign_ins = rules_are_readable = True
+    own_tokens = 2_600
     file_name = _FILE
     types: Mapping[Transport, str] = {"streamable-http": "streamableHttp", "sse": "sse"}
     rule_keys = ("disabledTools", "tools")

@@ -47,6 +47,7 @@ class GeminiCli(Client):
     name, title, client_info = "gemini-cli", "Gemini CLI", ("gemini-cli-mcp-client",)
     parts, added_tokens = "whole", 55  # It gives every tool a parameter `wait_for_previous`.
     measured = prefers_url = rules_are_readable = True
+    own_tokens = 6_300
     project_files = (".gemini/settings.json",)
     variable = rf"{BRACED_VARIABLE}|\$(?P<bare>\w+)"
     types = HTTP_OR_SSE

@@ -61,6 +61,7 @@ class OpenCode(Client):
     name, title = "opencode", "opencode"
     parts: Parts = "closed"
     measured = command_is_list = rules_are_readable = True
+    own_tokens = 6_600
     plan_note = (
         "These are the figures of opencode 1. Version 2 has a tool search of its own, and stays on safe."
     )
@@ -121,6 +122,7 @@ class OpenCode(Client):
 
 class OpenCode2(OpenCode):
     parts, parts_with_search = "whole", "nothing"
+    own_tokens = 4_600
     search_is_off_when = "the agent that you use is denied Code Mode's `execute`"
     plan_note = 'Code Mode\'s catalogue has a cap, and is not counted. "codemode": false takes an entry out.'
 

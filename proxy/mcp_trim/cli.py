@@ -7,6 +7,8 @@ import sys
 
 import click
 
+from mcp_trim.base.errors import UserError
+
 GROUPS = {
     "Get started": ("plan", "set", "demo"),
     "Connect a client": ("install", "uninstall", "doctor", "autostart", "login", "logout"),
@@ -25,6 +27,13 @@ class _LazyCommands(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         # On Windows click would expand *, ~ and $ in the arguments, and those of `wrap` are the server's.
         self.main(prog_name="mcp-trim", windows_expand_args=False)
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except UserError as error:
+            error.show()
+            ctx.exit(error.exit_code)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

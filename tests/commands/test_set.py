@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness import LIST, compact, run
-from mcp_trim.commands.set import set_settings
+from mcp_trim.cli import main
 from mcp_trim.config.assignments import assignments_for, edit_for
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
@@ -19,7 +19,7 @@ TEXT = "# mine\nupstreams:\n  github:  # work\n    tools:\n      hide: [a, b]  #
 
 
 def set_(*arguments, status=0):
-    result = CliRunner().invoke(set_settings, arguments, catch_exceptions=False)
+    result = CliRunner().invoke(main, ["set", *arguments], catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
 

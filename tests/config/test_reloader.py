@@ -10,7 +10,7 @@ import pytest
 
 from harness import LIST, compact, run
 from mcp_trim.base.errors import UserError
-from mcp_trim.config import last_valid
+from mcp_trim.config import fallback, last_valid
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import Reloader, config_for_wrap
 from mcp_trim.serve.site import Site
@@ -33,6 +33,12 @@ def starts(name):
         return config_for_wrap(name)[0].upstream(name)
     except UserError:
         return None
+
+
+@pytest.fixture(autouse=True)
+def check_in_this_process(monkeypatch):
+    """The tests that start `wrap` itself cover the child."""
+    monkeypatch.setattr(last_valid, "_check_in_child", fallback.check)
 
 
 @pytest.fixture
@@ -151,6 +157,27 @@ def test_a_refused_file_lists_only_what_both_allow(config_file, mistake, before,
     assert (settings := starts("db")) is only or settings.tools.only == only
 
 
+@pytest.mark.parametrize(
+    "edited",
+    [
+        VALID + "clients: {cline: {tools: {hide: [query]}}}\nlevle: safe",
+        VALID + "clients: {clnie: {tools: {hide: [query]}}}",
+        VALID + "rules: {keep: &risky [query]}\nclients: {cline: {tools: {hide: *risky}}}\nlevle: safe",
+        VALID.replace("    tools:", "    clients: {cline: {tools: {hide: query}}}\n    tools:") + "level: [",
+    ],
+)
+def test_what_a_refused_file_hides_from_one_client_is_hidden_from_it(valid, config_file, edited):
+    config_file.write_text(edited)
+    assert set(starts("db").for_client("cline").tools.hide) == {"drop_db", "query"}
+    assert starts("db").for_client("opencode").tools.hide == ("drop_db",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+def test_a_misspelt_hide_stops_its_server_even_if_the_file_cannot_be_parsed(valid, config_file, encoding):
+    config_file.write_text(VALID.replace("hide: [drop_db]", "hid: [query]") + "level: [", encoding)
+    assert (starts("db"), starts("git").guard) == (None, True)
+
+
 def test_with_no_copy_the_valid_part_of_the_file_is_used(config_file):
     config_file.write_text("prot: 1\n" + VALID.replace("guard:", "gaurd:"))
     assert (starts("db").tools.hide, starts("git").level) == (("drop_db",), "compact")
@@ -200,17 +227,18 @@ def test_wrap_loads_no_parser_or_validator_even_at_its_first_start(config_file, 
     if text:
         config_file.write_text(text)
     code = (
-        "import sys; from mcp_trim.config.reloader import config_for_wrap\n"
+        "import sys; from mcp_trim.config.reloader import config_for_wrap, log; log.info('started')\n"
         "print(config_for_wrap('db', mode='observe')[0].upstream('db').level, *sys.modules)"
     )
     for _start in range(2):
         level, *loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
         assert level == ("compact" if text else "safe")
         assert not {"pydantic", "pydantic_core", "ruamel"} & set(loaded)
+    assert not {"structlog", "click", "logging", "difflib", "tempfile", "filelock"} & set(loaded)
 
 
 def test_an_unchanged_file_is_not_checked_again(valid, monkeypatch):
-    monkeypatch.setattr(sys, "executable", "no-such-python")
+    monkeypatch.delattr(last_valid, "_check_in_child")
     assert starts("db").tools.hide == ("drop_db",)
 
 

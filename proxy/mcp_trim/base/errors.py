@@ -1,9 +1,8 @@
 """Errors that a person can fix, and other people's text made fit for a terminal."""
 
 import os
+import sys
 from pathlib import Path
-
-import click
 
 from mcp_trim.base import limits
 
@@ -25,7 +24,15 @@ def shown_path(path: str) -> str:
     return path[:found] + missing + (" …" if space else "")
 
 
-class UserError(click.ClickException):
-    """Names a cause and its fix. A command that meets one prints it and exits 2."""
+class UserError(Exception):
+    """Names a cause and its fix. A command that meets one shows it and exits."""
 
     exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+    def show(self) -> None:
+        if sys.stderr:  # None if it was closed at the start.
+            print(f"Error: {self.message}", file=sys.stderr, flush=True)

@@ -5,16 +5,12 @@ import functools
 import importlib.util
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import platformdirs
-
 from mcp_trim.base.errors import UserError, printable
 
-_PLACES = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
 _READER_SECONDS = 2
 _DRAFT = ".mcp-trim-draft-"
 _DATA_FIX = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
@@ -22,8 +18,19 @@ _DATA_FIX = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
 Stamp = tuple[int, int, int, int]
 
 
+def _own_folder(xdg_variable: str, on_linux: str) -> Path:
+    """Where platformdirs has it. Importing that would cost each `wrap` nearly a megabyte."""
+    if sys.platform == "win32":
+        import platformdirs
+
+        return platformdirs.user_data_path("mcp-trim", appauthor=False)
+    chosen = Path(os.environ.get(xdg_variable, ""))
+    usual = "Library/Application Support" if sys.platform == "darwin" else on_linux
+    return (chosen if chosen.is_absolute() else Path.home() / usual) / "mcp-trim"
+
+
 def usual_config_path() -> Path:
-    return _PLACES.user_config_path / "config.yaml"
+    return _own_folder("XDG_CONFIG_HOME", ".config") / "config.yaml"
 
 
 def config_path() -> Path:
@@ -36,13 +43,12 @@ def state_path(config: Path) -> Path:
 
 
 def data_dir() -> Path:
-    return Path(os.environ.get("MCP_TRIM_DATA_DIR") or _PLACES.user_data_path).expanduser()
+    chosen = os.environ.get("MCP_TRIM_DATA_DIR")
+    return Path(chosen).expanduser() if chosen else _own_folder("XDG_DATA_HOME", ".local/share")
 
 
-def stamp(path: Path) -> Stamp | None:
+def stamp(path: Path | str) -> Stamp | None:
     """Differs after each write, and is None if there is no file. It runs on every request."""
-    if not os.access(path, os.F_OK):  # The usual answer, without the cost of an exception.
-        return None
     try:
         status = os.stat(path)  # noqa: PTH116 (a third quicker)
     except OSError:
@@ -95,6 +101,8 @@ def locked(path: Path, seconds: float = -1, fix: str = _DATA_FIX) -> Iterator[No
 @contextlib.contextmanager
 def draft(path: Path, content: bytes, mode: int = 0o600) -> Iterator[Path]:
     """A whole file that is ready to replace `path.resolve()`. It is deleted if it hasn't done so."""
+    import tempfile  # `wrap` seldom writes.
+
     path = path.resolve()
     _make_folders(path)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}{_DRAFT}")

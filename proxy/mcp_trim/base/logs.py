@@ -1,33 +1,38 @@
 """Log records go to stderr: for reading on a terminal, and as JSON lines anywhere else."""
 
 import contextlib
-import logging
+import json
 import os
 import select
 import sys
 import threading
-import traceback
+from datetime import UTC, datetime
+from functools import partialmethod
 from pathlib import Path
-
-import structlog
-from structlog.typing import EventDict, Processor, WrappedLogger
 
 from mcp_trim.base.errors import printable
 
-log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 _STDERR = 2
 _PATIENCE_SECONDS = 0.5
 
 
 def fault(error: BaseException) -> str:
     """An exception's type and place. Its message is left out, since that may quote traffic."""
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    place = f" at {Path(trace.tb_frame.f_code.co_filename).name}:{trace.tb_lineno}" if trace else ""
     return type(error).__name__ + place
 
 
-def _as_text(_logger: WrappedLogger, _level: str, record: EventDict) -> EventDict:
-    return {key: printable(value) if isinstance(value, str) else value for key, value in record.items()}
+def _line(record: dict[str, object]) -> str:
+    if not os.isatty(_STDERR):
+        now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+        return json.dumps(record | {"timestamp": now}, separators=(",", ":"), default=repr)
+    from structlog.dev import ConsoleRenderer  # It takes megabytes, and a client gives `wrap` no terminal.
+
+    render = ConsoleRenderer(colors=sys.platform != "win32", sort_keys=False, pad_event_to=16)
+    return render(None, "", record | {"timestamp": f"{datetime.now():%H:%M:%S}"})
 
 
 def _write(line: str) -> None:
@@ -35,13 +40,21 @@ def _write(line: str) -> None:
         os.write(_STDERR, f"{line}\n".encode(errors="backslashreplace"))
 
 
-class _Stderr:
+class _Log:
     """A full disk, or a pipe that is closed or that nobody reads, costs log records and never traffic."""
 
     _patience = _PATIENCE_SECONDS
     _blocked: threading.Thread | None = None
 
-    def write(self, line: str) -> None:
+    def _record(self, level: str, event: str, /, **fields: object) -> None:
+        fields = {key: printable(value) if isinstance(value, str) else value for key, value in fields.items()}
+        self._write_if_room(_line(fields | {"event": event, "level": level}))
+
+    info = partialmethod(_record, "info")
+    warning = partialmethod(_record, "warning")
+    error = partialmethod(_record, "error")
+
+    def _write_if_room(self, line: str) -> None:
         if not sys.stderr:  # With stderr closed at the start, its number is now another file's.
             return
         if sys.platform == "win32":
@@ -61,29 +74,18 @@ class _Stderr:
             thread.join(_PATIENCE_SECONDS)
             self._blocked = thread
 
-    debug = info = warning = error = write
 
-
-class _LibraryRecords(logging.Handler):
-    """aiohttp and asyncio report through `logging`, with arguments that may hold headers."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        error = record.exc_info[1] if record.exc_info else None
-        message = str(record.msg).partition("\n")[0]
-        log.warning("library_message", library=record.name, message=message, fault=error and fault(error))
+log = _Log()
 
 
 def configure() -> None:
-    terminal = os.isatty(_STDERR)
-    render: Processor = (
-        structlog.dev.ConsoleRenderer(colors=sys.platform != "win32", sort_keys=False, pad_event_to=16)
-        if terminal
-        else structlog.processors.JSONRenderer(separators=(",", ":"))
-    )
-    clock = structlog.processors.TimeStamper(fmt="%H:%M:%S" if terminal else "iso", utc=not terminal)
-    structlog.configure(
-        processors=[_as_text, structlog.processors.add_log_level, clock, render],
-        logger_factory=lambda *_: _Stderr(),
-        cache_logger_on_first_use=True,
-    )
-    logging.basicConfig(handlers=[_LibraryRecords()], level=logging.WARNING, force=True)
+    """Takes over what aiohttp and asyncio report through `logging`, whose arguments may hold headers."""
+    import logging
+
+    class LibraryRecords(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            error = record.exc_info[1] if record.exc_info else None
+            message = str(record.msg).partition("\n")[0]
+            log.warning("library_message", library=record.name, message=message, fault=error and fault(error))
+
+    logging.basicConfig(handlers=[LibraryRecords()], level=logging.WARNING, force=True)

@@ -11,9 +11,8 @@ from typing import Any, Literal, get_args, get_origin
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.base.spelling import nearest
 from mcp_trim.config import syntax
-from mcp_trim.config.check import checked
+from mcp_trim.config.check import ConfigError, checked
 from mcp_trim.config.edits import Edit, Keys
-from mcp_trim.config.problems import ConfigError
 from mcp_trim.config.section import is_section
 from mcp_trim.config.settings import Settings, UpstreamSettings
 from mcp_trim.protocol.jsonrpc import member

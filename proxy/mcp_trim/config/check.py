@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schemas
 
+from mcp_trim.base.errors import UserError, printable
 from mcp_trim.base.spelling import nearest
 from mcp_trim.config import settings
-from mcp_trim.config.names import is_name
-from mcp_trim.config.problems import ConfigError, Problem
+from mcp_trim.config.names import as_name, is_name
 from mcp_trim.config.section import is_section
 
 _SCALARS: dict[type, CoreSchema] = {
@@ -25,8 +25,34 @@ _PLAIN_REASONS = {
     "list_type": "must be a list, such as [a, b]",
     "string_type": "must be text; put it in quotes",
 }
+_MOST_SHOWN = 10
 _SLIP = 0.75  # As alike as `hied` and `hide`.
 _before = schemas.no_info_before_validator_function
+
+
+class Problem(NamedTuple):
+    keys: tuple[object, ...]  # Where it is. Never shown, since one may be a secret.
+    text: str
+    place: str = ""  # Its line and column.
+
+    @property
+    def upstream(self) -> str:
+        """The upstream whose own settings hold it, or ""."""
+        return as_name(str(self.keys[1])) if len(self.keys) > 1 and self.keys[0] == "upstreams" else ""
+
+
+class ConfigError(UserError):
+    """One missing colon turns a secret into a key, so it gives the place and quotes no stray word."""
+
+    def __init__(self, source: object, problems: Sequence[Problem]) -> None:
+        lines = [
+            printable(": ".join(filter(None, (str(source), problem.place, problem.text))))
+            for problem in problems[:_MOST_SHOWN]
+        ]
+        if len(problems) > _MOST_SHOWN:
+            lines.append(f"{source}: and {len(problems) - _MOST_SHOWN:,} more")
+        super().__init__("\n".join(lines))
+        self.problems = problems
 
 
 def _checked_by(check: Callable[[Any], None], schema: CoreSchema) -> CoreSchema:
@@ -115,16 +141,3 @@ def checked(given: object, source: object) -> dict[str, Any]:
         by_place = {problem.keys: problem for problem in map(_problem, error.errors())}
         raise ConfigError(source, list(by_place.values())) from None
     return result
-
-
-def checked_file(content: bytes, source: object) -> dict[str, Any]:
-    from mcp_trim.config import syntax  # Flags alone need no YAML parser.
-
-    text = syntax.decoded(content, source)
-    given = syntax.parsed(text, source)
-    try:
-        return checked(given, source)
-    except ConfigError as error:
-        root = syntax.nodes(text)
-        located = [each._replace(place=syntax.place_of(root, each.keys)) for each in error.problems]
-        raise ConfigError(source, located) from None

@@ -10,7 +10,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config import syntax
 from mcp_trim.config.edits import Edit, Keys, as_text
 from mcp_trim.config.file import content_of, settings_in
-from mcp_trim.config.problems import SECRET_KEYS
+from mcp_trim.config.settings import SECRET_KEYS
 from mcp_trim.config.splice import YamlText
 from mcp_trim.protocol.jsonrpc import member
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
-from mcp_trim.base.formatting import command_to_run
 from mcp_trim.base.spelling import nearest
 from mcp_trim.clients import KNOWN_CLIENTS, OTHER, Client
 from mcp_trim.config.edits import Edit, as_list
@@ -40,7 +39,7 @@ def settings_in(content: bytes, path: Path) -> dict[str, Any]:
     """The keys that a file sets, checked."""
     if not content:
         return {}
-    from mcp_trim.config.check import checked_file  # Slow to import, and many users have no config file.
+    from mcp_trim.config.syntax import checked_file  # Slow to import, and many users have no config file.
 
     return checked_file(content, path)
 
@@ -145,9 +144,8 @@ class Config:
             if member(self.own, *keys) is not None:
                 return f"`{'.'.join(keys)}` in the config"
             plans = (who for who, plan in self.state.plans.items() for e in plan.edits if e.keys == keys)
-            return next(
-                (command_to_run("plan", *who.split()) for who in plans), "the settings of its former name"
-            )
+            commands = (f"`mcp-trim plan {who}`" if who else "`mcp-trim plan`" for who in plans)
+            return next(commands, "the settings of its former name")
         return "the defaults"
 
     def remote(self, name: str) -> UpstreamSettings:

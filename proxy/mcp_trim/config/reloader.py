@@ -14,7 +14,6 @@ from mcp_trim.config.state import State
 
 _SAVE_SECONDS = 0.05  # A file that changed this recently may be changing still.
 _EMPTIED_SECONDS = 60  # At a start, a file that has been empty for longer was emptied on purpose.
-_UNREAD = object()  # In place of a stamp.
 
 
 def _is_blank(content: bytes) -> bool:
@@ -49,19 +48,17 @@ def config_for_wrap(name: str, path: Path | None = None, **flags: object) -> tup
     content = _saved_content(path)
     state, problem = last_valid.state_for(path)
     if _is_blank(content):
-        given = {}
+        given: dict[str, Any] | None = {}
         if _age(path) < _EMPTIED_SECONDS:
             given = last_valid.recall(path) or {}
         else:
-            last_valid.keep(path, content, given)  # So that a first mistake has something to fall back on.
+            last_valid.keep(path, content, {})  # So that a first mistake has something to fall back on.
     else:
-        result = last_valid.checked(path, content)
-        given, problem = result.given or {}, result.problem or problem
-        if result.problem:
-            inherited = [
-                other for record in state.records if record.name == name for other in record.inherits
-            ]
-            given = last_valid.fallback_for(result, path, content, [name, *inherited])
+        inherited = [other for record in state.records if record.name == name for other in record.inherits]
+        given, wrong = last_valid.checked(path, content, [name, *inherited])
+        problem = wrong or problem
+    if given is None:
+        raise UserError(f"{problem}\n{name} won't start until this is corrected: it may hide a tool.")
     return Config(path, (content, given), state, **flags), problem
 
 
@@ -77,35 +74,41 @@ class Reloader:
         self.config = config
         self.problem = ""  # Why the file as it stands is not in use.
         self._apply, self._read = apply, read
-        self._stamp: object = _UNREAD
-        self._state_path = files.state_path(config.path)
+        self._stamp: object = None
+        self._find_files()
         self._read_last = config.content, config.state.as_json()
         if problem:
             self._refuse(problem)
         elif not _is_blank(config.content):
             last_valid.keep(config.path, config.content, config.own)
 
-    def _stamps(self) -> object:
-        return files.stamp(self.config.path), files.stamp(self._state_path)
-
     def current(self) -> Config:
         """The config to use now. It costs a `stat` of each file unless one has changed."""
-        if (stamp := self._stamps()) != self._stamp:
-            is_first, self._stamp = self._stamp is _UNREAD, stamp
+        if self._stamps() != self._stamp:
             try:
-                self._state_path = files.state_path(self.config.path)  # A link may lead elsewhere now.
-                content, state = _saved_content(self.config.path), state_of(self.config.path)
-                self._stamp = stamp if self._stamps() == stamp else _UNREAD
-                read = self._read_last[0] if _is_blank(content) else content, state.as_json()
-                # Saving a refused file again retries it, since what it names may have been mended.
-                if read != self._read_last or (self.problem and not is_first):
-                    self._read_last = read
-                    self._load(read[0], state)
+                self._reload()
             except UserError as error:
                 self._refuse(error.message)
             except Exception as error:  # No edit may end a running proxy.
                 self._refuse(f"{self.config.path} can't be applied: {fault(error)}.")
         return self.config
+
+    def _find_files(self) -> None:
+        """As strings, which `stat` takes sooner than paths."""
+        self._file, self._state_file = str(self.config.path), str(files.state_path(self.config.path))
+
+    def _stamps(self) -> object:
+        return files.stamp(self._file), files.stamp(self._state_file)
+
+    def _reload(self) -> None:
+        self._find_files()  # A link may lead elsewhere now.
+        is_first, self._stamp = self._stamp is None, self._stamps()
+        content, state = _saved_content(self.config.path), state_of(self.config.path)
+        read = self._read_last[0] if _is_blank(content) else content, state.as_json()
+        # Saving a refused file again retries it, since what it names may have been mended.
+        if read != self._read_last or (self.problem and not is_first):
+            self._read_last = read
+            self._load(read[0], state)
 
     def _load(self, content: bytes, state: State) -> None:
         own = self.config.own

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Mode = Literal["strip", "annotate", "observe"]
 Level = Literal["safe", "compact", "brief"]
+SECRET_KEYS = frozenset({"url", "headers", "oauth", "command", "env"})  # Their values may hold secrets.
 # For a client with a tool search of its own, which the other steps would harm or not help.
 _FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 

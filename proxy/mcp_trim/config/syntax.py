@@ -20,7 +20,7 @@ from ruamel.yaml.events import (
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner
 
-from mcp_trim.config.problems import ConfigError, Problem
+from mcp_trim.config.check import ConfigError, Problem, checked
 from mcp_trim.config.settings import KEYS
 
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -197,3 +197,15 @@ def pairs_along(root: Any, keys: Sequence[object]) -> list[Pair]:
 def place_of(root: Any, keys: Sequence[object]) -> str:
     """Of the last of these keys that the tree has, if any."""
     return _place(pairs[-1].key.start_mark) if (pairs := pairs_along(root, keys)) else ""
+
+
+def checked_file(content: bytes, source: object) -> dict[str, Any]:
+    """The keys that a file sets, with values of the right types."""
+    text = decoded(content, source)
+    given = parsed(text, source)
+    try:
+        return checked(given, source)
+    except ConfigError as error:
+        root = nodes(text)
+        located = [each._replace(place=place_of(root, each.keys)) for each in error.problems]
+        raise ConfigError(source, located) from None

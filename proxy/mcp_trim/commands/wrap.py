@@ -1,7 +1,8 @@
 import gc
 import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -42,16 +43,18 @@ def wrap(
         mcp-trim wrap --name git -- uvx mcp-server-git
     """
 
-    def settle() -> str:
-        """Returns the server's name. The child must have its environment by now."""
+    server_name = as_name(name or default_name(command))
+
+    def export_paths() -> None:
+        """Call this once the child has its environment, which must not get them."""
         places = {"MCP_TRIM_CONFIG": optional_config, "MCP_TRIM_DATA_DIR": data_dir}
         os.environ.update({variable: place for variable, place in places.items() if place})
-        return as_name(name or default_name(command))
 
     def report(greeting: bytes, problem: str) -> None:
         from mcp_trim.wrap.inspector import report_early
 
-        report_early(settle(), greeting, problem)
+        export_paths()
+        report_early(server_name, greeting, problem)
 
     def load(client: Writer, server: Writer) -> "Inspector":
         gc.disable()  # Imports make no garbage, and looking for some takes a tenth of the start.
@@ -59,6 +62,9 @@ def wrap(
 
         gc.freeze()
         gc.enable()
-        return Inspector(settle(), config_file, flags, client, server)
+        export_paths()
+        return Inspector(server_name, config_file, flags, client, server)
 
+    # OpenSSL takes a tenth of a wrapper's memory, and `wrap` opens no connection. Python works without it.
+    sys.modules.update(dict.fromkeys({"ssl"} - sys.modules.keys(), cast("Any", None)))
     StdioRelay(command, load, report).run()

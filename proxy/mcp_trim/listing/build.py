@@ -7,7 +7,7 @@ from typing import Any
 import mcp_trim_rules as rules
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.brief import Briefed, briefed
-from mcp_trim.listing.choices import is_for_app_only, is_hidden, matches, matching_entries
+from mcp_trim.listing.choices import is_for_app_only, is_hidden, is_marked_read_only, matches, matching_entries
 from mcp_trim.listing.describe import described
 from mcp_trim.listing.own_names import DETAILS, own_name
 from mcp_trim.listing.own_tools import on_demand_tools
@@ -26,13 +26,12 @@ def _chosen(
         return allowed, []
     stays = [matches(n, settings.tools.pin) or is_for_app_only(t) for n, t in zip(names, tools, strict=True)]
     shown = [ok and stay for ok, stay in zip(allowed, stays, strict=True)]
+    if not context.first_page:
+        return shown, []
     unlisted = list(compress(tools, (ok and not stay for ok, stay in zip(allowed, stays, strict=True))))
-    distinct = list(
-        dict.fromkeys(name for t in unlisted if isinstance(name := jsonrpc.member(t, "name"), str))
-    )
-    any_reads = any(jsonrpc.member(tool, "annotations", "readOnlyHint") is True for tool in unlisted)
-    ours = on_demand_tools(distinct, names, context.server, any_reads=any_reads)
-    return shown, ours if context.first_page else []
+    distinct = dict.fromkeys(name for t in unlisted if isinstance(name := jsonrpc.member(t, "name"), str))
+    any_reads = any(map(is_marked_read_only, unlisted))
+    return shown, on_demand_tools(list(distinct), names, context.server, any_reads=any_reads)
 
 
 def _as_json(changes: list[rules.Change]) -> bytes:

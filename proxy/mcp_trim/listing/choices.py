@@ -83,6 +83,10 @@ def unmatched(settings: UpstreamSettings, matched: Container[str]) -> list[str]:
     return [entry for entry in entries(settings) if entry not in matched]
 
 
+def is_marked_read_only(tool: object) -> bool:
+    return member(tool, "annotations", "readOnlyHint") is True
+
+
 def has_app_view(tool: object) -> bool:
     """Whether an MCP app shows this tool or calls it. An app knows nothing of our keys."""
     return any(member(tool, "_meta", key) for key in _APP_KEYS)

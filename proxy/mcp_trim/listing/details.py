@@ -8,12 +8,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from itertools import islice
-from typing import Any
 
 from mcp_trim.base import limits
-from mcp_trim.listing.own_names import DETAILS, KEY, own_role
 from mcp_trim.listing.result import Definition
-from mcp_trim.protocol import jsonrpc
 
 _NOTE_BYTES = 500  # Kept free in each reply, for what is said around the details.
 _FOOTER_BYTES = 750  # With the line that a part may start with.
@@ -21,38 +18,9 @@ _PATH_CHARACTERS = 80
 _SHOWN_NAME = 128
 _MOST_NAMES = 50  # That are looked up for one reply, which seldom has room for so many.
 _MOST_ALIKE = 5  # Of the tools that a shortened name may stand for.
-_KEY = re.compile(r"k[0-9a-f]{7}")
 _FIELD = re.compile(r"^( *)- (<.*?>|\S+)(?= \(|$)", re.MULTILINE)
 _PART = re.compile(r"(.*)#(p\d+x[0-9a-f]{6})", re.DOTALL)
 _HASHED = re.compile(r"(.+)_[0-9a-f]{6,8}")
-
-
-def key_for(tool: dict[str, Any]) -> str:
-    """From the tool before trimming, which depends on neither the rules nor its neighbours on a page."""
-    content = jsonrpc.dumps([tool["name"], tool.get("description"), tool.get("inputSchema")])
-    return f"k{sha256(content).hexdigest()[:7]}"  # The letter keeps it from being read as a number.
-
-
-def sent_keys(arguments: object) -> dict[str, object]:
-    """Those of a call's arguments that have a key's name, whatever their values."""
-    sent = arguments if isinstance(arguments, dict) else {}
-    return {name: value for name, value in sent.items() if name.endswith(KEY) and own_role(name)}
-
-
-def without_key(value: Any, definition: Definition) -> Any:
-    """Small models put the key beside the fields of an inner object."""
-    if isinstance(value, list):
-        return [without_key(item, definition) for item in value]
-    if not isinstance(value, dict):
-        return value
-    key = (definition.key_parameter, definition.key) if len(value) > 1 else None
-    return {name: without_key(inner, definition) for name, inner in value.items() if (name, inner) != key}
-
-
-def is_brief_call(params: object) -> bool:
-    """Whether a call was surely made from a list at level `brief`."""
-    name, keys = jsonrpc.member(params, "name"), sent_keys(jsonrpc.member(params, "arguments"))
-    return own_role(str(name)) == DETAILS or any(_KEY.fullmatch(str(key)) for key in keys.values())
 
 
 def reply_size(text: str) -> int:

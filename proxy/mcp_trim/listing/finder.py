@@ -7,6 +7,7 @@ from typing import Any
 from mcp_trim.base import limits
 from mcp_trim.config.settings import Mode, UpstreamSettings
 from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.choices import is_marked_read_only
 from mcp_trim.listing.definition_text import definition_text
 from mcp_trim.listing.details import part, reply_size, split_part
 from mcp_trim.listing.own_names import CALL, FIND, READ, own_name
@@ -52,7 +53,7 @@ class Finder:
         tools = at_safe(sent, settings)
         self._tools = {tool["name"]: jsonrpc.dumps(tool) for tool in tools}
         self._summaries = dict(zip(self._tools, summaries(tools), strict=True))
-        self._any_reads = any(jsonrpc.member(tool, "annotations", "readOnlyHint") is True for tool in tools)
+        self._any_reads = any(map(is_marked_read_only, tools))
         self._index = Index(tools, self._summaries)
         self._find, self._call, self._read = (own_name(role, taken) for role in (FIND, CALL, READ))
 
@@ -100,7 +101,7 @@ class Finder:
     def _in_parts(self, name: str, token: str) -> str:
         """As text, which is shorter than JSON and can be cut between lines."""
         tool = jsonrpc.loads(self._tools[name])
-        runner = self._read if jsonrpc.member(tool, "annotations", "readOnlyHint") is True else self._call
+        runner = self._read if is_marked_read_only(tool) else self._call
         return part(name, Definition(f"{definition_text(tool)}\nRun it with {runner}."), self._find, token)
 
     def _nothing_found(self) -> dict[str, Any]:

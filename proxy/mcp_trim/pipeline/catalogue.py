@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.choices import is_for_app_only, is_hidden
+from mcp_trim.listing.choices import is_for_app_only, is_hidden, is_marked_read_only
 from mcp_trim.listing.definition_text import definition_text
 from mcp_trim.listing.own_names import CALL, FIND, own_name
 from mcp_trim.protocol import jsonrpc
@@ -31,7 +31,7 @@ class Catalogue:
                 continue
             if not (is_for_app_only(tool) or is_hidden(name, settings.tools)):
                 self.tools.setdefault(name, item)
-            if jsonrpc.member(tool, "annotations", "readOnlyHint") is True and name not in self.names:
+            if is_marked_read_only(tool) and name not in self.names:
                 self.read_only.add(name)
             else:  # Of two tools with one name, the server may run either.
                 self.read_only.discard(name)

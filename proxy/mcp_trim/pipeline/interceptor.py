@@ -35,7 +35,7 @@ class Interceptor:
         for message in messages:
             if not jsonrpc.is_reply(message):
                 self._note(message, channel)
-        if not self.steps.are_on(channel.session):
+        if not self.steps.on(channel.session):
             return Decision(body)
         decision = await self.steps.decide(body, messages, channel)
         if decision.answer:  # Under `on_demand` it may be the server's whole list.
@@ -87,7 +87,7 @@ class Interceptor:
             _identify(channel, meta.get(CLIENT_INFO), meta.get(REVISION))
         if method == "tools/call":
             self.steps.note_call(params, session)
-            if not self.steps.are_on(session):  # The steps count the tool that really runs.
+            if not self.steps.on(session):  # The steps count the tool that really runs.
                 self.reporter.call(session.record, member(params, "name"))
         elif method == "tools/list":
             self.steps.note_list(session)

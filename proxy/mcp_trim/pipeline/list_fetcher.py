@@ -29,7 +29,7 @@ BACK_OFF_SECONDS = 30  # Before such a call asks again, after a failure.
 _Result = TypeVar("_Result")
 
 
-class Fetched(NamedTuple):
+class NewList(NamedTuple):
     pages: Pages
     listings: list[Listing]  # Held here, since the cache may drop them.
     result: dict[str, Any]  # Without its tools, as if they were all on one page.
@@ -68,7 +68,7 @@ class ListFetcher:
             made.append(await self._listings.listing(array, settings, context))
         return made
 
-    async def fetch(self, request: Request) -> Fetched:
+    async def fetch(self, request: Request) -> NewList:
         """From the upstream, now. Raises NoAnswerError."""
         await on_event_loop()
         tools = request.tools
@@ -133,7 +133,7 @@ class ListFetcher:
             else None
         )
 
-    def _pending(self, request: Request) -> tuple[asyncio.Task[Fetched], float]:
+    def _pending(self, request: Request) -> tuple[asyncio.Task[NewList], float]:
         """Calls that arrive together wait for one fetch, which outlives any that is cancelled."""
         tools = request.tools
         if tools.pending is None:
@@ -141,7 +141,7 @@ class ListFetcher:
             tools.pending[0].add_done_callback(lambda task: task.cancelled() or task.exception())
         return tools.pending
 
-    async def _load(self, request: Request) -> Fetched:
+    async def _load(self, request: Request) -> NewList:
         tools, session = request.tools, request.channel.session
         pages, given = Pages(session.settings, from_start=True), tools.given
         # The answer to the client's own tools/list is made with the current settings.
@@ -166,7 +166,7 @@ class ListFetcher:
             pages.add(listing, whole.result)
         if tools.given is given:  # Or else the client has been given a newer one meanwhile.
             tools.fetched, tools.failed = pages, -math.inf
-        return Fetched(pages, listings, whole.result)
+        return NewList(pages, listings, whole.result)
 
     async def _sent_pages(self, request: Request) -> list[Page]:
         """For a call, the pages that the client got stand in if the upstream won't give us its list."""

@@ -25,15 +25,9 @@ class Request:
     cancelled: bool = False
     arrived: float = field(default_factory=time.monotonic)
 
-    @property
-    def name(self) -> str:
-        """Of the tool that a call names."""
-        name: str = self.message["params"]["name"]
-        return name
-
-    @property
-    def is_call(self) -> bool:
-        return bool(self.message["method"] == "tools/call")
+    def __post_init__(self) -> None:
+        self.is_call = self.message.get("method") == "tools/call"
+        self.name: str = jsonrpc.member(self.message, "params", "name")  # Of the tool that a call names.
 
     @property
     def id(self) -> object:

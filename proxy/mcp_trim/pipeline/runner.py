@@ -2,8 +2,8 @@
 
 from mcp_trim.base.logs import fault, log
 from mcp_trim.listing.cache import ListCache
-from mcp_trim.listing.details import is_brief_call, reply_size, sent_keys
-from mcp_trim.listing.own_names import KEY, own_role
+from mcp_trim.listing.details import reply_size
+from mcp_trim.listing.own_names import own_role
 from mcp_trim.pipeline import replies
 from mcp_trim.pipeline.channel import Channel, Decision, NoAnswerError
 from mcp_trim.pipeline.failures import Details, has_failed, with_text
@@ -14,9 +14,8 @@ from mcp_trim.pipeline.session import Session
 from mcp_trim.pipeline.steps import STEPS
 from mcp_trim.pipeline.steps.step import RefusalError, Step
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.jsonrpc import Message, member
+from mcp_trim.protocol.jsonrpc import Message
 
-_METHODS = ("tools/call", "tools/list", "notifications/cancelled")
 _DROPPED = Decision(None)
 _NOT_JSON = "mcp-trim: the message is not valid JSON, or is nested too deeply. Fix: send it simpler."
 
@@ -26,23 +25,24 @@ class StepRunner:
         self.lists = ListFetcher(cache)
         self._reporter = reporter
         self._steps: list[Step] = [step(self.lists) for step in STEPS]
-        self._listed: dict[str, frozenset[type]] = {}  # By upstream, the steps whose names a client has had.
+        self._with_names = [step for step in self._steps if step.own_names]
+        self._listed: dict[str, frozenset[Step]] = {}  # By upstream, the steps whose names a client has had.
         self._deciding: set[Request] = set()
 
-    def _on(self, session: Session) -> list[Step]:
-        return [s for s in self._steps if type(s) in session.kept_steps or s.is_wanted(session.settings)]
-
-    def are_on(self, session: Session) -> bool:
-        """Whether calls need a look, and not only lists."""
-        return bool(self._on(session))
+    def on(self, session: Session) -> list[Step]:
+        """If no step is, only lists need a look, and not calls."""
+        if session.steps_are_for is not (settings := session.settings):
+            session.steps = [s for s in self._steps if s in session.kept_steps or s.is_wanted(settings)]
+            session.steps_are_for = settings
+        return session.steps
 
     def follow_changes(self, session: Session) -> bool:
         """Whether a step has to hear of `list_changed`."""
-        return any(step.reads_list for step in self._on(session))
+        return any(step.reads_list for step in self.on(session))
 
     def note_list(self, session: Session) -> None:
         """The client is about to get a list, with the names of the steps that are on."""
-        if named := {type(step) for step in self._on(session) if step.own_names}:
+        if named := {step for step in self.on(session) if step.own_names}:
             upstream = session.record.upstream
             session.kept_steps |= named
             self._listed[upstream] = self._listed.get(upstream, frozenset()) | named
@@ -50,19 +50,16 @@ class StepRunner:
     def note_call(self, params: object, session: Session) -> None:
         """A name of ours may come from a list of another session, or from before we were restarted."""
         listed = self._listed.get(session.record.upstream, frozenset())
-        is_older = session.listed is None and is_brief_call(params)
-        if is_older or not listed <= session.kept_steps:
-            roles = {
-                own_role(str(member(params, "name"))),
-                (sent_keys(member(params, "arguments")) and KEY) or None,
-            }
-            named = (type(step) for step in self._steps if roles.intersection(step.own_names))
-            session.kept_steps |= {step for step in named if is_older or step in listed}
+        for step in listed - session.kept_steps if session.listed else self._with_names:
+            if step not in session.kept_steps and step.recognises(params, was_listed=step in listed):
+                session.kept_steps, session.steps_are_for = session.kept_steps | {step}, None
 
     async def decide(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """For a batch, each part of the decision is an array."""
         try:
-            return await self._decide_all(body, messages, channel)
+            if len(messages) == 1 and not jsonrpc.is_batch(body):
+                return await self._decide_one(Request(body, messages[0], channel))
+            return await self._decide_batch(body, channel) if body.strip() else Decision(body)
         except ValueError:
             if not (channel.session.hides_tools or channel.session.listed_with.serves_brief):
                 return Decision(body)
@@ -70,14 +67,10 @@ class StepRunner:
             error = jsonrpc.error_reply(jsonrpc.id_near(body), _NOT_JSON, jsonrpc.PARSE_ERROR)
             return Decision(None, jsonrpc.dumps(error))
 
-    async def _decide_all(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
-        """Raises ValueError if the body can't be read."""
-        if not messages and body.strip():
+    async def _decide_batch(self, body: bytes, channel: Channel) -> Decision:
+        """Raises ValueError if the body can't be read as one."""
+        if not jsonrpc.messages(body):
             raise ValueError
-        if not any(message.get("method") in _METHODS for message in messages):
-            return Decision(body)
-        if len(messages) == 1 and not jsonrpc.is_batch(body):
-            return await self._decide_one(Request(body, messages[0], channel))
         items = list(jsonrpc.items(body))
         decisions = [await self._decide_one(Request(item, jsonrpc.first(item), channel)) for item in items]
         if all(one.forward is item for item, one in zip(items, decisions, strict=True)):
@@ -91,7 +84,7 @@ class StepRunner:
             self._cancel(request)
         elif method == "tools/list" and "id" in message:
             return await self._run_steps(request)
-        elif method == "tools/call" and isinstance(member(message, "params", "name"), str):
+        elif request.is_call and isinstance(request.name, str):
             self._deciding.add(request)
             try:
                 decision = await self._run_steps(request)
@@ -108,10 +101,11 @@ class StepRunner:
                 call.cancelled |= call.channel.credentials() == channel.credentials()
 
     async def _run_steps(self, request: Request) -> Decision:
-        session, is_call = request.channel.session, request.is_call
-        steps = self._on(session)
-        if is_call and not request.unwrapped:
-            request.own_tool = await self._own_tool(request, steps)
+        session = request.channel.session
+        steps = self.on(session)
+        role = request.is_call and not request.unwrapped and own_role(request.name)
+        if role and any(role in step.own_names for step in steps) and not await self._is_the_servers(request):
+            request.own_tool = role
         for step in steps:
             outcome = await self._outcome(step, request)
             if isinstance(outcome, Request):
@@ -120,7 +114,7 @@ class StepRunner:
                 if outcome.cost:
                     self._reporter.own_reply(session.record, *outcome.cost)
                 return outcome
-        if is_call:
+        if request.is_call:
             self._reporter.call(session.record, request.name)
         if request.details and not request.has_read_details:
             self._watch_for_failure(request, request.details)
@@ -143,16 +137,13 @@ class StepRunner:
         if (key := jsonrpc.request_id(request.message)) is not None:
             request.channel.watches.watch_reply(key, explain)
 
-    async def _own_tool(self, request: Request, steps: list[Step]) -> str | None:
-        """Settled once for all steps. The upstream may have a tool of the same name, and then that counts."""
-        role = own_role(request.name)
-        if role in (None, KEY) or not any(role in step.own_names for step in steps):
-            return None
+    async def _is_the_servers(self, request: Request) -> bool:
+        """Whether the server has a tool with the name of one of ours. If so, the call is for that."""
         given = request.tools.given
         if given.details_tool == request.name and given.listings():
-            return None if given.definition(request.name) else role
+            return bool(given.definition(request.name))
         catalogue = await self.lists.for_call(request, patient=True)
-        return None if catalogue and request.name in catalogue.names else role
+        return bool(catalogue and request.name in catalogue.names)
 
     @staticmethod
     async def _outcome(step: Step, request: Request) -> Decision | Request | None:

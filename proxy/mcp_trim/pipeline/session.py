@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
@@ -20,9 +21,10 @@ class Session:
     server: ServerInfo = field(default_factory=ServerInfo)
     listed: ToolList | None = None  # That of the caller who was last given a page.
     got_untrimmed: bool = False  # A page of that list passed as it was.
-    kept_steps: frozenset[type] = (
-        frozenset()
-    )  # Its model may hold their names, whatever the settings now say.
+    steps: list[Any] = field(default_factory=list)  # Those that are on, as `StepRunner.on` last found.
+    steps_are_for: UpstreamSettings | None = None
+    # Its model may hold these steps' names, so they stay on whatever the settings now say.
+    kept_steps: frozenset[Any] = frozenset()
     taken: set[str] = field(default_factory=set)  # Names of ours that turned up on a later page.
     watches: Watches = field(default_factory=Watches)
     bytes_saved: int = 0

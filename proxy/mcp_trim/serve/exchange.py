@@ -62,7 +62,7 @@ class Exchange:
         )
         as_sent, body, problem = received
         if (problem or body is not as_sent) and (
-            self._interceptor.steps.are_on(session) or link.settings.command
+            self._interceptor.steps.on(session) or link.settings.command
         ):
             if problem:
                 status, cause = problem

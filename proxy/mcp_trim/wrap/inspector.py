@@ -92,7 +92,7 @@ class Inspector:
                 )
             reason = "messages are framed with Content-Length"
             self._interceptor.reporter.untrimmed(self._session.record, reason)
-        if stream.framed or not self._interceptor.steps.are_on(self._session):
+        if stream.framed or not self._interceptor.steps.on(self._session):
             self._server.write(stream.pieces())
             return
         line = bytearray()

@@ -7,9 +7,10 @@ from typing import Any
 
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_hidden
-from mcp_trim.listing.details import details_text, has_all, refusal_text, sent_keys, whole_text, without_key
+from mcp_trim.listing.details import details_text, has_all, refusal_text, whole_text
 from mcp_trim.listing.json_text import with_objects
-from mcp_trim.listing.own_names import DETAILS, KEY
+from mcp_trim.listing.keys import looks_like_key, sent_keys, without_key
+from mcp_trim.listing.own_names import DETAILS, own_role
 from mcp_trim.listing.result import Definition, Listing
 from mcp_trim.pipeline import replies
 from mcp_trim.pipeline.channel import Decision, NoAnswerError
@@ -24,11 +25,16 @@ class Brief(Step):
     """Whether a call needs a key follows the client's list, and which key follows the server's latest."""
 
     fails_closed = True
-    own_names = (DETAILS, KEY)
+    own_names = (DETAILS,)
 
     @staticmethod
     def is_wanted(settings: UpstreamSettings) -> bool:
         return settings.serves_brief
+
+    def recognises(self, params: object, *, was_listed: bool) -> bool:
+        keys = sent_keys(member(params, "arguments"))
+        has_key = bool(keys) and (was_listed or any(map(looks_like_key, keys.values())))
+        return has_key or own_role(str(member(params, "name"))) == DETAILS
 
     async def on_call(self, request: Request) -> Decision | None:
         if request.own_tool:

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.listing.own_names import own_role
 from mcp_trim.pipeline.channel import Decision
 from mcp_trim.pipeline.list_fetcher import ListFetcher
 from mcp_trim.pipeline.request import Request
@@ -39,6 +40,10 @@ class Step:
     @staticmethod
     def is_wanted(settings: UpstreamSettings) -> bool:
         raise NotImplementedError
+
+    def recognises(self, params: object, *, was_listed: bool) -> bool:
+        """Whether a call comes from a list of this step's. `was_listed` if we know that one was served."""
+        return was_listed and own_role(str(jsonrpc.member(params, "name"))) in self.own_names
 
     async def on_list(self, request: Request) -> Decision | None:
         """An answer, or None to go on to the next step."""

@@ -49,12 +49,12 @@ def serve(tmp_path, config_file):
 
 
 @pytest.fixture
-def server():
+def server(tmp_path):
     """`server(command)` starts an HTTP server. "{port}" in the command, and $PORT, are its port."""
     started = []
 
     def start(command, port=None):
-        started.append(ServerProcess(command, port))
+        started.append(ServerProcess(command, tmp_path / f"server{len(started)}.log", port))
         return started[-1].ready()
 
     yield start

@@ -8,11 +8,14 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 from aiohttp import web
+
+import forked
 
 ROOT = Path(__file__).parent.parent
 # CI names another Python here, which has the lowest versions that pyproject.toml allows.
@@ -31,16 +34,24 @@ def need(program):
 
 
 def run(*arguments, stdin=b"", env=None, program=MCP_TRIM):
-    return subprocess.run(
-        [*program, *map(str, arguments)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}
-    )
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        given, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
+        given.write_bytes(stdin)
+        status = forked.start([*program, *arguments], env, given, out, err).wait()
+        return subprocess.CompletedProcess(arguments, status, out.read_bytes(), err.read_bytes())
+
+
+def run_for_text(*arguments, env=None):
+    """The exit status, and all that it printed."""
+    done = run(*arguments, env=env)
+    return done.returncode, (done.stdout + done.stderr).decode().replace(os.linesep, "\n")
 
 
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(0.01)
     return value
 
 
@@ -85,13 +96,7 @@ class ProxyProcess:
         self._out, self._err = folder / "stdout", folder / "stderr"
         self._stop_file = folder / "stop"
         program = [sys.executable, "-c", STOPPABLE, self._stop_file] if os.name == "nt" else MCP_TRIM
-        with self._out.open("wb") as out, self._err.open("wb") as err:
-            self.process = subprocess.Popen(
-                [*program, *map(str, arguments)],
-                stdout=out,
-                stderr=err,
-                env={**os.environ, **(env or {})},
-            )
+        self.process = forked.start([*program, *arguments], env, stdout=self._out, stderr=self._err)
 
     def ready(self):
         wait_for(lambda: "Dashboard" in self.banner or self.process.poll() is not None)
@@ -127,17 +132,15 @@ class ProxyProcess:
 
 
 class ServerProcess:
-    def __init__(self, command, port=None):
+    def __init__(self, command, log, port=None):
+        self._log = log
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.process = subprocess.Popen(
-            [str(word).replace("{port}", str(self.port)) for word in command],
-            env={**os.environ, "PORT": str(self.port)},
-            stdout=subprocess.DEVNULL,
-        )
+        words = [str(word).replace("{port}", str(self.port)) for word in command]
+        self.process = forked.start(words, {"PORT": self.port}, stderr=log)
 
     def _listening(self):
-        assert self.process.poll() is None, "the server exited"
+        assert self.process.poll() is None, self._log.read_text(errors="replace")
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 

@@ -8,8 +8,7 @@ import socket
 import pytest
 from aiohttp import web
 
-from harness import list_reply
-from install.forked import run_forked
+from harness import list_reply, run_for_text
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +51,7 @@ class Settings:
         """In a thread, so that the test's mock servers can answer."""
         place = [] if find else ["--settings", self.path]
         arguments = command, self.client, *place, "--proxy", self.proxy, *options
-        exit_status, shown = await asyncio.to_thread(run_forked, *arguments, env=env)
+        exit_status, shown = await asyncio.to_thread(run_for_text, *arguments, env=env)
         assert exit_status == status, shown
         return shown
 

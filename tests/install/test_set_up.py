@@ -7,8 +7,7 @@ import os
 import pytest
 from aiohttp import web
 
-from harness import LIST, call
-from install.forked import run_forked
+from harness import LIST, call, run_for_text
 from install.samples import GIT, HELLO, name_of, state_text
 from mcp_trim.base import files
 from mcp_trim.clients import CLIENTS
@@ -24,7 +23,7 @@ def shop(tmp_path):
 
 
 def run(*words, status=0):
-    exit_status, shown = run_forked(*words)
+    exit_status, shown = run_for_text(*words)
     assert exit_status == status, shown
     return shown
 

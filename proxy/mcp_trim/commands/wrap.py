@@ -65,6 +65,6 @@ def wrap(
         export_paths()
         return Inspector(server_name, config_file, flags, client, server)
 
-    # OpenSSL takes a tenth of a wrapper's memory, and `wrap` opens no connection. Python works without it.
-    sys.modules.update(dict.fromkeys({"ssl"} - sys.modules.keys(), cast("Any", None)))
+    # asyncio would load TLS, which takes 1 MB of each wrapper. This says that there is none.
+    sys.modules.setdefault("ssl", cast("Any", None))
     StdioRelay(command, load, report).run()

@@ -7,7 +7,13 @@ from typing import Any
 import mcp_trim_rules as rules
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.brief import Briefed, briefed
-from mcp_trim.listing.choices import is_for_app_only, is_hidden, is_marked_read_only, matches, matching_entries
+from mcp_trim.listing.choices import (
+    is_for_app_only,
+    is_hidden,
+    is_marked_read_only,
+    matches,
+    matching_entries,
+)
 from mcp_trim.listing.describe import described
 from mcp_trim.listing.own_names import DETAILS, own_name
 from mcp_trim.listing.own_tools import on_demand_tools

@@ -9,13 +9,33 @@ import click
 
 from mcp_trim.base.errors import UserError
 
-GROUPS = {
-    "Get started": ("plan", "set", "demo"),
-    "Connect a client": ("install", "uninstall", "doctor", "autostart", "login", "logout"),
-    "Run the proxy": ("serve", "wrap"),
-    "Look closer": ("stats", "audit", "trim", "rules"),
+# The summaries stand here, so that --help needn't import every command.
+_GROUPS = {
+    "Get started": {
+        "plan": "Show what your servers cost, and what to change.",
+        "set": "Change the config, for one server or for all.",
+        "demo": "See it work on a sample server, with the dashboard.",
+    },
+    "Connect a client": {
+        "install": "Send a client's servers through mcp-trim.",
+        "uninstall": "Undo `install` and `plan`, and keep the edits made since.",
+        "doctor": "Try each installed server, and say how to mend what fails.",
+        "autostart": "Start `serve` now and at every login, or stop that.",
+        "login": "Sign in to an upstream that uses OAuth.",
+        "logout": "Forget an upstream's login, and ask its issuer to revoke it.",
+    },
+    "Run the proxy": {
+        "serve": "Run the proxy and its dashboard.",
+        "wrap": "Run a stdio server, and trim its tool list.",
+    },
+    "Look closer": {
+        "stats": "Show what each client's tool lists cost, and what was saved.",
+        "audit": "Measure a tool list, and find what its author should mend.",
+        "trim": "Trim a saved tool list, and print it in the same envelope.",
+        "rules": "List the rules, in the order in which they run.",
+    },
 }
-COMMANDS = tuple(name for names in GROUPS.values() for name in names)
+COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 
 
 class _LazyCommands(click.Group):
@@ -46,12 +66,9 @@ class _LazyCommands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for title, names in GROUPS.items():
-            commands = filter(None, (self.get_command(ctx, name) for name in names))
+        for title, commands in _GROUPS.items():
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{each.name:{width}}", each.get_short_help_str(100)) for each in commands]
-                )
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in commands.items()])
 
 
 @click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})

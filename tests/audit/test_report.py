@@ -105,9 +105,3 @@ def test_a_servers_text_cant_drive_the_terminal(arguments):
     )
     assert result.stderr == b""
     assert result.stdout.decode("utf-8" if arguments else "cp1252").replace(os.linesep, "").isprintable()
-
-
-def test_a_long_list_is_trimmed_in_another_process_to_the_same_figures(monkeypatch):
-    inline = audit(gateway(40), "--format", "json").stdout
-    monkeypatch.setattr("mcp_trim.audit.levels._LONG_LIST_BYTES", 0)
-    assert audit(gateway(40), "--format", "json").stdout == inline

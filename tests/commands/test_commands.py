@@ -72,8 +72,10 @@ def test_no_command_s_report_fails_in_a_legacy_code_page(tmp_path):
         assert b"\\u" in done.stdout
 
 
-def test_help_names_every_command():
-    assert set(COMMANDS) <= set(run("--help").stdout.decode().split())
+def test_help_names_every_command_and_imports_none():
+    result = run("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert set(COMMANDS) <= set(result.stdout.decode().split())
+    assert (b"mcp_trim.cli" in result.stderr, b"mcp_trim.commands" in result.stderr) == (True, False)
 
 
 def test_the_banner_s_entries_can_be_pasted(serve):

@@ -7,51 +7,24 @@ from collections.abc import Iterator, Sequence
 import click
 
 from mcp_trim.audit.blanks import DESCRIBABLE
-from mcp_trim.audit.report import Cost, Report
+from mcp_trim.audit.report import Report
 from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import counted, share, table
-from mcp_trim.listing.tokens import TOKENIZER
+from mcp_trim.clients import KNOWN_CLIENTS
 from mcp_trim_rules.audit import SEVERITIES, Finding, Group, grouped
 
 EXAMPLES = 3
 _COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
 
 
-def as_json(report: Report) -> str:
-    def after(cost: Cost) -> dict[str, int]:
-        saved = {
-            "bytes_saved": report.cost.bytes - cost.bytes,
-            "tokens_saved": report.cost.tokens - cost.tokens,
-        }
-        return {**cost._asdict(), **saved}
-
-    counts = Counter(found.severity for found in report.findings)
-    summary = {
-        "tools": report.tools,
-        "parameters": report.parameters,
-        "descriptions": report.descriptions,
-        **report.cost._asdict(),
-        "tokenizer": TOKENIZER,
-        "client": report.client and report.client.name,
-        "filler": {
-            "parameters": report.filler_parameters,
-            "descriptions": report.filler_descriptions,
-            **report.filler._asdict(),
-        },
-        "levels": {
-            level: {**after(cost), "rules": report.rule_bytes[level]} for level, cost in report.levels.items()
-        },
-        "configured": report.configured
-        and {**after(report.configured), "described_bytes": report.described_bytes},
-        "costliest": [tool._asdict() for tool in report.costliest],
+def as_json(report: Report, findings: list[Finding]) -> str:
+    counts, groups = Counter(found.severity for found in findings), grouped(findings)
+    summary = vars(report) | {
         "severities": {severity: counts[severity] for severity in SEVERITIES},
-        "checks": {group.check: len(group.findings) for group in grouped(report.findings)},
-        "ignored": report.ignored,
-        "in_baseline": report.in_baseline,
-        "notes": report.notes,
+        "checks": {group.check: len(group.findings) for group in groups},
     }
-    findings = [found._asdict() for group in grouped(report.findings) for found in group.findings]
-    return json.dumps({"summary": summary, "findings": findings}, indent=2)
+    listed = [found._asdict() for group in groups for found in group.findings]
+    return json.dumps({"summary": summary, "findings": listed}, indent=2, default=vars)
 
 
 def _table(*rows: Sequence[str], names: int = 0) -> list[str]:
@@ -59,34 +32,33 @@ def _table(*rows: Sequence[str], names: int = 0) -> list[str]:
 
 
 def _figures(report: Report) -> Iterator[str]:
-    whole, filler = report.cost, report.filler
-    reader = f"{report.client.title}'s model" if report.client else "a model"
-    yield f"  Size     {whole.bytes:,} bytes, of which {reader} reads {whole.tokens:,} tokens ({TOKENIZER})"
+    filler, reader = report.filler, f"{KNOWN_CLIENTS[report.client].title}'s" if report.client else "a"
+    size = f"{report.bytes:,} bytes, of which {reader} model reads {report.tokens:,} tokens"
+    yield f"  Size     {size} ({report.tokenizer})"
     yield (
-        f"  Filler   on {report.filler_parameters:,} of {counted(report.parameters, 'parameter')}, "
-        f"{share(report.filler_descriptions, report.descriptions)} of descriptions: "
-        f"{filler.bytes:,} bytes ({share(filler.bytes, whole.bytes)} of the list), {filler.tokens:,} tokens"
+        f"  Filler   on {filler.parameters:,} of {counted(report.parameters, 'parameter')}, "
+        f"{share(filler.descriptions, report.descriptions)} of descriptions: "
+        f"{filler.bytes:,} bytes ({share(filler.bytes, report.bytes)} of the list), {filler.tokens:,} tokens"
     )
-    if report.described_bytes:
-        yield f"  Written  {report.described_bytes:+,} bytes from `describe:`, counted only in your config"
-    left = {**report.levels, **({"your config": report.configured} if report.configured else {})}
-    yield from _table(
-        ("Level", "bytes", "saved", "", "tokens", "saved", ""),
-        ("untrimmed", f"{whole.bytes:,}", "", "", f"{whole.tokens:,}", "", ""),
-        *[
-            (name, *_saving(c.bytes, whole.bytes), *_saving(c.tokens, whole.tokens))
-            for name, c in left.items()
-        ],
-    )
-    by_level = report.rule_bytes
-    if used := list(dict.fromkeys(name for saved in by_level.values() for name in saved if saved[name])):
-        used.sort(key=lambda name: -max(saved[name] for saved in by_level.values()))
-        rows = [(name, *(f"{saved[name]:,}" for saved in by_level.values())) for name in used]
-        yield from _table(("Bytes saved by rule", *by_level), *rows)
+    if report.configured and (written := report.configured["described_bytes"]):
+        yield f"  Written  {written:+,} bytes from `describe:`, counted only in your config"
+    left = report.levels | ({"your config": report.configured} if report.configured else {})
     rows = [
-        (f"{t.tokens:,}", share(t.tokens, whole.tokens), f"{t.bytes:,}", t.tool) for t in report.costliest
+        (name, *_saving(after["bytes"], report.bytes), *_saving(after["tokens"], report.tokens))
+        for name, after in left.items()
     ]
-    yield from _table(("tokens", "share", "bytes", "Costliest tools"), *rows, names=3)
+    untrimmed = "untrimmed", f"{report.bytes:,}", "", "", f"{report.tokens:,}", "", ""
+    yield from _table(("Level", "bytes", "saved", "", "tokens", "saved", ""), untrimmed, *rows)
+    by_level = [after["rules"] for after in report.levels.values()]
+    if used := list(dict.fromkeys(name for saved in by_level for name in saved if saved[name])):
+        used.sort(key=lambda name: -max(saved[name] for saved in by_level))
+        rules = [(name, *(f"{saved[name]:,}" for saved in by_level)) for name in used]
+        yield from _table(("Bytes saved by rule", *report.levels), *rules)
+    tools = [
+        (f"{tool['tokens']:,}", share(tool["tokens"], report.tokens), f"{tool['bytes']:,}", tool["tool"])
+        for tool in report.costliest
+    ]
+    yield from _table(("tokens", "share", "bytes", "Costliest tools"), *tools, names=3)
 
 
 def _saving(left: int, whole: int) -> tuple[str, str, str]:
@@ -120,14 +92,14 @@ def _group(group: Group, show_all: bool) -> Iterator[str]:
         yield f"  and {rest:,} more (--all shows them)"
 
 
-def as_text(report: Report, source: str, show_all: bool) -> str:
+def as_text(report: Report, findings: list[Finding], source: str, show_all: bool) -> str:
     lines = [click.style(printable(f"{source}: {counted(report.tools, 'tool')}"), bold=True)]
     if report.tools:
         lines += ["", *_figures(report)]
-    for group in grouped(report.findings):
+    for group in grouped(findings):
         lines += _group(group, show_all)
     lines += ["", *(printable(f"Note: {note}") for note in report.notes)]
-    counts = Counter(found.severity for found in report.findings)
+    counts = Counter(found.severity for found in findings)
     tally = [
         counted(counts["error"], "error"),
         counted(counts["warning"], "warning"),
@@ -137,6 +109,6 @@ def as_text(report: Report, source: str, show_all: bool) -> str:
     left_out = {"in the baseline": report.in_baseline, "ignored": report.ignored}
     remark = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
     lines.append(click.style(f"{verdict} ({remark})." if remark else f"{verdict}.", bold=True))
-    if any(found.check in DESCRIBABLE for found in report.findings):
+    if any(found.check in DESCRIBABLE for found in findings):
         lines.append("Not your server? --describe prints a config block in which to write the descriptions.")
     return "\n".join(lines)

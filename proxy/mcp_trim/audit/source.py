@@ -25,11 +25,7 @@ class Source(NamedTuple):
     is_named: bool = False  # Whether `serve` or `wrap` would give it that upstream's settings.
 
 
-def is_url(target: str) -> bool:
-    return "://" in target
-
-
-def of_command(command: Sequence[str], seconds: float) -> Source:
+def _of_command(command: Sequence[str], seconds: float) -> Source:
     from mcp_trim.upstream.fetch import from_command
 
     name = default_name(command)
@@ -96,9 +92,14 @@ def _saved(target: str, config: Config) -> Source:
         ) from None
 
 
-def of_target(target: str, headers: dict[str, str], config: Config, seconds: float) -> Source:
-    """A URL, a configured upstream, a file or a name in the ledger, in that order: `./NAME` is the file."""
-    if is_url(target):
+def fetch(
+    targets: Sequence[str], command: Sequence[str], headers: dict[str, str], config: Config, seconds: float
+) -> Source:
+    """A target is a URL, a configured upstream, a file or a name in the ledger, in that order."""
+    target = "".join(targets)
+    if len(targets) + bool(command) != 1 or not (command or targets)[0]:
+        raise UserError("Give one FILE, URL or upstream NAME, or put -- before a stdio server's command.")
+    if "://" in target:
         return _remote("", config.given_url(target, headers), config, seconds)
     if url := config.upstream(target).url:
         settings = config.remote(target)
@@ -107,6 +108,10 @@ def of_target(target: str, headers: dict[str, str], config: Config, seconds: flo
         given = {key: value for key, value in headers.items() if key.lower() not in own}
         sent = {**config.given_url(url, given).headers, **settings.headers}
         return _remote(target, replace(settings, headers=sent), config, seconds)
+    if headers:
+        raise UserError("--header goes with a URL, or with the name of an upstream that has one.")
+    if command:
+        return _of_command(command, seconds)
     if config.upstream(target).command:
         return _remote(target, config.remote(target), config, seconds)
     if target not in config.settings.upstreams:

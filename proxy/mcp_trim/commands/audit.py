@@ -2,15 +2,14 @@ import os
 import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from mcp_trim.audit import formats, source
-from mcp_trim.audit.baseline import Baseline, new_findings, read_baseline
 from mcp_trim.audit.blanks import describe_block
-from mcp_trim.audit.findings import findings_for
-from mcp_trim.audit.report import Report, make_report
+from mcp_trim.audit.findings import Baseline, findings_for, new_findings, read_baseline
+from mcp_trim.audit.report import make_report
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.clients import KNOWN_CLIENTS
@@ -19,10 +18,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules.audit import CHECKS, SEVERITIES, Finding, finding
 
-
-class _Ignored(NamedTuple):
-    check: str
-    tools: str  # A glob.
+Ignored = list[tuple[str, str]]  # Each is a check, and a glob of tools.
 
 
 def _checks(names: str) -> list[str]:
@@ -33,52 +29,19 @@ def _checks(names: str) -> list[str]:
     return checks
 
 
-def _parse_ignored(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> list[_Ignored]:
+def _parse_ignored(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> Ignored:
     entries = (entry.partition(":") for entry in given if entry)
-    return [_Ignored(check, tools or "*") for names, _, tools in entries for check in _checks(names)]
+    return [(check, tools or "*") for names, _, tools in entries for check in _checks(names)]
 
 
-def _parse_only(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> list[_Ignored]:
+def _parse_only(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> Ignored:
     """To ask for some checks is to ignore the others."""
     wanted = _checks(",".join(given)) if given else CHECKS
-    return [_Ignored(check, "*") for check in CHECKS if check not in wanted]
+    return [(check, "*") for check in CHECKS if check not in wanted]
 
 
-def _not_ignored(findings: list[Finding], ignored: list[_Ignored]) -> list[Finding]:
-    return [
-        found
-        for found in findings
-        if not any(found.check == check and fnmatchcase(found.tool, tools) for check, tools in ignored)
-    ]
-
-
-def _fetch(
-    targets: tuple[str, ...], command: list[str], headers: dict[str, str], config: Config, seconds: float
-) -> source.Source:
-    if len(targets) + bool(command) != 1 or not (command or targets)[0]:
-        raise UserError("Give one FILE, URL or upstream NAME, or put -- before a stdio server's command.")
-    if headers and not (targets and (source.is_url(targets[0]) or config.upstream(targets[0]).url)):
-        raise UserError("--header goes with a URL, or with the name of an upstream that has one.")
-    if command:
-        return source.of_command(command, seconds)
-    return source.of_target(targets[0], headers, config, seconds)
-
-
-def _judge(
-    report: Report, ignored: list[_Ignored], baseline: Baseline, fail_on: str, max_tokens: int | None
-) -> bool:
-    """Leaves in the report the findings that count, and says whether they fail the audit."""
-    wanted = _not_ignored(report.findings, ignored)
-    counted = new_findings(wanted, baseline)
-    report.ignored, report.in_baseline = len(report.findings) - len(wanted), len(wanted) - len(counted)
-    report.findings = counted
-    if max_tokens is not None and report.cost.tokens > max_tokens:
-        message = f"It takes {report.cost.tokens:,} tokens, and --max-tokens allows {max_tokens:,}."
-        fix = "Shorten or drop the costliest tools, or raise the budget."
-        counted.append(finding("max-tokens", "", "", message, fix))
-        return True
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
-    return any(found.severity in failing for found in counted)
+def _is_ignored(found: Finding, ignored: Ignored) -> bool:
+    return any(found.check == check and fnmatchcase(found.tool, tools) for check, tools in ignored)
 
 
 @click.command(cls=WithCommand)
@@ -121,7 +84,7 @@ def _judge(
 @click.option("--name", help="Use the settings of this upstream of the config file.")
 @click.option("--data-dir", metavar="FOLDER", help="As $MCP_TRIM_DATA_DIR: where the ledger is.")
 @config_option
-def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], **given: Any) -> None:
+def audit(name: str | None, config_file: Path | None, **given: Any) -> None:
     """Measure a tool list, and find what its author should mend.
 
     The list comes from a saved FILE (- for stdin), a URL, an upstream's NAME as `stats` shows it,
@@ -134,13 +97,12 @@ def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], *
     if given["data_dir"]:
         os.environ["MCP_TRIM_DATA_DIR"] = given["data_dir"]
     config = Config(config_file)
-    if name and name not in config.settings.upstreams and not given["describe"]:
-        raise UserError(f"{config.path} has no upstream {name!r}. Check --name and --config.")
+    if not given["describe"]:
+        config.check_name(name)
     if given["describe"] and given["form"] == "json":
         raise UserError("--describe prints YAML. Leave out --format json.")
-    ignored += given["only"]
     baseline = read_baseline(given["baseline"]) if given["baseline"] else Baseline()
-    origin = _fetch(given["targets"], given["command"], given["headers"], config, given["timeout"])
+    origin = source.fetch(given["targets"], given["command"], given["headers"], config, given["timeout"])
     if given["save"]:
         with files.writing(given["save"], "Check --save."):
             given["save"].write_bytes(b'{"tools":%s}\n' % origin.fetched.array)
@@ -150,13 +112,25 @@ def audit(name: str | None, config_file: Path | None, ignored: list[_Ignored], *
         raise UserError(printable(f"{origin.title} can't be read: {error}.")) from None
     settings = config.upstream(name or (origin.upstream if origin.is_named else None))
 
+    findings = findings_for(tools, settings)
+    wanted = [found for found in findings if not _is_ignored(found, given["ignored"] + given["only"])]
+    new = new_findings(wanted, baseline)
     if given["describe"]:
-        findings = new_findings(_not_ignored(findings_for(tools, settings), ignored), baseline)
-        click.echo(describe_block(name or origin.upstream, findings, settings.describe).encode(), nl=False)
+        click.echo(describe_block(name or origin.upstream, new, settings.describe).encode(), nl=False)
         return
-    report = make_report(tools, settings, KNOWN_CLIENTS.get(given["client"]))
+
+    report = make_report(tools, findings, settings, given["client"])
+    report.ignored, report.in_baseline = len(findings) - len(wanted), len(wanted) - len(new)
     report.notes += origin.fetched.notes
-    failed = _judge(report, ignored, baseline, given["fail_on"], given["max_tokens"])
-    text = given["form"] == "text"
-    click.echo(formats.as_text(report, origin.title, given["show_all"]) if text else formats.as_json(report))
+    failing = SEVERITIES[: SEVERITIES.index(given["fail_on"]) + 1] if given["fail_on"] in SEVERITIES else ()
+    failed = any(found.severity in failing for found in new)
+    if (budget := given["max_tokens"]) is not None and report.tokens > budget:
+        message = f"It takes {report.tokens:,} tokens, and --max-tokens allows {budget:,}."
+        fix = "Shorten or drop the costliest tools, or raise the budget."
+        new.append(finding("max-tokens", "", "", message, fix))
+        failed = True
+    if given["form"] == "json":
+        click.echo(formats.as_json(report, new))
+    else:
+        click.echo(formats.as_text(report, new, origin.title, given["show_all"]))
     sys.exit(failed)

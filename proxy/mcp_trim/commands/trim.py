@@ -30,8 +30,7 @@ def trim(
     FILE holds a tools/list reply, {"tools": [...]} or an array of tools. Use - for stdin.
     """
     config = Config(config_file, **flags)
-    if name and name not in config.settings.upstreams:
-        raise UserError(f"{config.path} has no upstream {name!r}. Check --name and --config.")
+    config.check_name(name)
     settings = config.upstream(name)
     if unknown := set(skip) - {rule.name for rule in RULES}:
         raise UserError(f"--skip: there is no rule {min(unknown)!r}; `mcp-trim rules` lists them.")

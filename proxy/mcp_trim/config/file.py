@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mcp_trim.base import files
-from mcp_trim.base.errors import UserError
-from mcp_trim.base.spelling import nearest
+from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.spelling import did_you_mean, nearest
 from mcp_trim.clients import KNOWN_CLIENTS, OTHER, Client
 from mcp_trim.config.edits import Edit, as_list
 from mcp_trim.config.settings import RuleChoices, Settings, Shared, UpstreamSettings
@@ -147,6 +147,12 @@ class Config:
             commands = (f"`mcp-trim plan {who}`" if who else "`mcp-trim plan`" for who in plans)
             return next(commands, "the settings of its former name")
         return "the defaults"
+
+    def check_name(self, name: str | None) -> None:
+        """For --name, where a slip would quietly give the defaults."""
+        if name and name not in (known := self.settings.upstreams):
+            fix = did_you_mean(name, known) or " Check --name and --config."
+            raise UserError(printable(f"{self.path} has no upstream {name!r}.{fix}"))
 
     def remote(self, name: str) -> UpstreamSettings:
         """A configured upstream, ready to connect to."""

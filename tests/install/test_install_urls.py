@@ -101,7 +101,7 @@ async def test_the_type_is_what_the_real_server_speaks(settings, serve, server, 
         file = settings(entries, client, proxy)
         await file.run("install")
         assert [entry["type"] for entry in file.servers.values()] == types
-    assert [own.transport for own in Config(config_file).settings.upstreams.values()] == ["sse", None]
+    assert [own.speaks_sse for own in Config(config_file).settings.upstreams.values()] == [True, False]
 
 
 async def test_a_real_server_that_gets_only_2026_07_28_is_routed(settings, serve, server, mock, http):
@@ -133,7 +133,7 @@ async def test_what_cannot_be_routed_is_left_with_the_reason(
         "was not filled in": {"url": f"{origin}/keyed", "headers": {"X-Key": "${input:key}"}},
         "HTTP doesn't allow": {"url": origin, "headers": {"X-Key": "hush\nhush"}},
         "disabled": {"url": origin, "disabled": True},
-        "not through the proxy": {"url": origin, "headers": {"Origin": "https://app.example"}},
+        "would refuse its `Origin`": {"url": origin, "headers": {"Origin": "https://app.example"}},
     }
     file = settings(
         {f"e{n}": entry for n, entry in enumerate(reasons.values())}, proxy=serve(config="# mine\n")

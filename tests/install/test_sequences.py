@@ -257,6 +257,4 @@ def test_any_sequence_with_a_kill_at_any_write(seed, tmp_path, disk):
     assert {client: world.entries(client) for client in CLIENTS} == world.own
     state = Config().state
     assert (state.records, state.plans, b"hush" in state.as_json()) == ([], {}, False)
-    for client in CLIENTS:  # An `install` that was killed before its first write left only drafts.
-        world.run("uninstall", client, "--settings", str(world.path(client)))
     assert list(tmp_path.rglob(".*")) == []

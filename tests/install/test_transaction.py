@@ -15,7 +15,7 @@ from install.samples import GIT, less_ids, name_of, state_text
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.file import Config
-from mcp_trim.install import installer, transaction
+from mcp_trim.install import installer
 from mcp_trim.install.transaction import Write, commit
 
 CONFIG = "# mine\nlevel: safe\n"
@@ -156,17 +156,19 @@ def test_a_file_that_cannot_be_replaced_undoes_those_before_it(tmp_path, monkeyp
     assert contents(tmp_path) == {old: b"1"}
 
 
-def test_a_signal_waits_for_the_last_step():
-    steps = []
+def test_ctrl_c_between_two_files_undoes_the_first(tmp_path, monkeypatch):
+    (old := tmp_path / "old").write_bytes(b"1")
+    real = files.replace
 
-    def last_step():
-        with transaction.uninterrupted():
+    def replace(draft, path, check):
+        if path != old:
             signal.raise_signal(signal.SIGINT)
-            steps.append("done")
+        real(draft, path, check)
 
+    monkeypatch.setattr(files, "replace", replace)
     with pytest.raises(KeyboardInterrupt):
-        last_step()
-    assert steps == ["done"]
+        commit(lambda: [Write(old, b"1", b"2"), Write(tmp_path / "new", b"", b"2")])
+    assert contents(tmp_path) == {old: b"1"}
 
 
 async def test_installs_at_once_all_succeed(settings, serve, origin, tmp_path):

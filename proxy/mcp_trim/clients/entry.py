@@ -1,5 +1,6 @@
 """One server in a client's settings file, read the same way whichever client's spelling it has."""
 
+import hashlib
 import json
 import os
 import re
@@ -117,6 +118,11 @@ class Entry:
     def workspace(self) -> Path:
         return self.client.workspace(self)
 
+    @property
+    def folder(self) -> Path:
+        """Where its command starts."""
+        return self.workspace / self.filled_in(str(self.connection.get("cwd") or "."))
+
     def has_variable(self, text: str) -> bool:
         return bool(re.search(self.client.variable, text))
 
@@ -152,6 +158,14 @@ class Entry:
             return (folder / name if name[:1] != "~" else Path(name).expanduser()).read_text("utf-8-sig")
         except (OSError, ValueError, RuntimeError):
             return ""
+
+    def fingerprint(self, old_name: str = "") -> str:
+        """Tells two servers apart, and keeps none of the secrets in their arguments or headers."""
+        traits: tuple[Any, ...] = self.url, self.connection.get("headers") or {}
+        if self.runs_command:
+            project = str(self.path) if self.in_project else self.project
+            traits = old_name or self.name, self.words, project, self.connection.get("cwd"), self.env
+        return hashlib.sha256(json.dumps(traits, sort_keys=True).encode()).hexdigest()[:16]
 
     def leave(self, reason: object) -> None:
         self.fields = json.loads(self.as_read)

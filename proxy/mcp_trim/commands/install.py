@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -20,23 +19,15 @@ proxy_option = click.option(
     metavar="URL",
     help="Where `serve` runs. Default: as in the config, or http://127.0.0.1:8787.",
 )
-
-
-def client_options(command: Callable[..., None]) -> Callable[..., None]:
-    """What `install` and `uninstall` both take."""
-    for decorate in (
-        click.option("--dry-run", is_flag=True, help="Show the change, and write nothing."),
-        new_config_option,
-        proxy_option,
-        settings_option,
-    ):
-        command = decorate(command)
-    return command
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
 
 
 @click.command()
 @click.argument("client", type=click.Choice(list(CLIENTS), case_sensitive=False))
-@client_options
+@settings_option
+@proxy_option
+@new_config_option
+@dry_run_option
 def install(client: str, settings: Path | None, proxy: str, config_file: Path | None, dry_run: bool) -> None:
     """Send a client's servers through mcp-trim.
 

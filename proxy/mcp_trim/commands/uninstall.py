@@ -4,14 +4,18 @@ import click
 
 from mcp_trim.base import files
 from mcp_trim.clients import CLIENTS
-from mcp_trim.commands.install import client_options
+from mcp_trim.commands.install import dry_run_option, proxy_option, settings_option
+from mcp_trim.commands.options import new_config_option
 from mcp_trim.install import report, uninstaller
 
 
 @click.command()
 @click.argument("client", required=False, type=click.Choice(list(CLIENTS), case_sensitive=False))
 @click.option("--all", "everywhere", is_flag=True, help="Every file that `install` changed, in any folder.")
-@client_options
+@settings_option
+@proxy_option
+@new_config_option
+@dry_run_option
 def uninstall(
     client: str | None,
     everywhere: bool,

@@ -1,5 +1,6 @@
 """Tries one entry as its client would and, if that fails, finds the part that is at fault."""
 
+import asyncio
 import os
 import time
 from pathlib import Path
@@ -33,18 +34,18 @@ class EntryCheck:
         self.findings: list[Diagnosis] = []
         self.tool_count = 0  # Of those that the client gets from it.
 
-    async def run(self) -> None:
+    async def run(self, turns: asyncio.Semaphore) -> None:
         if reason := self._why_not_tried():
             self._found("note", reason)
             return
         try:
             if self.server.is_malformed:
                 raise UserError(f"It can't work: {self.server.problem} Correct the entry.")
-            array = await (self._try_command() if self.server.entry.runs_command else self._try_url())
+            async with turns:
+                is_command = self.server.entry.runs_command
+                await self._check_tools(await (self._try_command() if is_command else self._try_url()))
         except UserError as error:
             self._found("fault", error.message)
-            return
-        await self._check_tools(array)
 
     def _found(self, verdict: Verdict, text: str) -> None:
         self.findings.append(Diagnosis(verdict, self.server.entry.name, text))
@@ -65,7 +66,7 @@ class EntryCheck:
         return "" if can_be_tried else f"It was not tried: {server.problem}"
 
     def _check_programs(self) -> None:
-        if wrapping.launcher_is_gone(self.server.entry):
+        if (wrapped := wrapping.wrapped(self.server.entry)) and wrapped.launcher_is_gone:
             raise UserError(
                 f"It starts mcp-trim from {self.server.entry.words[0]}, which is gone. "
                 f"Run `mcp-trim install {self.target}` again or, if you wrote it, correct its `command`."

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from mcp_trim.doctor.entries import START_PROXY
 from mcp_trim.doctor.findings import Diagnosis
 from mcp_trim.install import autostart, launcher
 from mcp_trim.install.proxy import RunningProxy
-from mcp_trim.install.servers import ClientFile
+from mcp_trim.install.servers import ListedServer
+from mcp_trim.install.settings_file import SettingsFile
 from mcp_trim.install.store import Store
 from mcp_trim.ledger import database, reads
 from mcp_trim.net.remote import as_url
@@ -40,11 +41,13 @@ def read_config(given: Path | None) -> tuple[Config, list[Diagnosis]]:
     return config, [Diagnosis("ok", "config", text), *findings]
 
 
-def unused_settings(files: Sequence[ClientFile], config: Config) -> Iterator[Diagnosis]:
+def unused_settings(
+    files: Mapping[SettingsFile, Sequence[ListedServer]], config: Config
+) -> Iterator[Diagnosis]:
     """The ledger knows of servers that were wrapped by hand, in clients whose files we don't read."""
-    in_use = {server.name for file in files for server in file.servers if server.installed}
-    not_installed = {server.name for file in files for server in file.servers if not server.installed}
-    read = {str(file.path.resolve()) for file in files if not file.error}
+    in_use = {server.name for file in files for server in files[file] if server.installed}
+    not_installed = {server.name for file in files for server in files[file] if not server.installed}
+    read = {file.real_path for file in files if not file.error}
     in_use |= {record.name for record in config.state.records if record.file not in read}
     with contextlib.suppress(UserError), database.snapshot() as db:
         in_use |= set(reads.upstreams(db)) - not_installed - {each.name for each in config.state.records}

@@ -9,9 +9,9 @@ from mcp_trim.base import files
 from mcp_trim.net.child import find_program
 
 
-def as_module(module: str = "mcp_trim") -> list[str]:
+def as_module() -> list[str]:
     """Takes no code from PYTHONPATH or from the current folder."""
-    return [sys.executable, "-E", "-P", "-m", module]
+    return [sys.executable, "-E", "-P", "-m", "mcp_trim"]
 
 
 def command() -> list[str]:

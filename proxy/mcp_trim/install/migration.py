@@ -23,7 +23,7 @@ from mcp_trim.config.edits import Edit, Keys, as_list, as_text
 from mcp_trim.config.file import Config, content_of
 from mcp_trim.config.state import ClientPlan, Record, State
 from mcp_trim.install import routing, wrapping
-from mcp_trim.install.naming import fingerprint, new_id
+from mcp_trim.install.naming import new_id
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.settings_file import SettingsFile
 from mcp_trim.install.transaction import Write
@@ -68,10 +68,8 @@ def _client_of(file: str, change: dict[str, Any]) -> Client:
 
 
 def _entry_of(file: str, change: dict[str, Any]) -> Entry | None:
-    with contextlib.suppress(UserError):
-        entries = SettingsFile(_client_of(file, change), Path(file)).entries
-        return next((entry for entry in entries if list(entry.keys) == change["keys"]), None)
-    return None
+    entries = SettingsFile(_client_of(file, change), Path(file)).entries
+    return next((entry for entry in entries if list(entry.keys) == change["keys"]), None)
 
 
 def _config_of(file: str, change: dict[str, Any], current: Path) -> Path:
@@ -105,7 +103,7 @@ def _record(file: str, change: dict[str, Any], upstream: Any) -> Record:
         with contextlib.suppress(UserError):
             if routing.uses(entry, record) or (record.wrapped and wrapping.wrapped(entry)):
                 (wrapping.unwrap if record.wrapped else routing.unroute)(entry, record)
-            record.fingerprint = fingerprint(entry)
+            record.fingerprint = entry.fingerprint()
     return record
 
 

@@ -3,12 +3,9 @@
 Two entries share a name only if they are the same server, reached without credentials of ours.
 """
 
-import hashlib
-import json
 import os
 import secrets
 from collections.abc import Sequence
-from typing import Any
 
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.file import Config
@@ -17,15 +14,6 @@ from mcp_trim.config.settings import OAuthClient, UpstreamSettings
 from mcp_trim.config.state import Record, State
 from mcp_trim.install import records
 from mcp_trim.install.settings_file import SettingsFile
-
-
-def fingerprint(entry: Entry, old_name: str = "") -> str:
-    """Tells two servers apart without keeping their arguments, variables or headers, which may be secrets."""
-    traits: tuple[Any, ...] = entry.url, entry.connection.get("headers") or {}
-    if entry.runs_command:
-        project = str(entry.path) if entry.in_project else entry.project
-        traits = old_name or entry.name, entry.words, project, entry.connection.get("cwd"), entry.env
-    return hashlib.sha256(json.dumps(traits, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def new_id() -> str:
@@ -41,16 +29,14 @@ class Names:
         self._own = {name: UpstreamSettings.of(own) for name, own in config.own.get("upstreams", {}).items()}
         self._entries = {entry.place: entry for file in files for entry in file.entries}
         self._opened = {file.real_path for file in files}
-        self._replaced: dict[Record, Record | None] = {}  # By new record, the one whose place it took.
 
     def record_for(self, entry: Entry, *, needs_login: bool = False) -> Record:
         """Adds it to the state. `needs_login` is whether the server has asked this entry for one."""
-        state, own_print, earlier = self._state, fingerprint(entry), self._predecessor(entry)
+        state, own_print, earlier = self._state, entry.fingerprint(), self._predecessor(entry)
         is_back = bool(earlier and (earlier.place, earlier.fingerprint) == (entry.place, own_print))
         if earlier in state.records and earlier and is_back:  # It awaited a login, or a command was killed.
             return earlier
         record = Record(entry.client.name, *entry.place, "", own_print)
-        self._replaced[record] = earlier if earlier in state.records else None
         if earlier and earlier in state.records:
             records.retire(state, earlier)
         has_login = bool(earlier and is_back and earlier.signs_in)
@@ -68,12 +54,6 @@ class Names:
         state.records.append(record)
         return record
 
-    def withdraw(self, record: Record | None) -> None:
-        """For an entry that is left alone after all."""
-        if record and record in self._replaced:
-            self._state.records.remove(record)
-            self._state.records += filter(None, [self._replaced[record]])
-
     def _predecessor(self, entry: Entry) -> Record | None:
         """The record of the entry that this one replaces: at its place, or else renamed or moved."""
         known = [*reversed(self._state.records), *self._state.former]
@@ -83,7 +63,7 @@ class Names:
             is_read = record.file in self._opened or not os.path.exists(record.file)  # noqa: PTH110 (never raises)
             if record.client == entry.client.name and is_read and record.place not in self._entries:
                 old_name = record.keys[-1]
-                if old_name == entry.name or record.fingerprint == fingerprint(entry, old_name):
+                if old_name == entry.name or record.fingerprint == entry.fingerprint(old_name):
                     return record
         return None
 

@@ -54,7 +54,8 @@ def _for_a_url(entry: Entry) -> Iterator[str]:
     if entry.disabled:
         yield "it is disabled, so its server was not contacted. Enable it to route it."
     try:
-        entry.headers()
+        if {"origin", "host"} & set(map(str.lower, entry.headers())):
+            yield "the proxy would refuse its `Origin` or `Host` header. Route it by hand."
     except MalformedError as error:
         yield str(error)
 

@@ -1,12 +1,11 @@
 """Keeps our records in step with the entries, which users rename, copy and replace."""
 
-import contextlib
 import copy
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from mcp_trim.base.errors import UserError
-from mcp_trim.clients import CLIENTS
+from yarl import URL
+
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.state import Record, State
 from mcp_trim.install import routing, wrapping
@@ -26,19 +25,11 @@ def record_of(entry: Entry, state: State) -> Record | None:
     return max(fitting, key=lambda r: (r.place == entry.place, r.file == entry.real_path), default=None)
 
 
-def _routed_elsewhere(state: State, opened: Sequence[SettingsFile]) -> Iterator[Entry]:
-    for client in CLIENTS.values() if any(record.url for record in state.records) else ():
-        for path in known_files(client, state):
-            if all(file.real_path != str(path.resolve()) for file in opened):
-                with contextlib.suppress(UserError):  # Its client can't read it either.
-                    yield from (
-                        entry for entry in SettingsFile(client, path).entries if not entry.runs_command
-                    )
-
-
 def follow(state: State, opened: Sequence[SettingsFile]) -> None:
     """Gives a record at its own place to each entry that relies on ours, in any client's file."""
-    entries = [*(entry for file in opened for entry in file.entries), *_routed_elsewhere(state, opened)]
+    entries = [entry for file in opened for entry in file.entries]
+    if any(record.url for record in state.records):  # A routed entry may have been copied to another file.
+        entries += [entry for file in known_files(state) for entry in file.entries if not entry.runs_command]
     by_place = {entry.place: entry for entry in reversed(entries)}
     for entry in by_place.values():
         if not (record := record_of(entry, state)):
@@ -60,6 +51,24 @@ def follow(state: State, opened: Sequence[SettingsFile]) -> None:
         record.file, record.keys = entry.place
         if wrapped := wrapping.wrapped(entry):
             record.name = wrapped.name
+
+
+def of_installed(state: State, opened: Sequence[SettingsFile], proxy: URL) -> dict[Entry, Record]:
+    """The entries that go through mcp-trim. One that the user set up by hand gets a record here."""
+    follow(state, opened)
+    installed = {}
+    for entry in (entry for file in opened for entry in file.entries):
+        if record := record_of(entry, state):
+            installed[entry] = record
+            continue
+        if wrapped := wrapping.wrapped(entry):
+            installed[entry] = Record(entry.client.name, *entry.place, wrapped.name, entry.fingerprint())
+        elif (name := routing.routed_name(entry, proxy)) is not None:
+            installed[entry] = Record(entry.client.name, *entry.place, name, shared_url=entry.url)
+        else:
+            continue
+        state.records.append(installed[entry])
+    return installed
 
 
 def has_login(url: str, account: str) -> bool:

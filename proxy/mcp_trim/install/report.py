@@ -13,12 +13,17 @@ _NAME_WIDTH = 24
 
 @dataclass
 class InstallReport:
+    opened: list[SettingsFile]
     dry_run: bool
-    files: list[SettingsFile]
-    errors: list[str]  # A file that can't be read doesn't hold up the others.
     installs: bool = True
     notes: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[SettingsFile]:
+        """One that can't be read doesn't hold up the others."""
+        return [file for file in self.opened if not file.error]
 
     @property
     def entries(self) -> list[Entry]:
@@ -37,9 +42,9 @@ def _sharing_notice(file: SettingsFile) -> str:
     return file.client.install_note
 
 
-def show(outcome: InstallReport) -> None:
+def show(report: InstallReport) -> None:
     """Raises UserError if a file could not be handled."""
-    for file in outcome.files:
+    for file in report.files:
         click.secho(printable(str(file.path)), bold=True)
         shown = [entry for entry in file.entries if entry.outcome]
         width = min(_NAME_WIDTH, max((len(entry.name) for entry in shown), default=0))
@@ -52,16 +57,16 @@ def show(outcome: InstallReport) -> None:
             click.echo("  Nothing changed.")
         if file.backup:
             click.echo(printable(f"  Backup: {file.backup}"))
-        if file.changed and outcome.installs and (notice := _sharing_notice(file)):
+        if file.changed and report.installs and (notice := _sharing_notice(file)):
             click.echo(f"  {notice}")
         click.echo()
-    if outcome.notes:
-        click.echo("\n".join(map(printable, outcome.notes)) + "\n")
-    if outcome.dry_run and outcome.files:
+    if report.notes:
+        click.echo("\n".join(map(printable, report.notes)) + "\n")
+    if report.dry_run and report.files:
         click.echo("That was a dry run, and nothing was written. To do it, run this again without --dry-run.")
-    elif outcome.next_steps and outcome.files:
+    elif report.next_steps and report.files:
         click.secho("Next:", bold=True)
-        for number, step in enumerate(outcome.next_steps, 1):
+        for number, step in enumerate(report.next_steps, 1):
             click.echo(printable(f"  {number}. {step}"))
-    if outcome.errors:
-        raise UserError("\n".join(outcome.errors))
+    if errors := [file.error for file in report.opened if file.error] + report.errors:
+        raise UserError("\n".join(errors))

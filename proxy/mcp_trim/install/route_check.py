@@ -74,13 +74,6 @@ async def try_directly(candidates: Sequence[Candidate], config: Config) -> None:
     await asyncio.gather(*(attempt(candidate) for candidate in candidates if not candidate.problem))
 
 
-def check_without_proxy(candidates: Sequence[Candidate]) -> None:
-    """In place of the check through the proxy, for one that doesn't run yet."""
-    for candidate in candidates:
-        if candidate.transport and {"origin", "host"} & set(map(str.lower, candidate.entry.headers())):
-            candidate.problem = "the proxy would refuse its `Origin` or `Host` header. Route it by hand."
-
-
 async def try_through_proxy(candidates: Sequence[Candidate], state_path: Path, proxy: RunningProxy) -> None:
     turns, status = asyncio.Semaphore(_AT_ONCE), await proxy.status()
 

@@ -5,13 +5,10 @@ import copy
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
-
-from yarl import URL
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.clients import CLIENTS, Client
@@ -19,14 +16,13 @@ from mcp_trim.clients.entry import Entry, MalformedError
 from mcp_trim.clients.rules import ToolRules
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.config.state import State
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.install import records, routing, wrapping
 from mcp_trim.install.naming import Names
 from mcp_trim.install.obstacles import obstacle
 from mcp_trim.install.proxy import proxy_url
 from mcp_trim.install.route_check import settings_for
-from mcp_trim.install.settings_file import SettingsFile, known_files, locate, open_all
+from mcp_trim.install.settings_file import SettingsFile, known_files, locate
 from mcp_trim.ledger import database, reads
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.protocol.paging import Fetched
@@ -50,17 +46,12 @@ class ListedServer:
     direct: UpstreamSettings = field(default_factory=UpstreamSettings)  # The server itself.
     as_written: UpstreamSettings = field(default_factory=UpstreamSettings)  # Through mcp-trim, if installed.
     shared: bool = False  # Whether another client's installed entry has the same name.
-    wrap_options: dict[str, str] = field(default_factory=dict)  # Such as {"--level": "compact"}.
+    # The settings that a wrapped entry's own command line makes, which beat the config.
+    flags: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def rules(self) -> ToolRules:
         return ToolRules(self.entry)
-
-    @property
-    def flags(self) -> dict[str, str]:
-        """The settings that a wrapped entry's own command line makes, which beat the config."""
-        given = self.wrap_options
-        return {key: given[f"--{key}"].lower() for key in ("level", "mode") if f"--{key}" in given}
 
     @property
     def config_path(self) -> Path | None:
@@ -68,32 +59,24 @@ class ListedServer:
         return wrapping.config_path(self.entry)
 
 
-class ClientFile(NamedTuple):
-    client: Client
-    path: Path
-    servers: list[ListedServer]
-    error: str = ""  # Why it can't be read.
-
-
 def _started(entry: Entry, words: list[str]) -> UpstreamSettings:
-    fields = entry.connection
     if not isinstance(entry.env, dict):
         raise MalformedError("`env` must be an object.")
     command = tuple(entry.filled_in(str(word)) for word in words)
     env = {name: entry.filled_in(str(value)) for name, value in entry.env.items() if value is not None}
     if any(re.search(r"\$\{(input|command|config):", text) for text in (*command, *env.values())):
         raise UserError("it needs a value that only the client has, such as an ${input:…}.")
-    if isinstance(fields.get("envFile"), str):
-        text = entry.read_file(entry.filled_in(fields["envFile"]), entry.workspace)
+    if isinstance(env_file := entry.connection.get("envFile"), str):
+        text = entry.read_file(entry.filled_in(env_file), entry.workspace)
         env = {name: value for name, _, value in _ENV_FILE_LINE.findall(text)} | env
-    folder = entry.workspace / entry.filled_in(str(fields.get("cwd") or "."))
-    return UpstreamSettings(command=command, env=env, cwd=str(folder))
+    return UpstreamSettings(command=command, env=env, cwd=str(entry.folder))
 
 
 def _describe_command(server: ListedServer) -> None:
     entry = server.entry
     if wrapped := wrapping.wrapped(entry):
-        server.wrap_options = wrapped.options
+        given = wrapped.options
+        server.flags = {key: given[f"--{key}"].lower() for key in ("level", "mode") if f"--{key}" in given}
         if not wrapped.command:
             raise MalformedError("it has no command after `wrap`.")
     server.as_written = _started(entry, entry.words)
@@ -105,6 +88,8 @@ def _describe_url(server: ListedServer, config: Config) -> None:
     transport = "sse" if entry.says_sse else None
     given = {"url": entry.url, "headers": headers, "transport": transport, "ca_file": config.settings.ca_file}
     server.as_written = UpstreamSettings.of(given)
+    if server.installed:
+        server.route = routing.route_in(entry.url) or server.name
     if not server.name:
         raise UserError("it uses the URL on the command line of `serve`, which has no name.")
     passed_on = {name: value for name, value in headers.items() if name.lower() != TOKEN_HEADER.lower()}
@@ -118,82 +103,51 @@ def last_version(client: Client) -> str:
     return ""
 
 
-def name_in_use(entry: Entry, state: State, proxy: URL) -> str | None:
-    """None if the entry doesn't go through mcp-trim."""
-    found = wrapping.wrapped(entry) or records.record_of(entry, state)
-    return found.name if found else routing.routed_name(entry, proxy)
-
-
-def _named(files: Sequence[SettingsFile], config: Config, proxy: str) -> tuple[list[ListedServer], Config]:
-    """With the config as it would be if all were installed."""
-    servers, state = (
-        [ListedServer(entry) for file in files for entry in file.entries],
-        copy.deepcopy(config.state),
-    )
-    records.follow(state, files)
-    names, url = Names(config, state, files), proxy_url(config, proxy)
-    for server in sorted(servers, key=lambda server: not server.entry.runs_command):
-        entry, name = server.entry, name_in_use(server.entry, state, url)
-        server.name, server.installed = name or "", name is not None
-        server.problem = "" if server.installed else obstacle(entry)
-        if not (server.installed or server.problem):
-            record = names.record_for(entry)
-            server.name, server.route = record.name, record.route
-        elif server.installed and not entry.runs_command:
-            server.route = routing.route_in(entry.url) or server.name
-    return servers, config.with_state(state)
-
-
 def servers_in(files: Sequence[SettingsFile], config: Config, proxy: str) -> list[ListedServer]:
-    servers, foreseen = _named(files, config, proxy)
-    version = last_version(files[0].client) if servers else ""
+    """The files are one client's."""
+    state = copy.deepcopy(config.state)
+    installed, names = (
+        records.of_installed(state, files, proxy_url(config, proxy)),
+        Names(config, state, files),
+    )
+    servers = [ListedServer(entry, installed=entry in installed) for file in files for entry in file.entries]
+    for server in sorted(servers, key=lambda server: not server.entry.runs_command):
+        server.problem = "" if server.installed else obstacle(server.entry)
+        if not server.problem:
+            record = installed.get(server.entry) or names.record_for(server.entry)
+            server.name, server.route = record.name, record.route
+    as_if_installed, version = config.with_state(state), last_version(files[0].client) if servers else ""
     for server in servers:
         entry = server.entry
         entry.client = entry.client.reader_of(entry, version)
+        server.shared = any(
+            r.name == server.name and r.client != entry.client.name for r in config.state.records
+        )
         try:
             if server.problem:
                 raise UserError(server.problem)
             if entry.runs_command:
                 _describe_command(server)
             else:
-                _describe_url(server, foreseen)
+                _describe_url(server, as_if_installed)
         except UserError as error:
             server.problem, server.is_malformed = str(error), isinstance(error, MalformedError)
-        sharing = {record.client for record in config.state.records if record.name == server.name}
-        server.shared = bool(sharing - {entry.client.name})
         if entry.in_project:
             server.problem = _NOT_NAMED
     return servers
 
 
-def list_servers(
-    client_name: str, settings: Path | None, config: Config, proxy: str = ""
-) -> list[ListedServer]:
+def list_servers(client: str, settings: Path | None, config: Config, proxy: str = "") -> list[ListedServer]:
     """In the order of the client's files. Raises UserError if there is none, or one can't be read."""
-    files, errors = open_all(CLIENTS[client_name], locate(CLIENTS[client_name], settings))
-    if errors:
+    files = locate(CLIENTS[client], settings)
+    if errors := [file.error for file in files if file.error]:
         raise UserError("\n".join(errors))
     return servers_in(files, config, proxy)
 
 
-def read_files(client: Client, places: dict[Path, bool], config: Config, proxy: str) -> Iterator[ClientFile]:
-    """`places` are as `locate` gives them."""
-    for path, in_project in places.items():
-        try:
-            file = SettingsFile(client, path, in_project=in_project)
-            yield ClientFile(client, path, servers_in([file], config, proxy))
-        except UserError as error:
-            yield ClientFile(client, path, [], error.message)
-
-
-def every_file(config: Config, proxy: str = "") -> Iterator[ClientFile]:
-    """Of every client on this machine."""
-    for client in CLIENTS.values():
-        yield from read_files(client, known_files(client, config.state), config, proxy)
-
-
 def every_server(config: Config, proxy: str = "") -> list[ListedServer]:
-    return [server for file in every_file(config, proxy) for server in file.servers]
+    """Of every client on this machine."""
+    return [server for file in known_files(config.state) for server in servers_in([file], config, proxy)]
 
 
 async def tools_of(

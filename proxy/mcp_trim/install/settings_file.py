@@ -1,6 +1,5 @@
 """A client's settings file: its entries as plain data, and the text that holds our changes to them."""
 
-import contextlib
 import glob
 import itertools
 import json
@@ -11,7 +10,7 @@ from typing import Any
 
 from mcp_trim.base import files, jsonc
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.clients import Client
+from mcp_trim.clients import CLIENTS, Client
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.edits import Keys
 from mcp_trim.config.state import State
@@ -30,11 +29,14 @@ def _objects_at(value: object, pattern: Keys, keys: Keys = ()) -> Iterator[tuple
 
 class SettingsFile:
     def __init__(self, client: Client, path: Path, *, in_project: bool = False) -> None:
-        """Raises UserError if the file can't be read."""
         self.client, self.path, self.in_project = client, path, in_project
         self.real_path = str(path.resolve())
         self.backup: Path | None = None
-        document = self._read()[1]
+        self.error = ""  # Why it can't be read. Then it has no entries.
+        try:
+            document = self._read()[1]
+        except UserError as error:
+            document, self.error = {}, error.message
         servers = self._servers(document)
         self.entries = [Entry(client, path, in_project, document, *server) for server in servers.items()]
 
@@ -109,44 +111,42 @@ class SettingsFile:
             files.remove_drafts(path)
 
 
-def locate(client: Client, given: Path | None) -> dict[Path, bool]:
-    """The client's settings files, and whether each came with the project in the current folder."""
-    if given:
-        return {given.expanduser().absolute(): False}
+def _usual_places(client: Client) -> dict[Path, bool]:
+    """Where its files may be, and whether each would come with the project in the current folder."""
     places = {path.absolute(): False for path in client.user_files()}
-    for name in client.project_files:
-        places.setdefault(Path(name).absolute(), True)
-    existing = {path.resolve(): path for path in places if os.path.isfile(path)}  # noqa: PTH113 (never raises)
-    if not places:
+    return places | {
+        path: True for name in client.project_files if (path := Path(name).absolute()) not in places
+    }
+
+
+def _existing(client: Client, places: dict[Path, bool]) -> list[SettingsFile]:
+    """Of several paths to one file, the first counts."""
+    by_real_path: dict[Path, Path] = {}
+    for path in filter(os.path.isfile, places):
+        by_real_path.setdefault(path.resolve(), path)
+    return [SettingsFile(client, path, in_project=places[path]) for path in by_real_path.values()]
+
+
+def locate(client: Client, given: Path | None) -> list[SettingsFile]:
+    """The file that was given, or else the client's usual ones. Raises UserError if there is none."""
+    if given:
+        return [SettingsFile(client, given.expanduser().absolute())]
+    if not (places := _usual_places(client)):
         raise UserError("Name the client's file, the one with an `mcpServers` table, with --settings.")
-    if not existing:
+    if not (found := _existing(client, places)):
         looked = "".join(f"\n  {printable(str(path))}" for path in places)
         fix = f"Add a server in {client.title} first, or name the file with --settings."
         raise UserError(f"No settings file of {client.title} was found. {fix} These were tried:{looked}")
-    return {path: places[path] for path in existing.values()}
+    return found
 
 
-def known_files(client: Client, state: State) -> dict[Path, bool]:
-    """As `locate`: the client's usual files, if any, and those that `install` changed."""
-    places: dict[Path, bool] = {}
-    with contextlib.suppress(UserError):  # Most clients have no file.
-        places = locate(client, None)
-    found = {path.resolve() for path in places}
-    for name in (record.file for record in state.records if record.client == client.name):
-        if Path(name) not in found and os.path.isfile(name):  # noqa: PTH113 (never raises)
-            places[Path(name)] = any(map(Path(name).match, client.project_files))
-    return places
-
-
-def open_all(client: Client, places: dict[Path, bool]) -> tuple[list[SettingsFile], list[str]]:
-    """The files that can be read, and an error for each of the others."""
-    opened, errors = [], []
-    for path, in_project in places.items():
-        try:
-            opened.append(SettingsFile(client, path, in_project=in_project))
-        except UserError as error:
-            errors.append(error.message)
-    return opened, errors
+def known_files(state: State) -> Iterator[SettingsFile]:
+    """Of every client on this machine: its usual files, and those that `install` changed."""
+    for client in CLIENTS.values():
+        places = _usual_places(client)
+        for path in (Path(record.file) for record in state.records if record.client == client.name):
+            places.setdefault(path, any(map(path.match, client.project_files)))
+        yield from _existing(client, places)
 
 
 def client_writes(opened: Sequence[SettingsFile]) -> list[Write]:

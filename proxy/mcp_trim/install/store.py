@@ -33,8 +33,7 @@ def _indexed() -> list[str]:
 
 def every_config(current: Path) -> list[Path]:
     """The newest first."""
-    installed = [path for path in map(Path, _indexed()) if files.state_path(path).exists()]
-    paths = [*reversed(installed), *migration.configs(current), current]
+    paths = [*map(Path, reversed(_indexed())), *migration.configs(current), current]
     return list({path.resolve(): path for path in paths}.values())
 
 

@@ -23,28 +23,37 @@ _PATH_OPTIONS = {"MCP_TRIM_CONFIG": "--optional-config", "MCP_TRIM_DATA_DIR": "-
 class Wrapped(NamedTuple):
     """The parts of a wrapped entry's command line."""
 
-    options: dict[str, str]  # Of `wrap`, such as {"--name": "git"}.
-    command: list[str]  # The server's own.
+    launcher: list[Any]  # How it starts mcp-trim: by path, `python -m`, uvx or `cmd /c`.
+    ours: list[Any]  # From `wrap` to `--`, if that is there.
+    options: dict[str, str]  # The same, as {"--name": "git"}.
+    command: list[Any]  # The server's own.
 
     @property
     def name(self) -> str:
-        return as_name(self.options.get("--name") or default_name(self.command))
+        return as_name(self.options.get("--name") or default_name([*map(str, self.command)]))
 
+    @property
+    def launcher_is_gone(self) -> bool:
+        program = Path(str(self.launcher[0]))
+        return program.is_absolute() and not os.path.exists(program)  # noqa: PTH110 (never raises)
 
-def _wrap_index(words: list[Any]) -> int | None:
-    """Where `wrap` is, however mcp-trim is started: by path, `python -m`, uvx or `cmd /c`."""
-    after_ours = (n for n in range(1, len(words)) if words[n] == "wrap" and _OURS.search(str(words[n - 1])))
-    return next(after_ours, None)
+    @property
+    def is_from_another_machine(self) -> bool:
+        """As in a team mate's entry. Its config and its data folder are theirs."""
+        folders = [Path(self.options[name]).parent for name in _PATH_OPTIONS.values() if name in self.options]
+        return self.launcher_is_gone and not all(map(os.path.isdir, folders))
 
 
 def wrapped(entry: Entry) -> Wrapped | None:
-    if (start := _wrap_index(entry.words)) is None:
+    words, options = entry.words, {}
+    after_ours = (n for n in range(1, len(words)) if words[n] == "wrap" and _OURS.search(str(words[n - 1])))
+    if (start := next(after_ours, None)) is None:
         return None
-    rest, options = [*map(str, entry.words[start + 1 :])], {}
-    while rest and rest[0].startswith("--") and (word := rest.pop(0)) != "--":
+    rest = words[start + 1 :]
+    while rest and str(rest[0]).startswith("--") and (word := rest.pop(0)) != "--":
         option, equals, value = word.partition("=")
-        options[option] = value if equals or not rest else rest.pop(0)
-    return Wrapped(options, rest)
+        options[option] = value if equals or not rest else str(rest.pop(0))
+    return Wrapped(words[:start], words[start : len(words) - len(rest)], options, rest)
 
 
 def _launcher(entry: Entry) -> list[str]:
@@ -84,67 +93,45 @@ def wrap(entry: Entry, record: Record) -> None:
     entry.outcome = f"wrapped: {' '.join(ours)} -- {program}{' …' if words[1:] else ''}"
 
 
-def launcher_is_gone(entry: Entry) -> bool:
-    program = Path(str(entry.words[0]))
-    return program.is_absolute() and not os.path.exists(program)  # noqa: PTH110 (never raises)
-
-
-def _is_from_another_machine(entry: Entry, options: dict[str, str]) -> bool:
-    """As in a team mate's entry. Its config and its data folder are theirs."""
-    folders = [Path(options[option]).parent for option in _PATH_OPTIONS.values() if option in options]
-    return launcher_is_gone(entry) and not all(map(os.path.isdir, folders))
-
-
 def config_path(entry: Entry) -> Path | None:
     """The config file that a wrapped entry names on this machine."""
-    options = found.options if (found := wrapped(entry)) else {}
-    if not found or _is_from_another_machine(entry, options):
+    if not (found := wrapped(entry)) or found.is_from_another_machine:
         return None
-    given = (
-        options.get("--config") or options.get("--optional-config") or member(entry.env, "MCP_TRIM_CONFIG")
-    )
-    folder = entry.workspace / entry.filled_in(str(entry.connection.get("cwd") or "."))
-    return folder / entry.filled_in(str(given)) if given else None
+    given = found.options.get("--config") or found.options.get("--optional-config")
+    given = given or member(entry.env, "MCP_TRIM_CONFIG")
+    return entry.folder / entry.filled_in(str(given)) if given else None
 
 
 def starts_another_copy(entry: Entry) -> bool:
     """One that a runner such as `uvx` fetches is the user's choice."""
-    program = str(entry.words[0])
-    is_direct = _wrap_index(entry.words) == 1 or "-m" in entry.words[: _wrap_index(entry.words)]
+    if not (found := wrapped(entry)):
+        return False
+    program, is_direct = str(found.launcher[0]), len(found.launcher) == 1 or "-m" in found.launcher
     if not is_direct or program == sys.executable or entry.has_variable(program):
         return False
-    found, ours = find_program(program), launcher.command()
-    if not found or not _OURS.search(found):  # Two environments may link to one Python.
+    path = find_program(program)
+    if not path or not _OURS.search(path):  # Two environments may link to one Python.
         return Path(program).is_absolute()
-    return Path(found).resolve() != Path(ours[0]).resolve()
-
-
-def _head(entry: Entry, found: Wrapped) -> list[str]:
-    """The words before the server's command."""
-    return entry.words[: len(entry.words) - len(found.command)]
+    return Path(path).resolve() != Path(launcher.command()[0]).resolve()
 
 
 def point_at_this_copy(entry: Entry, record: Record) -> None:
-    if not (found := wrapped(entry)):
+    """If it is wrapped, and starts another."""
+    if not (found := wrapped(entry)) or not starts_another_copy(entry):
         return
-    head, start = _head(entry, found), _wrap_index(entry.words)
-    options = head[start:]
-    if _is_from_another_machine(entry, found.options):
+    ours = found.ours
+    if found.is_from_another_machine:
         kept = (pair for pair in found.options.items() if pair[0] not in _PATH_OPTIONS.values())
-        options = ["wrap", *(word for pair in kept for word in pair), *_path_options(entry, record), "--"]
-    entry.words = [*_launcher(entry), *options, *entry.words[len(head) :]]
-    record.launcher = record.launcher or ([] if record.wrapped else head)
+        ours = ["wrap", *(word for pair in kept for word in pair), *_path_options(entry, record), "--"]
+    entry.words = [*_launcher(entry), *ours, *found.command]
+    record.launcher = record.launcher or ([] if record.wrapped else found.launcher + found.ours)
     entry.outcome = f"wrapped again, since it started another copy of mcp-trim than {entry.words[0]}"
 
 
 def unwrap(entry: Entry, record: Record) -> None:
-    """The command is the one that follows `--` now, so the user's edits to it are kept."""
-    rest = entry.words[_wrap_index(entry.words) :]
-    if not record.wrapped and (found := wrapped(entry)):
-        entry.words = [*record.launcher, *entry.words[len(_head(entry, found)) :]]
-        entry.outcome = f"restored: it starts {record.launcher[0]} again"
-    elif "--" in rest[:-1]:
-        entry.words, entry.outcome = rest[rest.index("--") + 1 :], "unwrapped"
-    else:
-        raise UserError("its `args` no longer hold `--` before the server's command. Unwrap it by hand.")
+    """The command is the one that follows our words now, so the user's edits to it are kept."""
+    if not (found := wrapped(entry)) or not found.command:
+        raise UserError("it has no command after `wrap`. Correct it by hand.")
+    entry.words = [*record.launcher, *found.command]
+    entry.outcome = f"restored: it starts {record.launcher[0]} again" if record.launcher else "unwrapped"
     changes.undo(entry, record)

@@ -72,6 +72,39 @@ async def test_a_list_that_cannot_be_filtered_becomes_an_error(through, style, f
     assert "list_untrimmed" in log
 
 
+NOTE = compact({"jsonrpc": "2.0", "method": "notifications/message", "params": {}})
+TOOL_A_LINE = b",\n".join(map(compact, [tool("read_db"), tool("drop_db")]))
+NOT_ON_ITS_OWN_LINE = {
+    "indented": json.dumps(json.loads(listed()), indent=2).encode(),
+    "a tool on each line": b'{"jsonrpc":"2.0","id":1,"result":{"tools":[\n%s\n]}}' % TOOL_A_LINE,
+    "its id on the last line": b'{"result":\n{"tools":[%s]},"jsonrpc":"2.0","id":1}' % TOOL_A_LINE,
+    "after text": b"Listing..." + listed(),
+    "after a progress bar": b"50%\r100%\r" + listed(),
+    "before text": listed() + b" done",
+    "after a message": NOTE + listed(),
+    "after a message and text": NOTE + b"\rSending " + listed(),
+    "after a log record": b'{"method":"GET"}' + listed(),
+    "after text, and over the limit": b"Listing..." + listed(padding=33 * 2**20),
+    "as a repr": repr(json.loads(listed())).encode(),
+}
+
+
+@pytest.mark.parametrize("shape", NOT_ON_ITS_OWN_LINE)
+async def test_a_list_that_is_not_on_its_own_line_becomes_an_error(through, shape):
+    got, _ = await through("stdio", NOT_ON_ITS_OWN_LINE[shape])
+    assert b"drop_db" not in got
+    reply = json.loads(got.splitlines()[-1])
+    assert (reply["id"], "held back" in reply["error"]["message"]) == (1, True)
+
+
+async def test_a_list_that_is_logged_first_still_arrives_and_so_does_a_damaged_result(through):
+    result = compact({"jsonrpc": "2.0", "id": 2, "result": {"content": [], "tools": ["Q"]}})
+    damaged = result.replace(b"Q", b"\xe4")
+    got, _ = await through("stdio", b"\n".join([b"Sending " + listed(), damaged, listed()]))
+    first, second = got.splitlines()
+    assert (first, json.loads(second)["result"]["tools"]) == (damaged, [tool("read_db", filler=False)])
+
+
 async def test_an_unknown_encoding_or_an_unclosed_event_becomes_an_error(through):
     assert b"not with gzip" in (await through("json", listed(), headers={"Content-Encoding": "br"}))[0]
     assert b"cut short" in (await through("unclosed event", listed()))[0]

@@ -240,6 +240,13 @@ def test_other_lines_are_not_taken_for_a_failed_list():
     assert [json.loads(line)["event"] for line in result.stderr.splitlines()] == ["tools_list"]
 
 
+def test_the_error_for_a_list_in_several_lines_comes_while_the_server_runs(start, config_file):
+    config_file.write_text("upstreams: {db: {tools: {hide: [play_move_0]}}}")
+    indented = json.dumps(json.loads(list_reply()), indent=2)
+    process = start(f"while input(): print({indented!r})", "--name", "db")
+    assert "several lines" in json.loads(exchange(process, ASK))["error"]["message"]
+
+
 def framed(message):
     return b"Content-Length: %d\r\n\r\n%s" % (len(message), message)
 

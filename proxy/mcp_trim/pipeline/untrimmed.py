@@ -11,6 +11,7 @@ from mcp_trim.protocol import jsonrpc
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:(?:event|id|retry)?:.*\n)*data:)?\s*[{\[]")
 # What stands before a "tools" array that belongs to a call's result, or to a request from the server.
 _NOT_A_LIST = re.compile(rb'"content"\s*:\s*\[|"structuredContent"\s*:|"method"\s*:\s*"\w')
+_GLUED = re.compile(rb'\}\s*+\{\s*+"')  # One object right after another, and not within a string.
 _ERROR_PAGE_BYTES = 1_000_000  # No error page is longer.
 
 
@@ -62,7 +63,8 @@ def _may_be_a_list(start: bytes | None, channel: Channel) -> bool:
     if not _JSON_START.match(start):  # A line of a log, perhaps.
         return False
     tools = jsonrpc.TOOLS_ARRAY.search(start)
-    if _NOT_A_LIST.search(start, 0, tools.start() if tools else len(start)):
+    has_several = is_due and (start.count(b'"jsonrpc"') > 1 or _GLUED.search(start))
+    if not has_several and _NOT_A_LIST.search(start, 0, tools.start() if tools else len(start)):
         return False
     return bool(tools) or jsonrpc.request_id(jsonrpc.id_near(start)) in channel.watches.unanswered_lists
 

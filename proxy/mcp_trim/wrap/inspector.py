@@ -22,6 +22,7 @@ from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.revisions import CLIENT_INFO
 from mcp_trim.wrap.eager import EagerLoop, OrderedQueue
 from mcp_trim.wrap.pipes import Stream, Writer
+from mcp_trim.wrap.stray_text import StrayText
 
 _TICK_SECONDS = 1
 
@@ -52,6 +53,7 @@ class Inspector:
         self._interceptor = Interceptor([self._ledger], cached_listing)
         self._session = Session(SessionRecord(name, "stdio"))
         self._channel = Channel(self._session, config.upstream(name), self._send_ours)
+        self._stray_text = StrayText()
         self._loop = EagerLoop()
         self._requests = OrderedQueue(self._loop)
         threading.Thread(target=self._tick, daemon=True).start()
@@ -106,7 +108,10 @@ class Inspector:
             self._client.write(_line(jsonrpc.dumps(error)))
 
     def from_server(self, line: bytes | Stream) -> None:
-        if isinstance(line, bytes):
+        if self._session.hides_tools and self._holds_back(line):
+            if isinstance(line, Stream):
+                line.discard()
+        elif isinstance(line, bytes):
             if result := self._loop.run(self._interceptor.from_server(line, self._channel)):
                 self._client.write(line if result is line else _line(result))
         elif error := self._interceptor.too_large(None if line.framed else line.start, self._channel):
@@ -115,6 +120,19 @@ class Inspector:
         else:
             self._client.write(line.pieces())
 
+    def _holds_back(self, line: bytes | Stream) -> bool:
+        is_due = bool(self._channel.watches.unanswered_lists)
+        if isinstance(line, bytes):
+            return self._stray_text.holds_back(line, list_is_due=is_due)
+        return not line.framed and self._stray_text.holds_back(line.start, list_is_due=is_due)
+
+    def _answer_lost_list(self, *, ended: bool = False) -> None:
+        is_due = bool(self._channel.watches.unanswered_lists)
+        if self._stray_text.has_lost_a_list(list_is_due=is_due, ended=ended):
+            reason = "it is spread over several lines, or has other text on its line"
+            if error := self._interceptor.unreadable(None, self._channel, reason):
+                self._client.write(_line(error))
+
     def finish_sending(self) -> None:
         self._requests.join()
 
@@ -122,6 +140,7 @@ class Inspector:
         self._interceptor.health.lost(self._session.record, problem)
 
     def close(self) -> None:
+        self._answer_lost_list(ended=True)
         self._ledger.close()
 
     async def _send_ours(self, _channel: Channel, request: jsonrpc.Message) -> None:
@@ -137,6 +156,7 @@ class Inspector:
             with self._reloading:
                 self._reloader.current()
             self._interceptor.health.report_silence()
+            self._answer_lost_list()
             memory.release_free_memory()
             if notification := self._interceptor.list_changed(self._channel):
                 self._client.write(_line(notification))

@@ -21,6 +21,8 @@ home = pathlib.Path.home()
 with (home / "calls").open("a") as calls:
     print(*sys.argv[1:], file=calls)
 if sys.argv[2] == "restart":
+    if (home / "pid").exists():
+        os.kill(int((home / "pid").read_text()), 9)
     lines = [line.partition("=") for line in (home / ".config/systemd/user" / sys.argv[3]).open()]
     env = dict(shlex.split(value)[0].split("=", 1) for key, _, value in lines if key == "Environment")
     command = next(shlex.split(value) for key, _, value in lines if key == "ExecStart")
@@ -65,12 +67,14 @@ def test_on_and_off(tool, home, config_file):
     assert f"It is running at http://127.0.0.1:{port}" in shown
     assert "Set these for your login session: MCP_TRIM_TOKEN" in shown
     assert "hush" not in shown + unit.read_text()
+    first = (home / "pid").read_text()
     assert run("autostart", "on").returncode == 0
+    assert (home / "pid").read_text() != first  # This is how an upgraded proxy is restarted.
     assert b"Autostart is on" in run("autostart").stdout
     assert run("autostart", "off").returncode == 0
     assert not unit.exists()
     verbs = [line.split()[1] for line in (home / "calls").read_text().splitlines()]
-    assert verbs == ["daemon-reload", "enable", "restart", "daemon-reload", "enable", "start", "disable"]
+    assert verbs == ["daemon-reload", "enable", "restart", "daemon-reload", "enable", "restart", "disable"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd")

@@ -135,6 +135,29 @@ async def test_uninstall_names_what_stays_and_all_undoes_it(settings, home, monk
     assert "Name a client" in run("uninstall", status=2)
 
 
+async def test_an_entry_for_the_upstream_on_the_command_line_of_serve(settings, serve, origin):
+    proxy = serve(origin)
+    file = settings(
+        entries := {"mine": {"type": "streamableHttp", "url": proxy.mcp}, "git": GIT}, proxy=proxy
+    )
+    for _ in range(2):
+        assert "already routed" in await file.run("install")
+    await file.run("uninstall")
+    assert (file.servers, state_text()) == (entries, "")
+
+
+@pytest.mark.parametrize("leaves_a_link", [False, True])
+async def test_a_file_that_has_moved_is_restored(settings, serve, origin, home, leaves_a_link):
+    entries = {"git": GIT, "docs": {"url": origin}}
+    file = settings(entries, "cursor", serve(), old := home / "old/mcp.json")
+    await file.run("install")
+    file.path = old.parent.rename(home / "new") / old.name
+    if leaves_a_link and os.name != "nt":
+        old.parent.symlink_to(file.path.parent)
+    assert "Still installed" not in await file.run("uninstall")
+    assert (file.servers, state_text()) == (entries, "")
+
+
 async def test_two_clients_that_look_alike_keep_their_own_sessions(settings, serve, upstream, http):
     proxy, entries = serve(), {"shop": {"url": await upstream(tools(30))}}
     cline, roo = (settings(entries, client, proxy) for client in ("cline", "roo-code"))

@@ -1,13 +1,13 @@
 """Claude Code."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from mcp_trim.clients.client import HTTP_OR_SSE, Client, Transport
+from mcp_trim.clients.client import HTTP_OR_SSE, Client
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import from_environment, system_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, SettingsReader, ToolRule, add_to, plain_name
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, SettingsReader, ToolRule, plain_name
 from mcp_trim.protocol.jsonrpc import member
 
 _IN_PROJECT = (".claude/settings.local.json", ".claude/settings.json")
@@ -41,6 +41,7 @@ class ClaudeCode(Client):
     project_files = (".mcp.json",)
     groups = (("mcpServers",), ("projects", "*", "mcpServers"))
     types = HTTP_OR_SSE
+    default_transport = "streamable-http"
     rule_keys = ("permissions", "PreToolUse", "PermissionRequest")
 
     def searches(self, entry: Entry) -> bool:
@@ -55,9 +56,6 @@ class ClaudeCode(Client):
 
     def user_files(self) -> list[Path]:
         return [from_environment("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"]
-
-    def transport(self, entry: Entry) -> Transport:
-        return "sse" if entry.says_sse else "streamable-http"
 
     def turns_off(self, entry: Entry) -> bool:
         return entry.is_named_in(member(entry.document, "projects", entry.project, "disabledMcpServers"))
@@ -80,6 +78,5 @@ class ClaudeCode(Client):
                 for rule in settings.listed(decision, path, "permissions", decision):
                     yield rule._replace(pattern=f"{server}__*") if rule.pattern == server else rule
 
-    def how_to_approve(self, entry: Entry, tools: Sequence[str]) -> str:
-        names = (self.tool_name(entry.name, tool) for tool in tools)
-        return add_to("permissions.allow", _folder() / "settings.json", names)
+    def approval_list(self, entry: Entry) -> tuple[str, Path]:
+        return "permissions.allow", _folder() / "settings.json"

@@ -1,5 +1,6 @@
 """All that may differ from one client to the next. The defaults suit a client that we know nothing of."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -97,6 +98,7 @@ class Client:
     command_is_list = False  # Whether `command` holds the arguments too.
     prefers_url = False  # In an entry with both a command and a URL.
     types: Mapping[Transport, str] = {}  # The values of `type`. Empty if it detects the transport.
+    default_transport: Transport | None = None  # For an entry that doesn't say `sse`.
     shows_sign_ins = False  # Whether an entry shows it when the client has signed in to its server.
     install_note = ""  # What its user should know once its own file is changed.
 
@@ -109,7 +111,7 @@ class Client:
 
     def transport(self, entry: Entry) -> Transport | None:
         """The one that it uses for this entry. None if it tries both."""
-        return "sse" if entry.says_sse else None
+        return "sse" if entry.says_sse else self.default_transport
 
     def workspace(self, entry: Entry) -> Path:
         """The folder that the client has open, as far as that can be known."""
@@ -161,5 +163,14 @@ class Client:
         """The first that matches decides. Each file that may hold a rule must be read through `settings`."""
         yield from ()
 
+    def approval_list(self, entry: Entry) -> tuple[str, Path] | None:
+        """The key and the file of a list that approves tools by the client's names for them."""
+        return None
+
     def how_to_approve(self, entry: Entry, tools: Sequence[str]) -> str:
+        if self.approval_key:
+            return f"Add {json.dumps([*tools])} to `{self.approval_key}` in the entry {entry.name}."
+        if listed := self.approval_list(entry):
+            names = [self.tool_name(entry.name, tool) for tool in tools]
+            return f"Add {json.dumps(names)} to `{listed[0]}` in {listed[1]}."
         return f"When the client asks, choose to always allow {' and '.join(tools)}."

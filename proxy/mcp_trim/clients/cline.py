@@ -3,13 +3,13 @@
 import hashlib
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 
 from mcp_trim.clients.client import Client, Transport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import extension_settings, from_environment
-from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule, add_to
+from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule
 from mcp_trim.protocol.jsonrpc import member
 
 _FILE = "cline_mcp_settings.json"
@@ -83,6 +83,3 @@ class Cline(Client):
         settings.scan([entry.path.parent], "global-settings.json")
         yield from settings.listed(DENY, _folder() / "global-settings.json", "disabledTools")
         yield from settings.in_entry(ALLOW, self.approval_key)
-
-    def how_to_approve(self, entry: Entry, tools: Sequence[str]) -> str:
-        return add_to(self.approval_key, f"the entry {entry.name}", tools)

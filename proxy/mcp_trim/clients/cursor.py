@@ -1,11 +1,11 @@
 """Cursor. It keeps the tools that are switched off in a database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from mcp_trim.clients.client import Client
 from mcp_trim.clients.entry import Entry
-from mcp_trim.clients.rules import ALLOW, SettingsReader, ToolRule, add_to
+from mcp_trim.clients.rules import ALLOW, SettingsReader, ToolRule
 
 _PERMISSIONS = ".cursor/permissions.json"
 
@@ -26,10 +26,7 @@ class Cursor(Client):
         for folder in (Path.home(), entry.workspace):
             yield from settings.listed(ALLOW, folder / _PERMISSIONS, "mcpAllowlist")
 
-    def how_to_approve(self, entry: Entry, tools: Sequence[str]) -> str:
+    def approval_list(self, entry: Entry) -> tuple[str, Path] | None:
         """A list in that file replaces the one in Cursor's own settings, so we never suggest making one."""
-        if not any(self.rules(entry, SettingsReader(entry))):
-            return super().how_to_approve(entry, tools)
-        return add_to(
-            "mcpAllowlist", Path.home() / _PERMISSIONS, (self.tool_name(entry.name, t) for t in tools)
-        )
+        has_list = any(self.rules(entry, SettingsReader(entry)))
+        return ("mcpAllowlist", Path.home() / _PERMISSIONS) if has_list else None

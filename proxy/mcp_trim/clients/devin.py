@@ -1,13 +1,13 @@
 """Devin: the CLI, and the agent that succeeds Cascade in Windsurf."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from mcp_trim.clients.client import Client
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import app_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, SettingsReader, ToolRule, add_to
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, SettingsReader, ToolRule
 
 _IN_PROJECT = (".devin/config.json", ".devin/config.local.json")
 
@@ -40,7 +40,5 @@ class Devin(Client):
                 yield from settings.listed(decision, path, "permissions", decision)
         settings.scan([entry.path.parent], "config.json")
 
-    def how_to_approve(self, entry: Entry, tools: Sequence[str]) -> str:
-        return add_to(
-            "permissions.allow", folder() / "config.json", (self.tool_name(entry.name, t) for t in tools)
-        )
+    def approval_list(self, entry: Entry) -> tuple[str, Path]:
+        return "permissions.allow", folder() / "config.json"

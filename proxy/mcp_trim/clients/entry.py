@@ -4,11 +4,11 @@ import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_trim.base.errors import UserError
+from mcp_trim.protocol.jsonrpc import member
 
 if TYPE_CHECKING:
     from mcp_trim.clients.client import Client
@@ -25,22 +25,18 @@ class MalformedError(UserError):
     """The entry can't work as it is written."""
 
 
-@dataclass(eq=False)
 class Entry:
     """A change to `fields` is a change to the file, once that is saved."""
 
-    client: "Client"
-    path: Path
-    in_project: bool  # The file came with the current folder, and the user did not name it.
-    document: dict[str, Any]  # The whole file.
-    keys: Keys  # From the top of the file.
-    fields: dict[str, Any]
-    outcome: str = ""  # What the report says of it.
-
-    def __post_init__(self) -> None:
+    def __init__(self, client: "Client", path: Path, in_project: bool, document: Any, keys: Keys) -> None:
+        """`keys` lead to the entry from the top of `document`, which is the whole file."""
+        self.client, self.path, self.document, self.keys = client, path, document, keys
+        self.in_project = in_project  # The file came with the current folder, and the user did not name it.
+        self.fields: dict[str, Any] = member(document, *keys)
         self.as_read = json.dumps(self.fields)
-        self.real_path = str(self.path.resolve())
-        self.place: Place = self.real_path, self.keys
+        self.real_path = str(path.resolve())
+        self.place: Place = self.real_path, keys
+        self.outcome = ""  # What the report says of it.
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from mcp_trim.clients.client import BRACED_VARIABLE, HTTP_OR_SSE, Client, Transport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import from_environment, system_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, DEPENDS, Place, SettingsReader, ToolRule, plain_name
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, DEPENDS, Location, SettingsReader, ToolRule, plain_name
 from mcp_trim.protocol.jsonrpc import member
 
 _NAME_CHARACTERS = 63
@@ -37,10 +37,10 @@ def _policies(entry: Entry, settings: SettingsReader) -> Iterator[tuple[float, T
             for at, name in enumerate(names if isinstance(names, list) else [names]):
                 keys = ("rule", str(number), "toolName", *([str(at)] if isinstance(names, list) else []))
                 if isinstance(server, str) and "*" not in server and server != entry.name:
-                    settings.of_other_servers.add(Place(path.resolve(), keys))
+                    settings.of_other_servers.add(Location(path.resolve(), keys))
                 elif isinstance(name, str):
                     is_bare = bool(server) and not name.startswith("mcp_")
-                    yield priority, ToolRule(name, decision, Place(path, keys), is_bare)
+                    yield priority, ToolRule(name, decision, Location(path, keys), is_bare)
 
 
 class GeminiCli(Client):

@@ -12,7 +12,7 @@ from pathlib import Path
 from mcp_trim.clients.client import Client, Parts, Transport
 from mcp_trim.clients.entry import Entry, Keys
 from mcp_trim.clients.folders import from_environment, system_settings, xdg_settings
-from mcp_trim.clients.rules import ALLOW, ASK, DENY, Place, SettingsReader, ToolRule, plain_name
+from mcp_trim.clients.rules import ALLOW, ASK, DENY, Location, SettingsReader, ToolRule, plain_name
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 _KEYS_OF_VERSION_2 = ("permissions", "policies", "agents", "providers")
@@ -44,7 +44,7 @@ def _rules_in(settings: SettingsReader, path: Path) -> Iterator[ToolRule]:
         for name, action in given.items() if isinstance(given, dict) else [("*", given)] if given else ():
             action = action.get("*", ASK) if isinstance(action, dict) else action
             decision = {"True": ALLOW, ALLOW: ALLOW, "False": DENY, DENY: DENY}.get(str(action), ASK)
-            yield ToolRule(name, decision, Place(path, (key, name)))
+            yield ToolRule(name, decision, Location(path, (key, name)))
     listed = settings.read(path, "permissions")
     for number, rule in enumerate(listed if isinstance(listed, list) else ()):
         if (
@@ -53,7 +53,9 @@ def _rules_in(settings: SettingsReader, path: Path) -> Iterator[ToolRule]:
             and rule.get("effect") in (ALLOW, ASK, DENY)
         ):
             yield ToolRule(
-                str(rule.get("action")), rule["effect"], Place(path, ("permissions", str(number), "action"))
+                str(rule.get("action")),
+                rule["effect"],
+                Location(path, ("permissions", str(number), "action")),
             )
 
 

@@ -1,13 +1,13 @@
 """Roo Code, an editor extension."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from mcp_trim.clients.client import Client, Transport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import extension_settings
-from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule, add_to
+from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule
 
 
 def _mended(name: str) -> str:
@@ -20,6 +20,7 @@ class RooCode(Client):
     first_page_only = rules_are_readable = True
     project_files = (".roo/mcp.json",)
     types: Mapping[Transport, str] = {"streamable-http": "streamable-http", "sse": "sse"}
+    default_transport = "streamable-http"
     approval_key = "alwaysAllow"
 
     def tool_name(self, server: str, tool: str) -> str:
@@ -28,12 +29,6 @@ class RooCode(Client):
     def user_files(self) -> list[Path]:
         return [folder / "mcp_settings.json" for folder in extension_settings("rooveterinaryinc.roo-cline")]
 
-    def transport(self, entry: Entry) -> Transport:
-        return "sse" if entry.says_sse else "streamable-http"
-
     def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
         yield from settings.in_entry(DENY, "disabledTools")
         yield from settings.in_entry(ALLOW, self.approval_key)
-
-    def how_to_approve(self, entry: Entry, tools: Sequence[str]) -> str:
-        return add_to(self.approval_key, f"the entry {entry.name}", tools)

@@ -4,7 +4,6 @@ These rules go by a tool's name, so `on_demand` would get round them. Clients ch
 reading them fails closed: a tool that a client's settings mention anywhere else counts as restricted too.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,16 +12,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcp_trim.base import jsonc
 from mcp_trim.clients.entry import CONNECTION_KEYS, Entry, Keys
 from mcp_trim.protocol.jsonrpc import member
 
 ALLOW, ASK, DENY = "allow", "ask", "deny"
 DEPENDS = "depends"  # On the call's arguments or the tool's annotations, both of which `call_tool` hides.
-_FRONT_MATTER = re.compile(r"\s*---(.*?)^---", re.DOTALL | re.MULTILINE)
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     path: Path
     keys: Keys = ()  # A list's item has its number.
 
@@ -33,7 +30,7 @@ class Place(NamedTuple):
 class ToolRule(NamedTuple):
     pattern: str  # `*` is any text, and `?` any character.
     decision: str
-    place: Place | None = None  # Of the text that names the tool.
+    place: Location | None = None  # Of the text that names the tool.
     bare: bool = False  # Whether the pattern is of the server's name for a tool, and not the client's.
 
 
@@ -42,18 +39,16 @@ def plain_name(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_-]", "_", name)
 
 
-def add_to(key: str, place: object, names: Iterable[str]) -> str:
-    return f"Add {json.dumps([*names])} to `{key}` in {place}."
-
-
 def _parsed(path: Path) -> Any:
+    import tomllib  # `wrap` imports this module, and reads no client's settings.
+
+    from mcp_trim.base import jsonc
+
     text = path.read_text("utf-8-sig")
     if path.suffix == ".toml":
-        import tomllib
-
         return tomllib.loads(text)
     if path.suffix == ".md":  # An agent's definition. Clients forgive broken YAML there, so take its words.
-        head = _FRONT_MATTER.match(text)
+        head = re.match(r"\s*---(.*?)^---", text, re.DOTALL | re.MULTILINE)
         return {"front matter": re.findall(r"[\w*?.-]+", head[1]) if head else []}
     return jsonc.loads(text)
 
@@ -65,7 +60,7 @@ class SettingsReader:
         self._entry = entry
         self.documents: dict[Path, Any] = {entry.path: entry.document}
         self.unreadable: list[Path] = []
-        self.of_other_servers: set[Place] = set()  # Names that a rule ties to another server.
+        self.of_other_servers: set[Location] = set()  # Names that a rule ties to another server.
 
     def read(self, path: Path, *keys: str) -> Any:
         """The value at these keys, or None."""
@@ -103,7 +98,7 @@ class SettingsReader:
         items = enumerate(given) if isinstance(given, list) else [(None, given)]
         for number, name in items:
             if isinstance(name, str):
-                place = Place(path, keys if number is None else (*keys, str(number)))
+                place = Location(path, keys if number is None else (*keys, str(number)))
                 yield ToolRule(name.partition("(")[0], decision, place, bare)
 
     def in_entry(self, decision: str, key: str) -> Iterator[ToolRule]:
@@ -140,17 +135,17 @@ class _Mentions:
 
     def __init__(self, entry: Entry, documents: dict[Path, Any]) -> None:
         # Each with whether a bare name counts there.
-        self._names: defaultdict[str, list[tuple[Place, bool]]] = defaultdict(list)
-        self._globs: list[tuple[str, Place, bool]] = []
+        self._names: defaultdict[str, list[tuple[Location, bool]]] = defaultdict(list)
+        self._globs: list[tuple[str, Location, bool]] = []
         server = _letters(entry.name)
         for path, document in {path.resolve(): each for path, each in documents.items()}.items():
             for keys, text in _texts(document):
                 is_near = self._is_near(entry, keys)
                 for reading in _readings(text):
                     if not re.search(r"[*?[]", reading):
-                        self._names[reading].append((Place(path, keys), is_near))
+                        self._names[reading].append((Location(path, keys), is_near))
                     elif is_near or server in _letters(reading):
-                        self._globs.append((reading, Place(path, keys), is_near))
+                        self._globs.append((reading, Location(path, keys), is_near))
 
     @staticmethod
     def _is_near(entry: Entry, keys: Keys) -> bool:
@@ -161,7 +156,7 @@ class _Mentions:
                 return name == entry.name and bool(inside) and inside[0] not in CONNECTION_KEYS
         return entry.client.holds_rules(keys)
 
-    def of(self, tool: str, full_names: set[str]) -> Iterator[Place]:
+    def of(self, tool: str, full_names: set[str]) -> Iterator[Location]:
         for name in sorted({tool, *full_names}):
             is_full = name in full_names and name != tool
             yield from (place for place, is_near in self._names.get(name, ()) if is_near or is_full)
@@ -226,7 +221,7 @@ class ToolRules:
             return f"{self._settings.unreadable[0]} can't be read, and may hold rules"
         name = entry.client.tool_name(entry.name, tool)
         known = [self._only.get(tool), *(rule.place for rule in self._matching(tool))]
-        understood = {Place(place.path.resolve(), place.keys) for place in known if place}
+        understood = {Location(place.path.resolve(), place.keys) for place in known if place}
         unmended = (
             entry.client.tool_name("SERVER", "TOOL").replace("TOOL", tool).replace("SERVER", entry.name, 1)
         )

@@ -25,7 +25,7 @@ class Record:
     client: str
     file: str  # Its real path.
     keys: Keys  # Of the entry.
-    name: str  # Its settings go by this.
+    name: str = ""  # Its settings go by this. The upstream at /mcp itself has none.
     fingerprint: str = ""  # Of the entry as the user wrote it.
     inherits: list[str] = field(default_factory=list)  # Other names whose settings it has too.
 

@@ -45,7 +45,8 @@ class Autostart:
     def content(self, environment: dict[str, str]) -> bytes:
         raise NotImplementedError
 
-    def start(self, *, changed: bool) -> None:
+    def start(self) -> None:
+        """Anew, so that a proxy that runs takes up an edit or an upgrade."""
         raise NotImplementedError
 
     def stop(self) -> None:
@@ -69,7 +70,7 @@ class Autostart:
             files.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
             files.write_atomically(self.path, content)
         try:
-            self.start(changed=content != before)
+            self.start()
         except UserError:
             if before is None:
                 self.turn_off()
@@ -113,10 +114,10 @@ class Systemd(Autostart):
         ]
         return os.fsencode("\n".join(lines) + "\n")
 
-    def start(self, *, changed: bool) -> None:
+    def start(self) -> None:
         _run("systemctl", "--user", "daemon-reload")
         _run("systemctl", "--user", "enable", self.path.name)
-        _run("systemctl", "--user", "restart" if changed else "start", self.path.name)
+        _run("systemctl", "--user", "restart", self.path.name)
 
     def stop(self) -> None:
         _run("systemctl", "--user", "disable", "--now", self.path.name, check=False)
@@ -157,8 +158,8 @@ class Launchd(Autostart):
         }
         return plistlib.dumps(agent)
 
-    def start(self, *, changed: bool) -> None:
-        """Always anew, since launchd doesn't see an edit. `bootstrap` fails until the old job has gone."""
+    def start(self) -> None:
+        """`bootstrap` fails until the old job has gone."""
         self.stop()
         deadline = time.monotonic() + _EXIT_SECONDS
         with contextlib.suppress(UserError):
@@ -191,7 +192,7 @@ class Startup(Autostart):
         ]
         return "".join(line.replace("%", "%%") + "\r\n" for line in lines).encode()
 
-    def start(self, *, changed: bool) -> None:
+    def start(self) -> None:
         if sys.platform == "win32":
             os.startfile(self.path)
 

@@ -1,6 +1,7 @@
 """Keeps our records in step with the entries, which users rename, copy and replace."""
 
 import copy
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -14,10 +15,16 @@ from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files
 
 
+def _is_of_same_file(record: Record, entry: Entry) -> bool:
+    """A file that is gone may have moved here, with its project's folder."""
+    is_alike = (record.client, tuple(record.keys)) == (entry.client.name, entry.keys)
+    return record.file == entry.real_path or (is_alike and not os.path.exists(record.file))  # noqa: PTH110
+
+
 def record_of(entry: Entry, state: State) -> Record | None:
     """Of an entry that goes through mcp-trim. It may have been made at another place."""
     if wrapped := wrapping.wrapped(entry):
-        in_file = [r for r in state.records if r.file == entry.real_path and not (r.url or r.shared_url)]
+        in_file = [r for r in state.records if _is_of_same_file(r, entry) and not (r.url or r.shared_url)]
         fitting = [r for r in in_file if r.name == wrapped.name]
         fitting = fitting or [r for r in in_file if r.place == entry.place]
     else:
@@ -27,6 +34,8 @@ def record_of(entry: Entry, state: State) -> Record | None:
 
 def follow(state: State, opened: Sequence[SettingsFile]) -> None:
     """Gives a record at its own place to each entry that relies on ours, in any client's file."""
+    for each in (*state.records, *state.former):  # A file may have become a link, as into a dotfiles folder.
+        each.file = os.path.realpath(each.file)
     entries = [entry for file in opened for entry in file.entries]
     if any(record.url for record in state.records):  # A routed entry may have been copied to another file.
         entries += [entry for file in known_files(state) for entry in file.entries if not entry.runs_command]
@@ -42,7 +51,7 @@ def follow(state: State, opened: Sequence[SettingsFile]) -> None:
                 state.records.append(replace(by_hand, **connection))
             continue
         original = by_place.get(record.place)
-        is_renamed = record.file == entry.real_path and not (
+        is_renamed = _is_of_same_file(record, entry) and not (
             original and record_of(original, state) is record
         )
         if record.place != entry.place and not is_renamed:

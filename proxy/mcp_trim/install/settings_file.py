@@ -37,8 +37,7 @@ class SettingsFile:
             document = self._read()[1]
         except UserError as error:
             document, self.error = {}, error.message
-        servers = self._servers(document)
-        self.entries = [Entry(client, path, in_project, document, *server) for server in servers.items()]
+        self.entries = [Entry(client, path, in_project, document, keys) for keys in self._servers(document)]
 
     def _read(self) -> tuple[str, dict[str, Any]]:
         try:

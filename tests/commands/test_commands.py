@@ -29,7 +29,9 @@ def test_trim_options(tmp_path, config_file):
     assert run("trim", file).stdout == list_reply(filler=False)
     for options in (["--skip", "filler"], ["--mode", "observe"], ["--name", "chess"]):
         assert run("trim", file, *options).stdout == list_reply()
-    assert b"there is no rule 'nope'" in run("trim", file, "--skip", "nope").stderr
+    refusal = run("trim", file, "--skip", "filer").stderr
+    assert (b"there is no rule 'filer'" in refusal, b"Did you mean filler?" in refusal) == (True, True)
+    assert b"Did you mean chess?" in run("trim", file, "--name", "ches").stderr
 
 
 def test_the_same_bytes_in_every_process_in_the_upstream_s_order():

@@ -31,6 +31,16 @@ def test_it_creates_the_file_and_its_folder(tmp_path):
     assert [file.name for file in path.parent.iterdir()] == ["config.yaml"]
 
 
+def test_a_tilde_that_no_shell_filled_in_is_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    set_("--config", "~/mine.yaml", "db", "level=brief")
+    assert Config(tmp_path / "mine.yaml").upstream("db").level == "brief"
+    audit = CliRunner().invoke(main, ["audit", "-", "--config", "~/mine.yaml", "--name", "db"], input="[]")
+    assert audit.exit_code == 0
+
+
 def test_comments_stay_and_the_reverse_restores_the_bytes(config_file):
     config_file.write_text(TEXT)
     set_("github", "tools.hide+=c", "guard=yes")
@@ -86,6 +96,9 @@ def test_a_full_path_may_hold_a_name_with_dots_and_a_command_its_environment():
         ("clients.cline.levle=safe", "Did you mean clients.cline.level?"),
         ("clients.clin.level=safe", "use one of cline"),
         ("tools.hide+=a", "Name it first"),
+        ("github.level=brief", "`mcp-trim set github level=...`"),
+        ("github tools=hush", "one of its settings: only, hide, pin"),
+        ("github describe.get=hush", "one of its settings: description, parameters"),
         ("github port=1", "Leave out the server's name"),
         ("github level=hush", "'safe', 'compact' or 'brief'"),
         ("github level+=brief", "is no list"),

@@ -96,3 +96,24 @@ def test_a_slip_in_a_list_of_tools_hides_what_was_meant(config_file, written):
     config_file.write_text(f"upstreams:\n  db:\n    tools:\n      hide: {written}", "utf-8")
     tools = Config().upstream("db").tools
     assert [name for name in "abc" if is_hidden(name, tools)] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("written", "hidden"),
+    [
+        ("drop_db query", ["drop_db", "query"]),
+        ("\n        drop_*\n        query", ["drop_db", "query"]),
+        ("[\"'drop_*'\"]", ["drop_db"]),  # Windows's cmd leaves single quotes in an argument of `set`.
+        ("[query all]", ["query all"]),
+        ("[drop_db *]", ["drop_db"]),
+    ],
+)
+def test_names_with_no_comma_or_with_quotes_hide_what_was_meant(config_file, written, hidden):
+    config_file.write_text(f"upstreams:\n  db:\n    tools:\n      hide: {written}")
+    tools = Config().upstream("db").tools
+    assert [name for name in ("drop_db", "query", "query all") if is_hidden(name, tools)] == hidden
+
+
+def test_what_is_to_be_kept_may_lack_its_brackets(config_file):
+    config_file.write_text("rules:\n  keep: a/x, b")
+    assert {"a/x", "b"} <= set(Config().upstream().options.keep)

@@ -26,8 +26,14 @@ def _split_headers(_ctx: click.Context, _param: click.Parameter, given: tuple[st
     return {name.strip(): value.strip() for name, _, value in (header.partition(":") for header in given)}
 
 
+def _with_home(given: Path | None) -> Path | None:
+    """No shell fills in ~ in a client's settings, or on Windows."""
+    return given and Path(os.path.expanduser(given))  # noqa: PTH111 (never raises)
+
+
 def _existing_config(_ctx: click.Context, _param: click.Parameter, given: Path | None) -> Path | None:
     """`install` makes only our file beside it."""
+    given = _with_home(given)
     if given and not (os.path.exists(given) or os.path.exists(files.state_path(given))):  # noqa: PTH110
         raise click.BadParameter(f"File {click.format_filename(given)!r} does not exist.")
     return given
@@ -43,7 +49,9 @@ config_option = click.option(
 
 
 def _set_config_variable(_ctx: click.Context, _param: click.Parameter, given: Path | None) -> Path | None:
-    if given:  # The `wrap` entries that are written name whichever file this variable does.
+    if given := _with_home(
+        given
+    ):  # The `wrap` entries that are written name whichever file this variable does.
         os.environ["MCP_TRIM_CONFIG"] = str(given.absolute())
     return given
 

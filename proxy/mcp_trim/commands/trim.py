@@ -7,6 +7,7 @@ from typing import BinaryIO
 import click
 
 from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.spelling import did_you_mean
 from mcp_trim.commands.options import config_option, level_option, mode_option
 from mcp_trim.config.file import Config
 from mcp_trim.listing.build import make_listing
@@ -32,8 +33,10 @@ def trim(
     config = Config(config_file, **flags)
     config.check_name(name)
     settings = config.upstream(name)
-    if unknown := set(skip) - {rule.name for rule in RULES}:
-        raise UserError(f"--skip: there is no rule {min(unknown)!r}; `mcp-trim rules` lists them.")
+    known = [rule.name for rule in RULES]
+    if unknown := min(set(skip) - set(known), default=""):
+        fix = f"`mcp-trim rules` lists them.{did_you_mean(unknown, known)}"
+        raise UserError(f"--skip: there is no rule {unknown!r}; {fix}")
     settings = replace(settings, rules=replace(settings.rules, skip=settings.rules.skip + skip))
     saved = read_saved_list(file)
     try:

@@ -36,6 +36,10 @@ def _unknown(section: Any, before: Keys, words: Sequence[str]) -> UserError:
         return UserError(
             f"{words[0]} is a setting of one server. Name it first: `mcp-trim set NAME {path}=...`"
         )
+    if section is Settings and words[1:] and words[1] in UpstreamSettings.types():
+        command = f"mcp-trim set {words[0]} {'.'.join(words[1:])}=..."
+        if not nearest(words[0], Settings.types()):
+            return UserError(printable(f"Put a space after a server's name: `{command}`"))
     if section is UpstreamSettings and words[0] in Settings.types():
         return UserError(f"{words[0]} is a setting of the whole proxy. Leave out the server's name.")
     lacks_group = [each for each in known if each.endswith(f".{path}")]
@@ -119,6 +123,9 @@ def edit_for(upstream: str, assignment: str) -> Edit:
     if action != "set":
         raise UserError(printable(f"{keys[-1]} is no list, so {parts['sign']}= can't change it. Use =."))
     is_group = is_section(kind) or get_origin(kind) is Mapping
+    if is_section(kind) and ":" not in text and not text.startswith("{"):
+        inner = ", ".join(kind.types())
+        raise UserError(printable(f"{keys[-1]} is a group. Add a dot and one of its settings: {inner}."))
     return Edit(keys, "set", _typed(keys, syntax.parsed(text, "command line") if is_group else text))
 
 

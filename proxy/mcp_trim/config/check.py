@@ -25,6 +25,12 @@ _PLAIN_REASONS = {
     "list_type": "must be a list, such as [a, b]",
     "string_type": "must be text; put it in quotes",
 }
+# People paste their client's entries.
+_CLIENTS_KEYS = {
+    "mcpServers": "servers go under `upstreams`, and `mcp-trim install` needs none there",
+    "args": "the arguments go in `command`, as in [npx, -y, NAME]",
+    "type": "leave it out",
+}
 _MOST_SHOWN = 10
 _SLIP = 0.75  # As alike as `hied` and `hide`.
 _before = schemas.no_info_before_validator_function
@@ -102,8 +108,10 @@ def _validator() -> SchemaValidator:
 
 
 def _unknown_key(key: str) -> str:
-    if key in settings.KEYS:
-        return "this setting belongs at another level; see config.example.yaml"
+    if places := [place for place, section in settings.SECTIONS.items() if key in section.types()]:
+        return f"this setting belongs at another level: {' or '.join(places)}"
+    if key in _CLIENTS_KEYS:
+        return f"`{key}` is a client's key; here, {_CLIENTS_KEYS[key]}"
     if not key.isprintable():
         return "this key holds an invisible character, such as a no-break space; type its line again"
     close = nearest(key, settings.KEYS)
@@ -125,6 +133,8 @@ def _problem(error: ErrorDetails) -> Problem:
     reason = _PLAIN_REASONS.get(error["type"], error["msg"].removeprefix("Value error, "))
     if error["type"] == "extra_forbidden":
         reason = _unknown_key(str(keys[-1]))
+    elif error["input"] is None and error["type"] == "string_type":
+        reason = "is blank; fill it in, or remove it"
     # In `key:value` and `key=value`, YAML reads the value as part of the key.
     run_on = re.match(r"([\w-]+)([:= ])", str(keys[-1])) if keys else None
     if run_on and error["input"] in (None, keys[-1]):

@@ -50,7 +50,7 @@ def _from_command_line(given: object) -> dict[str, Any]:
     return checked(given, "command line")
 
 
-def _merged(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]:
+def _for_client(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]:
     """One client's choices at the top level and for one upstream. What they hide or pin adds up."""
     first, second = general.get("tools", {}), specific.get("tools", {})
     added = {key: [*as_list(first.get(key)), *as_list(second.get(key))] for key in ("hide", "pin")}
@@ -181,7 +181,7 @@ class Config:
             for key in RuleChoices.types()
         }
         clients = {
-            client: _merged(*(layer.get("clients", {}).get(client, {}) for layer in (shared, own)))
+            client: _for_client(*(layer.get("clients", {}).get(client, {}) for layer in (shared, own)))
             | self.flags
             for client in KNOWN_CLIENTS
             if self.flags or any(client in layer.get("clients", {}) for layer in (shared, own))

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
 
-class Section:
+class ConfigSection:
     """Each subclass is a frozen dataclass, whose fields are the keys of one group in the config file."""
 
     @classmethod
@@ -26,7 +26,7 @@ class Section:
 
 
 def is_section(kind: Any) -> bool:
-    return get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, Section)
+    return get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, ConfigSection)
 
 
 def _built(kind: Any, value: Any) -> Any:

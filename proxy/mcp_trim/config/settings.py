@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from mcp_trim.clients import KNOWN_CLIENTS, OTHER, Client, client_called
 from mcp_trim.config import values
-from mcp_trim.config.section import Section
+from mcp_trim.config.section import ConfigSection
 from mcp_trim.config.values import Count, Port, Seconds, expand, expand_line
 
 if TYPE_CHECKING:
@@ -26,14 +26,14 @@ _FOR_OWN_SEARCH = {"level": "safe", "on_demand": False}
 
 
 @dataclass(frozen=True)
-class RuleChoices(Section):
+class RuleChoices(ConfigSection):
     skip: tuple[values.RuleName, ...] = ()
     keep: tuple[str, ...] = ()
     filler: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class ToolChoices(Section):
+class ToolChoices(ConfigSection):
     only: tuple[str, ...] = ()
     hide: tuple[str, ...] = ()
     pin: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ class ToolChoicesForClient(ToolChoices):
 
 
 @dataclass(frozen=True)
-class Written(Section):
+class Written(ConfigSection):
     """Descriptions that a person wrote for one tool. A blank one changes nothing."""
 
     description: str = ""
@@ -60,7 +60,7 @@ class Written(Section):
 
 
 @dataclass(frozen=True)
-class OAuthClient(Section):
+class OAuthClient(ConfigSection):
     client_id: str = ""
     client_secret: str = field(default="", repr=False)
     scopes: tuple[str, ...] = ()
@@ -73,7 +73,7 @@ class OAuthClient(Section):
 
 
 @dataclass(frozen=True)
-class ClientChoices(Section):
+class ClientChoices(ConfigSection):
     """What differs for one client. None leaves a setting as it is for the others."""
 
     mode: Mode | None = None
@@ -85,7 +85,7 @@ class ClientChoices(Section):
 
 
 @dataclass(frozen=True)
-class Shared(Section):
+class Shared(ConfigSection):
     """What may be set for all upstreams or for one."""
 
     mode: Mode = "strip"
@@ -166,7 +166,7 @@ class UpstreamSettings(Shared):
         return Options(
             level="compact" if self.level == "compact" else "safe",
             skip=tuple(name for name in self.rules.skip if name in known),
-            keep=self.rules.keep,
+            keep=values.with_meant_names(self.rules.keep),
             filler=self.rules.filler,
         )
 
@@ -240,8 +240,12 @@ class Settings(Shared):
     upstreams: Mapping[values.UpstreamName, UpstreamSettings] = field(default_factory=dict)
 
 
-KEYS = frozenset(
-    key
-    for section in (Settings, UpstreamSettings, RuleChoices, ToolChoices, Written, OAuthClient)
-    for key in section.__dataclass_fields__
-)
+SECTIONS: dict[str, type[ConfigSection]] = {
+    "the top level": Settings,
+    "under a server's name": UpstreamSettings,
+    "under `rules`": RuleChoices,
+    "under a server's `tools`": ToolChoices,
+    "under a tool's name in `describe`": Written,
+    "under a server's `oauth`": OAuthClient,
+}
+KEYS = frozenset(key for section in SECTIONS.values() for key in section.types())

@@ -2,27 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from mcp_trim.base.spelling import did_you_mean
 from mcp_trim.clients import KNOWN_CLIENTS
 from mcp_trim.config.names import is_name
 
-_AROUND_A_NAME = " \u2018\u2019\u201c\u201d"
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_VARIABLE_NAME = re.compile(r"[^=\s\0]+")
+_AROUND_A_NAME = " '\"\u2018\u2019\u201c\u201d"
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 _KEY_LIKE = re.compile(r"[^\W_]{16}")  # A variable's name has short words. People paste keys in its place.
 
 
-def _positive(number: float) -> None:
-    if not number > 0:
-        raise ValueError("must be greater than 0")
+def _must(is_right: Callable[[Any], object], reason: str) -> Callable[[Any], None]:
+    def check(value: Any) -> None:
+        if not is_right(value):
+            raise ValueError(reason)
 
-
-def _port(number: int) -> None:
-    if not 0 <= number <= 65535:
-        raise ValueError("must be a port, from 0 to 65535")
+    return check
 
 
 def _known_rule(name: str) -> None:
@@ -31,21 +31,6 @@ def _known_rule(name: str) -> None:
     known = [rule.name for rule in RULES]
     if name not in known:
         raise ValueError(f"there is no such rule; `mcp-trim rules` lists them.{did_you_mean(name, known)}")
-
-
-def _upstream_name(name: str) -> None:
-    if not is_name(name):
-        raise ValueError("a name may hold letters, digits, spaces, '_', '.' and '-'")
-
-
-def _known_client(name: str) -> None:
-    if name not in KNOWN_CLIENTS:
-        raise ValueError(f"unknown client; use one of {', '.join(KNOWN_CLIENTS)}")
-
-
-def _variable_name(name: str) -> None:
-    if not re.fullmatch(r"[^=\s\0]+", name):
-        raise ValueError("is not a variable's name; write `NAME: value`")
 
 
 def check_url(url: str) -> None:
@@ -66,28 +51,30 @@ def _url_with_variables(url: str) -> None:
         check_url(url.strip())
 
 
-def _header_name(name: str) -> None:
-    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-        raise ValueError("is not a header name")
+_POSITIVE = _must(lambda number: number > 0, "must be greater than 0")
+_KNOWN = _must(lambda name: name in KNOWN_CLIENTS, f"unknown client; use one of {', '.join(KNOWN_CLIENTS)}")
 
-
-Seconds = Annotated[float, _positive]
-Count = Annotated[int, _positive]
-Port = Annotated[int, _port]
+Seconds = Annotated[float, _POSITIVE]
+Count = Annotated[int, _POSITIVE]
+Port = Annotated[int, _must(lambda number: 0 <= number <= 65535, "must be a port, from 0 to 65535")]
 RuleName = Annotated[str, _known_rule]
-UpstreamName = Annotated[str, _upstream_name]
-ClientName = Annotated[str, _known_client]
-VariableName = Annotated[str, _variable_name]
+UpstreamName = Annotated[str, _must(is_name, "a name may hold letters, digits, spaces, '_', '.' and '-'")]
+ClientName = Annotated[str, _KNOWN]
+VariableName = Annotated[
+    str, _must(_VARIABLE_NAME.fullmatch, "is not a variable's name; write `NAME: value`")
+]
+HeaderName = Annotated[str, _must(_HEADER_NAME.fullmatch, "is not a header name")]
 WebUrl = Annotated[str, check_url]
 UpstreamUrl = Annotated[str, _url_with_variables]
-HeaderName = Annotated[str, _header_name]
 
 
 def with_meant_names(patterns: Iterable[str]) -> tuple[str, ...]:
-    """YAML reads `a, b`, `-a -b` and curly quotes as one odd name. It stays, beside the names meant."""
+    """YAML reads `a, b`, `-a -b` or `get_a get_b` as one odd name. It stays, beside the names meant."""
     names = []
     for pattern in patterns:
         parts = re.split(r"(?:^|\s)-" if pattern.startswith("-") else r",(?![^\[]*\])", pattern)
+        if "_" in pattern:  # A tool's name may hold spaces, but then hardly an underscore too.
+            parts += [word for part in parts for word in part.split() if word.strip("*")]
         names += [pattern, *filter(None, (part.strip(_AROUND_A_NAME) for part in parts))]
     return tuple(dict.fromkeys(names))
 

@@ -182,4 +182,5 @@ def test_any_edits_of_the_example_mean_what_they_say_and_keep_every_comment(edit
     for name in ("images", "git", "my db", "hosted"):
         assert written.upstream(name).tools == expected.upstream(name).tools
         assert written.upstream(name).describe == expected.upstream(name).describe
-    assert [comment for comment in comments if comment not in file.text] == []
+    text = file.text
+    assert [comment for comment in comments if comment not in text] == []

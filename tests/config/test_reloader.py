@@ -42,6 +42,12 @@ def check_in_this_process(monkeypatch):
 
 
 @pytest.fixture
+def saved_long_ago(monkeypatch):
+    """For a test with no save in progress to wait for."""
+    monkeypatch.setattr("mcp_trim.config.reloader._SAVE_SECONDS", 0)
+
+
+@pytest.fixture
 def valid(config_file):
     config_file.write_text(VALID)
     config_for_wrap("db")
@@ -110,6 +116,7 @@ def test_saving_again_and_again_never_unhides_a_tool(valid, config_file):
         ("upstreams:", "other:\n  tools: {hide: [a]}\nupstreams:", {"other"}),
     ],
 )
+@pytest.mark.usefixtures("saved_long_ago")
 def test_one_mistake_stops_only_the_server_that_it_concerns(valid, config_file, old, new, refusing):
     before = {name: Config().upstream(name) for name in ("db", "git", "other")}
     config_file.write_text(VALID.replace(old, new))
@@ -131,6 +138,7 @@ def test_what_a_refused_file_hides_is_hidden_too(valid, config_file):
         "    db:\n      tools: {hide: [query]}",
     ],
 )
+@pytest.mark.usefixtures("saved_long_ago")
 def test_what_is_hidden_in_the_wrong_place_is_hidden_too(valid, config_file, added):
     config_file.write_text(VALID + added)
     assert (starts("db").tools.hide, starts("other").tools.hide) == (("drop_db", "query"), ())
@@ -149,6 +157,7 @@ def test_what_is_hidden_in_the_wrong_place_is_hidden_too(valid, config_file, add
         ("[get_?]", "[get_*]", ("get_?",)),
     ],
 )
+@pytest.mark.usefixtures("saved_long_ago")
 def test_a_refused_file_lists_only_what_both_allow(config_file, mistake, before, edited, only):
     text = "upstreams:\n  db:\n    tools:\n      only: {}\n"
     config_file.write_text(text.format(before))
@@ -166,6 +175,7 @@ def test_a_refused_file_lists_only_what_both_allow(config_file, mistake, before,
         VALID.replace("    tools:", "    clients: {cline: {tools: {hide: query}}}\n    tools:") + "level: [",
     ],
 )
+@pytest.mark.usefixtures("saved_long_ago")
 def test_what_a_refused_file_hides_from_one_client_is_hidden_from_it(valid, config_file, edited):
     config_file.write_text(edited)
     assert set(starts("db").for_client("cline").tools.hide) == {"drop_db", "query"}
@@ -173,6 +183,7 @@ def test_what_a_refused_file_hides_from_one_client_is_hidden_from_it(valid, conf
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.usefixtures("saved_long_ago")
 def test_a_misspelt_hide_stops_its_server_even_if_the_file_cannot_be_parsed(valid, config_file, encoding):
     config_file.write_text(VALID.replace("hide: [drop_db]", "hid: [query]") + "level: [", encoding)
     assert (starts("db"), starts("git").guard) == (None, True)
@@ -216,6 +227,7 @@ def test_the_copy_is_private_holds_no_secret_and_belongs_to_one_path(config_file
 
 
 @pytest.mark.parametrize("damage", [b"", b"[]", b'{"fingerprint": 1, "given": 2}'])
+@pytest.mark.usefixtures("saved_long_ago")
 def test_a_damaged_copy_is_made_again(valid, config_file, damage):
     last_valid.copy_path(config_file).write_bytes(damage)
     assert starts("db").tools.hide == ("drop_db",)

@@ -7,17 +7,22 @@ import json
 import os
 import secrets
 import time
+import webbrowser
 from asyncio.subprocess import DEVNULL, PIPE
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 import aiohttp
 import pytest
 from aiohttp import web
+from click.testing import CliRunner
 from multidict import CIMultiDict
 from yarl import URL
 
 from harness import LIST, MCP_TRIM, compact, json_reply, list_reply
+from mcp_trim.base import logs
+from mcp_trim.cli import main
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.oauth import sign_in as flow
@@ -198,12 +203,43 @@ async def start():
             await process.wait()
 
 
+class CommandInThread:
+    """As `Command`, for a test that needs no process of its own. The address is the one that it opens."""
+
+    def __init__(self, arguments, monkeypatch):
+        loop = asyncio.get_running_loop()
+        self._opened = loop.create_future()
+        monkeypatch.setenv("BROWSER", "this test")
+        monkeypatch.setattr(webbrowser, "open", partial(loop.call_soon_threadsafe, self._opened.set_result))
+        monkeypatch.setattr(logs, "configure", lambda: None)
+        words = [*map(str, arguments), *(["--timeout=30"] if arguments[0] == "login" else [])]
+        self._result = loop.run_in_executor(
+            None, partial(CliRunner().invoke, main, words, catch_exceptions=False)
+        )
+
+    async def address(self):
+        await asyncio.wait([self._opened, self._result], return_when=asyncio.FIRST_COMPLETED)
+        return URL(self._opened.result(), encoded=True) if self._opened.done() else None
+
+    async def ended(self, page=""):
+        result = await self._result
+        return Ended(result.exit_code, result.output, page)
+
+
 @pytest.fixture
-def command(start, http):
-    """`await command(*arguments)` runs mcp-trim to its end, and follows the address that a login prints."""
+def start_in_thread(monkeypatch):
+    return lambda *arguments: CommandInThread(arguments, monkeypatch)
+
+
+@pytest.fixture
+def command(start, start_in_thread, http):
+    """`await command(*arguments)` runs mcp-trim to its end, and follows a login's address.
+
+    With `env`, even an empty one, it runs in a process of its own.
+    """
 
     async def run(*arguments, env=None, **browser):
-        running = await start(*arguments, env=env)
+        running = start_in_thread(*arguments) if env is None else await start(*arguments, env=env)
         if not (address := await running.address()):
             return await running.ended()
         async with http.get(address, **browser) as page:

@@ -1,6 +1,6 @@
 """The official SDK's authorization server and a server behind it: `sdk_oauth_server.py STYLE PORT`.
 
-The user always consents. Access tokens last two seconds, and a refresh token works once.
+The user always consents. Access tokens last until /expire is asked for, and a refresh token works once.
 """
 
 import secrets
@@ -15,7 +15,7 @@ from mcp.shared.auth import OAuthToken
 from pydantic import Field
 from starlette.responses import JSONResponse
 
-SECONDS = 2
+SECONDS = 3600
 style, port = sys.argv[1:]
 origin = f"http://127.0.0.1:{port}"
 
@@ -58,7 +58,7 @@ class Provider:
     def _issue(self, grant):
         access, refresh = secrets.token_urlsafe(), secrets.token_urlsafe()
         granted = grant.model_dump(include={"client_id", "scopes", "resource"})
-        self.access[access] = AccessToken(token=access, expires_at=int(time.time()) + SECONDS + 1, **granted)
+        self.access[access] = AccessToken(token=access, expires_at=int(time.time()) + SECONDS, **granted)
         self.refresh[refresh] = RefreshToken(token=refresh, **granted)
         return OAuthToken(access_token=access, refresh_token=refresh, expires_in=SECONDS)
 
@@ -88,6 +88,13 @@ def play_move(board: Annotated[str, Field(description="board to process")]) -> s
 @server.custom_route("/issued", ["GET"])
 async def issued(_request):
     return JSONResponse({"access": list(provider.access), "refresh": list(provider.refresh)})
+
+
+@server.custom_route("/expire", ["POST"])
+async def expire(_request):
+    for token in provider.access.values():
+        token.expires_at = int(time.time()) - 1
+    return JSONResponse({})
 
 
 server.run(style, port=int(port))

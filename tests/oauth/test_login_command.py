@@ -23,7 +23,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes, s
 
 @posix
 async def test_the_login_is_private_and_nothing_secret_is_printed(hosted, command, store):
-    ended = await command("login", "notes")
+    ended = await command("login", "notes", env={})
     assert ended.code == 0
     assert "Signed in to notes" in ended.output
     assert "You can close this page" in ended.page

@@ -9,9 +9,10 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from harness import LIST, PROGRAMS, call, free_port, need
+from harness import LIST, PROGRAMS, ServerProcess, call, free_port, need
 
 HERE, NPM = Path(__file__).parent, PROGRAMS / "node"
+ISSUERS = {"oidc-provider": "oidc-provider", "cloudflare": "@cloudflare/workers-oauth-provider"}
 LOGIN = "Run `mcp-trim login notes`"
 
 
@@ -22,10 +23,10 @@ def node(script, package):
 
 
 @pytest.fixture
-def log_in(start):
+def log_in(start_in_thread):
     async def run():
         """With a browser that keeps cookies, and presses Approve."""
-        login = await start("login", "notes")
+        login = start_in_thread("login", "notes")
         if address := await login.address():
             async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
                 page = await (await browser.get(address)).text()
@@ -47,16 +48,20 @@ def ask(http):
     return send
 
 
+@pytest.fixture(scope="module", params=ISSUERS)
+def origin(request, tmp_path_factory):
+    command = [*node("npm_issuers.mjs", ISSUERS[request.param]), request.param]
+    issuer = ServerProcess(command, tmp_path_factory.mktemp("issuer") / "log")
+    try:
+        yield issuer.ready().url
+    finally:
+        issuer.kill()
+
+
 @pytest.mark.parametrize("method", ["registration", "client_secret_basic", "client_secret_post"])
-@pytest.mark.parametrize(
-    ("issuer", "package"),
-    [("oidc-provider", "oidc-provider"), ("cloudflare", "@cloudflare/workers-oauth-provider")],
-    ids=["oidc-provider", "cloudflare"],
-)
 async def test_a_401_on_a_call_then_sign_in_refresh_and_revoke(
-    server, serve, http, ask, log_in, command, store, issuer, package, method
+    origin, serve, http, ask, log_in, command, store, method
 ):
-    origin = server([*node("npm_issuers.mjs", package), issuer]).url
     app = {} if method == "registration" else await (await http.get(f"{origin}/app?method={method}")).json()
     proxy = serve(config=json.dumps({"upstreams": {"notes": {"url": f"{origin}/mcp", "oauth": app}}}))
     assert '"result"' in await ask(proxy, LIST)

@@ -25,13 +25,14 @@ from mcp_trim.listing.details import parts, whole_text
 from mcp_trim.listing.tokens import TOKENIZER, tool_tokens
 from mcp_trim.pipeline.catalogue import Catalogue
 from mcp_trim.pipeline.failures import Details
-from mcp_trim.plan.conversation import USUAL, Conversation, Extras
+from mcp_trim.plan.conversation import Conversation, Extras
 from mcp_trim.plan.planner import make_plan
 from mcp_trim.plan.server import ANY_CLIENT, Server
 from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules import split
 
 SERVERS = 10
+OTHER_TOKENS = 10_000  # In each request besides the lists and the calls. The tasks don't hold their context.
 
 
 class Step(NamedTuple):
@@ -161,7 +162,7 @@ def _steps(calls, servers):
 
 def _tokens_read(steps, list_tokens):
     """Each request holds the lists, the other context and the steps so far. The last ends the task."""
-    context = total = USUAL.other_tokens + list_tokens
+    context = total = OTHER_TOKENS + list_tokens
     for step in steps:
         context += step.tokens
         total += context
@@ -172,8 +173,8 @@ def _estimate(steps, direct_tokens, list_tokens):
     """The net saving that the dashboard would show for this task, from what the ledger keeps of it."""
     replies = sum(toktok.batch_count([step.reply for step in steps], TOKENIZER))
     extras = Extras(sum(step.is_extra for step in steps), replies)
-    conversation = Conversation(len(steps) - extras.requests + 1)
-    return conversation.verdict(direct_tokens - list_tokens, extras, list_tokens).net
+    conversation = Conversation(OTHER_TOKENS, len(steps) - extras.requests + 1)
+    return conversation.net_saving(direct_tokens - list_tokens, extras, list_tokens)
 
 
 def _planner(tool_lists):
@@ -258,5 +259,5 @@ async def replay(run):
         )
     header = ["listing", "per-tool rules", "requests", f"tokens read, {SERVERS} servers", "saved"]
     header += ["saved, with only its own servers", "the same, by the cost model", "tasks that then cost more"]
-    note = f"{len(tasks)} tasks, each with {USUAL.other_tokens:,} tokens of other context."
+    note = f"{len(tasks)} tasks, each with {OTHER_TOKENS:,} tokens of other context."
     table("Replayed tasks", header, rows, note)

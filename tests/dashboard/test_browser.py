@@ -143,6 +143,17 @@ async def test_markup_stays_text_and_every_page_fits_a_phone(page, serve, upstre
     await check("#diff")
 
 
+async def test_live_is_whole_with_large_text_on_a_phone(page, serve):
+    await page.set_viewport_size({"width": 320, "height": 700})
+    await page.goto(serve().url)
+    await page.evaluate(
+        "for (const each of document.querySelectorAll('.top *')) each.style.fontSize = '32px'"
+    )
+    live = page.get_by_role("button", name="Live")
+    await expect(live).to_be_in_viewport(ratio=1)
+    assert await live.evaluate("it => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight")
+
+
 async def test_it_works_under_a_path_prefix(page, serve, upstream, visit, mock, http):
     port, strays = free_port(), []
 

@@ -9,8 +9,9 @@ from aiohttp import web
 
 from dashboard.support import documented, words
 from harness import SDK_SERVER, compact, json_reply
+from mcp_trim.clients import client_called
 from mcp_trim.sample_server import GROUPS, reply_to
-from real_clients.clients import Cline, GeminiCli
+from real_clients.clients import ClaudeCode, Cline, GeminiCli, OpenCode, OpenCode2
 
 pytestmark = [pytest.mark.clients, pytest.mark.timeout(900)]
 
@@ -53,8 +54,41 @@ async def test_the_overview_agrees_with_the_requests(kind, card, serve, server, 
     assert figures == pytest.approx([direct, proxied, direct - proxied], abs=0.03 * direct)
 
 
-async def test_the_net_figure_agrees_with_a_whole_conversation(serve, mock, read, tmp_path):
-    tools = documented(80)
+def _texts_in(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [text for each in value for text in _texts_in(each)] if isinstance(value, list) else [str(value)]
+
+
+def tokens_read(model, body):
+    """All that one request gives the model, in any of the three APIs."""
+    tools = [compact(list(each.values())).decode() for each in model.tools_in(body).values()]
+    said = _texts_in([body.get(key, []) for key in ("system", "systemInstruction", "messages", "contents")])
+    return sum(toktok.batch_count([*tools, *said], "o200k_base"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        (Cline, "cline"),
+        (GeminiCli, "gemini-cli"),
+        (OpenCode, "opencode"),
+        (OpenCode2, "opencode"),
+        (ClaudeCode, "claude-code"),
+    ],
+)
+async def test_a_clients_own_prompt_and_tools_cost_what_its_module_says(kind, name, tmp_path):
+    client = kind(tmp_path / "home")
+    client.env["ENABLE_TOOL_SEARCH"] = "false"
+    client.set_servers({})
+    model = await client.run()
+    stated = client_called(name, kind.version).own_tokens
+    assert stated == pytest.approx(tokens_read(model, model.requests[0]), rel=0.05)
+
+
+@pytest.mark.parametrize("kind", [Cline, GeminiCli])
+async def test_the_net_figure_agrees_with_a_whole_conversation(kind, serve, mock, read, tmp_path):
+    tools = documented(40)
 
     async def answer(request):
         if request.method != "POST":
@@ -62,7 +96,7 @@ async def test_the_net_figure_agrees_with_a_whole_conversation(serve, mock, read
         message = await request.json()
         return json_reply(compact(reply_to(message, tools))) if "id" in message else web.Response(status=202)
 
-    url, client = await mock(answer), Cline(tmp_path / "home")
+    url, client = await mock(answer), kind(tmp_path / "home")
     proxy = serve(config=json.dumps({"upstreams": {"harbour": {"url": url, "level": "brief"}}}))
 
     def script(_model):
@@ -79,28 +113,15 @@ async def test_the_net_figure_agrees_with_a_whole_conversation(serve, mock, read
                 yield [(name, arguments | keys[name])]
 
     async def requests_read(url):
-        """Each request's tokens, and those of them that aren't the server's tools."""
         client.set_servers({"harbour": {"url": url}})
-        model, sizes = await client.run(script), []
-        for body in model.requests:
-            listed = {
-                name: compact(list(each.values())).decode() for name, each in model.tools_in(body).items()
-            }
-            said = [str(part) for message in body["messages"] for part in _texts_in(message)]
-            ours = [text for name, text in listed.items() if name.startswith("harbour")]
-            total = sum(toktok.batch_count([*listed.values(), *said], "o200k_base"))
-            sizes.append((total, total - sum(toktok.batch_count(ours, "o200k_base"))))
-        return sizes
+        model = await client.run(script)
+        return [tokens_read(model, body) for body in model.requests]
 
     direct, proxied = await requests_read(url), await requests_read(f"{proxy.mcp}/harbour")
-    saved = sum(total for total, _ in direct) - sum(total for total, _ in proxied)
-    context = sum(other for _, other in direct) // len(direct)
-    for options in ("", f"&other_tokens={context}"):
-        page = await read(f"{proxy.url}/upstream?name=harbour&requests={len(direct)}{options}", "for 6 calls")
-        print(f"{len(direct)} and {len(proxied)} requests, {saved} saved; {words(page, 'verdict')}")
+    saved = sum(direct) - sum(proxied)
+    page = await read(f"{proxy.url}/upstream?name=harbour&requests={len(direct)}", "for 6 calls")
+    print(
+        f"{kind.__name__}: {len(direct)} and {len(proxied)} requests, {saved} saved; {words(page, 'verdict')}"
+    )
     shown = int(re.search(r"(\S+) fewer", words(page, "verdict"))[1].replace(",", ""))
     assert (len(proxied) - len(direct), shown) == (3, pytest.approx(saved, rel=0.1))
-
-
-def _texts_in(message):
-    return [message.get("content") or "", *(call["function"] for call in message.get("tool_calls", ()))]

@@ -15,9 +15,10 @@ from aiohttp import web
 from mcp import Client, MCPError
 from playwright.async_api import expect
 
-from dashboard.support import cline_tokens, documented, follow, with_text
-from harness import LIST, SDK_SERVER, call, compact, free_port, json_reply, list_reply, run, tool
+from dashboard.support import cline_tokens, documented, follow, with_text, words
+from harness import LIST, SDK_SERVER, call, compact, free_port, json_reply, list_reply, run, tool, wait_for
 from mcp_trim.ledger.database import ledger_path, opened
+from plan.catalogues import entry
 
 HELLO = {**LIST, "method": "initialize", "params": {"clientInfo": {"name": "Cline", "version": "3"}}}
 
@@ -121,6 +122,45 @@ async def test_a_real_server_is_stopped_and_restarted_under_a_connected_client(p
         await expect(page.locator(".fault")).to_have_count(0)
 
 
+async def test_a_hung_list_stays_failing_when_a_ping_is_answered(serve, mock, http, visit, read):
+    hangs = [True]
+
+    async def upstream(request):
+        if request.method == "POST" and (await request.json())["method"] == "tools/list" and hangs:
+            await asyncio.sleep(60)
+        return json_reply(list_reply())
+
+    proxy = serve(await mock(upstream), env={"SILENT_SECONDS": "0.1"})
+    await http.post(proxy.mcp, json=HELLO)
+    listing = asyncio.ensure_future(http.post(proxy.mcp, json=LIST))
+    await read(proxy.url, "has not answered")
+    listing.cancel()
+    await http.post(proxy.mcp, json={**LIST, "method": "ping"})
+    await http.get(proxy.mcp)
+    await http.post(proxy.mcp, json=call())
+    assert "is failing in <bdi>Cline" in await read(proxy.url, "1 tool call")
+    hangs.clear()
+    await visit(proxy.mcp)
+    assert "is failing" not in await read(proxy.url, "in 1 list")
+
+
+async def test_a_session_that_was_ended_for_idleness_is_not_failing(serve, http, read, tmp_path):
+    shop, ended = entry(tmp_path, "shop", [tool()]), tmp_path / "ended"
+    code = "import runpy, sys; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    code += f"; open({str(ended)!r}, 'w')"
+    proxy = serve(
+        config=config(shop={"command": [sys.executable, "-c", code, *shop["args"][1:]], "idle_seconds": 1})
+    )
+    url = f"{proxy.mcp}/shop"
+    session = {"Mcp-Session-Id": (await http.post(url, json=HELLO)).headers["Mcp-Session-Id"]}
+    assert (await http.post(url, json=LIST, headers=session)).status == 200
+    await asyncio.to_thread(wait_for, ended.exists)
+    assert (await http.post(url, json=LIST, headers=session)).status == 404
+    proxy.stop()
+    page = await read(serve().url)
+    assert ("Answered" in words(page, "client-cline"), "fault" in page) == (True, False)
+
+
 async def test_every_kind_of_fault_is_shown_with_its_cause(page, serve, mock, http):
     async def upstream(request):
         if request.path == "/hung":
@@ -130,7 +170,9 @@ async def test_every_kind_of_fault_is_shown_with_its_cause(page, serve, mock, ht
         return replies.get(request.path, web.Response(status=404))
 
     origin, names = await mock(upstream), ["hung", "gone", "html", "error"]
-    proxy = serve(config=config(**{name: {"url": f"{origin}/{name}"} for name in names}))
+    proxy = serve(
+        config=config(**{name: {"url": f"{origin}/{name}"} for name in names}), env={"SILENT_SECONDS": "1"}
+    )
     asking = [asyncio.ensure_future(http.post(f"{proxy.mcp}/{name}", json=HELLO)) for name in names]
     for name, command in {
         "missing": ["no-such-program"],
@@ -192,7 +234,9 @@ async def test_one_clients_sessions_of_one_day_and_their_export(page, serve, ups
     await expect(page.locator("#log")).to_contain_text("The first date is after the last")
 
 
-async def test_traffic_after_a_restart_is_filed_under_the_client(page, serve, mock, http):
+async def test_a_session_that_only_calls_after_a_restart_keeps_its_client_and_shows_no_size(
+    page, serve, mock, http
+):
     async def upstream(_request):
         return json_reply(list_reply(), headers={"Mcp-Session-Id": "one"})
 
@@ -205,6 +249,12 @@ async def test_traffic_after_a_restart_is_filed_under_the_client(page, serve, mo
     await http.post(proxy.mcp, json=call(), headers=headers)
     await page.goto(f"{proxy.url}/sessions")
     await expect(page.locator("#sessions tbody td:nth-child(3)")).to_have_text(["Cline 3"] * 2)
+    await expect(page.locator("#sessions tbody td:nth-child(4)")).to_have_text(["–", "1"])
+    await page.locator("#sessions a").first.click()
+    await expect(page.locator("#traffic")).to_have_text("It went on with an earlier list, 1 tool call")
+    for address in (page.url, proxy.url):
+        await page.goto(address)
+        await expect(page.locator("main")).not_to_contain_text(re.compile(r"\b0 tools"))
 
 
 async def test_suggestions_hold_one_after_another_and_wait_for_enough_use(page, shop, visit):

@@ -25,19 +25,22 @@ async def use(shop, http, visit, names):
             await http.post(url, json=call(name, details_key=key[1]))
 
 
-@pytest.mark.parametrize("kind", ["pin", "back"])
+@pytest.mark.parametrize(
+    ("kind", "tools", "net", "when"),
+    [("pin", 30, "fewer", " in a long conversation"), ("back", 16, "more", "")],
+)
 async def test_a_step_that_costs_more_than_it_saves_is_shown_so_with_the_line_that_mends_it(
-    shop, http, visit, kind
+    shop, http, visit, kind, tools, net, when
 ):
-    await shop.open(documented(30), level="brief")
+    await shop.open(documented(tools), level="brief")
     names = [f"book_berth_{n}" for n in range(6)]
     for _ in range(8):
         await use(shop, http, visit, names)
     page = await shop.page(shop.url, "48 tool calls")
-    assert re.search(r"more than without .* 48 extra requests .* for 48 calls", words(page, "verdict"))
+    assert re.search(rf"{net} than without .* 48 extra requests .* for 48 calls", words(page, "verdict"))
     overview = element(await shop.page(shop.proxy.url), "client-cline")
-    assert ("shop costs more than it saves" in overview, 'class="gain"' in overview) == (True, False)
-    assert 'data-kind="pin"' in overview
+    assert (f"shop costs more than it saves{when}." in overview, 'class="gain"' in overview) == (True, False)
+    assert re.search('data-kind="(pin|back)"', overview)
     [session] = json.loads(run("stats", "--format", "json", "--limit", 1).stdout)["sessions"]
     assert (session["refusals"], session["details"]) == (6, 0)
 

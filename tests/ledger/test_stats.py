@@ -5,9 +5,11 @@ import time
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from click.testing import CliRunner
 
 from harness import run, tool
 from mcp_trim.clients import View
+from mcp_trim.commands.stats import stats
 from mcp_trim.ledger import export, lists
 from mcp_trim.ledger.database import ledger_path
 from mcp_trim.ledger.filter import ALL, Filter
@@ -30,14 +32,18 @@ def write(open_ledger):
     return records
 
 
+def printed(*options):
+    return CliRunner().invoke(stats, [*map(str, options)], catch_exceptions=False).stdout
+
+
 def exported(chosen=ALL, limit=None):
     return json.loads(b"".join(export.as_json(chosen, limit)))["sessions"]
 
 
 def test_with_no_ledger():
-    assert json.loads(run("stats", "--format", "json").stdout) == {"tokenizer": "o200k_base", "sessions": []}
-    assert run("stats", "--format", "csv").stdout.decode().split() == [",".join(export.COLUMNS)]
-    assert b"No sessions yet" in run("stats").stdout
+    assert json.loads(printed("--format", "json")) == {"tokenizer": "o200k_base", "sessions": []}
+    assert printed("--format", "csv").split() == [",".join(export.COLUMNS)]
+    assert "No sessions yet" in printed()
     assert not ledger_path().exists()
 
 
@@ -47,7 +53,7 @@ def test_bytes_add_up_and_tokens_are_those_of_the_latest_whole_list(write, fetch
     records = [fetched(session, "old"), fetched(session, "a", "b"), later_page, later_page]
     write(*records[:2])
     write(*records[2:])
-    [row] = json.loads(run("stats", "--format", "JSON").stdout)["sessions"]
+    [row] = json.loads(printed("--format", "JSON"))["sessions"]
     assert [row[key] for key in ("upstream", "client", "lists", "tools_after")] == ["chess", "Cline", 4, 3]
     assert row["bytes_before"] == sum(record.bytes_before for record in records)
     assert row["bytes_after"] == sum(record.bytes_after for record in records)
@@ -63,7 +69,7 @@ def test_what_would_be_saved_is_never_shown_as_saved(write, fetched, mode):
     assert other["bytes_would_save"] == stripped["bytes_saved"] > 0
     assert other["tokens_would_save"] == stripped["tokens_saved"] > 0
     assert other["tokens_after"] >= other["tokens_before"]
-    assert f" 0 [{other['bytes_would_save']}] " in run("stats", "--upstream", "b").stdout.decode()
+    assert f" 0 [{other['bytes_would_save']}] " in printed("--upstream", "b")
 
 
 def test_hidden_and_described_bytes_are_kept_apart(write, fetched):
@@ -79,7 +85,7 @@ def test_the_notes_have_no_negative_figure(write, fetched):
     choices = {"on_demand": True, "tools": {"pin": "a"}, "describe": {"a": {"description": "Plays."}}}
     record = fetched(SessionRecord("chess", "stdio"), "a", "b", **choices)
     write(record)
-    assert run("stats").stdout.decode().splitlines()[-2:] == [
+    assert printed().splitlines()[-2:] == [
         f"`on_demand` added {-record.listing.hidden_bytes} bytes more than it hid.",
         f"{len(' the strongest reply')} of the bytes saved are text that `describe:` replaced.",
     ]
@@ -115,7 +121,7 @@ def test_filters_and_limits_hold_across_the_pieces_of_an_export(write, fetched, 
     assert clients(client="clin") == ["CLINE cli", "Cline"]
     assert clients(client="%") == ["%"]
     assert clients(upstream="a", days=4) == ["y", "%", "cursor"]
-    text = run("stats", "--upstream", "a", "--days", "4", "--limit", "1").stdout.decode()
+    text = printed("--upstream", "a", "--days", "4", "--limit", "1")
     assert "the latest 1 of 3 sessions" in text
 
 
@@ -126,7 +132,7 @@ def test_dates_are_whole_local_days_and_a_client_goes_by_any_of_its_names(write,
     write(*(fetched(SessionRecord(str(n), "stdio", c, started=at), "t") for n, (c, at) in enumerate(starts)))
 
     def found(*options):
-        rows = json.loads(run("stats", "--format", "json", *options).stdout)["sessions"]
+        rows = json.loads(printed("--format", "json", *options))["sessions"]
         return "".join(sorted(row["upstream"] for row in rows))
 
     assert found("--since", day.date(), "--until", day.date(), "--client", "cline") == "13"
@@ -151,7 +157,7 @@ def test_each_client_is_charged_for_what_it_hands_its_model(write, fetched):
         == claude["tokens_after"]
         == sum(tokens.tool_tokens([tool("mcp__chess__a")], View("names")))
     )
-    lines = run("stats").stdout.decode().splitlines()
+    lines = printed().splitlines()
     assert [line.split("  ")[0] for line in lines[:4]] == ["On every request", "Claude Code", "", "Cline"]
 
 
@@ -173,7 +179,7 @@ def test_what_annotate_hides_is_saved(write, fetched):
 def test_names_stay_text_in_a_spreadsheet_and_a_terminal(write, fetched):
     names = ["=1+1", "+1", "-1", " @SUM(A1)", 'a,"b";=c']
     write(*(fetched(SessionRecord("red\x1b[31m", "stdio", name), "t") for name in names))
-    rows = list(csv.DictReader(io.StringIO(run("stats", "--format", "csv").stdout.decode())))
+    rows = list(csv.DictReader(io.StringIO(printed("--format", "csv"))))
     assert [row["client"] for row in reversed(rows)] == [*(f"'{name}" for name in names[:4]), names[4]]
     assert int(rows[0]["bytes_after"]) == exported()[0]["bytes_after"]
-    assert "red\\x1b[31m" in run("stats").stdout.decode()
+    assert "red\\x1b[31m" in printed()

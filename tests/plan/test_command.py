@@ -5,9 +5,11 @@ import json
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from harness import LIST, call, compact, free_port, run
 from install.samples import state_text
+from mcp_trim import cli
 from mcp_trim.config.file import Config
 from mcp_trim.ledger.database import ledger_path
 from mcp_trim.listing.tokens import tool_tokens
@@ -37,9 +39,11 @@ class Client:
         return json.loads(self.path.read_bytes())["mcpServers"]
 
     def run(self, *arguments, command="plan"):
-        done = run(command, self.name, "--settings", self.path, *arguments)
-        assert done.returncode == 0, done.stderr.decode()
-        return done.stdout.decode()
+        """In this process, so that all the runs share one tokenizer."""
+        words = [command, self.name, "--settings", str(self.path), *arguments]
+        done = CliRunner().invoke(cli.main, words, catch_exceptions=False)
+        assert done.exit_code == 0, done.stderr
+        return done.stdout
 
     def plan(self, *arguments):
         result = json.loads(self.run("--format", "json", *arguments))

@@ -7,8 +7,8 @@ import tracemalloc
 from mcp_trim.base.limits import MB
 from mcp_trim.config.file import Config
 from mcp_trim.plan import costs, suggestions
+from mcp_trim.plan.estimator import Estimator
 from mcp_trim.plan.server import ANY_CLIENT, Server
-from mcp_trim.plan.weighing import Scales
 
 
 def test_long_names_and_settings_do_not_pile_up(monkeypatch):
@@ -18,7 +18,7 @@ def test_long_names_and_settings_do_not_pile_up(monkeypatch):
         text = f"{number}{'x' * (MB // 2)}"
         server = Server("db", (json.dumps([{"name": text, "inputSchema": {"type": "object"}}]).encode(),))
         config = Config(None, (b"", {"upstreams": {"db": {"describe": {"a": {"description": text}}}}}))
-        suggestions.suggestions(Scales(server, ANY_CLIENT, costs.Cost()), config)
+        suggestions.suggestions(Estimator(server, ANY_CLIENT, config))
 
     look_at(0)
     tracemalloc.start()

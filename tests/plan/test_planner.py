@@ -8,17 +8,17 @@ import pytest
 from harness import compact
 from harness import tool as with_filler
 from mcp_trim.clients import KNOWN_CLIENTS, OTHER
-from mcp_trim.config.assignments import edit_for
+from mcp_trim.config.assignments import assignments_for, edit_for
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.use import Use
 from mcp_trim.listing.build import make_listing
 from mcp_trim.plan import costs, report
+from mcp_trim.plan.asking import Survey
+from mcp_trim.plan.estimator import Estimator
 from mcp_trim.plan.planner import make_plan
 from mcp_trim.plan.server import Server
 from mcp_trim.plan.suggestions import suggestions
-from mcp_trim.plan.survey import Survey
-from mcp_trim.plan.weighing import Scales
 from plan.catalogues import tool, tools
 
 CLINE, WINDSURF, CLAUDE_CODE = (KNOWN_CLIENTS[name] for name in ("cline", "windsurf", "claude-code"))
@@ -32,6 +32,10 @@ def server(name, count, sentences=8, **fields):
 def writes(name, count, **fields):
     """Each of its tools is long, and so needs a key at `brief`."""
     return Server(name, (compact([tool(f"update_{n}", 12) for n in range(count)]),), name, **fields)
+
+
+def size(given, config, client, edits=()):
+    return Estimator(given, client, config).listed(edits).size
 
 
 def steps(plan):
@@ -56,7 +60,7 @@ def test_brief_is_chosen_where_it_pays_and_nothing_is_hidden():
 
 def test_a_saving_too_small_for_the_extra_requests_is_left():
     alone = writes("alone", 4)
-    assert costs.cost(alone, Config(level="brief"), CLINE).tokens < costs.cost(alone, Config(), CLINE).tokens
+    assert size(alone, Config(level="brief"), CLINE).tokens < size(alone, Config(), CLINE).tokens
     assert steps(make_plan([alone], Config(), CLINE)) == {"alone": "safe"}
     idle = writes("idle", 4, sessions=100)
     assert steps(make_plan([idle], Config(), CLINE)) == {"idle": "brief"}
@@ -163,9 +167,9 @@ def test_what_the_user_chose_stays(config_file, text, flags, step):
 def test_only_what_the_client_hands_its_model_counts():
     pages = compact(tools(10)), compact(tools(30)[10:])
     assert [
-        costs.direct(Server("a", pages, first_page_only=stops)).cost.tools for stops in (True, False)
+        costs.direct(Server("a", pages, first_page_only=stops)).size.tools for stops in (True, False)
     ] == [10, 30]
-    bare, prefixed = (costs.direct(server("a", 10, view=CLINE.view(name))).cost for name in ("", "shop"))
+    bare, prefixed = (costs.direct(server("a", 10, view=CLINE.view(name))).size for name in ("", "shop"))
     assert prefixed.tokens > bare.tokens
 
 
@@ -173,12 +177,12 @@ def test_only_what_the_client_hands_its_model_counts():
 def test_on_demand_is_priced_on_the_whole_list_however_it_is_paged(config_file, client):
     config_file.write_text("upstreams: {a: {on_demand: true, tools: {pin: [get_coupon]}}}")
     paged = Server("a", (compact(tools(10)), compact(tools(30)[10:])), first_page_only=client.first_page_only)
-    cost = costs.cost(paged, Config(), client)
-    assert (cost, cost.tools) == (costs.cost(server("a", 30), Config(), client), 3)
+    cost = size(paged, Config(), client)
+    assert (cost, cost.tools) == (size(server("a", 30), Config(), client), 3)
 
 
 def suggested(given, client=CLINE):
-    return {each.kind: each for each in suggestions(Scales(given, client, costs.Cost()), Config())}
+    return {each.kind: each for each in suggestions(Estimator(given, client, Config()))}
 
 
 def test_each_suggestion_keeps_its_promise(config_file):
@@ -187,9 +191,13 @@ def test_each_suggestion_keeps_its_promise(config_file):
     found = suggested(used)
     assert {"brief", "hide"} <= found.keys()
     for each in found.values():
-        name, *assignments = each.arguments
+        name, *assignments = assignments_for(each.edits)
         edits = [edit_for(name, assignment) for assignment in assignments]
-        assert costs.cost(used, Config(), CLINE, edits).tokens == each.tokens_after < each.tokens_now
+        assert (
+            size(used, Config(), CLINE, edits).tokens
+            == each.tokens_after
+            < size(used, Config(), CLINE).tokens
+        )
 
 
 def test_a_flag_that_blocks_a_step_is_named():
@@ -203,8 +211,8 @@ def test_a_flag_that_blocks_a_step_is_named():
 def test_unused_tools_are_hidden_by_the_shorter_list():
     names = [each["name"] for each in tools(40)]
     few, most = (suggested(server("big", 40, never_called=frozenset(n))) for n in (names[:2], names[2:]))
-    assert few["hide"].arguments == ["big", "tools.hide+=get_invoice,list_invoice"]
-    assert most["hide"].arguments == ["big", "tools.only=get_invoice,list_invoice"]
+    assert assignments_for(few["hide"].edits) == ["big", "tools.hide+=get_invoice,list_invoice"]
+    assert assignments_for(most["hide"].edits) == ["big", "tools.only=get_invoice,list_invoice"]
 
 
 def test_the_price_of_leaving_observe_is_that_of_the_level(config_file):
@@ -230,12 +238,12 @@ def test_a_step_changes_only_for_a_clear_gain_and_says_why():
 
 def test_what_a_list_really_cost_outweighs_the_guess(config_file):
     digests = costs.listed(server("big", 20), Config(level="brief").upstream()).digests
-    used = server("big", 20, sessions=8, uses={digests: Use(8, 48, 48, 9_000)})
+    used = server("big", 20, sessions=8, uses={digests: Use(8, 48, 48, 40_000)})
     assert steps(make_plan([used], Config(), CLINE)) == {"big": "safe"}
     config_file.write_text("level: brief")
     assert "To step back: mcp-trim set big level=safe" in text(plan := make_plan([used], Config(), CLINE))
     assert plan.rows[0].net < 0
-    assert suggested(used)["back"].arguments == ["big", "level=safe"]
+    assert assignments_for(suggested(used)["back"].edits) == ["big", "level=safe"]
 
 
 def test_a_list_too_large_for_a_small_model_is_told_what_on_demand_gives():
@@ -256,7 +264,7 @@ def test_like_advice_is_given_once_with_one_command():
 def test_what_safe_alone_leaves_is_shown():
     big = Server("big", (compact([with_filler(f"play_{n}") for n in range(30)]),))
     found = report.as_json(make_plan([big], Config(), CLINE, 500), Survey())
-    safe = costs.cost(big, Config(), CLINE).tokens
+    safe = size(big, Config(), CLINE).tokens
     assert found["total"]["tokens_safe"] == found["servers"][0]["tokens_safe"] == safe
     assert found["total"]["tokens_planned"] < safe < found["total"]["tokens_direct"]
 

@@ -2,13 +2,12 @@ import contextlib
 import json
 import re
 import sys
-import threading
 from pathlib import Path
 
 import click
 
 from mcp_trim.base import files, logs
-from mcp_trim.base.errors import UserError, printable
+from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import command_line, counted
 from mcp_trim.clients import CLIENTS, EXAMPLE
 from mcp_trim.commands.install import proxy_option, settings_option
@@ -16,7 +15,6 @@ from mcp_trim.commands.options import format_option, new_config_option, timeout_
 from mcp_trim.config.file import Config
 from mcp_trim.install import report as install_report
 from mcp_trim.install import store
-from mcp_trim.listing.token_worker import tool_tokens
 from mcp_trim.plan import report, run
 
 _WAITING_SHOWN = 60  # Characters, so that the line doesn't wrap.
@@ -39,12 +37,6 @@ def _show_progress(waiting: list[str], total: int) -> None:
         click.echo("\r\x1b[K" + printable(line)[:_WAITING_SHOWN], nl=False, err=True)
     elif waiting and len(waiting) == total:
         click.echo(f"Asking {counted(total, 'server')} for their tools...", err=True)
-
-
-def _load_tokenizer() -> None:
-    """While the servers start. If this fails, so will the first count, and that one says why."""
-    with contextlib.suppress(UserError):
-        tool_tokens(b"[{}]")
 
 
 def _undo(client: str, settings: Path | None, config: Config, as_json: bool) -> None:
@@ -148,7 +140,6 @@ def plan(
         _undo(client or "", settings, store.read(config_file), form == "json")
         return
 
-    threading.Thread(target=_load_tokenizer, daemon=True).start()
     running = run.PlanRun(client or "", settings, proxy, store.read(config_file), budget, whole_lists)
     running.ask_servers(timeout, _show_progress)
     result = running.plan()

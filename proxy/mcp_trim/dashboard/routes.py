@@ -4,36 +4,47 @@ Every page is at the top level and every link is relative, so the dashboard work
 """
 
 import asyncio
+import secrets
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from aiohttp import web
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.dashboard.refusal_page import refusal_page
+from mcp_trim.dashboard.background import Background
 from mcp_trim.ledger import Ledger
 from mcp_trim.ledger.filter import FilterError
 from mcp_trim.serve.site import Site
 from mcp_trim.serve.status import status
 
-if TYPE_CHECKING:
-    from mcp_trim.dashboard.render import Renderer
-
 _Result = TypeVar("_Result")
 _PAGES = ("", "sessions", "session", "upstream", "tool", "connect")
 _STATIC = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _EXPORTS = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
+_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Type": "text/html; charset=utf-8",
+    "Content-Security-Policy": _POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+
+
+def refusal_page(request: web.BaseRequest, status: int, reason: str, home: str) -> web.Response:
+    """For a browser that was turned away. `home` is the overview's path."""
+    from mcp_trim.dashboard.templating import html  # Jinja loads for those who open a page.
+
+    nonce = secrets.token_hex(16)
+    body = html("refusal", query=request.query, status=status, reason=reason, home=home, nonce=nonce)
+    policy = _POLICY.replace("style-src 'self'", f"style-src 'nonce-{nonce}'")
+    return web.Response(status=status, body=body, headers=_HEADERS | {"Content-Security-Policy": policy})
 
 
 class Dashboard:
@@ -42,6 +53,7 @@ class Dashboard:
         self._ledger = ledger
         self._needs_token, self._is_demo = needs_token, is_demo
         self._thread = ThreadPoolExecutor(1, "dashboard")
+        self._background = Background()
 
     def add_to(self, app: web.Application) -> None:
         """After all other routes, since it takes whatever they leave."""
@@ -50,25 +62,26 @@ class Dashboard:
         app.add_routes(web.get(f"/sessions.{form}", self._export, allow_head=False) for form in _EXPORTS)
         app.router.add_route("*", "/{unknown:.*}", self._unknown)
 
-    @cached_property
-    def _renderer(self) -> "Renderer":
-        from mcp_trim.dashboard.render import Renderer  # Jinja loads for those who open a page.
-
-        return Renderer()
-
     async def _in_thread(self, work: Callable[[], _Result]) -> _Result:
         return await asyncio.wrap_future(self._thread.submit(work))
 
     async def _page(self, request: web.Request) -> web.Response:
-        name, query = request.path[1:] or "overview", dict(request.query)
-        now, seen = (
-            status(self._site, self._ledger, self._needs_token, request.host),
+        now = status(self._site, self._ledger, self._needs_token, request.host)._replace(
+            is_demo=self._is_demo
+        )
+        name, query, seen = (
+            request.path[1:] or "overview",
+            dict(request.query),
             request.headers.get("If-None-Match"),
         )
-        now = now._replace(is_demo=self._is_demo)
-        reply = await self._in_thread(lambda: self._renderer.page(name, query, now, seen))
-        headers = {**_HEADERS, "Content-Type": "text/html; charset=utf-8", "ETag": reply.version}
-        return web.Response(status=reply.status, body=reply.body, headers=headers)
+
+        def make() -> web.Response:
+            from mcp_trim.dashboard.render import render  # The pages' modules load at the first view.
+
+            page = render(name, query, now, seen, self._background)
+            return web.Response(status=page.status, body=page.body, headers=_HEADERS | {"ETag": page.version})
+
+        return await self._in_thread(make)
 
     async def _unknown(self, request: web.Request) -> web.Response:
         reason = "MCP clients connect to /mcp or /mcp/NAME, and the Connect page gives their settings."
@@ -93,7 +106,7 @@ class Dashboard:
         except UserError as error:
             refusal = error.message.encode(errors="backslashreplace")
             code = 400 if isinstance(error, FilterError) else 503
-            return web.Response(status=code, body=refusal, content_type="text/plain", headers=_HEADERS)
+            return web.Response(status=code, body=refusal, headers=_HEADERS | {"Content-Type": "text/plain"})
         saved_as = f'attachment; filename="mcp-trim-sessions.{form}"'
         headers = {**_HEADERS, "Content-Type": _EXPORTS[form], "Content-Disposition": saved_as}
         response = web.StreamResponse(headers=headers)

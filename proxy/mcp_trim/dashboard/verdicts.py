@@ -1,35 +1,49 @@
 """Whether the list that a client has pays, by how the client has used it."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from mcp_trim.ledger import lists, reads
+from mcp_trim.ledger import lists
 from mcp_trim.ledger.filter import Filter
+from mcp_trim.ledger.reads import Session
 from mcp_trim.ledger.use import Use, by_list
-from mcp_trim.plan.conversation import USUAL, Conversation, Verdict
+from mcp_trim.plan.conversation import Conversation
+
+_LATEST_SESSIONS = 50
 
 
-class Judged(NamedTuple):
-    verdict: Verdict
-    use: Use  # What it rests on.
-    conversation: Conversation = USUAL
+class Verdict(NamedTuple):
+    saved: int  # Tokens in one conversation, by the shorter list.
+    price: int  # Of its extra requests and details.
+    extra_requests: float
+    pays: bool  # In a long conversation too.
+    use: Use  # What all that rests on.
+
+    @property
+    def net(self) -> int:
+        return self.saved - self.price
 
     @classmethod
-    def of_all(cls, parts: Sequence["Judged"]) -> "Judged":
-        verdicts, uses, _ = zip(*parts, strict=True)
-        return cls(Verdict(*map(sum, zip(*verdicts, strict=True))), Use.of(uses))
+    def of(cls, parts: Iterable["Verdict"]) -> "Verdict":
+        saved, price, extra_requests, pays, uses = zip(*parts, strict=True)
+        return cls(sum(saved), sum(price), sum(extra_requests), all(pays), Use.of(uses))
 
 
-def judged(
+def verdict(
     db: sqlite3.Connection,
-    of: reads.Session,
+    of: Session,
+    cost: lists.Cost,
     all_lists: int,
-    conversation: Conversation = USUAL,
+    assumed: Conversation,
     session: str = "",
-) -> Judged:
+) -> Verdict:
     """From the client's latest sessions that had this session's list, or from one of them."""
-    uses, cost = by_list(db, Filter(of.upstream, of.client, session=session)), lists.cost(db, of)
-    use = uses.get(lists.served(db, of.list_ids), Use())
-    saved = cost.tokens_before - cost.tokens_after
-    return Judged(conversation.verdict(saved, conversation.recorded(use), all_lists), use, conversation)
+    uses = by_list(db, Filter(of.upstream, of.client, session=session), _LATEST_SESSIONS)
+    use = uses.get(lists.digests(db, of.list_ids, "served"), Use())
+    saved, extras = (cost.tokens_before - cost.tokens_after) * assumed.requests, assumed.recorded(use)
+    price, long = (
+        assumed.price(extras, all_lists),
+        Conversation.long(of.known_client)._replace(requests=assumed.requests),
+    )
+    return Verdict(saved, price, extras.requests, saved >= max(price, long.price(extras, all_lists)), use)

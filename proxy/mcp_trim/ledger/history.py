@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from mcp_trim.ledger.lists import originals
+from mcp_trim.ledger.lists import digests
 from mcp_trim.ledger.reads import Session
 
 
@@ -26,7 +26,7 @@ def list_at(db: sqlite3.Connection, of: Session, moment: float) -> list[int]:
 
 def differ(db: sqlite3.Connection, earlier: Sequence[int], later: Sequence[int]) -> bool:
     """As the server sent them. A list that is only shorter may not have been read to its end."""
-    if not all(map(str.__eq__, originals(db, earlier), originals(db, later))):
+    if not all(map(str.__eq__, digests(db, earlier, "original"), digests(db, later, "original"))):
         return True
     query, shorter = "SELECT 1 FROM fetches WHERE list = ? AND last_page", min(earlier, later, key=len)
     return len(earlier) != len(later) and bool(shorter and db.execute(query, shorter[-1:]).fetchone())
@@ -34,7 +34,7 @@ def differ(db: sqlite3.Connection, earlier: Sequence[int], later: Sequence[int])
 
 def changed_at(db: sqlite3.Connection, of: Session, earlier: Sequence[int]) -> float:
     """When this session's client first got what its server sends now, after it last got the earlier pages."""
-    pages = zip_longest(originals(db, earlier), originals(db, of.list_ids))
+    pages = zip_longest(digests(db, earlier, "original"), digests(db, of.list_ids, "original"))
     old, new = next((then, now) for then, now in pages if then != now)
     fetches = """FROM sessions JOIN fetches ON session = number JOIN lists ON lists.id = list
                  WHERE client = ? AND upstream = ? AND original = ?"""

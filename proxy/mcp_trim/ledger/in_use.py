@@ -40,7 +40,7 @@ def _went_on_without(db: sqlite3.Connection, wrapped: Session, other: Session) -
     if db.execute(query, [*earlier, wrapped.started]).fetchone():
         return True
     is_new = not db.execute(query, [other.client, other.upstream, 0, wrapped.alive, 0]).fetchone()
-    return is_new and lists.originals(db, other.list_ids) == lists.originals(db, wrapped.list_ids)
+    return is_new and len({lists.digests(db, each.list_ids, "original") for each in (other, wrapped)}) == 1
 
 
 def by_client(

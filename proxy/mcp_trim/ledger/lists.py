@@ -7,7 +7,7 @@ import threading
 import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cachetools import LRUCache, cached
 
@@ -18,6 +18,7 @@ from mcp_trim.ledger.records import saved
 from mcp_trim.listing.token_worker import measure
 
 _USUAL_BYTES_PER_TOKEN = 4.5
+_Named = Literal["original", "served", "digest"]
 
 
 class Page(NamedTuple):
@@ -50,19 +51,9 @@ def _rows(db: sqlite3.Connection, columns: str, list_ids: Sequence[int]) -> list
     ]
 
 
-def digests(db: sqlite3.Connection, list_ids: Sequence[int]) -> tuple[str, ...]:
-    """Names a list and what became of it, in any ledger."""
-    return tuple(digest for [digest] in _rows(db, "digest", list_ids))
-
-
-def originals(db: sqlite3.Connection, list_ids: Sequence[int]) -> tuple[str, ...]:
-    """Names a list as the server sent it."""
-    return tuple(digest for [digest] in _rows(db, "original", list_ids))
-
-
-def served(db: sqlite3.Connection, list_ids: Sequence[int]) -> tuple[str, ...]:
-    """Names a list as the client got it: the SHA-256 of each page."""
-    return tuple(digest for [digest] in _rows(db, "served", list_ids))
+def digests(db: sqlite3.Connection, list_ids: Sequence[int], of: _Named = "digest") -> tuple[str, ...]:
+    """Names a list in any ledger: as the server sent it, as the client got it, or with all that was done."""
+    return tuple(digest for [digest] in _rows(db, of, list_ids))
 
 
 def size(db: sqlite3.Connection, list_ids: Sequence[int]) -> int:
@@ -115,6 +106,6 @@ def with_costs(db: sqlite3.Connection, sessions: Iterable[Session]) -> list[tupl
 
 
 def bytes_per_token(db: sqlite3.Connection, list_ids: Sequence[int]) -> float:
-    counts = [_tokens_and_bytes(db, page, DEFAULT_VIEW) for page in originals(db, list_ids)]
+    counts = [_tokens_and_bytes(db, page, DEFAULT_VIEW) for page in digests(db, list_ids, "original")]
     tokens, list_bytes = map(sum, zip((0, 0), *counts, strict=True))
     return float(list_bytes / tokens) if tokens else _USUAL_BYTES_PER_TOKEN

@@ -84,17 +84,6 @@ class Totals(NamedTuple):
         return cls(max(columns[0]), *map(sum, columns[1:]))
 
 
-class Fetch(NamedTuple):
-    at: float
-    first_page: bool
-    tools_before: int
-    tools_after: int
-    bytes_before: int
-    bytes_after: int
-    bytes_saved: int
-    bytes_would_save: int
-
-
 class State(NamedTuple):
     upstream: str
     client: str
@@ -133,12 +122,6 @@ def clients(db: sqlite3.Connection, client: str = "") -> list[str]:
     where, values = Filter(client=client).where()
     query = f"SELECT name AS client FROM ({CLIENT_NAMES}) WHERE {where}"
     return [name for [name] in db.execute(query, values)]
-
-
-def clients_of(db: sqlite3.Connection, upstream: str) -> list[str]:
-    """Those that have listed its tools."""
-    query = "SELECT 1 FROM sessions WHERE client = ? AND upstream = ? AND listed > 0"
-    return [client for client in clients(db) if db.execute(query, [client, upstream]).fetchone()]
 
 
 def count(db: sqlite3.Connection, chosen: Filter) -> int:
@@ -224,11 +207,13 @@ def replies(db: sqlite3.Connection, chosen: Filter) -> tuple[int, int]:
     return int(calls), int(size)
 
 
-def fetches(db: sqlite3.Connection, of: Session, limit: int) -> list[Fetch]:
-    """The newest first."""
-    query = f"""SELECT {", ".join(Fetch._fields)} FROM fetches JOIN lists ON lists.id = list
-                WHERE session = ? ORDER BY fetches.rowid DESC LIMIT ?"""
-    return list(map(Fetch._make, db.execute(query, [of.number, limit])))
+def fetches(db: sqlite3.Connection, of: Session, limit: int) -> list[sqlite3.Row]:
+    """With the columns of `fetches` and of `lists`. The newest first."""
+    query = (
+        "SELECT * FROM fetches JOIN lists ON id = list WHERE session = ? ORDER BY fetches.rowid DESC LIMIT ?"
+    )
+    cursor = db.execute(query, [of.number, limit])
+    return [sqlite3.Row(cursor, row) for row in cursor]
 
 
 def first_fetch(db: sqlite3.Connection) -> float:

@@ -153,6 +153,7 @@ _THIRD = """
 -- Whether the settings of its latest list said that the client's own tool search is off.
 ALTER TABLE sessions ADD COLUMN whole_lists INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sessions_not_ended ON sessions (client, upstream, alive) WHERE transport = 'stdio' AND NOT ended;
+CREATE INDEX sessions_in_order ON sessions (client, upstream);
 -- Whether it is known to have had no `nextCursor`.
 ALTER TABLE fetches ADD COLUMN last_page INTEGER NOT NULL DEFAULT 0;
 

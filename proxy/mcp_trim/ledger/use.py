@@ -7,8 +7,6 @@ from typing import NamedTuple
 from mcp_trim.ledger import lists
 from mcp_trim.ledger.filter import Filter
 
-_LATEST_SESSIONS = 200
-
 
 class Use(NamedTuple):
     """Sums over the sessions that had the same list."""
@@ -23,8 +21,8 @@ class Use(NamedTuple):
         return cls(*map(sum, zip(*parts, strict=True)))
 
 
-def by_list(db: sqlite3.Connection, chosen: Filter) -> dict[tuple[str, ...], Use]:
-    """For one upstream, by `lists.served`. A session that only calls goes on with the list before it.
+def by_list(db: sqlite3.Connection, chosen: Filter, latest: int) -> dict[tuple[str, ...], Use]:
+    """Of one upstream's latest sessions, by the digests served. One that only calls has the list before it.
 
     Our replies may quote a query, so only their size is kept. They are mostly a server's definitions, so
     they take as many bytes for a token as its list does.
@@ -37,14 +35,14 @@ def by_list(db: sqlite3.Connection, chosen: Filter) -> dict[tuple[str, ...], Use
                 GROUP BY number ORDER BY number"""
     rows: dict[str, list[Use]] = {}
     pages, holds_back = "", False
-    for own, own_holds_back, calls, answered, size in db.execute(query, [*values, _LATEST_SESSIONS]):
+    for own, own_holds_back, calls, answered, size in db.execute(query, [*values, latest]):
         pages, holds_back = (own, own_holds_back) if own else (pages, holds_back)
         # At the other steps, a call that we refuse would have failed anyway.
         rows.setdefault(pages, []).append(Use(bool(own), calls, int(answered) * holds_back, size))
     found: dict[tuple[str, ...], Use] = {}
     for pages, parts in rows.items():
         list_ids = [int(page) for page in pages.split()]
-        key, use = lists.served(db, list_ids), Use.of(parts)
+        key, use = lists.digests(db, list_ids, "served"), Use.of(parts)
         if use.reply_tokens:
             use = use._replace(reply_tokens=use.reply_tokens / lists.bytes_per_token(db, list_ids))
         found[key] = Use.of([use, found.get(key, Use())])

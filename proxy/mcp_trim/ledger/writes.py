@@ -18,7 +18,7 @@ from mcp_trim.protocol.paging import PAGES
 CALLED_NAMES = 10_000  # For one upstream. Clients choose them, so the least called go past this.
 
 _Packed = list[tuple[str, bytes]]  # A list's texts, each compressed and under its digest.
-_digests: WeakKeyDictionary[Listing, str] = WeakKeyDictionary()  # So that a repeated list is packed once.
+_PACKED: WeakKeyDictionary[Listing, _Packed] = WeakKeyDictionary()  # So that a repeated list is packed once.
 
 
 class Origin(NamedTuple):
@@ -47,35 +47,31 @@ def _digest(text: bytes) -> str:
 
 
 def _packed(listing: Listing) -> _Packed:
-    texts = texts_of(listing)
-    packed = {text: (_digest(text), zlib.compress(text, 3)) for text in set(texts)}
-    _digests[listing] = _digest("".join(packed[text][0] for text in texts).encode())
-    return [packed[text] for text in texts]
+    if listing not in _PACKED:
+        texts = texts_of(listing)
+        packed = {text: (_digest(text), zlib.compress(text, 3)) for text in set(texts)}
+        _PACKED[listing] = [packed[text] for text in texts]
+    return _PACKED[listing]
 
 
-def _stored_id(db: sqlite3.Connection, listing: Listing) -> int | None:
-    row = db.execute("SELECT id FROM lists WHERE digest = ?", [_digests.get(listing)]).fetchone()
-    return row[0] if row else None
-
-
-def _write_list(db: sqlite3.Connection, listing: Listing, packed: _Packed | None) -> int | None:
+def _write_list(db: sqlite3.Connection, listing: Listing, texts: _Packed) -> int:
     """Each distinct list is stored once. Returns its id."""
-    if stored := _stored_id(db, listing):
-        return stored
-    texts = packed or _packed(listing)  # It may have expired just now.
+    names = [digest for digest, _ in texts]
+    digest = _digest("".join(names).encode())
     db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?)", texts)
-    return db.execute(
-        "INSERT INTO lists (digest, original, served, stripped, report, tools_before, tools_after) "
+    db.execute(
+        "INSERT OR IGNORE INTO lists (digest, original, served, stripped, report, tools_before, tools_after) "
         "VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [_digests[listing], *(digest for digest, _ in texts), listing.tools_before, listing.tools_after],
-    ).lastrowid
+        [digest, *names, listing.tools_before, listing.tools_after],
+    )
+    return int(db.execute("SELECT id FROM lists WHERE digest = ?", [digest]).fetchone()[0])
 
 
 def write(db: sqlite3.Connection, batch: Batch, origin: Origin) -> None:
     """All of it or none. Packing is slow, so it is done before the write lock is taken."""
-    packed = {listing: _packed(listing) for listing in batch.listings if not _stored_id(db, listing)}
+    packed = {listing: _packed(listing) for listing in batch.listings}
     with transaction(db):
-        list_ids = {listing: _write_list(db, listing, packed.get(listing)) for listing in batch.listings}
+        list_ids = {listing: _write_list(db, listing, texts) for listing, texts in packed.items()}
         for session, activity in batch.sessions.items():
             number, pages = _write_session(db, session, activity, origin)
             _write_counts(db, number, session, activity)
@@ -111,7 +107,7 @@ def _write_fetches(
     session: int,
     pages: list[str],
     records: list[ListRecord],
-    list_ids: dict[Listing, int | None],
+    list_ids: dict[Listing, int],
 ) -> None:
     sizes = [(r.bytes_before, r.bytes_after, r.bytes_saved, r.bytes_would_save) for r in records]
     for record, size in zip(records, sizes, strict=True):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mcp_trim.base.errors import UserError
@@ -20,8 +20,19 @@ class LeftAlone(NamedTuple):
     is_used: bool = True  # Whether the client may still get tools from it.
 
 
+@dataclass
+class Survey:
+    servers: list[Server] = field(default_factory=list)  # Those that gave their lists.
+    left_alone: list[LeftAlone] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def uncounted(self) -> list[str]:
+        """The servers whose tools the client gets on top of the plan's."""
+        return [each.title for each in self.left_alone if each.is_used]
+
+
 Fetch = Callable[[str], Awaitable[Fetched]]  # By a server's name. Raises UserError.
-Answers = tuple[list[Server], list[LeftAlone]]  # Those that gave their lists, and the others.
 
 
 def from_config(config: Config, seconds: float) -> Fetch:
@@ -45,7 +56,7 @@ def ask_all(
     fetch: Fetch,
     show_progress: Callable[[list[str], int], None] = lambda _waiting, _total: None,
     prepare: Callable[[Server], object] = lambda _server: None,
-) -> Answers:
+) -> Survey:
     """In the servers' order. `prepare` gets each list in a thread, while slower servers still start."""
     waiting, one_at_a_time = [server.title for server in servers], asyncio.Lock()
 
@@ -63,4 +74,5 @@ def ask_all(
 
     show_progress(waiting, len(servers))
     answers = asyncio.run(ask_each())
-    return [a for a in answers if isinstance(a, Server)], [a for a in answers if isinstance(a, LeftAlone)]
+    silent = [answer for answer in answers if isinstance(answer, LeftAlone)]
+    return Survey([answer for answer in answers if isinstance(answer, Server)], silent)

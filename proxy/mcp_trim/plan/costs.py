@@ -9,9 +9,6 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache, cached
 
 from mcp_trim.base.limits import MB, cache_weight
-from mcp_trim.clients import Client
-from mcp_trim.config.edits import Edit
-from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.build import make_listings
 from mcp_trim.listing.choices import is_hidden
@@ -26,19 +23,19 @@ _CACHE_BYTES = 4 * MB
 _FOUND_TOOLS, _SEARCH_TOKENS = 5, 1_700  # About what a reply of `find_tools` holds, and the most.
 
 
-class Cost(NamedTuple):
+class Size(NamedTuple):
     tools: int = 0
     tokens: int = 0
 
     @classmethod
-    def of(cls, parts: Iterable["Cost"]) -> "Cost":
+    def of(cls, parts: Iterable["Size"]) -> "Size":
         return cls(*map(sum, zip(*parts, strict=True)))
 
 
 class Listed(NamedTuple):
     """A server's list under some settings, as one client's model gets it."""
 
-    cost: Cost
+    size: Size
     tokens: Mapping[str, int]  # By tool, ours included.
     first_uses: Mapping[str, Extras] = {}  # What it takes to get the definition of a tool that is held back.
     digests: tuple[str, ...] = ()  # As the ledger names its pages.
@@ -61,7 +58,7 @@ def _counted(server: Server, arrays: Sequence[bytes]) -> Listed:
     tools = [tool for tool in tools if str(tool.get("name")) not in server.banned]  # The client drops those.
     counts = tool_tokens(jsonrpc.dumps(tools), server.view)
     by_name = {str(tool.get("name")): count for tool, count in zip(tools, counts, strict=True)}
-    return Listed(Cost(len(tools), sum(counts)), by_name)
+    return Listed(Size(len(tools), sum(counts)), by_name)
 
 
 def _pages(server: Server) -> Sequence[bytes]:
@@ -90,14 +87,10 @@ def listed(server: Server, settings: UpstreamSettings) -> Listed:
     made, whole = _counted(server, arrays), direct(server)
     first_uses = {name: Extras(share, share * whole.tokens.get(name, 0)) for name, share in keyed.items()}
     if is_one_page:
-        search = Extras(1, min(_FOUND_TOOLS * whole.cost.tokens / (whole.cost.tools or 1), _SEARCH_TOKENS))
-        unlisted = (name for name in server.tool_names if name not in made.tokens)
+        search = Extras(1, min(_FOUND_TOOLS * whole.size.tokens / (whole.size.tools or 1), _SEARCH_TOKENS))
+        unlisted = (name for name in server.tools if name not in made.tokens)
         first_uses = {name: search for name in unlisted if not is_hidden(name, settings.tools)}
     return made._replace(
         first_uses={name: each for name, each in first_uses.items() if name not in server.banned},
         digests=tuple(hashlib.sha256(array).hexdigest() for array in arrays),
     )
-
-
-def cost(server: Server, config: Config, client: Client, edits: Iterable[Edit] = ()) -> Cost:
-    return listed(server, server.settings(config, client, edits)).cost

@@ -11,7 +11,8 @@ from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.ledger import database
 from mcp_trim.listing.choices import matches
-from mcp_trim.plan import asking, costs, recorded
+from mcp_trim.plan import asking, recorded
+from mcp_trim.plan.estimator import Estimator
 from mcp_trim.plan.server import ANY_CLIENT, Server
 
 _ASKING_SECONDS = 5
@@ -35,12 +36,12 @@ def _lists(names: set[str], config: Config) -> list[tuple[Client, Server]]:
         ]
     unused = sorted(names - {server.name for _, server in found})
     to_ask = [Server(name, title=name) for name in unused if config.upstream(name).served]
-    answered, _ = asking.ask_all(to_ask, asking.from_config(config, _ASKING_SECONDS))
+    answered = asking.ask_all(to_ask, asking.from_config(config, _ASKING_SECONDS)).servers
     return found + [(ANY_CLIENT, server) for server in answered]
 
 
 def _saving(client: Client, server: Server, before: Config, after: Config) -> str:
-    old, new = (costs.cost(server, config, client).tokens for config in (before, after))
+    old, new = (Estimator(server, client, config).listed().size.tokens for config in (before, after))
     who = server.title if client is ANY_CLIENT else f"{server.title} in {client.title}"
     if new == old:
         flags = " ".join(f"--{flag} {value}" for flag, value in server.flags.items())
@@ -59,7 +60,7 @@ def _unmatched_tools(edits: Sequence[Edit], servers: Sequence[Server]) -> Iterat
         its_servers = (
             server for server in servers if edit.keys[-2:-1] == ("tools",) and edit.keys[:2] == server.keys()
         )
-        names = dict.fromkeys(name for server in its_servers for name in server.tool_names)
+        names = dict.fromkeys(name for server in its_servers for name in server.tools)
         for pattern in edit.value if names and edit.action in ("set", "add") else ():
             if pattern not in names and not any(matches(name, [pattern]) for name in names):
                 yield f"{pattern} matches no tool of {edit.keys[1]}.{did_you_mean(pattern, names)}"

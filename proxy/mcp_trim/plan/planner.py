@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,10 +12,10 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_hidden
 from mcp_trim.listing.own_names import CALL, DETAILS, FIND, own_role
 from mcp_trim.plan import costs
-from mcp_trim.plan.conversation import SMALL_MODEL_TOKENS, USUAL
-from mcp_trim.plan.costs import Cost
+from mcp_trim.plan.conversation import SMALL_MODEL_TOKENS, Conversation
+from mcp_trim.plan.costs import Size
+from mcp_trim.plan.estimator import Estimator, together
 from mcp_trim.plan.server import Server
-from mcp_trim.plan.weighing import Scales
 from mcp_trim.protocol.jsonrpc import member
 
 PRICES = {
@@ -40,10 +39,10 @@ class Note(NamedTuple):
 class Row(NamedTuple):
     server: Server
     step: str  # A key of PRICES.
-    direct: Cost
-    safe: Cost
-    now: Cost
-    planned: Cost
+    direct: Size
+    safe: Size
+    now: Size
+    planned: Size
     net: int  # What a conversation reads less than with `direct`, with its extra requests counted.
     edits: list[Edit]
     pinned: tuple[str, ...]
@@ -59,8 +58,8 @@ class Plan(NamedTuple):
     for_small_model: "Plan | None" = None  # If this one is too large for that, and has no budget.
 
     @property
-    def planned(self) -> Cost:
-        return Cost.of(row.planned for row in self.rows)
+    def planned(self) -> Size:
+        return Size.of(row.planned for row in self.rows)
 
     @property
     def fits_budget(self) -> bool:
@@ -88,18 +87,18 @@ def step_of(settings: UpstreamSettings) -> str:
 class _Choice:
     """The edits chosen so far for one server. A method named after a step returns that step's edits."""
 
-    def __init__(self, scales: Scales, config: Config, own: Config, *, others_inherit: bool) -> None:
+    def __init__(self, estimator: Estimator, own: Config, *, others_inherit: bool) -> None:
         """`own` has the user's settings alone. `others_inherit` is for a server with no name, whose settings
         are the top level's."""
-        server, client = scales.server, scales.client
-        self.server, self.scales, self._config, self._client = server, scales, config, client
-        blocked = scales.blocking_flag(config)
+        server, client, self._config, _ = self.estimator = estimator
+        self.server, self._client = server, client
+        blocked = estimator.blocking_flag()
         self.note: Note | None = Note(blocked) if blocked else None
         self.reasons: dict[str, Note] = {}  # By step, what to say if it ends up there.
         self.required: list[Edit] = []  # Whichever step it takes.
         if client.searches_tools and not server.view.is_searched and server.installable:
             self.required = self._unless_set(Edit(self._for_client("whole_lists"), "set", True))
-        settings = server.settings(config, client, self.required)
+        settings = estimator.settings(self.required)
         self._can_move = server.installable and settings.mode == "strip" and not server.view.is_searched
         if others_inherit:
             self._can_move = False
@@ -108,21 +107,16 @@ class _Choice:
         self._bans = sorted(name for name in server.restricted if not is_hidden(name, settings.tools))
         self._rules_unknown = bool(client.name) and not client.rules_are_readable
         # Then any `on_demand` comes from another client's plan.
-        is_inherited = not server.settings(own, client, self.required).on_demand
+        is_inherited = not Estimator(server, client, own).settings(self.required).on_demand
         is_unsafe = self._bans or (self._rules_unknown and is_inherited)
         if is_unsafe and settings.on_demand and server.installable and client.name:
             self.required += self._unless_set(Edit(self._for_client("on_demand"), "set", False))
             self._note_rules()
-        self.is_brief_already = server.settings(config, client, self.required).serves_brief
+        self.is_brief_already = estimator.settings(self.required).serves_brief
         self.take(self.required)
 
     def take(self, edits: list[Edit]) -> None:
-        self.edits, self.cost = edits, self.listed(edits).cost
-
-    def listed(self, edits: Sequence[Edit]) -> costs.Listed:
-        if not self.server.installable:
-            return costs.direct(self.server)
-        return costs.listed(self.server, self.server.settings(self._config, self._client, edits))
+        self.edits, self.size = edits, self.estimator.listed(edits).size
 
     def _for_client(self, key: str) -> Keys:
         return self.server.keys("clients", self._client.name, key)
@@ -147,30 +141,31 @@ class _Choice:
         hide = self._users_edit("tools", "hide", value=list(map(glob.escape, self._bans)))
         self.note = Note(f"{cause} To allow that step:", [hide])
 
+    def _pins(self, step: Edit, by_use: bool, also: frozenset[str] = frozenset()) -> list[Edit]:
+        regular = self.estimator.worth_pinning([*self.required, step]) if by_use else set()
+        return self.estimator.pins(also | regular)
+
     def brief(self, *, pin_regular: bool = True) -> list[Edit]:
         if not self._can_move:
             return self.required
         level = Edit(self.server.keys("level"), "set", "brief")
-        pins = self.scales.pins(self._config.with_edits([*self.required, level]), by_use=pin_regular)
+        pins = self._pins(level, pin_regular)
         return self.required + (pins if self.is_brief_already else self._unless_set(level, *pins))
 
     def weigh_brief(self, in_force: UpstreamSettings) -> None:
         """The step that is in force stays, unless the other is clearly better."""
-        brief, back = self.brief(), self._users_edit("level", value="safe")
-        without = self.listed([*self.required, back] if self.is_brief_already else self.required)
-        with_brief, is_better = self.listed(brief), self.scales.is_clearly_better
+        brief, back, listed = self.brief(), self._users_edit("level", value="safe"), self.estimator.listed
+        without = listed([*self.required, back] if self.is_brief_already else self.required)
+        with_brief, is_better = listed(brief), self.estimator.is_clearly_better
         loses, was_brief = is_better(with_brief, without), in_force.serves_brief and self.server.installed
         if self.is_brief_already or (was_brief and not loses) or is_better(without, with_brief):
             self.take(brief)
         use = "recorded use" if self.server.sessions else "likely use"
+        loss = f"by its {use}, brief costs a long conversation more than it saves."
         if loses and self.is_brief_already:
-            self.reasons["brief"] = Note(
-                f"by its {use}, brief costs more than it saves. To step back:", [back]
-            )
+            self.reasons["brief"] = Note(f"{loss} To step back:", [back])
         elif loses and was_brief:
-            self.reasons[step_of(self.server.settings(self._config, self._client))] = Note(
-                f"it leaves brief, which by its {use} costs more in extra requests than it saves."
-            )
+            self.reasons[step_of(self.estimator.settings())] = Note(f"it steps back: {loss}")
         elif self.edits != self.required and self.server.sessions and not was_brief:
             self.reasons["brief"] = Note(f"it goes to brief, which by its {use} saves more than it costs.")
 
@@ -187,23 +182,21 @@ class _Choice:
             # Another client has rules of its own, and may not be among those that a tool is hidden from.
             for_all = self._config.upstream(server.name).tools
             is_own = server.shared or not all(is_hidden(name, for_all) for name in server.restricted)
-            keys = self._for_client("on_demand") if is_own else server.keys("on_demand")
-            edit = Edit(keys, "set", True)
-            after = self._config.with_edits([*self.required, edit])
-            if step := self._unless_set(edit, *self.scales.pins(after, server.approved, by_use=pin_regular)):
+            edit = Edit(self._for_client("on_demand") if is_own else server.keys("on_demand"), "set", True)
+            if step := self._unless_set(edit, *self._pins(edit, pin_regular, server.approved)):
                 return self.required + step
         return self.edits
 
 
-def _total(choices: list[_Choice]) -> Cost:
-    return Cost.of(choice.cost for choice in choices)
+def _total(choices: list[_Choice]) -> Size:
+    return Size.of(choice.size for choice in choices)
 
 
 def _make_room_for_tool_details(choices: list[_Choice], limit: int | None) -> None:
     """Where only our tools pass the client's limit, the servers that gain least do without `brief`."""
-    before = {choice: choice.listed(choice.required).cost for choice in choices}
-    if _fits(Cost.of(before.values()).tools, limit):
-        for choice in sorted(choices, key=lambda each: before[each].tokens - each.cost.tokens):
+    before = {choice: choice.estimator.listed(choice.required).size for choice in choices}
+    if _fits(Size.of(before.values()).tools, limit):
+        for choice in sorted(choices, key=lambda each: before[each].tokens - each.size.tokens):
             if not _fits(_total(choices).tools, limit):
                 choice.take(choice.required)
 
@@ -212,11 +205,11 @@ def _meet_limits(choices: list[_Choice], tool_limit: int | None, budget: int | N
     def lower(measure: str, limit: int | None, step: Callable[..., list[Edit]], *, pins: bool) -> None:
         """Takes a step on one server after another, the costliest first, until the total fits."""
         amount = attrgetter(measure)
-        for choice in sorted(choices, key=lambda each: amount(each.cost), reverse=True):
+        for choice in sorted(choices, key=lambda each: amount(each.size), reverse=True):
             if _fits(amount(_total(choices)), limit):
                 return
             edits = step(choice, pin_regular=pins)
-            if amount(choice.listed(edits).cost) < amount(choice.cost):
+            if amount(choice.estimator.listed(edits).size) < amount(choice.size):
                 choice.take(edits)
 
     _make_room_for_tool_details(choices, tool_limit)
@@ -242,30 +235,36 @@ def make_plan(
     """
     start, any_named = start or config, any(server.name for server in servers)
     choices = [
-        _Choice(scales, start, own or start, others_inherit=any_named and not scales.server.name)
-        for scales in Scales.for_each(servers, start, client)
+        _Choice(estimator, own or start, others_inherit=any_named and not estimator.server.name)
+        for estimator in together([Estimator(server, client, start) for server in servers])
     ]
     for choice in choices:
-        choice.weigh_brief(choice.server.settings(config, client))
+        choice.weigh_brief(Estimator(choice.server, client, config).settings())
     _meet_limits(choices, client.tool_limit, budget)
-    after = start.with_edits([edit for choice in choices for edit in choice.edits])
+    usual = Conversation(client.own_tokens)
 
     def row(choice: _Choice) -> Row:
-        server, direct = choice.server, costs.direct(choice.server).cost
-        now = costs.cost(server, config, client) if server.installed else direct
+        server, estimator, edits = choice.server, choice.estimator, choice.edits
+        direct, settings, listed = (
+            costs.direct(server).size,
+            estimator.settings(edits),
+            estimator.listed(edits),
+        )
+        now = (
+            costs.listed(server, Estimator(server, client, config).settings()).size
+            if server.installed
+            else direct
+        )
         if not server.installable:
             return Row(server, "direct", direct, now, now, now, 0, [], (), [], None)
-        settings = server.settings(after, client)
-        listed = costs.listed(server, settings)
-        safe = costs.listed(server, replace(settings, mode="strip", level="safe", on_demand=False)).cost
-        helpers = [name for name in listed.tokens if own_role(name, server.tool_names) in (DETAILS, FIND)]
-        extras = choice.scales.extras(listed)
-        net = USUAL.verdict(direct.tokens - listed.cost.tokens, extras, _total(choices).tokens).net
-        figures, note = (
-            (direct, safe, now, listed.cost, net),
-            choice.note or choice.reasons.get(step_of(settings)),
+        safe = estimator.listed(edits, mode="strip", level="safe", on_demand=False).size
+        net = usual.net_saving(
+            direct.tokens - listed.size.tokens, estimator.extras(listed), _total(choices).tokens
         )
-        return Row(server, step_of(settings), *figures, choice.edits, settings.tools.pin, helpers, note)
+        helpers = [name for name in listed.tokens if own_role(name, server.tools) in (DETAILS, FIND)]
+        step, pinned = step_of(settings), settings.tools.pin
+        note = choice.note or choice.reasons.get(step)
+        return Row(server, step, direct, safe, now, listed.size, net, edits, pinned, helpers, note)
 
     plan = Plan(client, budget, sorted(map(row, choices), key=lambda row: -row.direct.tokens))
     if budget is None and plan.planned.tokens > SMALL_MODEL_TOKENS:

@@ -15,6 +15,7 @@ from mcp_trim.plan.server import Server
 
 # Before this much use, a tool that was never called may only be waiting for its turn.
 _ENOUGH_SESSIONS, _ENOUGH_CALLS = 5, 50
+_LATEST_SESSIONS = 200
 
 
 def with_use(db: sqlite3.Connection, server: Server, client: str) -> Server:
@@ -23,7 +24,7 @@ def with_use(db: sqlite3.Connection, server: Server, client: str) -> Server:
     if not (sessions := reads.count(db, chosen)) and client:
         return with_use(db, server, "")
     calls = reads.calls(db, chosen.upstream, client)
-    return replace(server, calls=calls, sessions=sessions, uses=use.by_list(db, chosen))
+    return replace(server, calls=calls, sessions=sessions, uses=use.by_list(db, chosen, _LATEST_SESSIONS))
 
 
 def never_called(db: sqlite3.Connection, upstream: str) -> frozenset[str]:
@@ -38,8 +39,7 @@ def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
     pages = tuple(page.original for page in stored)
     info = ServerInfo(*json.loads(stored[0].report).get("server", ())) if stored else ServerInfo()
     name, flags = "" if session.unnamed else session.upstream, json.loads(session.flags)
-    server = Server(name, pages, session.upstream, flags=flags, info=info, view=session.view)
-    return with_use(db, server, session.client)
+    return Server(name, pages, session.upstream, flags=flags, info=info, view=session.view)
 
 
 def sessions_in_use(db: sqlite3.Connection, config: Config) -> list[tuple[Client, reads.Session]]:

@@ -6,17 +6,17 @@ from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import command_line, counted, share, some_of, table
 from mcp_trim.config.assignments import assignments_for
 from mcp_trim.listing.tokens import TOKENIZER
-from mcp_trim.plan.conversation import USUAL
-from mcp_trim.plan.costs import Cost
+from mcp_trim.plan.asking import Survey
+from mcp_trim.plan.conversation import REQUESTS
+from mcp_trim.plan.costs import Size
 from mcp_trim.plan.planner import PRICES, Note, Plan, Row
 from mcp_trim.plan.server import ANY_CLIENT
-from mcp_trim.plan.survey import Survey
 
 _FIGURES = ("direct", "safe", "now", "planned")
 
 
-def _figures(*rows: Row) -> dict[str, Cost]:
-    return {name: Cost.of(getattr(row, name) for row in rows) for name in _FIGURES}
+def _figures(*rows: Row) -> dict[str, Size]:
+    return {name: Size.of(getattr(row, name) for row in rows) for name in _FIGURES}
 
 
 def _row_notes(rows: list[Row]) -> list[str]:
@@ -99,7 +99,7 @@ def _notes(plan: Plan, survey: Survey) -> list[str]:
 def _table(plan: Plan) -> list[str]:
     def line(name: str, step: str, *rows: Row) -> list[str]:
         figures = _figures(*rows)
-        tokens = (f"{cost.tokens:,}" for cost in figures.values())
+        tokens = (f"{size.tokens:,}" for size in figures.values())
         return [name, f"{figures['direct'].tools:,}", *tokens, step, f"{sum(row.net for row in rows):+,}"]
 
     lines = [line(row.server.title, row.step, row) for row in plan.rows]
@@ -113,12 +113,13 @@ def _legend(plan: Plan) -> list[str]:
     return [
         f"safe alone saves {share(direct - safe, direct)}, and costs nothing.",
         *(f"{step} costs {PRICES[step]}." for step in steps),
-        f"The net saving is over a whole conversation, less its extra requests. {USUAL.assumption}",
+        f"The net saving is over a new conversation of {REQUESTS} requests, less its extra ones. Each also "
+        f"holds {plan.client.own_tokens:,} tokens, for {plan.client.title}'s own prompt and tools.",
     ]
 
 
 def _summary(plan: Plan) -> str:
-    direct, _, now, planned = (cost.tokens for cost in _figures(*plan.rows).values())
+    direct, _, now, planned = (size.tokens for size in _figures(*plan.rows).values())
     if direct == now == planned and all(row.server.view.is_searched for row in plan.rows):
         return "There is nothing to save on each request."
     if planned < now:
@@ -143,8 +144,8 @@ def as_text(plan: Plan, survey: Survey) -> str:
 def as_json(plan: Plan, survey: Survey) -> dict[str, Any]:
     def figures(*rows: Row) -> dict[str, int]:
         pairs = _figures(*rows).items()
-        tokens = {f"tokens_{when}": cost.tokens for when, cost in pairs}
-        tools = {f"tools_{when}": cost.tools for when, cost in pairs if when != "safe"}
+        tokens = {f"tokens_{when}": size.tokens for when, size in pairs}
+        tools = {f"tools_{when}": size.tools for when, size in pairs if when != "safe"}
         return tokens | tools | {"net_saving": sum(row.net for row in rows)}
 
     return {
@@ -163,7 +164,7 @@ def as_json(plan: Plan, survey: Survey) -> dict[str, Any]:
         ],
         "left_alone": [{"name": each.title, "reason": each.reason} for each in survey.left_alone],
         "total": figures(*plan.rows),
-        "conversation": USUAL._asdict(),
+        "conversation": {"requests": REQUESTS, "other_tokens": plan.client.own_tokens},
         "budget": plan.budget,
         "fits": _fits(plan, survey),
         "notes": _notes(plan, survey),

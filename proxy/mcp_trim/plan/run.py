@@ -17,7 +17,7 @@ from mcp_trim.install import servers as entries
 from mcp_trim.install.report import InstallReport
 from mcp_trim.install.store import Store
 from mcp_trim.plan import survey
-from mcp_trim.plan.asking import ask_all
+from mcp_trim.plan.asking import Survey, ask_all
 from mcp_trim.plan.planner import Plan, make_plan
 from mcp_trim.plan.server import ANY_CLIENT, Server
 
@@ -47,7 +47,7 @@ class PlanRun:
         before = config.state.plans.get(client, ClientPlan())
         self.budget = before.budget if budget == "as before" else budget
         self.whole_lists = before.whole_lists if whole_lists is None else whole_lists
-        self.survey = survey.Survey()
+        self.survey = Survey()
         # What `apply` did.
         self.outcome: InstallReport | None = None  # Of the installation.
         self.changed = False  # The planned settings.

@@ -1,14 +1,13 @@
 """One server as the planner sees it."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from mcp_trim.clients import DEFAULT_VIEW, Client, View
-from mcp_trim.config.edits import Edit, Keys
-from mcp_trim.config.file import Config
-from mcp_trim.config.settings import UpstreamSettings
+from mcp_trim.config.edits import Keys
 from mcp_trim.ledger.use import Use
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.protocol import jsonrpc
@@ -21,9 +20,7 @@ class Server:
     name: str  # In the config. Empty for one on `serve`'s command line, which gets the top level's settings.
     pages: tuple[bytes, ...] = ()  # Its arrays of tools, as it sent them.
     title: str = ""  # As the user knows it.
-    calls: Mapping[str, int] = field(
-        default_factory=dict
-    )  # By tool, over the client's sessions in the ledger.
+    calls: Mapping[str, int] = field(default_factory=dict)  # By tool, over the client's sessions.
     sessions: int = 0
     uses: Mapping[tuple[str, ...], Use] = field(default_factory=dict)  # By the digests of each list served.
     never_called: frozenset[str] = frozenset()  # By any client, though they were listed for long enough.
@@ -41,9 +38,10 @@ class Server:
     installable: bool = True
 
     @cached_property
-    def tool_names(self) -> list[str]:
-        names = (jsonrpc.member(tool, "name") for page in self.pages for tool in jsonrpc.loads(page))
-        return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+    def tools(self) -> dict[str, Any]:
+        """By name."""
+        tools = (tool for page in self.pages for tool in jsonrpc.loads(page))
+        return {name: tool for tool in tools if isinstance(name := jsonrpc.member(tool, "name"), str)}
 
     @cached_property
     def digest(self) -> bytes:
@@ -54,7 +52,3 @@ class Server:
     def keys(self, *keys: str) -> Keys:
         """Where one of its settings stands in the config."""
         return ("upstreams", self.name, *keys) if self.name else keys
-
-    def settings(self, config: Config, client: Client, edits: Iterable[Edit] = ()) -> UpstreamSettings:
-        """With these edits on top of the config, and under its flags and the client's own settings."""
-        return config.with_edits(edits, **self.flags).upstream(self.name, client if client.name else "")

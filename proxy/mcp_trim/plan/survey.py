@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.clients import DEFAULT_VIEW
@@ -12,30 +12,19 @@ from mcp_trim.install import servers as entries
 from mcp_trim.ledger import database
 from mcp_trim.listing.own_names import CALL, READ, own_name
 from mcp_trim.plan import recorded
-from mcp_trim.plan.asking import Answers, Fetch, LeftAlone, from_config
+from mcp_trim.plan.asking import Fetch, LeftAlone, Survey, from_config
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
 
-Ask = Callable[[list[Server], Fetch], Answers]
+Ask = Callable[[list[Server], Fetch], Survey]
 
 
-@dataclass
-class Survey:
-    servers: list[Server] = field(default_factory=list)
-    left_alone: list[LeftAlone] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def uncounted(self) -> list[str]:
-        """The servers whose tools the client gets on top of the plan's."""
-        return [each.title for each in self.left_alone if each.is_used]
-
-    def add_call_counts(self, client: str = "") -> None:
-        try:
-            with database.snapshot() as db:
-                self.servers = [recorded.with_use(db, server, client) for server in self.servers]
-        except UserError as error:
-            self.notes.append(f"{error.message} So this plan doesn't know which tools are in use.")
+def _add_use(survey: Survey, client: str = "") -> None:
+    try:
+        with database.snapshot() as db:
+            survey.servers = [recorded.with_use(db, server, client) for server in survey.servers]
+    except UserError as error:
+        survey.notes.append(f"{error.message} So this plan doesn't know which tools are in use.")
 
 
 def reason_to_leave(entry: entries.ListedServer, config: Config) -> str:
@@ -51,9 +40,9 @@ def _with_rules(server: Server, its_entries: Sequence[entries.ListedServer]) -> 
     all_rules = [each.rules for each in its_entries]
 
     def tools(holds: Callable[[ToolRules, str], bool]) -> frozenset[str]:
-        return frozenset(name for name in server.tool_names for rules in all_rules if holds(rules, name))
+        return frozenset(name for name in server.tools for rules in all_rules if holds(rules, name))
 
-    call, read = (own_name(role, server.tool_names) for role in (CALL, READ))
+    call, read = (own_name(role, server.tools) for role in (CALL, READ))
     restricted = {}
     for tool in (tool for page in server.pages for tool in jsonrpc.loads(page)):
         name = jsonrpc.member(tool, "name")
@@ -92,17 +81,17 @@ def of_client(
     whole_lists: Callable[[str], bool],
 ) -> Survey:
     """`whole_lists` tells, by a server's name, whether the user says that the client's search is off."""
-    survey, by_name = Survey(), dict[str, list[entries.ListedServer]]()
+    left_alone, by_name = [], dict[str, list[entries.ListedServer]]()
     for entry in listed:
         if reason := reason_to_leave(entry, config):
-            survey.left_alone.append(LeftAlone(entry.entry.name, reason, is_used=not entry.entry.disabled))
+            left_alone.append(LeftAlone(entry.entry.name, reason, is_used=not entry.entry.disabled))
         else:
             by_name.setdefault(entry.name, []).append(entry)
     to_ask = [_server_of(same[0], whole_lists(name)) for name, same in by_name.items()]
-    answered, silent = ask(to_ask, lambda name: entries.tools_of(by_name[name][0], config, seconds))
-    survey.servers = [_with_rules(server, by_name[server.name]) for server in answered]
-    survey.left_alone += silent
-    survey.add_call_counts(listed[0].entry.client.name if listed else "")
+    survey = ask(to_ask, lambda name: entries.tools_of(by_name[name][0], config, seconds))
+    survey.servers = [_with_rules(server, by_name[server.name]) for server in survey.servers]
+    survey.left_alone[:0] = left_alone
+    _add_use(survey, listed[0].entry.client.name if listed else "")
     return survey
 
 
@@ -114,15 +103,15 @@ def every_entry(config: Config, proxy: str = "") -> list[entries.ListedServer]:
 def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
     """A served upstream is asked. For one that doesn't answer, or is wrapped, the ledger's list stands in."""
     survey, found, sessions = Survey(), {}, []
-    # If the ledger can't be read, `add_call_counts` says why.
+    # If the ledger can't be read, `_add_use` says why.
     with contextlib.suppress(UserError), database.snapshot() as db:
         sessions = sorted((s for _, s in recorded.sessions_in_use(db, config)), key=lambda s: s.listed or 0)
         found = {session.upstream: recorded.recorded_server(db, session) for session in sessions}
     to_ask = [Server(name, title=name) for name, own in config.settings.upstreams.items() if own.served]
-    answered, silent = ask(to_ask, from_config(config, seconds))
-    for server in answered:
+    asked = ask(to_ask, from_config(config, seconds))
+    for server in asked.servers:
         found[server.title] = replace(server, flags=found.get(server.title, server).flags)
-    for answer in silent:
+    for answer in asked.left_alone:
         if answer.title in found:
             survey.notes.append(f"{answer.title}: {answer.reason} Its list is taken from the ledger.")
         else:
@@ -136,5 +125,5 @@ def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
             view = views[-1]
         # Another client may get the banned tools.
         survey.servers.append(replace(ruled, banned=frozenset(), view=view))
-    survey.add_call_counts()
+    _add_use(survey)
     return survey

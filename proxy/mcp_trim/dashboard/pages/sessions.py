@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from mcp_trim.clients import client_called
 from mcp_trim.dashboard.request import Content, Request, whole_number
-from mcp_trim.dashboard.verdicts import judged
+from mcp_trim.dashboard.verdicts import verdict
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import Filter, FilterError
 from mcp_trim.plan.conversation import Conversation
@@ -41,9 +41,11 @@ def session(request: Request) -> Content:
     all_lists = max(
         [cost.tokens_after, *(use.cost.tokens_after for use in request.clients(Filter(client=found.client)))]
     )
+    assumed = Conversation(found.known_client.own_tokens, found.calls + 1)
     return {
         "session": found,
         "cost": cost,
-        "judged": judged(db, found, all_lists, Conversation(found.calls + 1), found.id),
+        "assumed": assumed,
+        "verdict": verdict(db, found, cost, all_lists, assumed, found.id),
         "fetches": reads.fetches(db, found, _LATEST_FETCHES),
     }

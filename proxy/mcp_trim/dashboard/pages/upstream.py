@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from mcp_trim.clients import client_called
-from mcp_trim.dashboard import advice, list_changes, setups
+from mcp_trim.dashboard import advice, list_changes
+from mcp_trim.dashboard.command_lines import command, data_dir_option
 from mcp_trim.dashboard.request import Content, NotFoundError, Request, whole_number
 from mcp_trim.dashboard.states import States
-from mcp_trim.dashboard.verdicts import judged
+from mcp_trim.dashboard.verdicts import verdict
 from mcp_trim.dashboard.what_if import effects
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.ledger.stored_list import StoredList, Tool, latest_list
-from mcp_trim.plan.conversation import USUAL, Conversation
+from mcp_trim.plan.conversation import Conversation
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.paging import joined
 from mcp_trim_rules.audit import Group, grouped
@@ -68,24 +69,27 @@ def upstream(request: Request) -> Content:
     content: Content = {"name": name, "source": source, "state": state, "listed": None}
     if source is None or not source.pages:
         return content
-    listed, cost, calls = (
-        latest_list(db, source),
-        lists.cost(db, source),
-        reads.calls(db, name, source.client),
-    )
+    listed, cost, client = latest_list(db, source), lists.cost(db, source), source.known_client
     use, advised = advice.for_list(request, source)
-    asked = (whole_number(request.query.get(key, "")) or usual for key, usual in USUAL._asdict().items())
-    is_from_ledger = not request.status.config.upstream(name).served
-    config = setups.config_for(source, request.status.config)
+    usual = Conversation(client.own_tokens)._asdict()
+    assumed = Conversation(*(whole_number(request.query.get(key, "")) or usual[key] for key in usual))
+    running, calls = request.status.config, reads.calls(db, name, source.client)
+    config, data_dir = (
+        advice.config_for(source, running),
+        [] if running.upstream(name).served else data_dir_option(),
+    )
     outcome, size = request.background.outcome, listed.bytes_before
     return content | {
         "listed": listed,
-        "client": source.known_client,
-        "clients": sorted({client_called(each) for each in reads.clients_of(db, name)}, key=lambda c: c.name),
-        "step_source": config and config.explain_step(name, source.known_client),
+        "client": client,
+        "clients": sorted(
+            {client_called(s.client) for s in reads.last_listings(db, Filter(name))}, key=lambda c: c.name
+        ),
+        "step_source": config and config.explain_step(name, client),
         "cost": cost,
         "totals": reads.totals(db, Filter(name, source.client))[name],
-        "judged": judged(db, source, (use.cost if use else cost).tokens_after, Conversation(*asked)),
+        "assumed": assumed,
+        "verdict": verdict(db, source, cost, (use.cost if use else cost).tokens_after, assumed),
         "calls": calls,
         "change": list_changes.recent_change(request, source),
         "change_days": list_changes.DAYS,
@@ -94,10 +98,6 @@ def upstream(request: Request) -> Content:
         "advice_pending": advised.pending,
         "in_use": use is not None,
         "findings": outcome(("findings", listed.key), size, lambda: _findings(listed)).value,
-        "audit_command": setups.command(
-            "audit",
-            [name, "--all", *(setups.data_dir_option() if is_from_ledger else ())],
-            request.status.config,
-        ),
+        "audit_command": command("audit", [name, "--all", *data_dir], running),
         **_tool_table(request, listed, calls),
     }

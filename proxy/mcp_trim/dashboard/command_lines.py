@@ -1,31 +1,14 @@
-"""The config and the flags that apply to a session's server now, and the commands that change them."""
+"""The commands that the pages give to copy."""
 
-import json
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from mcp_trim.base import files
-from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_line
 from mcp_trim.config.file import Config
-from mcp_trim.ledger.reads import Session
 
 _WINDOWS_SYNTAX = set('&|<>^%$;`()"')
-
-
-def config_for(session: Session, running: Config) -> Config | None:
-    """A `wrap` has flags of its own, and may have another file. None if that file can't be used."""
-    if session.transport != "stdio":
-        return running
-    flags = json.loads(session.flags)
-    if not session.config or Path(session.config).resolve() == running.path.resolve():
-        return Config(running.path, (running.content, running.own), running.state, **flags)
-    try:
-        return Config(Path(session.config), **flags)
-    except UserError:
-        return None
 
 
 def data_dir_option() -> list[str]:

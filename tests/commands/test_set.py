@@ -149,6 +149,15 @@ def test_it_mends_a_wrong_file(config_file):
     assert config_file.read_text() == TEXT
 
 
+@pytest.mark.parametrize(
+    "edit", [("s", "env.TOKEN=new"), ("s", "command=other"), ("s", "cwd=/"), ("--unset", "upstreams.s")]
+)
+def test_it_says_that_another_server_needs_a_new_session(config_file, edit):
+    config_file.write_text("upstreams:\n  s: {command: [server], env: {TOKEN: old}}\n")
+    assert "No client needs to reconnect" in set_("s", "idle_seconds=5")
+    assert "Then reconnect its clients" in set_(*edit)
+
+
 def test_it_says_who_must_restart(config_file):
     assert "No client needs to reconnect" in set_("connect_timeout=5")
     assert "Restart `mcp-trim serve`" in set_("port=9000")

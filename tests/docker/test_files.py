@@ -24,6 +24,7 @@ async def test_the_kubernetes_sidecar_works_with_its_own_arguments(serve, mock, 
 
     deployment, service = YAML(typ="safe").load_all(ROOT / "docker/kubernetes.yaml")
     pod = deployment["spec"]["template"]
+    assert pod["spec"]["enableServiceLinks"] is False  # Or the server gets MCP_SERVER_PORT=tcp://...
     sidecar, port = pod["spec"]["containers"][1], free_port()
     arguments = [await mock(answer), *sidecar["args"][1:], "--host", "0.0.0.0", "--port", port]
     serve(*arguments, env={sidecar["env"][0]["name"]: "from-the-secret"})

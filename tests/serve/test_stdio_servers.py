@@ -1,7 +1,6 @@
 """A stdio server behind `serve`: its sessions, its messages, its limits and its faults."""
 
 import asyncio
-import contextlib
 import json
 import sys
 from pathlib import Path
@@ -9,105 +8,20 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import LIST, ROOT, call, compact, megabytes, run, wait_for
-
-SERVER = [sys.executable, str(ROOT / "tests/servers/stdio_server.py")]
-GREETING = {**LIST, "id": 0, "method": "initialize", "params": {"clientInfo": {"name": "Cline"}}}
-REVISION = "io.modelcontextprotocol/protocolVersion"
-
-
-def configured(command=SERVER, **settings):
-    return json.dumps({"upstreams": {"chess": {"command": command, **settings}}})
-
-
-def with_meta(request, **meta):
-    params = request.get("params", {})
-    return {**request, "params": {**params, "_meta": params.get("_meta", {}) | meta}}
-
-
-def stateless(request):
-    return with_meta(request, **{REVISION: "2026-07-28"})
-
-
-def result(reply):
-    return json.loads(reply["result"]["content"][0]["text"])
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-def is_python(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return "python" in process.name().lower()
-
-
-async def until(condition):
-    await asyncio.to_thread(wait_for, condition)
-
-
-async def next_message(response):
-    while line := await asyncio.wait_for(response.content.readline(), 30):
-        if line.startswith(b"data:"):
-            return json.loads(line[5:])
-    return None
-
-
-class Caller:
-    def __init__(self, http, url, **headers):
-        self.http, self.url = http, url
-        self.headers = {"Accept": "application/json, text/event-stream", **headers}
-
-    def post(self, message):
-        return self.http.post(self.url, data=compact(message), headers=self.headers)
-
-    def get(self):
-        return self.http.get(self.url, headers=self.headers)
-
-    async def ask(self, message):
-        """The last message of the response."""
-        async with self.post(message) as response:
-            self.status, body = response.status, await response.read()
-        if session := response.headers.get("Mcp-Session-Id"):
-            self.headers["Mcp-Session-Id"] = session
-        return json.loads(body.rpartition(b"data: ")[2]) if body else None
-
-    async def greet(self):
-        assert "result" in await self.ask(GREETING)
-        assert await self.ask({"jsonrpc": "2.0", "method": "notifications/initialized"}) is None
-        return self
-
-    async def call(self, name, **arguments):
-        return result(await self.ask(call(name, **arguments)))
-
-    async def error(self, message):
-        return (await self.ask(message))["error"]["message"]
-
-
-@pytest.fixture
-def chess(serve, http):
-    """`chess(**settings)` starts a proxy, and returns a function that makes its callers."""
-
-    def start(*command, proxy_env=None, **settings):
-        def caller(**headers):
-            return Caller(http, f"{caller.proxy.mcp}/chess", **headers)
-
-        caller.proxy = serve(config=configured(list(command) or SERVER, **settings), env=proxy_env)
-        return caller
-
-    return start
-
-
-@pytest.fixture
-def problem(http):
-    async def of(proxy):
-        async with http.get(f"{proxy.url}/status") as response:
-            return (await response.json())["upstreams"]["chess"]
-
-    return of
+from harness import LIST, call, compact, megabytes, run
+from serve.stdio_callers import (
+    SERVER,
+    Caller,
+    configured,
+    greeting,
+    has_ended,
+    is_python,
+    next_message,
+    result,
+    stateless,
+    until,
+    with_meta,
+)
 
 
 async def test_a_command_is_served_trimmed_and_recorded(serve, http, read):
@@ -180,7 +94,7 @@ async def test_callers_with_no_session_id_get_a_child_each(chess, server, form):
 
 async def test_a_client_that_ignores_its_session_id_keeps_its_child(chess):
     client = chess()()
-    await client.ask(with_meta(GREETING))
+    await client.ask(greeting())
     session = client.headers.pop("Mcp-Session-Id")
     pid = await client.call("pid")
     client.headers["Mcp-Session-Id"] = session
@@ -292,7 +206,7 @@ async def test_at_the_limit_the_longest_idle_child_ends_or_the_refusal_is_clear(
     await until(lambda: has_ended(pid))
     async with first.get(), third.get():
         refused = caller()
-        assert ("raise max_children" in await refused.error(GREETING), refused.status) == (True, 503)
+        assert ("raise max_children" in await refused.error(greeting()), refused.status) == (True, 503)
         assert await first.call("echo", text="fine") == "fine"
 
 
@@ -313,7 +227,7 @@ async def test_a_child_that_does_not_work_is_an_error_with_its_cause(
     chess, problem, command, settings, cause
 ):
     caller = chess(*command, **settings)
-    for request in (GREETING, LIST):
+    for request in (greeting(), LIST):
         client = caller()
         assert cause in await client.error(request)
         assert (client.status in (502, 504), "Mcp-Session-Id" in client.headers) == (True, False)
@@ -382,7 +296,7 @@ async def test_why_a_server_failed_to_start_is_logged_without_its_secrets(chess)
     command = [sys.executable, "-c", "import os; exec(bytes.fromhex(os.environ['CODE']))"]
     secrets = "db://me:hunter2@host", "--key=p@s$w!", "db://me:hunter%403@host"
     caller = chess(*command, *secrets, env={"CODE": script.encode().hex()})
-    assert "Its stderr may say why. " in await caller().error(GREETING)
+    assert "Its stderr may say why. " in await caller().error(greeting())
     [record] = caller.proxy.records("server_stderr")
     assert record["line"] == "GITHUB_PERSONAL_ACCESS_TOKEN unset; bad keys …, …, …@3"
 

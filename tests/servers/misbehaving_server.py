@@ -1,7 +1,7 @@
 """A stdio server that answers each request badly: `misbehaving_server.py SEED [MOVE...]`.
 
 The seed and the request's id choose one of the moves, which by default are all of them. A request can name
-its own in `params._meta.move`. Only `initialize` is always answered well. A list has the tools `play` and
+its own in `params._meta.move`. Only a greeting is always answered well. A list has the tools `play` and
 `secret`, and any other result's text is the request's `params.arguments.text`, so a mix-up shows.
 """
 
@@ -152,7 +152,7 @@ def main(seed, *moves):
             continue
         move = params.get("_meta", {}).get("move") or move_for(seed, message["id"], moves or MOVES)
         result = {"content": [{"type": "text", "text": params.get("arguments", {}).get("text")}]}
-        if method == "initialize":
+        if method in ("initialize", "server/discover"):
             move, result = "plain", {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
         elif method == "tools/list":
             result = {"tools": TOOLS}

@@ -1,7 +1,8 @@
 """A stdio server that does what its tools' names say, each call in a thread. It insists on a handshake.
 
 With the argument `stateless` it insists on 2026-07-28, and with `strict` it exits on an early request.
-With `slow` it prints a banner, and starts once there is a file `go`.
+With `slow` it prints a banner, and starts once there is a file `go`. With `locks` it exits while another
+copy runs in its folder, and with `queues` it waits for that one.
 """
 
 import json
@@ -35,6 +36,8 @@ def run_tool(name, arguments, meta):
     if "progressToken" in meta:
         progress = {"progressToken": meta["progressToken"], "progress": 1, "message": arguments.get("text")}
         say(method="notifications/progress", params=progress)
+    if "after" in arguments:
+        wait_for_file(arguments["after"])
     if "print" in arguments:
         write(arguments["print"])
     if "stderr" in arguments:
@@ -67,6 +70,11 @@ def main(stateless):
     if "slow" in sys.argv:
         write("Loading...")
         wait_for_file("go")
+    if {"locks", "queues"} & set(sys.argv):
+        import sqlite3
+
+        store = sqlite3.connect("store", timeout=600 if "queues" in sys.argv else 0)
+        store.execute("begin exclusive")
     greeted = False
     for line in sys.stdin.buffer:
         message = json.loads(line)
@@ -75,6 +83,8 @@ def main(stateless):
         has_meta = "io.modelcontextprotocol/protocolVersion" in message.get("params", {}).get("_meta", {})
         if not method:
             answers.put(message)
+        elif method == "say":
+            say(**message["params"])
         elif "id" not in message:
             continue
         elif method == "initialize" and not stateless:

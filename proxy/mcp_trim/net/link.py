@@ -34,6 +34,7 @@ class Link(ABC):
         self.settings = settings
         self.url = url
         self.address = address  # Where it is, in words that hold no secret.
+        self.retired = False  # By an edit. What it has started ends once its calls are answered.
         self._problem = ""
 
     @abstractmethod
@@ -47,9 +48,6 @@ class Link(ABC):
 
     def on_exit(self, caller: str, report: Callable[[str], None]) -> None:  # noqa: B027
         """`report` is told why, if the program that was started for this caller exits."""
-
-    def retire(self) -> None:  # noqa: B027
-        """No new request will come. What the link has started ends once its calls are answered."""
 
     async def close(self) -> None:  # noqa: B027
         """Ends what the link has started."""

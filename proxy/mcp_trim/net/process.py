@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import os
 import queue
 import subprocess
 import threading
+import time
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO
 
 from mcp_trim.base import limits
 from mcp_trim.net.child import Child
@@ -14,18 +16,20 @@ from mcp_trim.net.child import Child
 GOODBYE_SECONDS = 1  # For a child to exit by itself once its input is closed.
 _READ_AHEAD_BYTES = 4 * limits.MB
 _LINE_COST = 1024  # So that a flood of short lines meets the limit too.
-_STDERR_LINE_BYTES = 64 * 1024
+_CHUNK_BYTES = 64 * 1024
 
 
 class Process:
     def __init__(
-        self, child: Child, on_line: Callable[[bytes], None], on_stderr: Callable[[bytes], None]
+        self, child: Child, on_lines: Callable[[list[bytes]], None], on_stderr: Callable[[bytes], None]
     ) -> None:
         """`on_stderr` runs in a thread, if the child's stderr is captured."""
         self._child = child
         self._loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[str] = self._loop.create_future()  # With the cause, after its last line.
-        self._on_line = on_line
+        self.unfinished = bytearray()  # Its output since the last line break.
+        self._on_lines = on_lines
+        self._last_read = time.monotonic()
         self._cause = ""
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._queued = self._written = 0
@@ -42,6 +46,16 @@ class Process:
         """Bytes that the child has yet to read."""
         return self._queued - self._written
 
+    @property
+    def silence(self) -> float:
+        """Seconds since its last output, unless it is we who keep it waiting."""
+        return time.monotonic() - self._last_read if self._held < _READ_AHEAD_BYTES else 0
+
+    def finish_line(self) -> None:
+        """Hands over `unfinished` as a line."""
+        if 0 < len(self.unfinished) <= limits.REQUEST_BYTES:
+            self._deliver(b"\n", 0)
+
     def send(self, line: bytes) -> None:
         self._queued += len(line)
         self._input.put(line)
@@ -54,6 +68,7 @@ class Process:
     def release(self, size: int) -> None:
         with self._room:
             self._held -= size
+            self._last_read = time.monotonic()
             self._room.notify()
 
     def stop(self, patience: float = GOODBYE_SECONDS) -> None:
@@ -62,38 +77,46 @@ class Process:
         self._loop.call_later(patience, self._child.end_group)
 
     def _write_input(self) -> None:
-        with contextlib.suppress(OSError), self._child.input as pipe:
-            while (line := self._input.get()) is not None:
-                pipe.write(line)
-                pipe.flush()
-                self._written += len(line)
-                del line  # It may be large, and the next may be long in coming.
+        try:
+            with self._child.input as pipe:
+                while (line := self._input.get()) is not None:
+                    pipe.write(line)
+                    pipe.flush()
+                    self._written += len(line)
+                    del line  # It may be large, and the next may be long in coming.
+        except OSError:
+            self._end_unless_it_exits("closed its input")
 
     def _read_output(self) -> None:
-        process = self._child.process
         with self._child.output as pipe:
-            while line := pipe.readline(limits.REQUEST_BYTES):
-                if len(line) == limits.REQUEST_BYTES:
+            while chunk := os.read(pipe.fileno(), _CHUNK_BYTES):
+                if len(self.unfinished) > limits.REQUEST_BYTES:
                     self._cause = f"sent a line over the limit of {limits.REQUEST_BYTES // limits.MB} MB"
                     break
-                self.hold(len(line) + _LINE_COST)
-                self._on_loop(self._deliver, line)
-                del line
+                size = len(chunk) + chunk.count(b"\n") * _LINE_COST
+                self.hold(size)
+                self._on_loop(self._deliver, chunk, size)
                 with self._room:
                     self._room.wait_for(
-                        lambda: self._held < _READ_AHEAD_BYTES or process.returncode is not None
+                        lambda: self._held < _READ_AHEAD_BYTES or self._child.process.returncode is not None
                     )
+        self._end_unless_it_exits("closed its output")
+
+    def _end_unless_it_exits(self, cause: str) -> None:
         try:
-            process.wait(GOODBYE_SECONDS)
+            self._child.process.wait(GOODBYE_SECONDS)
         except subprocess.TimeoutExpired:
-            self._cause = self._cause or "closed its output"
+            self._cause = self._cause or cause
             self._child.end_group()
 
-    def _deliver(self, line: bytes) -> None:
-        try:
-            self._on_line(line)
-        finally:
-            self.release(len(line) + _LINE_COST)
+    def _deliver(self, chunk: bytes, held: int) -> None:
+        self.release(held)
+        *lines, rest = chunk.split(b"\n")
+        if lines and self.unfinished:
+            lines[0] = b"".join((self.unfinished, lines[0]))
+            self.unfinished.clear()
+        self.unfinished += rest
+        self._on_lines(lines)
 
     def _wait(self) -> None:
         status = self._child.process.wait()
@@ -103,12 +126,13 @@ class Process:
         for reader in self._readers:
             reader.join(GOODBYE_SECONDS)  # A detached program may hold a pipe open for ever.
         exited = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
+        self._on_loop(self.finish_line)
         self._on_loop(self.ended.set_result, self._cause or exited)
         self._child.wait_for_group()
 
-    def _on_loop(self, function: Callable[[Any], None], argument: object) -> None:
+    def _on_loop(self, function: Callable[..., None], *arguments: object) -> None:
         with contextlib.suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(function, argument)
+            self._loop.call_soon_threadsafe(function, *arguments)
 
 
 def _started(function: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -119,5 +143,5 @@ def _started(function: Callable[..., None], *arguments: object) -> threading.Thr
 
 def _read_lines(pipe: IO[bytes], on_line: Callable[[bytes], None]) -> None:
     with pipe:
-        while line := pipe.readline(_STDERR_LINE_BYTES):
+        while line := pipe.readline(_CHUNK_BYTES):
             on_line(line)

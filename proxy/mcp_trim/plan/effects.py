@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import share
@@ -16,6 +17,7 @@ from mcp_trim.plan.estimator import Estimator
 from mcp_trim.plan.server import ANY_CLIENT, Server
 
 _ASKING_SECONDS = 5
+_WHICH_SERVER = attrgetter("url", "command", "env", "cwd")  # Its sessions end with an edit to one of these.
 
 
 def _changes_list(name: str, before: Config, after: Config) -> bool:
@@ -80,6 +82,9 @@ def effects(edits: Sequence[Edit], before: Config, after: Config) -> list[str]:
     for name in sorted({edit.keys[1] for edit in edits if edit.keys[2:3] == ("tools",)}):
         if after.upstream(name).mode == "observe":
             lines.append(f"{name} is in observe mode, which hides nothing. To end that, set its mode=strip.")
+    for name, own in before.settings.upstreams.items():
+        if own.served and _WHICH_SERVER(own) != _WHICH_SERVER(after.upstream(name)):
+            lines.append(f"Calls to {name} that are under way will finish. Then reconnect its clients.")
     if (before.settings.host, before.settings.port) != (after.settings.host, after.settings.port):
         lines.append(
             "Restart `mcp-trim serve`. Installed clients keep the old address until `install` runs again."

@@ -169,6 +169,12 @@ def error_reply(request: Message, text: str, code: int = INTERNAL_ERROR) -> Mess
     return {"jsonrpc": "2.0", "id": request.get("id"), "error": {"code": code, "message": text}}
 
 
+def errors_for(body: bytes, text: str, code: int = INTERNAL_ERROR) -> bytes:
+    """The same error for each request in a body."""
+    errors = [error_reply(request, text, code) for _, request in requests(messages(body))]
+    return dumps(errors if errors and is_batch(body) else next(iter(errors), error_reply({}, text, code)))
+
+
 class Cut:
     """A body cut around each array under a key "tools", so that one can change and no other byte does.
 

@@ -9,6 +9,7 @@ HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_REVISION = -32020, -32021, -320
 
 # 2026-07-28 has no `initialize`. Each request carries these keys in its `_meta`.
 CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
+LOG_LEVEL = "io.modelcontextprotocol/logLevel"
 REVISION = "io.modelcontextprotocol/protocolVersion"
 SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"

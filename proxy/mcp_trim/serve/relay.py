@@ -84,7 +84,16 @@ class Relay:
             body = await _body_of(request)
         except web.HTTPRequestEntityTooLarge:
             return refusal(413, f"The request is over the limit of {limits.REQUEST_BYTES // limits.MB} MB.")
+        received = RequestBody(body, body)
+        if "Content-Encoding" in request.headers:
+            received = await compression.decoded(body, request.headers.getall("Content-Encoding"))
+            body = received.plain
+        messages = jsonrpc.messages(body)
+        methods = [sent["method"] for sent in messages if "id" in sent and sent.get("method")]
         upstream = self._site.link(route)
+        if not methods:
+            session_id, first = request.headers.get("Mcp-Session-Id"), messages[0] if messages else {}
+            upstream = self._site.link_for_answer(route, session_id, first) or upstream
         if upstream is None:
             paths = ", ".join(self._site.path(name) for name in self._site.upstreams())
             fix = (
@@ -94,14 +103,7 @@ class Relay:
             )
             return refusal(404, f"No upstream is served at this path. {fix}", body)
 
-        received = RequestBody(body, body)
-        if "Content-Encoding" in request.headers:
-            received = await compression.decoded(body, request.headers.getall("Content-Encoding"))
-            body = received.plain
-        messages = jsonrpc.messages(body)
-        awaited = False
-        for sent in messages:
-            awaited |= "id" in sent and sent.get("method") not in (None, "subscriptions/listen")
+        awaited = bool(methods) and methods != ["subscriptions/listen"]
         if awaited and self.stopping:
             return refusal(
                 503, "The proxy is stopping. The request was not sent; retry once it is back.", body

@@ -11,9 +11,7 @@ def json_response(body: bytes, status: int = 200) -> web.Response:
 
 def refusal(status: int, text: str, body: bytes = b"") -> web.Response:
     """An error of ours, as a JSON-RPC reply to each request in `body`."""
-    requests = [request for _, request in jsonrpc.requests(jsonrpc.messages(body))]
-    errors = [jsonrpc.error_reply(request, f"mcp-trim: {text}") for request in requests or [{}]]
     # The TypeScript SDK hides a 502's body here. It shows that of its next try, `initialize`.
-    if status == 502 and [request["method"] for request in requests] == ["server/discover"]:
+    if status == 502 and jsonrpc.first(body).get("method") == "server/discover":
         status = 200
-    return json_response(jsonrpc.dumps(errors if requests and jsonrpc.is_batch(body) else errors[0]), status)
+    return json_response(jsonrpc.errors_for(body, f"mcp-trim: {text}"), status)

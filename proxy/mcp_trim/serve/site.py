@@ -1,6 +1,5 @@
 """What this proxy serves and where, kept in step with the config file."""
 
-import asyncio
 from collections.abc import Callable
 from importlib.metadata import version
 from operator import attrgetter
@@ -19,16 +18,18 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.net.link import Link
 from mcp_trim.net.remote import ANY_ADDRESS, listening_url
+from mcp_trim.protocol.jsonrpc import Message
 from mcp_trim.protocol.proxy_status import ProxyStatus
 from mcp_trim.upstream.client import masked
 from mcp_trim.upstream.http import HttpLink
-from mcp_trim.upstream.stdio_link import StdioLink
+from mcp_trim.upstream.stdio_link import StdioLink, end_all
+from mcp_trim.upstream.stdio_session import ChildSession
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _STDERR_CHARACTERS = 2_000
 
 
-def _logged_stdio_link(route: str, settings: UpstreamSettings) -> StdioLink:
+def _logged_stdio_link(route: str, settings: UpstreamSettings, children: list[ChildSession]) -> StdioLink:
     def log_stderr(line: bytes) -> None:
         if text := masked(line.decode(errors="replace").rstrip(), settings):
             log.info("server_stderr", upstream=link.name, line=text[:_STDERR_CHARACTERS])
@@ -36,7 +37,7 @@ def _logged_stdio_link(route: str, settings: UpstreamSettings) -> StdioLink:
     def log_problem(problem: str) -> None:
         log.warning("server_failed", upstream=link.name, reason=problem)
 
-    link = StdioLink(route, settings, log_stderr, log_problem)
+    link = StdioLink(route, settings, log_stderr, log_problem, children=children)
     return link
 
 
@@ -51,6 +52,7 @@ class Site:
         self._given = given
         self._links: dict[str, Link] = {}  # By name, and by each installed entry's route.
         self._upstreams: dict[str, Link] = {}
+        self._children: list[ChildSession] = []
         self._connect(config)
 
     @property
@@ -85,6 +87,14 @@ class Site:
     def link(self, route: str) -> Link | None:
         self._reloader.current()
         return self._links.get(route)
+
+    def link_for_answer(self, route: str, session_id: str | None, message: Message) -> Link | None:
+        """For a message that is no request. Its child may be finishing calls from before an edit."""
+        for child in self._children:
+            is_its_own = child.id == session_id if session_id else child.caller and child.expects(message)
+            if is_its_own and child.link.route.partition("/")[0] == route.partition("/")[0]:
+                return child.link
+        return None
 
     def client_entries(self, token: str, url: str = "") -> dict[str, dict[str, Any]]:
         """By client, what goes under `mcpServers` in its settings file."""
@@ -127,7 +137,7 @@ class Site:
         for upstream in links.values():  # Only now, since the edit might have been refused.
             upstream.settings = wanted[upstream.route]
         for old in set(self._links.values()) - set(links.values()):
-            old.retire()
+            old.retired = True
         self._links, self._upstreams = links, {name: links[name] for name in names}
 
     def _link(self, route: str, settings: UpstreamSettings, config: Config) -> Link:
@@ -136,13 +146,13 @@ class Site:
             start = attrgetter("command", "env", "cwd")
             if old and start(old.settings) == start(settings):
                 return old
-            return _logged_stdio_link(route, settings)
+            return _logged_stdio_link(route, settings, self._children)
         if old and old.settings == settings:
             return old
         return HttpLink(route, settings, self._client, config.path)
 
     async def close(self) -> None:
-        await asyncio.gather(*(upstream.close() for upstream in set(self._links.values())))
+        await end_all(self._children)
 
     def _own_names(self) -> set[str]:
         local = self.host in (*ANY_ADDRESS, *_LOOPBACK)

@@ -1,37 +1,57 @@
-"""One message a line: what a stdio server is sent, and what is taken from its output."""
+"""One message a line: what a stdio server is sent, and what is taken from its output. No I/O."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import Message
 from mcp_trim.upstream import own_client
 
 Line = tuple[Message, bytes]
+_BOM = b"\xef\xbb\xbf"
 _LONG_NUMBER = re.compile(r"(?<!\d)\d{4300,}")  # Python refuses to read one.
+_ID = rb'(?:"id"\s*+:\s*+(?:"[^"]{0,200}"|[\w.-]{1,200}),?\s*+)'
+_METHOD = rb'"method"\s*+:\s*+"(?P<%s>[^"]{1,200})'
+# Either the start of an object, or a message's `jsonrpc` member with the id and method that stand beside it.
+_MESSAGE_PART = re.compile(
+    rb'\{\s*+%s?(?:%s|"(?:result|error)")' % (_ID, _METHOD % b"first")
+    + rb'|(?P<version>%s?"jsonrpc"\s*+:\s*+[\d."]*+,?\s*+%s?(?:%s)?)' % (_ID, _ID, _METHOD % b"next")
+)
+_REPLY_START = re.compile(rb'^\{%s?"(?:result|error)":' % _ID, re.MULTILINE)
 
 
-def for_server(body: bytes, messages: list[Message], *, add_meta: bool) -> list[Line]:
-    """A batch is split, since few stdio servers take one. `add_meta` makes requests fit 2026-07-28."""
-    body = body.strip()
-    if body.startswith(b"{") and not add_meta:
-        return [(messages[0], body.replace(b"\r", b" ").replace(b"\n", b" "))]
-    exact = jsonrpc.loads(body)
-    messages = [item for item in (exact if isinstance(exact, list) else [exact]) if isinstance(item, dict)]
-    for _, request in jsonrpc.requests(messages) if add_meta else ():
-        params = request.setdefault("params", {})
-        if isinstance(params, dict) and isinstance(meta := params.get("_meta", {}), dict):
-            params["_meta"] = own_client.STATELESS_META | meta
-    return [(message, jsonrpc.dumps(message)) for message in messages]
+def _split(data: bytes, messages: list[Message]) -> list[Line]:
+    """Each message with its own bytes. Raises ValueError."""
+    if b"\0" in data[:4]:
+        raise ValueError("it is not in UTF-8")
+    if not jsonrpc.is_batch(data):
+        return [(message, data) for message in messages]
+    items = (item for item in jsonrpc.items(data) if item.startswith(b"{"))
+    return list(zip(messages, items, strict=True))
+
+
+def for_server(body: bytes, messages: list[Message]) -> list[Line]:
+    """A batch is split, since few stdio servers take one. Raises ValueError."""
+    return _split(body.removeprefix(_BOM).strip().replace(b"\r", b" ").replace(b"\n", b" "), messages)
+
+
+def as_stateless(line: bytes) -> bytes:
+    """A request, with the `_meta` that 2026-07-28 asks for. Raises ValueError."""
+    request = jsonrpc.loads(line)
+    params = request.setdefault("params", {})
+    if isinstance(params, dict) and isinstance(meta := params.get("_meta", {}), dict):
+        params["_meta"] = own_client.STATELESS_META | meta
+    return jsonrpc.dumps(request)
 
 
 def from_server(line: bytes) -> list[Line]:
-    """Empty for stray text."""
-    if not line.startswith((b"{", b"[")):
-        return []
-    messages = jsonrpc.messages(line) or jsonrpc.messages(_readable(line))
-    if messages and line.startswith(b"["):
-        return [found for item in jsonrpc.items(line) for found in from_server(item)]
-    return [(message, line) for message in messages if _is_jsonrpc(message)]
+    """The objects that a client would read in it. Empty for any other text."""
+    line = line.removeprefix(_BOM).strip()
+    if line.startswith((b"{", b"[")):
+        with contextlib.suppress(ValueError):
+            return _split(line, jsonrpc.messages(line) or jsonrpc.messages(_readable(line)))
+    return []
 
 
 def _readable(line: bytes) -> bytes:
@@ -39,8 +59,17 @@ def _readable(line: bytes) -> bytes:
     return _LONG_NUMBER.sub("0", line.decode(errors="replace")).encode()
 
 
-def _is_jsonrpc(message: Message) -> bool:
-    """A log line in JSON is not."""
-    if jsonrpc.is_reply(message):
-        return "id" in message and ("result" in message or "error" in message)
-    return "jsonrpc" in message
+def damaged_messages(text: bytes) -> Iterator[Message]:
+    """The id and method of each message in text that no client could read, as far as they can be told.
+
+    It is a guess, since the text may be a log of messages. So it leads only to errors, and never to a result.
+    """
+    text = text.translate(bytes.maketrans(b"'", b'"'), b"\0\\")  # For a repr, UTF-16, or JSON in a string.
+    if b'"jsonrpc"' not in text:  # It may come last, and have been cut off.
+        yield from (jsonrpc.id_near(start[0]) for start in _REPLY_START.finditer(text))
+        return
+    method = b""
+    for part in _MESSAGE_PART.finditer(text):
+        if part["version"]:
+            yield jsonrpc.id_near(part[0]) | {"method": (part["next"] or method).decode(errors="replace")}
+        method = part["first"] or b""

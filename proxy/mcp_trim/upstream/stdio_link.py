@@ -4,12 +4,13 @@ import asyncio
 import os
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcp_trim.base.errors import UserError
+from mcp_trim.base.errors import UserError, label
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.net.child import Child, default_name
 from mcp_trim.net.link import Link, Reply, UpstreamError
@@ -18,15 +19,19 @@ from mcp_trim.protocol import jsonrpc, revisions, routing_headers
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.upstream import own_client
 from mcp_trim.upstream.stdio_reply import json_reply
-from mcp_trim.upstream.stdio_session import ChildSession
+from mcp_trim.upstream.stdio_session import ENDED, ChildSession
 
+_T = TypeVar("_T")
 _SESSION = "Mcp-Session-Id"
 _VERSION = "MCP-Protocol-Version"
 _NO_STREAM = (
     "This stdio server is offered over Streamable HTTP. POST to this URL, "
     'and give the entry the `type` that your client has for that, such as "streamableHttp" or "http".'
 )
-
+_ONE_AT_A_TIME = (
+    "Another copy of it is running. If it can run only once, as when it locks its data, "
+    "close its other client and set max_children: 1."
+)
 
 # All that a child inherits by default. Any other may hold the proxy's token, or another upstream's secret.
 _INHERITED = set(
@@ -43,6 +48,14 @@ class _RefusedError(Exception):
         self.status, self.text, self.code = status, text, code
 
 
+async def end_all(sessions: list[ChildSession], patience: float = GOODBYE_SECONDS + 0.2) -> None:
+    """Waits for their children to exit."""
+    for session in sessions:
+        session.end()
+    if sessions:
+        await asyncio.wait([session.process.ended for session in sessions], timeout=patience)
+
+
 class StdioLink(Link):
     def __init__(
         self,
@@ -52,13 +65,17 @@ class StdioLink(Link):
         on_problem: Callable[[str], None] = lambda _problem: None,
         *,
         inherit_all: bool = False,
+        children: list[ChildSession] | None = None,
     ) -> None:
-        """Without `on_stderr`, a child's stderr is ours. `on_problem` also hears of faults between calls."""
+        """Without `on_stderr`, a child's stderr is ours. `on_problem` also hears of faults between calls.
+
+        `children` is shared by all the links of a proxy, so that a child is not forgotten after an edit.
+        """
         super().__init__(route, settings, URL("stdio:"), default_name(settings.command))
         inherited = {name: value for name, value in os.environ.items() if inherit_all or name in _INHERITED}
         self._env = {**inherited, **settings.env}
         self._on_stderr, self._on_problem = on_stderr, on_problem
-        self._sessions: list[ChildSession] = []  # Until their children have exited.
+        self._children = [] if children is None else children  # Until they have exited.
         self._start_locks = weakref.WeakValueDictionary[tuple[str, bool], asyncio.Lock]()
         self._needs_handshake_until = 0.0
 
@@ -77,25 +94,19 @@ class StdioLink(Link):
             session.end()
             return json_reply(self, 200)
         except _RefusedError as refused:
-            error = jsonrpc.error_reply(
-                messages[0] if messages else {}, f"mcp-trim: {refused.text}", refused.code
-            )
+            error = jsonrpc.errors_for(body, f"mcp-trim: {refused.text}", refused.code)
             allowed = {"Allow": "GET, POST, DELETE"} if refused.status == 405 else {}
-            return json_reply(self, refused.status, jsonrpc.dumps(error), **allowed)
+            return json_reply(self, refused.status, error, **allowed)
+        except ValueError as error:
+            text = f"mcp-trim: The request can't be passed on, since {error}."
+            return json_reply(self, 400, jsonrpc.errors_for(body, text, jsonrpc.INVALID_REQUEST))
 
     def on_exit(self, caller: str, report: Callable[[str], None]) -> None:
         if session := self._of_caller(caller, stateless=False) or self._of_caller(caller, stateless=True):
             session.on_exit = report
 
-    def retire(self) -> None:
-        for session in self._sessions:
-            session.retire()
-
     async def close(self) -> None:
-        for session in self._sessions:
-            session.end()
-        if ends := [session.process.ended for session in self._sessions]:
-            await asyncio.wait(ends, timeout=GOODBYE_SECONDS + 0.2)
+        await end_all([session for session in self._children if session.link is self])
 
     async def _post(
         self, headers: CIMultiDict[str], body: bytes, messages: list[Message], caller: str
@@ -135,72 +146,99 @@ class StdioLink(Link):
                 raise _RefusedError(400, text, revisions.HEADER_MISMATCH)
 
     def _running(self) -> list[ChildSession]:
-        return [session for session in self._sessions if not session.closed]
+        return [session for session in self._children if session.link is self and not session.closed]
 
     def _of_caller(self, caller: str, stateless: bool) -> ChildSession | None:
-        return next((session for session in self._running() if session.owner == (caller, stateless)), None)
+        its_own = (each for each in self._running() if (each.caller, each.stateless) == (caller, stateless))
+        return next(its_own, None)
 
     def _of_session_id(self, headers: CIMultiDict[str]) -> ChildSession:
         session = next((session for session in self._running() if session.id == headers[_SESSION]), None)
         if not session:
-            raise _RefusedError(404, "This session has ended. Connect again.")
+            raise _RefusedError(404, ENDED)
         if headers.get(_VERSION, session.revision) not in (session.revision, *revisions.WITH_HANDSHAKE):
             raise _RefusedError(400, f"The {_VERSION} header names no revision that this session speaks.")
-        session.owner = None  # Its client uses the id, so a later request that has none is someone else's.
+        session.caller = None  # Its client uses the id, so a later request that has none is someone else's.
         return session
 
     async def _initialize(
         self, headers: CIMultiDict[str], body: bytes, messages: list[Message], caller: str
     ) -> Reply:
-        session = self._start()
-        session.id, session.owner = os.urandom(16).hex(), (caller, False)
-        try:
+        client = label(member(messages[0], "params", "clientInfo", "name"))
+
+        async def greet(session: ChildSession) -> Reply:
+            session.id, session.caller, session.client = os.urandom(16).hex(), caller, client
             reply = await session.post(body, messages, headers)
-        except BaseException:
-            session.end()
-            raise
-        if not session.closed:
-            reply.headers = CIMultiDict(reply.headers, **{_SESSION: session.id})
-        return reply
+            if not session.closed:
+                reply.headers = CIMultiDict(reply.headers, **{_SESSION: session.id})
+            return reply
+
+        return await self._start_and(greet, client)
 
     async def _find_or_start(self, caller: str, request: Message, stateless: bool) -> ChildSession:
-        """The child of a caller that has no session id."""
+        """The child of a caller that has no session id. A server that needs a handshake gets ours."""
         async with self._start_locks.setdefault((caller, stateless), asyncio.Lock()):
-            session = self._of_caller(caller, stateless) or await self._start_for(request, stateless)
-            session.owner = caller, stateless
+            session = self._of_caller(caller, stateless)
+            if not session and stateless:
+                session = await self._start_stateless()
+                if not session and request.get("method") == "server/discover":  # It can send its own.
+                    raise _RefusedError(
+                        400, "This server begins with `initialize`.", jsonrpc.METHOD_NOT_FOUND
+                    )
+            session = session or await self._start_and(ChildSession.shake_hands)
+            session.caller, session.stateless = caller, stateless
             return session
 
-    async def _start_for(self, request: Message, stateless: bool) -> ChildSession:
-        """A server that needs a handshake gets ours, unless the client is asking whether to send its own."""
-        is_discovering = stateless and request.get("method") == "server/discover"
-        use_handshake = _RefusedError(400, "This server begins with `initialize`.", jsonrpc.METHOD_NOT_FOUND)
-        if is_discovering and time.monotonic() < self._needs_handshake_until:
-            raise use_handshake
-        session = self._start()
-        try:
-            if stateless and await self._speaks_stateless(session):
-                return session
-            if is_discovering:
-                raise use_handshake
-            if session.closed:  # Some servers exit on any first request but `initialize`.
-                session = self._start()
-            await session.shake_hands()
-        except BaseException:
-            session.end()
-            raise
-        return session
-
-    async def _speaks_stateless(self, session: ChildSession) -> bool:
+    async def _start_stateless(self) -> ChildSession | None:
+        """None unless the server speaks 2026-07-28. An older one may refuse, exit or say nothing."""
+        if time.monotonic() < self._needs_handshake_until:
+            return None
+        session, speaks_it = self._start(), False
         try:
             async with asyncio.timeout(self.settings.connect_timeout):
                 reply = await session.ask("server/discover", {"_meta": own_client.STATELESS_META})
+            speaks_it = "result" in reply or member(reply, "error", "code") == revisions.UNSUPPORTED_REVISION
+            if not speaks_it:  # The next client is spared a child that is started only to ask.
+                self._needs_handshake_until = time.monotonic() + self.settings.idle_seconds
         except (TimeoutError, UpstreamError):
-            return False
-        if "result" in reply or member(reply, "error", "code") == revisions.UNSUPPORTED_REVISION:
-            return True
-        # The next client that asks is told without a child being started for it.
-        self._needs_handshake_until = time.monotonic() + self.settings.idle_seconds
-        return False
+            pass
+        finally:
+            if not speaks_it:
+                session.end()
+        return session if speaks_it else None
+
+    async def _start_and(
+        self, greet: Callable[[ChildSession], Awaitable[_T]], client: str = "", *, may_retry: bool = True
+    ) -> _T:
+        """A server that locks its data fails, or waits, while a copy of it runs. That copy's client may have
+        left without a word, as Cline does. Such a copy is then ended, and the server gets a second try.
+        """
+        copies = [
+            each
+            for each in self._children
+            if each.has_answered and (each.link.name == self.name or each.link.retired)
+        ]
+
+        def end_deserted() -> list[ChildSession]:
+            deserted = [each for each in copies if each.closed or each.seems_deserted(client)]
+            for each in deserted:
+                each.end()
+            return deserted
+
+        session = self._start()
+        if_it_waits = asyncio.get_running_loop().call_later(self.settings.connect_timeout, end_deserted)
+        try:
+            return await greet(session)
+        except BaseException as error:
+            session.end()
+            if not (copies and isinstance(error, UpstreamError)) or error.is_ours:
+                raise
+            if not (may_retry and (deserted := end_deserted())):
+                raise UpstreamError(f"{error.message} {_ONE_AT_A_TIME}", error.status) from None
+        finally:
+            if_it_waits.cancel()
+        await end_all(deserted, self.settings.connect_timeout)
+        return await self._start_and(greet, client, may_retry=False)
 
     def _start(self) -> ChildSession:
         running = self._running()
@@ -218,6 +256,6 @@ class StdioLink(Link):
         except UserError as error:
             raise self.failed(f"is not running. {error.message.removesuffix('.')}") from None
         session = ChildSession(self, child, self._on_stderr, self._on_problem)
-        self._sessions.append(session)
-        session.process.ended.add_done_callback(lambda _ended: self._sessions.remove(session))
+        self._children.append(session)
+        session.process.ended.add_done_callback(lambda _ended: self._children.remove(session))
         return session

@@ -8,7 +8,7 @@ from multidict import CIMultiDict
 
 from mcp_trim.net.link import Link, Reply, UpstreamError
 from mcp_trim.net.process import Process
-from mcp_trim.protocol import jsonrpc, revisions, sse
+from mcp_trim.protocol import jsonrpc, sse
 
 _STREAM_HEADERS = {
     "Content-Type": "text/event-stream",
@@ -35,19 +35,17 @@ class Outbox(Reply):
         super().__init__(link, 200, CIMultiDict(_STREAM_HEADERS))
         self.accepts_events = accepts_events
         self.unanswered = 0
-        self.error: object = None  # In the server's latest reply.
-        self.failure: UpstreamError | None = None  # Why we answered in its place.
-        self.last_heard = time.monotonic()
-        self.silence_timer: asyncio.TimerHandle | None = None
+        self.json_status = 200  # If its one reply goes out as plain JSON.
+        self.failure: UpstreamError | None = None  # Why we answered in the server's place.
+        self.opened = self.last_heard = time.monotonic()
         self._process = process
         self._on_close = on_close
         self._lines: list[bytes] = []
         self._streaming = False
         self._changed = asyncio.Event()
 
-    def put(self, line: bytes) -> None:
+    def _put(self, line: bytes) -> None:
         self._lines.append(line)
-        self.last_heard = time.monotonic()
         if self._streaming:
             self._process.hold(len(line))
         self._changed.set()
@@ -57,13 +55,16 @@ class Outbox(Reply):
         self.last_heard = time.monotonic()
         if self.accepts_events:
             self.start_streaming()
-            self.put(line)
+            self._put(line)
 
-    def settle(self, reply: bytes | None) -> None:
+    def settle(self, reply: bytes = b"") -> None:
         """One request is over, with this reply or with none."""
         self.unanswered -= 1
-        if reply is not None:
-            self.put(reply)
+        self.last_heard = time.monotonic()
+        if reply:
+            self._put(reply)
+        else:  # Only a stream may end with no reply, as after a cancellation.
+            self.start_streaming()
         self._changed.set()
 
     def start_streaming(self) -> None:
@@ -72,22 +73,12 @@ class Outbox(Reply):
             self._process.hold(sum(map(len, self._lines)))
             self._changed.set()
 
-    async def wait(self, *, prefers_events: bool = False) -> None:
-        """Until all is answered, or it streams: because the server has more to say first, or is slow."""
-        if not self.unanswered:
-            return
-        loop = asyncio.get_running_loop()
-        slow = loop.call_later(self.link.settings.keepalive_seconds, self.start_streaming)
-        try:
-            while self.unanswered and not self._streaming:
-                await self._next_change()
-        finally:
-            slow.cancel()
-        if prefers_events or not self._lines:  # Only a stream may end with no reply, as after a cancellation.
+    async def response(self, *, batch: bool, prefers_events: bool) -> Reply:
+        """Waits until all is answered, or it streams. Raises UpstreamError."""
+        while self.unanswered and not self._streaming:
+            await self._next_change()
+        if prefers_events and self._lines:
             self.start_streaming()
-
-    def response(self, *, batch: bool, stateless: bool) -> Reply:
-        """After `wait`. Raises UpstreamError."""
         if self._streaming:
             return self
         replies = self._take()
@@ -96,11 +87,9 @@ class Outbox(Reply):
             return json_reply(self.link, 202)
         if batch:
             return json_reply(self.link, 200, jsonrpc.array_of(replies))
-        if not self.failure:
-            return json_reply(self.link, revisions.http_status(self.error) if stateless else 200, replies[0])
-        if self.failure.status == 404:  # Its own client ended the session.
-            return json_reply(self.link, 404, replies[0])
-        raise self.failure.copy()
+        if self.failure and not self.failure.is_ours:
+            raise self.failure.copy()
+        return json_reply(self.link, self.failure.status if self.failure else self.json_status, replies[0])
 
     async def chunks(self) -> AsyncIterator[bytes]:
         while not self.at_end():
@@ -116,8 +105,6 @@ class Outbox(Reply):
         return not self.unanswered and not self._lines
 
     def close(self) -> None:
-        if self.silence_timer:  # It would keep this in memory for all of read_timeout.
-            self.silence_timer.cancel()
         self._take()
         self._on_close(self)
 

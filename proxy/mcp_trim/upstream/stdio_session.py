@@ -1,26 +1,35 @@
 """One child of a stdio server, and which HTTP request each of its messages belongs to."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+
+from cachetools import FIFOCache
 
 from mcp_trim.base import limits
 from mcp_trim.net.child import Child
 from mcp_trim.net.link import SILENT, Link, Reply, UpstreamError
 from mcp_trim.net.process import GOODBYE_SECONDS, Process
-from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol import jsonrpc, revisions
 from mcp_trim.protocol.jsonrpc import Message, member
-from mcp_trim.protocol.revisions import SUBSCRIPTION_ID, is_stateless
+from mcp_trim.protocol.revisions import SUBSCRIPTION_ID
 from mcp_trim.upstream import own_client, stdio_lines
 from mcp_trim.upstream.stdio_reply import Outbox
-from mcp_trim.upstream.stdio_requests import Request, Requests
+from mcp_trim.upstream.stdio_requests import ChildRequest, ChildRequests, id_key
 
+ENDED = "This session has ended. Connect again."
+_TICK_SECONDS = 0.2
+_GRACE_SECONDS = 2  # After what looks like a spoilt message, for the real one to follow.
 # stdio doesn't say what a log line or a server's own request belongs to. It is taken to be one of these.
 _CALLS = ("tools/call", "prompts/get", "resources/read", "completion/complete", "tasks/result")
+_QUESTIONS = ("elicitation/create", "sampling/createMessage", "roots/list")
 _GREETINGS = ("initialize", "notifications/initialized", "server/discover")
+_CANCELLED = "notifications/cancelled"
 _STRAY = "printed text that is not MCP on its stdout"
 _STRAY_FIX = "Check that the command serves MCP on stdio, and that it logs to stderr"
+_UNREADABLE = "sent a reply that is not one line of valid JSON-RPC, or is nested too deeply"
 
 
 class ChildSession:
@@ -31,53 +40,70 @@ class ChildSession:
         on_stderr: Callable[[bytes], None] | None,
         on_problem: Callable[[str], None],
     ) -> None:
+        self.link = link
         self.id: str | None = None  # Its Mcp-Session-Id, if its client sent `initialize`.
-        # The caller that reaches it without an id, and whether that one is stateless.
-        self.owner: tuple[str, bool] | None = None
+        self.caller: str | None = None  # Who reaches it without an id.
+        self.stateless = False  # Its client speaks 2026-07-28.
+        self.client = ""  # The name in its `initialize`.
         self.revision = ""
         self.idle_since: float | None = time.monotonic()
+        self.has_answered = self._had_get_stream = False
         self.closed: UpstreamError | None = None  # Why it takes no more requests.
         self.header_schemas: dict[str, object] = {}  # Of the listed tools that have an `x-mcp-header`.
         self.on_exit: Callable[[str], None] = lambda _problem: None
-        self._link = link
-        self._on_stderr = on_stderr
+        self._on_stderr, self._on_problem = on_stderr, on_problem
         self._only_greeted = True  # Then its stderr can't hold anything of a call.
-        self.process = Process(child, self._from_child, self._from_stderr)
-        self._on_problem = on_problem
-        self._loop = asyncio.get_running_loop()
+        self._needs_meta = False
         self._open: set[Outbox] = set()
         self._get_streams: list[Outbox] = []
-        self._requests = Requests()
+        self._requests = ChildRequests()
+        self._questions = FIFOCache[str, bool](
+            limits.WATCHED_REQUESTS
+        )  # The child's, and whether each is open.
         self._backlog: deque[bytes] = deque()  # For a client that has no stream open just now.
         self._backlog_bytes = 0
-        self._has_answered = self._retiring = self._needs_meta = False
+        self._notifications = self._replies_to_nothing = 0
         self._stray_lines = 0  # Since its last message.
         self._stray_reported = False
-        self._idle_timer = self._loop.call_later(link.settings.idle_seconds, self._end_if_idle)
+        self._loop = asyncio.get_running_loop()
+        self._loop.call_later(_TICK_SECONDS, self._tick)
+        self.process = Process(child, self._from_child, self._from_stderr)
         self.process.ended.add_done_callback(self._exited)
 
     # The client's side.
 
     async def post(self, body: bytes, messages: list[Message], headers: Mapping[str, str]) -> Reply:
-        """Raises UpstreamError."""
+        """Raises UpstreamError, or ValueError for a body that can't be put on lines."""
         accept = headers.get("Accept", "")
         prefers_events = "Mcp-Session-Id" in headers and accept.startswith("text/event-stream")
         outbox = self._open_outbox(accepts_events="text/event-stream" in accept)
         try:
-            for message, line in stdio_lines.for_server(body, messages, add_meta=self._needs_meta):
+            for message, line in stdio_lines.for_server(body, messages):
                 self._send(message, line, outbox)
-            await outbox.wait(prefers_events=prefers_events)
+            if self._backlog and outbox.accepts_events:
+                self._send_backlog()
+            return await outbox.response(batch=jsonrpc.is_batch(body), prefers_events=prefers_events)
         except BaseException:
             outbox.close()
             raise
-        return outbox.response(batch=jsonrpc.is_batch(body), stateless=is_stateless(messages[0]))
 
     def open_get_stream(self) -> Reply:
         outbox = self._open_outbox(accepts_events=True)
         outbox.unanswered += 1  # Until the session ends.
         self._get_streams.append(outbox)
-        self._send_backlog(outbox)
+        self._had_get_stream = True
+        self._send_backlog()
         return outbox
+
+    def expects(self, answer: Message) -> bool:
+        """Whether the child has asked its client a question with this id, and still waits."""
+        return self._questions.get(id_key(answer.get("id")), False)
+
+    def seems_deserted(self, new_client: str) -> bool:
+        """It is idle, and its client has hung up its stream, is connecting anew, or must do so."""
+        return bool(self.idle_since) and (
+            self._had_get_stream or self.client == new_client or self.link.retired
+        )
 
     async def ask(self, method: str, params: Message) -> Message:
         """A request of our own. Returns the reply, or raises UpstreamError."""
@@ -85,215 +111,273 @@ class ChildSession:
         reply = await self.post(jsonrpc.dumps(request), [request], {})
         return stdio_lines.from_server(reply.whole_body() or b"")[0][0]
 
-    async def shake_hands(self) -> None:
+    async def shake_hands(self) -> "ChildSession":
         """For a client that doesn't. A server that refuses is taken to speak only 2026-07-28."""
         self._needs_meta = "error" in await self.ask("initialize", own_client.GREETING)
         if not self._needs_meta:
             self._write(jsonrpc.notification("notifications/initialized"))
+        return self
 
     def _open_outbox(self, *, accepts_events: bool) -> Outbox:
         """For one HTTP request. The session is not idle until it is closed."""
         if self.closed:
             raise self.closed.copy()
-        outbox = Outbox(self._link, self.process, self._outbox_closed, accepts_events=accepts_events)
+        outbox = Outbox(self.link, self.process, self._outbox_closed, accepts_events=accepts_events)
         self._open.add(outbox)
         self.idle_since = None
-        if seconds := self._link.settings.read_timeout:
-            outbox.silence_timer = self._loop.call_later(seconds, self._fail_if_silent, outbox, seconds)
         return outbox
 
     def _outbox_closed(self, outbox: Outbox) -> None:
         """The HTTP request is over, or its client has left."""
-        if outbox not in self._open:
-            return
-        self._open.remove(outbox)
+        self._open.discard(outbox)
         if outbox in self._get_streams:
             self._get_streams.remove(outbox)
-        for request in self._requests.waiting(outbox) if outbox.unanswered else ():
-            self._requests.abandon(request)
-            if request.stateless:  # There a disconnect is how a client cancels.
-                self._write(jsonrpc.notification("notifications/cancelled", {"requestId": request.child_id}))
+        for request in self._requests.waiting() if outbox.unanswered else ():
+            if request.outbox is outbox:
+                self._requests.abandon(request)
+                if self.stateless:  # There a disconnect is how a client cancels.
+                    self._cancel(request)
         if not self._open:
             self.idle_since = time.monotonic()
-        if self._retiring:
-            self.retire()
 
     def _send(self, message: Message, line: bytes, outbox: Outbox) -> None:
         """`line` is the message as the client wrote it."""
         if self.process.unwritten > limits.REQUEST_BYTES:
-            raise self._link.failed("does not read its input. The request was not sent", 503)
-        if message.get("method") not in _GREETINGS:
-            self._only_greeted = False
-        if jsonrpc.requests([message]):
-            line = self._requests.add(message, line, outbox)
-            outbox.unanswered += 1
-            if self._backlog and outbox.accepts_events and message["method"] in _CALLS:
-                self._send_backlog(outbox)
-        elif message.get("method") == "notifications/cancelled":
-            line = self._requests.cancel(message, line)
+            raise self.link.failed("does not read its input. The request was not sent", 503)
+        method = message.get("method")
+        self._only_greeted &= method in _GREETINGS
+        if not method:
+            self._questions[id_key(message.get("id"))] = False
+        elif jsonrpc.request_id(message) is not None:
+            line = self._requests.add(
+                message, stdio_lines.as_stateless(line) if self._needs_meta else line, outbox
+            )
+        else:
+            self._notifications += 1
+            line = self._requests.cancel(message, line) if method == _CANCELLED else line
         if line:
             self.process.send(line + b"\n")
 
     def _write(self, message: Message) -> None:
+        self._notifications += "id" not in message
         self.process.send(jsonrpc.dumps(message) + b"\n")
+
+    def _cancel(self, request: ChildRequest) -> None:
+        if request.method != "initialize":  # MCP forbids that.
+            self._write(jsonrpc.notification(_CANCELLED, {"requestId": request.child_id}))
 
     # The child's side.
 
-    def _from_child(self, line: bytes) -> None:
-        if self.closed or not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
-            return
-        if messages := stdio_lines.from_server(line):
-            self._stray_lines = 0
+    def _from_child(self, lines: list[bytes]) -> None:
+        """The lines that arrived together."""
+        unreadable = []
+        for line in () if self.closed else lines:
+            messages = stdio_lines.from_server(line)
             for message, its_line in messages:
-                self._route(message, its_line)
-        else:
-            self._drop_stray_line()
+                self._take(message, its_line)
+            if not messages and line.strip():
+                unreadable.append(line)
+                self._drop_stray_line()
+        for guess in stdio_lines.damaged_messages(b"\n".join(unreadable)) if unreadable else ():
+            if jsonrpc.is_reply(guess):
+                self._lose_reply(guess, _UNREADABLE)
+            elif guess["method"] in _QUESTIONS and "id" in guess:
+                self._loop.call_later(self._grace, self._refuse_damaged_question, guess)
 
     @property
     def _shows_stderr(self) -> bool:
         """Many servers log their calls, and no argument or result may reach our log unasked."""
-        return self._only_greeted or self._link.settings.log_stderr
+        return self._only_greeted or self.link.settings.log_stderr
 
     def _from_stderr(self, line: bytes) -> None:
         if self._on_stderr and self._shows_stderr:
             self._on_stderr(line)
 
-    def _route(self, message: Message, line: bytes) -> None:
-        method, params = message.get("method"), message.get("params")
-        if jsonrpc.is_reply(message):
-            self._replied(message, line)
+    def _take(self, message: Message, line: bytes) -> None:
+        has_outcome = "result" in message or "error" in message
+        if "jsonrpc" not in message and not (has_outcome and "id" in message):  # A log line in JSON.
+            self._drop_stray_line()
+            return
+        self._stray_lines = 0
+        try:
+            if jsonrpc.is_reply(message) and has_outcome:
+                self._route_reply(message, line)
+            elif jsonrpc.is_reply(message) or message.get("result") or message.get("error"):
+                self._lose_reply(message, _UNREADABLE)
+            else:
+                self._route_other(message, line)
+        except ValueError:  # It can't be given its client's id.
+            self._lose_reply(message, _UNREADABLE)
+
+    def _route_reply(self, reply: Message, line: bytes) -> None:
+        if not (request := self._requests.with_id(reply.get("id"))):
+            if "jsonrpc" in reply or len(reply) == 2:  # Or else a log line that has an `id` and an `error`.
+                self._lose_reply(reply, "sent a reply without the id of its request")
+            return
+        self._requests.answer(request, request.for_client(reply, line))
+        self.has_answered = True
+        self.link.answered()
+        if self.stateless:
+            request.outbox.json_status = revisions.http_status(reply.get("error"))
+        if request.method == "initialize" and self.id and not self.revision:
+            self.revision = str(member(reply, "result", "protocolVersion"))
+            if reply.get("error"):
+                self.end()
+        elif request.method == "tools/list" and self.stateless and b"x-mcp-header" in line:
+            tools = member(reply, "result", "tools")
+            for tool in tools if isinstance(tools, list) else ():
+                self.header_schemas[str(member(tool, "name"))] = member(tool, "inputSchema")
+
+    def _route_other(self, message: Message, line: bytes) -> None:
+        """A notification, or a question for the client."""
+        method, params = message["method"], message.get("params")
+        if "id" in message:
+            self._questions[id_key(message["id"])] = True
+        if method == _CANCELLED and id_key(member(params, "requestId")) not in self._questions:
+            self._dropped_by_child(self._requests.with_id(member(params, "requestId")), message, line)
         elif method == "notifications/progress" and (
-            request := self._requests.with_token(member(params, "progressToken"))
-        ):
-            self._to_stream_of(request, line)
+            (request := self._requests.with_token(member(params, "progressToken"))) or not self.id
+        ):  # Only a session with an id can have a task that outlives its request.
+            self._to_stream_of(request, message, line)
         elif (subscription := member(params, "_meta", SUBSCRIPTION_ID)) is not None:
-            self._to_stream_of(self._requests.with_id(subscription), line)
-        elif method == "notifications/progress" and not self.id:
-            pass  # Its request is over. Only a session with an id can have a task that outlives that.
+            self._to_stream_of(self._requests.with_id(subscription), message, line)
+        elif self.stateless and method == "notifications/message":
+            # It may go only to its own request, which it doesn't name.
+            asking = self._requests.wanting_logs()
+            self._to_stream_of(asking[0] if len(asking) == 1 else None, message, line)
         elif outbox := self._stream_for(message):
             outbox.put_event(line)
-        elif "id" in message and (method == "ping" or not self.id):
-            self._write(own_client.answer(message))
+        elif "id" in message and (method == "ping" or not self.id or self._has_call()):
+            self._write(own_client.answer(message))  # The client can't be asked, and the child may wait.
         elif self.id:
             self._backlog.append(line)
             self._backlog_bytes += len(line)
             while self._backlog_bytes > limits.MB:
                 self._backlog_bytes -= len(self._backlog.popleft())
 
-    def _replied(self, reply: Message, line: bytes) -> None:
-        request = self._requests.pop(reply["id"])
-        if not request or not request.outbox:
-            return
-        self._has_answered = True
-        self._link.answered()
-        request.outbox.error = reply.get("error")
-        request.outbox.settle(request.for_client(line))
-        if request.method == "initialize" and self.id and not self.revision:
-            self.revision = str(member(reply, "result", "protocolVersion"))
-            if reply.get("error"):
-                self.end()
-        elif request.method == "tools/list" and request.stateless and b"x-mcp-header" in line:
-            tools = member(reply, "result", "tools")
-            for tool in tools if isinstance(tools, list) else ():
-                self.header_schemas[str(member(tool, "name"))] = member(tool, "inputSchema")
+    def _has_call(self) -> bool:
+        return any(request.method in _CALLS for request in self._requests.waiting())
 
     @staticmethod
-    def _to_stream_of(request: Request | None, line: bytes) -> None:
-        if request and request.outbox:
-            request.outbox.put_event(request.for_client(line))
+    def _to_stream_of(request: ChildRequest | None, message: Message, line: bytes) -> None:
+        if request and request.is_waiting:
+            request.outbox.put_event(request.for_client(message, line))
+
+    def _dropped_by_child(self, request: ChildRequest | None, notification: Message, line: bytes) -> None:
+        """This is how a server ends a subscription on stdio. Over HTTP it sends a result."""
+        if request and request.is_waiting and request.method == "subscriptions/listen":
+            self._to_stream_of(request, notification, line)
+            result = {"resultType": "complete", "_meta": {SUBSCRIPTION_ID: request.client_id}}
+            reply = {"jsonrpc": "2.0", "id": request.client_id, "result": result}
+            self._requests.abandon(request, jsonrpc.dumps(reply))
+        elif request:
+            self._lose_reply({"id": request.child_id}, "cancelled the request")
 
     def _stream_for(self, message: Message) -> Outbox | None:
         """For a server's own request, a log line or a change notification, none of which names a call."""
-        calls: list[Outbox] = []
-        others: list[Outbox] = []
-        for request in self._requests.waiting():
-            if request.outbox and request.outbox.accepts_events and not request.is_subscription:
-                if request.stateless and message["method"] != "notifications/message":
-                    continue  # In that revision a server sends no requests, and changes go to subscriptions.
-                (calls if request.method in _CALLS else others).append(request.outbox)
+        if self.stateless:  # In that revision a server sends no requests, and changes go to subscriptions.
+            return None
+        requests = [request for request in self._requests.due_a_reply() if request.outbox.accepts_events]
+        calls = [request.outbox for request in requests if request.method in _CALLS]
         if "id" in message:
-            streams = calls or self._get_streams or others
+            streams = calls or self._get_streams or [request.outbox for request in requests]
         elif str(message["method"]).endswith(("/list_changed", "/updated")):
             streams = self._get_streams or calls
         else:
             streams = calls or self._get_streams
         return streams[-1] if streams else None
 
-    def _send_backlog(self, outbox: Outbox) -> None:
-        outbox.start_streaming()
-        while self._backlog:
-            outbox.put(self._backlog.popleft())
-        self._backlog_bytes = 0
+    def _send_backlog(self) -> None:
+        """What still has no stream to go to returns to it."""
+        lines, self._backlog, self._backlog_bytes = list(self._backlog), deque(), 0
+        self._from_child(lines)
+
+    # Faults, and the end.
+
+    @property
+    def _grace(self) -> float:
+        return min(_GRACE_SECONDS, self.link.settings.connect_timeout)
+
+    def _lose_reply(self, reply: Message, cause: str) -> None:
+        seconds, seconds_in_doubt = self._grace, self.link.settings.connect_timeout
+        is_unknown_method = member(reply, "error", "code") == jsonrpc.METHOD_NOT_FOUND
+        if reply.get("id") is None and (is_unknown_method or reply.get("result", True) in (None, {})):
+            # Many servers answer each notification so. Only the first time is that in doubt.
+            self._replies_to_nothing += 1
+            if 1 < self._replies_to_nothing <= self._notifications:
+                return
+            seconds = seconds_in_doubt
+        self._requests.note_lost_reply(reply.get("id"), cause, seconds, seconds_in_doubt)
+
+    def _refuse_damaged_question(self, question: Message) -> None:
+        if id_key(question["id"]) not in self._questions:
+            text = "mcp-trim: the request is not one line of valid JSON"
+            self._write(jsonrpc.error_reply(question, text, jsonrpc.PARSE_ERROR))
 
     def _drop_stray_line(self) -> None:
         """No request fails for it: many servers print a banner or a debug line, and answer much later."""
         self._stray_lines += 1
-        if self._has_answered:
+        if self.has_answered:
             if not self._stray_reported:
                 self._stray_reported = True
                 self._on_problem(f"It {_STRAY}, which was dropped. Make it log to stderr.")
         elif self._stray_lines == 1:
-            self._loop.call_later(self._link.settings.connect_timeout, self._report_if_not_started)
+            self._loop.call_later(self.link.settings.connect_timeout, self._report_if_not_started)
         elif self._stray_lines > limits.STRAY_LINES:
-            self.end(self._link.failed(f"{_STRAY}, without end. {_STRAY_FIX}"), patience=0)
-
-    # Failures, and the end.
+            self.end(self.link.failed(f"{_STRAY}, without end. {_STRAY_FIX}"), patience=0)
 
     def _report_if_not_started(self) -> None:
-        if not self._has_answered and not self.closed:
+        if not self.has_answered and not self.closed:
             self._on_problem(self._failure(f"has not answered yet. {_STRAY_FIX}").message)
 
     def _failure(self, cause: str, status: int = 502) -> UpstreamError:
-        return self._link.failed(f"{_STRAY}, and {cause}" if self._stray_lines else cause, status)
+        return self.link.failed(f"{_STRAY}, and {cause}" if self._stray_lines else cause, status)
 
-    def _fail_if_silent(self, outbox: Outbox, seconds: float) -> None:
-        requests = [request for request in self._requests.waiting(outbox) if not request.is_subscription]
-        remaining = outbox.last_heard + seconds - time.monotonic()
-        if requests and remaining > 0:
-            outbox.silence_timer = self._loop.call_later(remaining, self._fail_if_silent, outbox, seconds)
-        elif requests:
-            self._fail(requests, self._failure(SILENT, 504))
+    def _tick(self) -> None:
+        """Every deadline is checked here, so that a call sets no timer of its own."""
+        now, settings, process = time.monotonic(), self.link.settings, self.process
+        if process.silence > (self._grace if process.unfinished.endswith(b"}") else settings.connect_timeout):
+            process.finish_line()
+        for outbox in self._open:
+            if outbox.unanswered and now - outbox.opened > settings.keepalive_seconds:
+                outbox.start_streaming()
+        for request, cause in self._requests.with_lost_replies():
+            self._fail(
+                request, self.link.failed(f"{cause}. The request may have run. Tell the server's author")
+            )
+        cutoff = now - (settings.read_timeout or math.inf)
+        for request in [each for each in self._requests.due_a_reply() if each.outbox.last_heard < cutoff]:
+            self._fail(request, self._failure(SILENT, 504))
+            self._cancel(request)
+        is_idle = self.idle_since and now - self.idle_since > settings.idle_seconds
+        if is_idle or (self.link.retired and not self._requests.due_a_reply()):
+            self.end()
+        if not self.closed:
+            self._loop.call_later(_TICK_SECONDS, self._tick)
 
-    def _fail(self, requests: list[Request], error: UpstreamError) -> None:
-        for request in requests:
-            if outbox := request.outbox:
-                self._requests.abandon(request)
-                outbox.failure = error
-                reply = jsonrpc.error_reply({"id": request.client_id}, f"mcp-trim: {error.message}")
-                outbox.settle(jsonrpc.dumps(reply))
+    def _fail(self, request: ChildRequest, error: UpstreamError) -> None:
+        request.outbox.failure = error
+        reply = jsonrpc.error_reply({"id": request.client_id}, f"mcp-trim: {error.message}")
+        self._requests.abandon(request, jsonrpc.dumps(reply))
 
     def _exited(self, ended: asyncio.Future[str]) -> None:
         if self.closed:
             return
         when = " before it answered" if self._requests.waiting() else ""
         fix = "Its stderr may say why" + ("" if self._shows_stderr else ": set log_stderr to see that")
-        fix = fix if self._has_answered else f"{fix}. {_STRAY_FIX}"
+        fix = fix if self.has_answered else f"{fix}. {_STRAY_FIX}"
         error = self._failure(f"{ended.result()}{when}. {fix}")
         self._on_problem(error.message)
         self.on_exit(error.message)
         self.end(error)
 
-    def _end_if_idle(self) -> None:
-        now = time.monotonic()
-        remaining = (self.idle_since or now) + self._link.settings.idle_seconds - now
-        if remaining > 0:
-            self._idle_timer = self._loop.call_later(remaining, self._end_if_idle)
-        else:
-            self.end()
-
-    def retire(self) -> None:
-        """Ends it once no call waits for it."""
-        self._retiring = True
-        if all(request.is_subscription for request in self._requests.waiting()):
-            self.end()
-
     def end(self, error: UpstreamError | None = None, patience: float = GOODBYE_SECONDS) -> None:
         if self.closed:
             return
-        self.closed = error or UpstreamError("This session has ended. Connect again.", 404, is_ours=True)
-        self._idle_timer.cancel()
-        self._fail(self._requests.waiting(), self.closed)
+        self.closed = error or UpstreamError(ENDED, 404, is_ours=True)
+        for request in self._requests.waiting():
+            self._fail(request, self.closed)
         for outbox in self._get_streams:
-            outbox.settle(None)
+            outbox.settle()
         self._backlog.clear()
         self.process.stop(patience)

@@ -1,0 +1,206 @@
+"""Every request to a stdio server gets its reply or an error: one fault, edit or lock at a time."""
+
+import asyncio
+import json
+
+import pytest
+
+from harness import LIST, call
+from serve.stdio_callers import (
+    MISBEHAVING,
+    SERVER,
+    configured,
+    greeting,
+    has_ended,
+    next_message,
+    result,
+    stateless,
+    until,
+    with_meta,
+)
+from servers.misbehaving_server import BROKEN, HARMLESS, SPOILING
+
+pytestmark = pytest.mark.timeout(60)
+SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"
+NO_METHOD = '{"jsonrpc":"2.0","id":null,"error":{"code":-32601,"message":"Unknown method"}}'
+
+
+def cancelled(request_id):
+    return {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": request_id}}
+
+
+async def heard(client, count, form=dict):
+    """Waits until the child has had this many calls besides the ones that ask it."""
+    asked = 1
+    while result(await client.ask(form(call("heard", 99)))).count("tools/call") < count + asked:
+        asked += 1
+
+
+async def test_each_move_gets_its_reply_or_an_error_and_a_slow_call_beside_it_finishes(chess):
+    caller = chess(*MISBEHAVING, "0", connect_timeout=1, max_children=99, env={"SLOW_SECONDS": "1.6"})
+    clients = {move: caller() for move in HARMLESS | BROKEN | SPOILING}
+    await asyncio.gather(*(client.greet(move) for move, client in clients.items()))
+
+    async def outcomes(move):
+        client = clients[move]
+        client.headers["Accept"] = "application/json"  # Then mcp-trim answers the child's questions.
+        slow = asyncio.create_task(client.ask(with_meta(call("play", 1), move="slow")))
+        reply = await client.ask(with_meta(call("play", 2), move=move))
+        if move == "close stdin":  # Only the next request shows that.
+            reply = await client.ask(call("play", 2))
+        assert (reply["id"], (await slow)["id"]) == (2, 1), move
+        return "result" in reply, move in SPOILING or "result" in await slow
+
+    works = {*HARMLESS, "asks badly", "no line end", "reply and exit"}
+    found = await asyncio.gather(*map(outcomes, clients))
+    assert dict(zip(clients, found, strict=True)) == {move: (move in works, True) for move in clients}
+
+
+async def test_the_error_names_the_fault_and_the_session_goes_on(chess):
+    client = await chess(*MISBEHAVING, "0", "plain", connect_timeout=0.1)().greet()
+    assert "without the id of its request" in await client.error(with_meta(call(), move="null id"))
+    assert "not one line of valid JSON" in await client.error(with_meta(LIST, move="raw tab"))
+    assert "result" in await client.ask(call())
+
+
+async def test_a_server_that_answers_notifications_loses_no_slow_call(chess, tmp_path):
+    client = await chess(connect_timeout=0.1)().greet()
+    await client.call("echo", print=NO_METHOD)  # As if to `notifications/initialized`.
+    await client.ask(cancelled(7))
+    slow = asyncio.create_task(client.call("echo", text="slow", print=NO_METHOD, until=str(tmp_path / "go")))
+    await asyncio.sleep(0.7)
+    (tmp_path / "go").touch()
+    assert await slow == "slow"
+
+
+async def test_a_line_over_the_limit_is_an_error(chess):
+    script = "import os; input()\nwhile True: os.write(1, b'x' * 2**20)"
+    assert "over the limit of 256 MB" in await chess(SERVER[0], "-c", script)().error(greeting())
+
+
+async def test_the_members_of_a_batch_keep_their_bytes(chess, http):
+    script = (
+        "import json, sys\nfor line in sys.stdin:\n"
+        " print(json.dumps({'id': json.loads(line).get('id'), 'result': line.strip()}), flush=True)"
+    )
+    client = chess(SERVER[0], "-c", script)()
+    await client.ask(greeting())
+    members = [rb'{ "id" : %d, "method": "ping", "params": {"a": "\u00e9\/", "a": 1E2} }' % n for n in (1, 2)]
+    body = b"\xef\xbb\xbf[ %s ]" % b" ,\r\n".join(members)
+    async with http.post(client.url, data=body, headers=client.headers) as response:
+        assert [reply["result"].encode() for reply in await response.json()] == members
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'[{"id":1,"method":"ping","params":%s}]' % (b"[" * 1010 + b"]" * 1010),
+        json.dumps(LIST).encode("utf-16"),
+    ],
+    ids=["deep batch", "utf-16"],
+)
+async def test_a_request_that_cannot_be_put_on_a_line_is_refused(chess, http, body):
+    client = await chess()().greet()
+    async with http.post(client.url, data=body, headers=client.headers) as response:
+        assert (response.status, "can't be passed on" in await response.text()) == (400, True)
+
+
+@pytest.mark.parametrize("has_session_id", [True, False])
+@pytest.mark.parametrize(
+    "edited",
+    [
+        configured(env={"TOKEN": "new"}),
+        configured([*SERVER, "strict"]),
+        configured().replace("chess", "draughts"),
+        "upstreams: {chess: {url: 'http://127.0.0.1:1/mcp'}}",
+    ],
+    ids=["env", "command", "renamed", "url"],
+)
+async def test_a_call_that_waits_for_its_client_outlasts_an_edit(chess, config_file, edited, has_session_id):
+    client = chess()()
+    pid = await (await client.greet() if has_session_id else client).call("pid")
+    async with client.post(call("ask", 1)) as asking:
+        question = await next_message(asking)
+        config_file.write_text(edited)
+        await client.ask(LIST)
+        answer = {"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept"}}
+        assert (await client.ask(answer), client.status) == (None, 202)
+        assert result(await next_message(asking)) == answer
+    await until(lambda: has_ended(pid))
+
+
+@pytest.mark.parametrize("server", ["locks", "queues"])
+async def test_a_server_that_locks_its_data_outlives_clients_that_leave_without_a_word(chess, server):
+    caller = chess(*SERVER, server, cwd=".", connect_timeout=0.5 if server == "queues" else 10)
+    await caller().greet()
+    again = await caller().greet()
+    async with again.get():
+        assert await again.call("echo", text="again") == "again"
+    assert await (await caller().greet("Another")).call("echo", text="another") == "another"
+
+
+async def test_a_lock_takes_no_child_from_a_client_that_may_be_there(chess, config_file):
+    caller = chess(*SERVER, "locks", cwd=".")
+    first = await caller().greet()
+    assert "max_children: 1" in await caller().error(greeting("Another"))
+    async with first.get():
+        assert "max_children: 1" in await caller().error(greeting())
+        assert await first.call("echo", text="mine") == "mine"
+    config_file.write_text(configured([*SERVER, "locks"], cwd=".", max_children=1))
+    await caller().greet("Another")
+    await caller().greet("A third")
+    config_file.write_text(configured([*SERVER, "locks"], cwd=".", env={"TOKEN": "new"}))
+    assert (await (await caller().greet()).call("env"))["TOKEN"] == "new"
+
+
+async def test_a_server_ends_a_subscription_by_cancelling_it(chess):
+    script = """
+import json, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    if asked["method"] == "subscriptions/listen":
+        said = {"method": "notifications/cancelled", "params": {"requestId": asked["id"]}}
+    else:
+        said = {"id": asked["id"], "result": {}}
+    print(json.dumps({"jsonrpc": "2.0", **said}), flush=True)
+"""
+    client = chess(SERVER[0], "-c", script)()
+    for _ in range(2):  # The second has another id on its way to the child.
+        async with client.post(stateless({**LIST, "method": "subscriptions/listen"})) as stream:
+            assert await next_message(stream) == cancelled(1)
+            assert (await next_message(stream))["result"]["_meta"] == {SUBSCRIPTION_ID: 1}
+            assert await next_message(stream) is None
+
+
+@pytest.mark.parametrize(("others_level", "arrives"), [(None, True), ("debug", False)])
+async def test_a_log_line_goes_to_its_own_stateless_call_or_to_none(chess, tmp_path, others_level, arrives):
+    client = chess(*SERVER, "stateless")()
+
+    async def body(request_id, level, **arguments):
+        meta = {"io.modelcontextprotocol/logLevel": level} if level else {}
+        async with client.post(with_meta(stateless(call("echo", request_id, **arguments)), **meta)) as reply:
+            return await reply.read()
+
+    own = asyncio.create_task(body(1, "info", after=str(tmp_path / "log"), notify="notifications/message"))
+    await heard(client, 1, stateless)
+    other = asyncio.create_task(body(2, others_level, until=str(tmp_path / "go")))
+    await asyncio.sleep(0.1)
+    (tmp_path / "log").touch()
+    assert (b"notifications/message" in await own) == arrives
+    (tmp_path / "go").touch()
+    assert b"notifications/message" not in await other
+
+
+async def test_read_timeout_cancels_the_call(chess, tmp_path):
+    client = await chess(read_timeout=1)().greet()
+    assert "read_timeout" in await client.error(call("echo", 7, until=str(tmp_path / "never")))
+    assert cancelled(7) in await client.call("heard")
+
+
+async def test_a_question_that_waited_goes_out_with_the_next_request(chess):
+    client = await chess()().greet()
+    question = {"jsonrpc": "2.0", "id": "r", "method": "roots/list"}
+    await client.ask({"jsonrpc": "2.0", "method": "say", "params": question})
+    await asyncio.sleep(0.1)
+    async with client.post(LIST) as listing:
+        assert await next_message(listing) == question

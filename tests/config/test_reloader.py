@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from harness import LIST, compact, run
+from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import fallback, last_valid
 from mcp_trim.config.file import Config
@@ -187,6 +188,24 @@ def test_what_a_refused_file_hides_from_one_client_is_hidden_from_it(valid, conf
 def test_a_misspelt_hide_stops_its_server_even_if_the_file_cannot_be_parsed(valid, config_file, encoding):
     config_file.write_text(VALID.replace("hide: [drop_db]", "hid: [query]") + "level: [", encoding)
     assert (starts("db"), starts("git").guard) == (None, True)
+
+
+@pytest.mark.parametrize("slip", ["tools: {hide: [a, *_admin]}", "hide: [a]", "tols: {hide: [a]}"])
+def test_a_mistake_in_what_one_client_is_not_to_get_stops_every_server(valid, config_file, slip):
+    config_file.write_text(f"{VALID}clients:\n  cline:\n    {slip}\n")
+    assert (starts("db"), starts("other")) == (None, None)
+    config_file.write_text(f"{VALID}clients:\n  cline:\n    levle: safe\n")
+    assert starts("db").tools.hide == ("drop_db",)
+
+
+def test_a_tool_can_be_hidden_while_our_own_file_is_damaged(valid, config_file):
+    reloader = Reloader(Config())
+    files.state_path(config_file).write_text("{")
+    config_file.write_text(VALID.replace("drop_db", "query"))
+    assert (reloader.current().upstream("db").tools.hide, "damaged" in reloader.problem) == (("query",), True)
+    files.state_path(config_file).unlink()
+    reloader.current()
+    assert reloader.problem == ""
 
 
 def test_with_no_copy_the_valid_part_of_the_file_is_used(config_file):

@@ -36,10 +36,9 @@ def _unknown(section: Any, before: Keys, words: Sequence[str]) -> UserError:
         return UserError(
             f"{words[0]} is a setting of one server. Name it first: `mcp-trim set NAME {path}=...`"
         )
-    if section is Settings and words[1:] and words[1] in UpstreamSettings.types():
-        command = f"mcp-trim set {words[0]} {'.'.join(words[1:])}=..."
-        if not nearest(words[0], Settings.types()):
-            return UserError(printable(f"Put a space after a server's name: `{command}`"))
+    if section is Settings and UpstreamSettings.types().keys() & words[1:2] and not nearest(words[0], known):
+        command = f"mcp-trim set {path.replace('.', ' ', 1)}=..."
+        return UserError(printable(f"Put a space after a server's name: `{command}`"))
     if section is UpstreamSettings and words[0] in Settings.types():
         return UserError(f"{words[0]} is a setting of the whole proxy. Leave out the server's name.")
     lacks_group = [each for each in known if each.endswith(f".{path}")]
@@ -62,7 +61,7 @@ def _resolved(kind: Any, before: Keys, words: Sequence[str]) -> tuple[Keys, Any]
         return _resolved(kind.types()[key], (*before, key), words[1:])
     if get_origin(kind) is not Mapping:
         raise UserError(printable(f"{before[-1]} has no settings under it. Write {before[-1]}=VALUE."))
-    # A name may hold dots, so it runs up to the next setting. Only a text can be the end of the path.
+    # A user's name may hold dots, so it runs up to the next word that is a setting, or a slip of one.
     item_kind = get_args(kind)[1]
     settings = item_kind.types() if is_section(item_kind) else {}
     end = next((index for index in range(1, len(words)) if words[index] in settings), len(words))

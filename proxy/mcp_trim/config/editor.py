@@ -65,7 +65,7 @@ class Editor:
         while edit.action != "set" and len(keys) > keep and not member(self._data, *keys):
             self._data = Edit(keys, "unset").applied_to(self._data)
             keys = keys[:-1]
-            # We write a group in braces only inside another, so an outer one is the user's.
+            # Keep a group that has a comment, or whose braces the user wrote. Ours are always nested.
             if not keys or self._yaml.opens_braces(keys) or self._yaml.has_comment(keys):
                 break
 

@@ -24,7 +24,8 @@ from mcp_trim.config.settings import KEYS
 from mcp_trim.config.values import with_meant_names
 from mcp_trim.protocol.jsonrpc import member
 
-_HIDING = {"tools", "hide", "only", "mode", "clients"}  # The keys that decide which tools are hidden.
+_LISTING = {"tools", "hide", "only"}
+_HIDING = _LISTING | {"mode", "clients"}  # The keys that decide which tools are hidden.
 
 
 def _harmless_key(problem: Problem) -> Keys:
@@ -36,14 +37,18 @@ def _harmless_key(problem: Problem) -> Keys:
     return keys[: depth + 1] if is_harmless else ()
 
 
-def _servers_at_fault(written: Any, problems: Sequence[Problem]) -> list[str]:
-    """Those with a mistake that may hide a tool. A `tools` below one that lacks its indent is such."""
+def _may_hide_from(name: str, written: Any, problems: Sequence[Problem]) -> bool:
+    """Whether a mistake may be meant to hide one of this server's tools."""
+    for_all_servers = (problem.keys[2:3] for problem in problems if problem.keys[:1] == ("clients",))
+    if any(nearest(str(key), KEYS) in _LISTING for keys in for_all_servers for key in keys):
+        return True
     if not isinstance(upstreams := member(written, "upstreams"), dict):
-        return [problem.upstream for problem in problems]
-    stray = {"tools", "hide", "only"} & {key for problem in problems for key in problem.keys[:2]}
+        return any(problem.upstream == name for problem in problems)
+    # A `tools` just below the server's lines may be its own, and lack an indent.
+    stray = _LISTING & {key for problem in problems for key in problem.keys[:2]}
     in_order = [*upstreams, *(after for key, after in pairwise(written) if key == "upstreams")]
-    above_stray = [str(name) for name, after in pairwise(in_order) if after in stray]
-    return above_stray + [problem.upstream for problem in problems if not _harmless_key(problem)]
+    is_above_stray = any(above == name and key in stray for above, key in pairwise(in_order))
+    return is_above_stray or any(each.upstream == name and not _harmless_key(each) for each in problems)
 
 
 def _valid_part(written: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
@@ -52,7 +57,8 @@ def _valid_part(written: Any, problems: Sequence[Problem]) -> dict[str, Any] | N
         return None
     for problem in problems:
         keys: tuple[Any, ...] = _harmless_key(problem)
-        if not keys and problem.upstream and problem.upstream not in KEYS:  # Else it lacks an indent.
+        # An upstream called `tools` is another's setting that lacks an indent.
+        if not keys and problem.upstream and problem.upstream not in KEYS:
             keys = problem.keys[:2]
         elif not keys and problem.keys and isinstance(written.get(problem.keys[0]), str):
             keys = problem.keys[:1]
@@ -120,7 +126,7 @@ def _usable(
         # Where the file can't be read, a section that the copy doesn't have may be anything.
         is_named = not name.isascii() or re.search(rf"\b{re.escape(name)}", text)
         is_new = valid_part is None and is_named and member(last, "upstreams", name) is None
-        if usable is None or is_new or name in _servers_at_fault(written, problems):
+        if usable is None or is_new or _may_hide_from(name, written, problems):
             return None
         lists = _tool_lists(text, written, name)
         was_observing = (member(usable, "upstreams", name, "mode") or usable.get("mode")) == "observe"

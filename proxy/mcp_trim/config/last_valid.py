@@ -61,8 +61,8 @@ def keep(config_path: Path, content: bytes, given: dict[str, Any]) -> None:
 
 def keep_state(config_path: Path, state: State) -> None:
     """Only what `wrap` needs, which is no URL."""
-    heirs = [Record(r.client, "", (), r.name, inherits=r.inherits) for r in state.records if r.inherits]
-    path, content = copy_path(config_path).with_suffix(".state"), State(heirs, [], state.plans).as_json()
+    renamed = [Record(r.client, "", (), r.name, inherits=r.inherits) for r in state.records if r.inherits]
+    path, content = copy_path(config_path).with_suffix(".state"), State(renamed, [], state.plans).as_json()
     with contextlib.suppress(OSError, UserError):
         if content_of(path) != content:
             files.write_atomically(path, content)

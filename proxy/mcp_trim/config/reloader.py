@@ -103,12 +103,18 @@ class Reloader:
     def _reload(self) -> None:
         self._find_files()  # A link may lead elsewhere now.
         is_first, self._stamp = self._stamp is None, self._stamps()
-        content, state = _saved_content(self.config.path), state_of(self.config.path)
+        content = _saved_content(self.config.path)
+        try:
+            state, problem = state_of(self.config.path), ""
+        except UserError as error:  # The user's edits still apply, since one may hide a tool.
+            state, problem = self.config.state, error.message
         read = self._read_last[0] if _is_blank(content) else content, state.as_json()
         # Saving a refused file again retries it, since what it names may have been mended.
         if read != self._read_last or (self.problem and not is_first):
             self._read_last = read
             self._load(read[0], state)
+        if problem and problem != self.problem:
+            self._refuse(problem)
 
     def _load(self, content: bytes, state: State) -> None:
         own = self.config.own

@@ -173,6 +173,6 @@ async def discover(upstream: Remote, challenge: Challenge) -> Discovered:
     own = await _issuer_metadata(upstream, origin)
     if own is None:
         return Discovered(resource, scopes, Issuer.assumed(origin), published=False)
-    if not _same_issuer(own.issuer, origin):  # A copy of another's metadata. Only the original counts.
+    if not _same_issuer(own.issuer, origin):  # It republishes another issuer's metadata, so ask that one.
         own = await _first_usable_issuer(upstream, [own.issuer])
     return Discovered(resource, scopes, own)

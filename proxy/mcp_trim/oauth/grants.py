@@ -61,9 +61,8 @@ async def register(
     endpoint = issuer.registration_endpoint
     reply = await http.request(upstream, endpoint, json.dumps(request), {"Content-Type": "application/json"})
     if reply.status == 400 and not set(scopes) <= set(issuer.scopes_supported):
-        return await register(
-            upstream, issuer, redirect_uri, ()
-        )  # It may know them only as a resource's scopes.
+        # It may know them only as a resource's scopes.
+        return await register(upstream, issuer, redirect_uri, ())
     if reply.is_temporary_failure:
         raise OAuthError(f"{server_at(endpoint)} answered HTTP {reply.status}. Try again later.")
     given = reply.json()
@@ -193,7 +192,7 @@ class Authorization:
         raise OAuthError(" ".join([*dict.fromkeys(refusals), self._fix_for(" ".join(refusals))]))
 
     def _fix_for(self, refusal: str) -> str:
-        # Never dropped unasked: this refusal may be all that keeps a token from the wrong server.
+        # We don't retry without `resource`: this refusal may be all that keeps a token from the wrong server.
         if self._binding["resource"] and re.search("invalid_target|resource", refusal):
             return (
                 "If you trust this server and its issuer doesn't take the `resource` parameter, "

@@ -201,3 +201,22 @@ async def test_https_proxy_and_ca_file_hold_for_the_issuer(
         async with http.post(f"{serve(env=env).mcp}/notes", json=LIST) as reply:
             assert "result" in await reply.json()
     assert (len(hosted.refreshes), tunnelled) == (1, {b"issuer.test:443"})
+
+
+async def test_scopes_with_commas_between_them(hosted, command, config_file):
+    config_file.write_text(hosted.config(oauth={"scopes": "read, write"}))
+    assert (await command("login", "notes", "--scope", "a,b")).code == 0
+    assert hosted.asked("/authorize")[0]["scope"] == "read write a,b"
+
+
+@pytest.mark.parametrize("lifetime", [0, -1])
+async def test_a_token_that_never_expires_is_not_renewed(hosted, sign_in, connect, send, lifetime):
+    hosted.token_changes = {"expires_in": lifetime}
+    await sign_in()
+    assert (await send(connect()), hosted.refreshes) == (200, [])
+
+
+async def test_logout_of_another_url_does_not_deny_the_hosts_login(hosted, sign_in, command, store):
+    await sign_in()
+    assert "no login for that very URL" in (await command("logout", f"{hosted.url}/")).output
+    assert store.tokens["access"] in hosted.access

@@ -65,6 +65,7 @@ def logout(name: str, config_file: Path | None) -> None:
                     logins[path] = upstream
             for path, upstream in logins.items():
                 await _sign_out(path, upstream)
-            click.echo(f"Signed out of {shown}." if logins else f"There is no login for {shown}.")
+            asked_for = "that very URL. Spell it as you did for `login`" if "://" in name else shown
+            click.echo(f"Signed out of {shown}." if logins else f"There is no login for {asked_for}.")
 
     asyncio.run(run())

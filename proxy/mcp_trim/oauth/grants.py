@@ -95,11 +95,14 @@ async def _tokens(
     try:
         given = WebApplicationClient(client.id).parse_request_body_response(reply.body.decode())
         if reply.status < 300 and str(given.get("token_type")).lower() not in ("dpop", "mac"):
+            lifetime = (
+                given.get("expires_in") or 0
+            )  # Some issuers say 0 or -1 for a token that never expires.
             return Tokens(
                 access=given["access_token"],
                 refresh=given.get("refresh_token") or refresh,
                 issued_at=issued_at,
-                expires_at=issued_at + given["expires_in"] if given.get("expires_in") else None,
+                expires_at=issued_at + lifetime if lifetime > 0 else None,
             )
     except OAuth2Error as refusal:
         if (

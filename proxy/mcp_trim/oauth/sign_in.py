@@ -50,7 +50,8 @@ def _check_issuer(upstream: Remote, issuer: Issuer, previous: Login | None) -> N
 
 
 def _scopes(discovered: Discovered, configured: Sequence[str], added: Sequence[str]) -> list[str]:
-    scopes = " ".join([*(configured or discovered.scopes), *added]).split()
+    # People write `read, write` as one scope. A comma with no space after it may be part of a name.
+    scopes = " ".join([*(configured or discovered.scopes), *added]).replace(", ", " ").split()
     if scopes and not configured and "offline_access" in discovered.issuer.scopes_supported:
         scopes.append("offline_access")  # Such an issuer gives no refresh token without it.
     return list(dict.fromkeys(scopes))

@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from mcp_trim.base import logs
 from mcp_trim.base.errors import UserError
 
 # The summaries stand here, so that --help needn't import every command.
@@ -79,5 +80,7 @@ def main(context: click.Context) -> None:
 
     New here? Run `mcp-trim plan CLIENT`, or `mcp-trim demo`.
     """
+    if context.invoked_subcommand not in ("wrap", "trim", "rules"):  # `wrap` does so after its greeting.
+        logs.configure()
     if context.invoked_subcommand in ("trim", "audit"):
         gc.set_threshold(20_000)  # They keep nearly all that they build, so collecting often is wasted time.

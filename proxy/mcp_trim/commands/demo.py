@@ -7,7 +7,6 @@ import aiohttp
 import click
 from aiohttp import web
 
-from mcp_trim.base import logs
 from mcp_trim.commands.app import Proxy, StopSignal, run, running
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import Settings, UpstreamSettings
@@ -89,7 +88,6 @@ def demo(port: int | None) -> None:
 
     The demo has a ledger of its own, and reads and changes none of your files.
     """
-    logs.configure()
     with tempfile.TemporaryDirectory(prefix="mcp-trim-demo-", ignore_cleanup_errors=True) as folder:
         os.environ["MCP_TRIM_DATA_DIR"] = folder
         run(_demo(Path(folder), _usual_port_if_free() if port is None else port))

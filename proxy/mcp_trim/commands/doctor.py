@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from mcp_trim.base import logs
 from mcp_trim.clients import CLIENTS, EXAMPLE
 from mcp_trim.commands.install import proxy_option, settings_option
 from mcp_trim.commands.options import format_option, new_config_option, timeout_option
@@ -31,7 +30,6 @@ def doctor(
         raise click.UsageError(
             f"--settings needs a client, as in `mcp-trim doctor {EXAMPLE} --settings FILE`."
         )
-    logs.configure()
     report = asyncio.run(examine(client, settings, config_file, proxy, timeout))
     click.echo(findings.as_json(report) if form == "json" else findings.as_text(report))
     sys.exit(1 if findings.faults(report) else 0)

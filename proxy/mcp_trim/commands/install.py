@@ -2,7 +2,6 @@ from pathlib import Path
 
 import click
 
-from mcp_trim.base import logs
 from mcp_trim.clients import CLIENTS
 from mcp_trim.commands.options import new_config_option
 from mcp_trim.config.file import Config
@@ -34,5 +33,4 @@ def install(client: str, settings: Path | None, proxy: str, config_file: Path | 
     Commands are wrapped, and URLs are pointed at the proxy. The file is backed up first, and an entry
     that would not work is left alone.
     """
-    logs.configure()
     report.show(installer.install(client, settings, Config(config_file), proxy=proxy, dry_run=dry_run))

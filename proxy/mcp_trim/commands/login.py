@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from mcp_trim.base import logs
 from mcp_trim.commands.options import config_option, header_option
 from mcp_trim.config.file import Config
 from mcp_trim.net.remote import http_client
@@ -41,7 +40,6 @@ def login(
 
     NAME is an upstream of the config file, or a server's URL. A running proxy uses the login at once.
     """
-    logs.configure()
     config = Config(config_file)
 
     def show(address: str) -> None:

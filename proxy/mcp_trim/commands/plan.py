@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mcp_trim.base import files, logs
+from mcp_trim.base import files
 from mcp_trim.base.errors import printable
 from mcp_trim.base.formatting import command_line, counted
 from mcp_trim.clients import CLIENTS, EXAMPLE
@@ -135,7 +135,6 @@ def plan(
         raise click.UsageError("--whole-lists is about one client. Name it too.")
     if settings and not client:
         raise click.UsageError(f"--settings is a client's file. Name the client too, as in `plan {EXAMPLE}`.")
-    logs.configure()
     if undo:
         _undo(client or "", settings, store.read(config_file), form == "json")
         return

@@ -4,7 +4,6 @@ from urllib.parse import quote
 
 import click
 
-from mcp_trim.base import logs
 from mcp_trim.clients import EXAMPLE
 from mcp_trim.commands.app import Proxy, StopSignal, run, running
 from mcp_trim.commands.options import WithCommand, config_option, header_option, level_option, mode_option
@@ -76,7 +75,6 @@ def serve(
         raise click.UsageError("--env goes with a command. For a configured upstream, use its `env:` key.")
     if headers and not url:
         raise click.UsageError("--header goes with a URL. For a configured upstream, use its `headers:` key.")
-    logs.configure()
 
     async def main() -> None:
         stop = StopSignal()

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness import LIST, call, compact, run
-from install.samples import GIT, less_ids
+from install.samples import GIT, less_ids, output_of, report_of
 from mcp_trim.clients import CLIENTS
 from mcp_trim.config.file import Config
 from mcp_trim.install.servers import list_servers
@@ -44,7 +44,7 @@ def names(file, says, **options):
 
 
 def tokens_saved():
-    return json.loads(run("stats", "--format", "json").stdout)["sessions"][0]["tokens_saved"]
+    return report_of("stats")["sessions"][0]["tokens_saved"]
 
 
 @pytest.mark.parametrize("client", ["cursor", "vscode", "claude-desktop", "devin"])
@@ -72,7 +72,9 @@ async def test_whole_lists_is_remembered_and_counted_until_it_is_dropped(setting
         ("", {"agents": {"a": {}}}, "safe"),
     ],
 )
-async def test_opencodes_version_is_read(settings, shop, tmp_path, program, top, step):
+@pytest.mark.usefixtures("shop")
+async def test_opencodes_version_is_read(settings, tmp_path, program, top, step):
+    shop = entry(tmp_path, "shop", tools(80))  # Large enough for `brief` to pay beside its long prompt.
     if program and sys.platform == "win32":
         pytest.skip("its stand-in for opencode is a #! script")
     if program:
@@ -100,7 +102,7 @@ async def test_a_plan_with_no_client_promises_nothing_where_only_a_search_uses_t
     await file.run("install")
     for says in ("cursor-vscode", "Cline"):
         session(file, says)
-        steps.append(json.loads(run("plan", "--format", "json").stdout)["servers"][0]["step"])
+        steps.append(report_of("plan")["servers"][0]["step"])
     assert steps == ["safe", "brief"]
 
 
@@ -108,7 +110,7 @@ async def test_unknown_rules_get_the_command_and_the_risk_but_never_on_demand(se
     file = settings({"shop": shop}, "other")
     plan = await planned(file, "--budget", "500", "--apply")
     assert (plan["servers"][0]["step"], "can't read" in plan["notes"][0]) == ("brief", True)
-    assert run(*shlex.split(plan["notes"][0].partition("Then: mcp-trim ")[2])).returncode == 0
+    output_of(*shlex.split(plan["notes"][0].partition("Then: mcp-trim ")[2]))
     assert (await planned(file, "--apply"))["servers"][0]["step"] == "on_demand"
     assert "can't read" in await file.run("doctor")
     await file.run("uninstall")
@@ -128,7 +130,7 @@ async def test_plan_and_doctor_name_the_same_mention(settings, shop):
     plan = await planned(file, "--budget", "500", "--apply")
     place = f"`mcpServers.shop.blocked.0` in {file.path.resolve()}"
     assert (plan["servers"][0]["step"], place in plan["notes"][0]) == ("brief", True)
-    run("set", "shop", "on_demand=true")
+    output_of("set", "shop", "on_demand=true")
     assert place in await file.run("doctor", status=1)
 
 
@@ -143,9 +145,9 @@ async def test_windsurf_with_devins_file_has_no_cap_on_tools(settings, shop, tmp
 async def test_tools_are_hidden_from_one_client_alone(settings, shop, config_file):
     file = settings({"shop": shop})
     await file.run("install")
-    run("set", "shop", "tools.only=get_*,list_invoice", "clients.cline.tools.only=*_invoice,*_refund")
-    run("set", "shop", "clients.cline.tools.hide+=get_refund")
-    run("set", "clients.cline.tools.hide+=list_*")
+    output_of("set", "shop", "tools.only=get_*,list_invoice", "clients.cline.tools.only=*_invoice,*_refund")
+    output_of("set", "shop", "clients.cline.tools.hide+=get_refund")
+    output_of("set", "clients.cline.tools.hide+=list_*")
     assert (names(file, "Cline"), len(names(file, "Roo Code"))) == (["get_invoice"], 5)
     ran = ["ran {" in str(session(file, says, call("get_refund", 2))[1]) for says in ("Cline", "Roo Code")]
     assert ran == [False, True]

@@ -9,6 +9,7 @@ import pytest
 from aiohttp import web
 
 from harness import LIST, compact, free_port, run
+from install.samples import output_of, report_of
 from mcp_trim.config.file import Config
 from mcp_trim.install import autostart
 from mcp_trim.oauth import store
@@ -155,7 +156,7 @@ async def test_settings_under_a_name_that_the_entry_has_lost(settings, config_fi
     await file.run("install")
     entry = file.servers["db"]
     run(*entry["args"], stdin=compact(LIST) + b"\n")
-    assert b'"db"' in run("stats", "--format", "json").stdout
+    assert report_of("stats")["sessions"][0]["upstream"] == "db"
     entry["args"][2] = "db1"
     file.servers = {"db": entry}
     assert "upstreams.db apply to no server" in (await findings(file))["config"]
@@ -166,7 +167,7 @@ async def test_a_ban_that_on_demand_gets_round(settings, config_file):
     await file.run("install")
     config_file.write_text("on_demand: true\n")
     assert "`mcp-trim set db tools.hide+=drop`" in (await findings(file))["db"]
-    assert run("set", "db", "tools.hide+=drop").returncode == 0
+    output_of("set", "db", "tools.hide+=drop")
     await file.run("doctor")
 
 
@@ -182,7 +183,7 @@ async def test_a_list_that_blocks_our_tools(settings, config_file):
 async def test_settings_that_harm_a_clients_own_search(settings, config_file):
     file = settings({"db": server()}, "claude-code")
     await file.run("install")
-    assert run("set", "on_demand=true").returncode == 0
+    output_of("set", "on_demand=true")
     assert "If an earlier plan set that" in await file.run("doctor")
     config_file.write_text("clients: {claude-code: {on_demand: true}}\n")
     assert "clients.claude-code.on_demand=false" in (await findings(file))["db"]

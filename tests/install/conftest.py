@@ -9,6 +9,7 @@ import pytest
 from aiohttp import web
 
 from harness import list_reply, run_for_text
+from install.samples import run_here
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +52,8 @@ class Settings:
         """In a thread, so that the test's mock servers can answer."""
         place = [] if find else ["--settings", self.path]
         arguments = command, self.client, *place, "--proxy", self.proxy, *options
-        exit_status, shown = await asyncio.to_thread(run_for_text, *arguments, env=env)
+        runner = run_here if command == "plan" else run_for_text
+        exit_status, shown = await asyncio.to_thread(runner, *arguments, env=env)
         assert exit_status == status, shown
         return shown
 

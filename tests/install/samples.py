@@ -1,16 +1,48 @@
 """Entries and steps that several of these tests use."""
 
 import json
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 from urllib.parse import unquote
 
-from mcp_trim.base import files
+from click.testing import CliRunner
+
+from mcp_trim import cli
+from mcp_trim.base import files, logs
 from mcp_trim.config.file import Config
 from mcp_trim.oauth import store
 from mcp_trim.upstream.http import HttpLink
 
 GIT = {"command": "uvx", "args": ["mcp-server-git"]}
 HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}
+
+
+def run_here(*words, env=None):
+    """The exit status and the output. For a command that counts tokens: this process keeps its tokenizer."""
+    with (
+        mock.patch.dict(os.environ, env or {}),
+        mock.patch.object(logs, "configure"),
+        ThreadPoolExecutor() as pool,
+    ):
+        # The command starts an event loop, and the test's thread may have one.
+        result = pool.submit(
+            CliRunner().invoke, cli.main, [*map(str, words)], catch_exceptions=False
+        ).result()
+    return result.exit_code, result.stdout + result.stderr
+
+
+def output_of(*words, status=0):
+    exit_status, shown = run_here(*words)
+    assert exit_status == status, shown
+    return shown
+
+
+def report_of(*words):
+    """What a command prints with `--format json`, less the progress around it."""
+    shown = output_of(*words, "--format", "json")
+    return json.JSONDecoder().raw_decode(shown, shown.index("{"))[0]
 
 
 def name_of(entry):

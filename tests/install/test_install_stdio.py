@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from harness import SDK_SERVER, run
-from install.samples import GIT, name_of, state_text
+from install.samples import GIT, name_of, report_of, state_text
 from mcp_trim.base.errors import UserError
 from mcp_trim.clients import CLIENTS
 from mcp_trim.install.settings_file import SettingsFile
@@ -77,9 +77,7 @@ async def test_the_entry_starts_with_no_help_from_the_shell(settings, home, conf
     async with Client(StdioServerParameters(**file.servers["chess"])) as client:
         tools = (await client.list_tools()).tools
     assert tools[0].input_schema["properties"]["board"]["description"] == "[filler] board to process"
-    assert [row["upstream"] for row in json.loads(run("stats", "--format", "json").stdout)["sessions"]] == [
-        "chess"
-    ]
+    assert [row["upstream"] for row in report_of("stats")["sessions"]] == ["chess"]
 
 
 async def test_uninstall_keeps_later_edits_and_what_was_wrapped_by_hand(settings):

@@ -3,6 +3,8 @@
 It runs in this process, so only the network is stood in for. Routes are resolved by the real `Site`.
 """
 
+import copy
+import functools
 import json
 import os
 import random
@@ -15,6 +17,7 @@ from harness import compact
 from install.samples import log_in, name_of
 from mcp_trim import cli
 from mcp_trim.base import files, logs
+from mcp_trim.config import syntax
 from mcp_trim.config.file import Config
 from mcp_trim.install import route_check, servers, store
 from mcp_trim.install.proxy import RunningProxy
@@ -80,6 +83,14 @@ def no_network(monkeypatch):
     monkeypatch.setattr(servers, "tools_of", tools_of)
     monkeypatch.setattr(RunningProxy, "status", status)
     monkeypatch.setattr(logs, "configure", lambda: None)
+
+
+@pytest.fixture(autouse=True)
+def yaml_is_parsed_once(monkeypatch):
+    """Each of the many commands reads the same few texts."""
+    parsed = functools.cache(syntax.parsed)
+    monkeypatch.setattr(syntax, "parsed", lambda *given: copy.deepcopy(parsed(*given)))
+    monkeypatch.setattr(syntax, "nodes", functools.cache(syntax.nodes))
 
 
 class World:

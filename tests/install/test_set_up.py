@@ -7,8 +7,8 @@ import os
 import pytest
 from aiohttp import web
 
-from harness import LIST, call, run_for_text
-from install.samples import GIT, HELLO, name_of, state_text
+from harness import LIST, call
+from install.samples import GIT, HELLO, name_of, output_of, state_text
 from mcp_trim.base import files
 from mcp_trim.clients import CLIENTS
 from mcp_trim.config.file import Config
@@ -20,12 +20,6 @@ from plan.catalogues import entry, tools
 @pytest.fixture
 def shop(tmp_path):
     return entry(tmp_path, "shop", tools(30))
-
-
-def run(*words, status=0):
-    exit_status, shown = run_for_text(*words)
-    assert exit_status == status, shown
-    return shown
 
 
 async def test_a_plan_goes_with_its_entries_whichever_config_has_it(settings, shop, home):
@@ -58,7 +52,7 @@ async def test_a_config_is_the_same_through_a_link(settings, shop, home):
 )
 async def test_set_takes_the_place_of_what_it_covers(settings, shop, words, level, source):
     await settings({"shop": shop}).run("plan", "--apply")
-    is_dropped = "chose for upstreams.shop.level" in run("set", *words.split())
+    is_dropped = "chose for upstreams.shop.level" in output_of("set", *words.split())
     config = Config()
     assert config.explain_step("shop", CLIENTS["cline"]) == f"`{level}` comes from {source}."
     assert is_dropped == (config.upstream("shop").level != "brief")
@@ -67,7 +61,7 @@ async def test_set_takes_the_place_of_what_it_covers(settings, shop, words, leve
 async def test_no_wider_setting_lifts_what_keeps_a_clients_ban(settings, shop, config_file):
     config_file.write_text("on_demand: true\n")
     await settings({"shop": shop | {"disabledTools": ["delete_invoice"]}}).run("plan", "--apply")
-    run("set", "shop", "on_demand=true")
+    output_of("set", "shop", "on_demand=true")
     assert not Config().upstream("shop", "cline").on_demand
 
 
@@ -129,10 +123,10 @@ async def test_uninstall_names_what_stays_and_all_undoes_it(settings, home, monk
     shown = await own.run("uninstall", find=True)
     assert f"Still installed: {project.path.resolve()}\n" in shown
     assert all(words in shown for words in ("`mcp-trim uninstall cursor --all`", "mcp.json.mcp-trim-1.bak"))
-    assert "is gone" in run("uninstall", "--all")
+    assert "is gone" in output_of("uninstall", "--all")
     assert (project.servers, cline.servers, state_text()) == ({"git": GIT}, {"git": GIT}, "")
-    assert "Nothing is installed" in run("uninstall", "--all")
-    assert "Name a client" in run("uninstall", status=2)
+    assert "Nothing is installed" in output_of("uninstall", "--all")
+    assert "Name a client" in output_of("uninstall", status=2)
 
 
 async def test_an_entry_for_the_upstream_on_the_command_line_of_serve(settings, serve, origin):
@@ -183,7 +177,7 @@ async def test_the_dashboard_says_where_a_step_comes_from(settings, serve, upstr
     await visit(file.servers["shop"]["url"])
     page = f"{file.proxy}/upstream?name=shop"
     await read(page, "<code>brief</code> comes from <code>mcp-trim plan cline</code>.")
-    await asyncio.to_thread(run, "set", "level=safe")
+    await asyncio.to_thread(output_of, "set", "level=safe")
     await read(page, "<code>safe</code> comes from <code>level</code> in the config.")
 
 

@@ -12,7 +12,8 @@ import click
 import pytest
 
 import mcp_trim_rules
-from harness import LIST, SDK_SERVER, compact, json_reply, list_reply, run, wait_for
+from harness import LIST, SDK_SERVER, compact, json_reply, list_reply, run_for_text, wait_for
+from install.samples import output_of, report_of, run_here
 from mcp_trim import cli
 from mcp_trim.config.file import Config
 from mcp_trim_rules.audit import CHECKS
@@ -64,10 +65,6 @@ def paths(value, path=""):
     return {path}
 
 
-def paths_in(*command, **options):
-    return paths(json.loads(run(*command, "--format", "json", **options).stdout))
-
-
 @pytest.mark.parametrize("number", range(len(CONFIGS)))
 def test_a_config_means_what_it_meant(config_file, number):
     config_file.write_text(CONFIGS[number], encoding="utf-8")
@@ -107,9 +104,10 @@ def test_the_commands(server, config_file, tmp_path, nowhere):
     is_installed = False
     for line in COMMANDS.strip().splitlines():
         words = shlex.split(" ".join(places.get(word, word) for word in line.split()))
-        done = run(*words, env={"KEY": "k", "CLINE_MCP_SETTINGS_PATH": str(settings)})
-        assert done.returncode in ((0, 1) if line.startswith("audit") else (0,)), (line, done)
-        assert b"Traceback" not in done.stderr
+        runner = run_for_text if words[0] in ("wrap", "trim") else run_here
+        status, shown = runner(*words, env={"KEY": "k", "CLINE_MCP_SETTINGS_PATH": str(settings)})
+        assert status in ((0, 1) if line.startswith("audit") else (0,)), (line, shown)
+        assert "Traceback" not in shown
         is_installed = line in ("install cline", "plan cline --apply") or (
             is_installed and words[0] != "uninstall"
         )
@@ -127,7 +125,7 @@ async def test_the_entries_that_were_written_by_hand(settings, serve, origin, tm
     assert (shown.count("through wrap"), shown.count("through the proxy")) == (1, 2)
 
 
-async def test_what_programs_read_keeps_its_fields(mock, serve, http):
+async def test_what_programs_read_keeps_its_fields(mock, serve, http, tmp_path):
     async def handler(_request):
         return json_reply(list_reply())
 
@@ -136,15 +134,16 @@ async def test_what_programs_read_keeps_its_fields(mock, serve, http):
     assert released("log") <= set(proxy.records("tools_list")[0])
     metrics = await (await http.get(f"{proxy.url}/metrics")).text()
     assert [name for name in released("metrics") if name not in metrics] == []
-    [heading] = wait_for(lambda: run("stats", "--format", "csv").stdout.decode("utf-8-sig").splitlines()[:-1])
+    [heading] = wait_for(lambda: output_of("stats", "--format", "csv").lstrip("\ufeff").splitlines()[:-1])
     assert all(heading.split(",")[: len(each["stats_csv"])] == each["stats_csv"] for each in RELEASES)
-    assert released("stats_json") <= paths_in("stats")
-    assert released("audit_json") <= paths_in("audit", "-", stdin=list_reply())
+    assert released("stats_json") <= paths(report_of("stats"))
+    (saved := tmp_path / "tools.json").write_bytes(list_reply())
+    assert released("audit_json") <= paths(report_of("audit", saved, "--fail-on", "error"))
 
 
 def test_the_reports_of_plan_and_doctor_keep_their_fields(settings, tmp_path):
     file = settings({"shop": entry(tmp_path, "shop", tools(30)), "off": {"command": "x", "disabled": True}})
     target = "cline", "--settings", file.path, "--proxy", file.proxy
-    assert set(SECOND["plan_json"]) <= paths_in("plan", *target, "--apply")
-    assert set(SECOND["doctor_json"]) <= paths_in("doctor", *target)
-    assert set(SECOND["undo_json"]) <= paths_in("plan", *target, "--undo")
+    assert set(SECOND["plan_json"]) <= paths(report_of("plan", *target, "--apply"))
+    assert set(SECOND["doctor_json"]) <= paths(report_of("doctor", *target))
+    assert set(SECOND["undo_json"]) <= paths(report_of("plan", *target, "--undo"))

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
-from click.testing import CliRunner
 
-from install.samples import HELLO
-from mcp_trim import cli
-from mcp_trim.base import files, logs
+from install.samples import HELLO, output_of
+from mcp_trim.base import files
 from mcp_trim.config.file import Config
 
 MINE = "# mine\nport: 8787\nupstreams:\n  big:  # the shop\n    tools:\n      pin: [get_order]\n"
@@ -20,9 +18,8 @@ CLIENTS = ("cline", "windsurf", "claude-code")
 
 
 @pytest.fixture
-def released(tmp_path, nowhere, monkeypatch):
+def released(tmp_path, nowhere):
     """`released(commit)` puts that commit's files in place, with the addresses of this test."""
-    monkeypatch.setattr(logs, "configure", lambda: None)
 
     def restore(commit, proxy=nowhere, server="https://shop.example"):
         def moved(match):
@@ -41,12 +38,6 @@ def released(tmp_path, nowhere, monkeypatch):
     return restore
 
 
-def run(*words, status=0):
-    result = CliRunner().invoke(cli.main, [*map(str, words)], catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
 def in_force():
     config = Config()
     served = [config.upstream(name, client) for name in ("big", "docs", "wiki") for client in CLIENTS]
@@ -60,8 +51,10 @@ def contents(folder):
 def test_1614067_is_known_and_undone(released, tmp_path, nowhere):
     released("1614067")
     file = tmp_path / "cline.json"
-    assert "already routed" in run("install", "cline", "--settings", file, "--proxy", nowhere, "--dry-run")
-    assert "routes removed: wiki, docs" in run("uninstall", "--all")
+    assert "already routed" in output_of(
+        "install", "cline", "--settings", file, "--proxy", nowhere, "--dry-run"
+    )
+    assert "routes removed: wiki, docs" in output_of("uninstall", "--all")
     assert file.read_text() == (tmp_path / "before.json").read_text()
     assert (Config().settings.upstreams, (tmp_path / "data/installs.json").exists()) == ({}, False)
 
@@ -69,17 +62,17 @@ def test_1614067_is_known_and_undone(released, tmp_path, nowhere):
 def test_6cce934_moves_at_the_first_command_that_writes(released, tmp_path, config_file):
     released("6cce934")
     before, settings = contents(tmp_path), in_force()
-    run("set", "guard=true", "--dry-run")
-    run("set", "levle=safe", status=2)
-    run("uninstall", "--all", "--dry-run")
+    output_of("set", "guard=true", "--dry-run")
+    output_of("set", "levle=safe", status=2)
+    output_of("uninstall", "--all", "--dry-run")
     assert contents(tmp_path) == before
 
-    assert "has moved" in run("set", "retention_days=7")
+    assert "has moved" in output_of("set", "retention_days=7")
     assert (config_file.read_text(), in_force()) == (MINE + "retention_days: 7\n", settings)
     assert Config().state.plans["cline"].budget == 8000
     assert not [*tmp_path.rglob("installs.json"), *tmp_path.rglob("*.plan.json")]
 
-    run("uninstall", "--all")
+    output_of("uninstall", "--all")
     for client in CLIENTS:
         assert (tmp_path / f"{client}.json").read_text() == (tmp_path / f"{client}.before.json").read_text()
     assert Config().given == Config().own
@@ -99,7 +92,7 @@ def test_the_users_edits_stay_theirs(released, config_file):
         text = text.replace(old, new)
     config_file.write_text(text)
     settings = [each[:3] for each in in_force()]
-    run("plan", "--undo")
+    output_of("plan", "--undo")
     assert [each[:3] for each in in_force()] == settings
     assert Config().own == {
         "port": 8787,
@@ -129,9 +122,9 @@ def test_a_kill_at_any_write_loses_nothing(released, config_file, monkeypatch, w
     with monkeypatch.context() as patched:
         for name in ("replace", "unlink"):
             patched.setattr(os, name, dying(getattr(os, name)))
-        run("set", "port=8787", status=9)
+        output_of("set", "port=8787", status=9)
     assert in_force() == settings
-    run("set", "port=8787")
+    output_of("set", "port=8787")
     state = Config().state
     assert (config_file.read_text(), in_force()) == (MINE, settings)
     assert (len(state.records), len(state.plans["cline"].edits)) == (5, 4)
@@ -140,10 +133,10 @@ def test_a_kill_at_any_write_loses_nothing(released, config_file, monkeypatch, w
 def test_a_broken_config_does_not_keep_a_client_from_its_servers(released, tmp_path, config_file):
     released("6cce934")
     config_file.write_text((text := config_file.read_text()) + "level: [\n")
-    assert "not valid YAML" in run("uninstall", "--all", status=2)
+    assert "not valid YAML" in output_of("uninstall", "--all", status=2)
     assert (tmp_path / "cline.json").read_text() == (tmp_path / "cline.before.json").read_text()
     config_file.write_text(text)
-    run("uninstall", "--all")
+    output_of("uninstall", "--all")
     assert (config_file.read_text(), Config().state.plans) == (MINE, {})
 
 
@@ -154,10 +147,10 @@ async def test_an_older_proxy_keeps_its_upstreams_until_it_is_restarted(released
         return web.json_response(status)
 
     released("6cce934", await mock(answer))
-    assert "so restart it" in await asyncio.to_thread(run, "set", "port=8787")
+    assert "so restart it" in await asyncio.to_thread(output_of, "set", "port=8787")
     assert Config().own["upstreams"]["wiki"] == {"url": "https://shop.example/wiki"}
     status["routes"] = {}
-    await asyncio.to_thread(run, "set", "port=8787")
+    await asyncio.to_thread(output_of, "set", "port=8787")
     assert config_file.read_text() == MINE
 
 
@@ -176,7 +169,7 @@ async def test_entries_that_shared_a_route_get_their_own(released, serve, origin
 
     before = await urls()
     await asyncio.to_thread(
-        run, "install", "cline", "--settings", tmp_path / "cline.json", "--proxy", proxy.url
+        output_of, "install", "cline", "--settings", tmp_path / "cline.json", "--proxy", proxy.url
     )
     assert [old == new for old, new in zip(before, await urls(), strict=True)] == [False, True, True]
     assert files.config_path().read_text() == MINE

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIST, compact, query, run, run_for_text, tool
+from install.samples import report_of
 from mcp_trim.base import files
 from mcp_trim.oauth import store
 from plan.catalogues import entry
@@ -19,7 +20,7 @@ HERE = Path(__file__).parent
 
 
 def sessions():
-    return json.loads(run("stats", "--format", "json").stdout)["sessions"]
+    return report_of("stats")["sessions"]
 
 
 @pytest.mark.parametrize("commit", ["1614067", "6cce934"])
@@ -38,7 +39,7 @@ def test_a_ledger_keeps_its_figures_and_takes_new_ones(commit, tmp_path, config_
 
     assert as_shown_now() == shown_then
     assert query("SELECT count(*) FROM calls") == [(2,)]
-    assert json.loads(run("audit", "shop", "--format", "json").stdout)["summary"]["tools"] == 2
+    assert report_of("audit", "shop")["summary"]["tools"] == 2
 
     new = entry(tmp_path, "new", [tool()])
     run("wrap", "--name", "new", "--", new["command"], *new["args"], stdin=compact(LIST) + b"\n")

@@ -1,11 +1,9 @@
 import re
 from dataclasses import replace
 
-import platformdirs
 import pytest
 
 from harness import LIST, ROOT, json_reply, list_reply, run, wait_for
-from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import settings
 from mcp_trim.config.file import Config
@@ -113,15 +111,3 @@ async def test_edits_apply_and_a_bad_one_leaves_the_old_config_running(mock, ser
     config_file.write_text(f"{upstreams}\nmode: observe")
     assert await listed() == list_reply()
     assert len(proxy.records("config_refused")) == 1
-
-
-@pytest.mark.parametrize("xdg", ["", "relative", "/elsewhere"])
-def test_the_usual_folders_are_those_that_earlier_versions_had_from_platformdirs(monkeypatch, xdg):
-    monkeypatch.delenv("MCP_TRIM_DATA_DIR")
-    monkeypatch.setenv("XDG_CONFIG_HOME", xdg and f"{xdg}/config")
-    monkeypatch.setenv("XDG_DATA_HOME", xdg and f"{xdg}/data")
-    places = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
-    assert (files.usual_config_path().parent, files.data_dir()) == (
-        places.user_config_path,
-        places.user_data_path,
-    )

@@ -118,4 +118,7 @@ def fetch(
         return _saved(target, config)
     if recorded := _recorded(target):
         return recorded
-    raise UserError(f"The upstream {target} has no url. Run `mcp-trim audit --name {target} -- COMMAND`.")
+    raise UserError(
+        f"The config has no url or command for {target}, and no client has listed its tools yet. "
+        f"Run `mcp-trim audit --name {target} -- COMMAND`."
+    )

@@ -5,12 +5,16 @@ import functools
 import importlib.util
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import platformdirs
+
 from mcp_trim.base.errors import UserError, printable
 
+_PLACES = platformdirs.PlatformDirs("mcp-trim", appauthor=False)
 _READER_SECONDS = 2
 _DRAFT = ".mcp-trim-draft-"
 _DATA_FIX = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
@@ -18,19 +22,8 @@ _DATA_FIX = "Free some space, or set MCP_TRIM_DATA_DIR to a writable folder."
 Stamp = tuple[int, int, int, int]
 
 
-def _own_folder(xdg_variable: str, on_linux: str) -> Path:
-    """Where platformdirs has it. Importing that would cost each `wrap` nearly a megabyte."""
-    if sys.platform == "win32":
-        import platformdirs
-
-        return platformdirs.user_data_path("mcp-trim", appauthor=False)
-    chosen = Path(os.environ.get(xdg_variable, ""))
-    usual = "Library/Application Support" if sys.platform == "darwin" else on_linux
-    return (chosen if chosen.is_absolute() else Path.home() / usual) / "mcp-trim"
-
-
 def usual_config_path() -> Path:
-    return _own_folder("XDG_CONFIG_HOME", ".config") / "config.yaml"
+    return _PLACES.user_config_path / "config.yaml"
 
 
 def config_path() -> Path:
@@ -43,8 +36,7 @@ def state_path(config: Path) -> Path:
 
 
 def data_dir() -> Path:
-    chosen = os.environ.get("MCP_TRIM_DATA_DIR")
-    return Path(chosen).expanduser() if chosen else _own_folder("XDG_DATA_HOME", ".local/share")
+    return Path(os.environ.get("MCP_TRIM_DATA_DIR") or _PLACES.user_data_path).expanduser()
 
 
 def stamp(path: Path | str) -> Stamp | None:
@@ -101,8 +93,6 @@ def locked(path: Path, seconds: float = -1, fix: str = _DATA_FIX) -> Iterator[No
 @contextlib.contextmanager
 def draft(path: Path, content: bytes, mode: int = 0o600) -> Iterator[Path]:
     """A whole file that is ready to replace `path.resolve()`. It is deleted if it hasn't done so."""
-    import tempfile  # `wrap` seldom writes.
-
     path = path.resolve()
     _make_folders(path)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}{_DRAFT}")

@@ -1,4 +1,4 @@
-"""Fuzzes SSE framing and the cutting of messages: `python tests/fuzz/fuzz_framing.py -max_total_time=600`."""
+"""Fuzzes SSE and stdio framing, and the cutting of messages: `fuzz_framing.py -max_total_time=600`."""
 
 import sys
 
@@ -6,6 +6,7 @@ import atheris
 
 with atheris.instrument_imports(include=["mcp_trim"]):
     from mcp_trim.protocol import jsonrpc, sse
+    from mcp_trim.upstream import stdio_lines
 
 WORDS = [
     b"data: ",
@@ -24,6 +25,10 @@ WORDS = [
     b'"key":',
     b'"k\\u0065y" : ',
     b'"a":1',
+    b'"jsonrpc":"2.0"',
+    b'{"method":"',
+    b'"id":',
+    b"{",
 ]
 
 
@@ -44,6 +49,23 @@ def framed(chunks, limit):
     return b"".join(out) + splitter.rest(), data
 
 
+def check_stdio(text):
+    for guess in stdio_lines.damaged_messages(text):
+        assert guess.keys() <= {"id", "method"}
+        jsonrpc.dumps(jsonrpc.error_reply(guess, ""))
+    for line in text.split(b"\n"):
+        for message, its_bytes in stdio_lines.from_server(line):
+            assert its_bytes in line
+            assert [each.keys() for each, _ in stdio_lines.from_server(its_bytes)] == [message.keys()]
+    try:
+        sent = stdio_lines.for_server(text, jsonrpc.messages(text))
+    except ValueError:  # The client gets 400.
+        return
+    for message, line in sent:
+        assert len(line.splitlines()) == 1
+        assert jsonrpc.first(line).keys() == message.keys()
+
+
 def check(given):
     step = given[0] % 7 + 1 if given else 1
     stream = b"".join(WORDS[byte] if byte < len(WORDS) else bytes([byte]) for byte in given[1:])
@@ -51,6 +73,7 @@ def check(given):
     assert framed(chunks, 10**7) == framed([stream], 10**7)
     assert framed(chunks, 150)[0] == framed([stream], 10**7)[0] == stream
 
+    check_stdio(stream)
     for message in jsonrpc.messages(stream):
         jsonrpc.request_id(message)
     jsonrpc.id_near(stream)

@@ -204,3 +204,7 @@ async def test_a_question_that_waited_goes_out_with_the_next_request(chess):
     await asyncio.sleep(0.1)
     async with client.post(LIST) as listing:
         assert await next_message(listing) == question
+    await client.ask({"jsonrpc": "2.0", "method": "say", "params": question})
+    await asyncio.sleep(0.1)
+    client.headers["Accept"] = "application/json"  # It can't be asked, so the child gets our answer.
+    assert (await client.call("answer"))["result"] == {"roots": []}

@@ -84,7 +84,7 @@ HARMLESS = {
     "long number": lambda reply: write(holding(reply, b"9" * 5_000)),
     "id as text": lambda reply: write(text({**reply, "id": str(reply["id"])})),
     "twice": lambda reply: write(text(reply) + b"\n" + text(reply)),
-    "banner": lambda reply: slowly(reply, b"Working...", b"\x00\xff{[", b"[INFO] {'result': 1}"),
+    "banner": lambda reply: slowly(reply, b"Working...", b"\x00\xff{[", b"{'error': {}}"),
     "json log": lambda reply: slowly(reply, b'{"error": "retrying"}', b'{\n  "result": 1\n}', b"[1]"),
     "logs the request": lambda reply: slowly(
         reply, b"Got " + text({"method": "tools/call", "params": {}, "jsonrpc": "2.0", "id": reply["id"]})
@@ -112,6 +112,7 @@ BROKEN = {
     "json twice": lambda reply: write(text(json.dumps(reply))),
     "utf-16": lambda reply: write(json.dumps(reply).encode("utf-16")),
     "indented": lambda reply: write(json.dumps(reply, indent=2).encode()),
+    "console.log": lambda reply: write(b"{ jsonrpc: '2.0', id: %r, result: {} }" % reply["id"]),
     "after text": lambda reply: write(b"Working..." + text(reply)),
     "before text": lambda reply: write(text(result_first(reply)) + b" done"),
     "glued": lambda reply: write(text(NOTE) + text(reply)),

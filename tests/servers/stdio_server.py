@@ -50,6 +50,7 @@ def run_tool(name, arguments, meta):
         os._exit(3)
     if name == "ask":
         say(id=1, method="elicitation/create", params={})
+    if name in ("ask", "answer"):
         return answers.get()
     facts = {"pid": os.getpid(), "env": dict(os.environ), "cwd": os.getcwd(), "heard": heard}  # noqa: PTH109
     return facts.get(name, arguments.get("text"))

@@ -14,14 +14,14 @@ from mcp_trim.net.remote import Remote, http_client
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.sample_server import GROUPS, note_tool, sample_app
 from mcp_trim.upstream import own_client
-from mcp_trim.upstream.client import Client
+from mcp_trim.upstream.client import McpClient
 
 _SETTINGS = {"notes": {"level": "brief", "clients": {"claude-code": {"level": "safe"}}}}
 
 
 async def _session(http: aiohttp.ClientSession, url: str, client_name: str, calls: int) -> int:
     """Connects, lists and calls as that client does. Returns the size of the list that it got."""
-    client = Client(Remote("", UpstreamSettings(url=url), http))
+    client = McpClient(Remote("", UpstreamSettings(url=url), http))
     me = {"name": client_name, "version": "demo"}
     await client.shake_hands(client.request("initialize", {**own_client.GREETING, "clientInfo": me}))
     listed = await client.ask(client.request("tools/list", {}))

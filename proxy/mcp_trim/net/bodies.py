@@ -11,7 +11,7 @@ from mcp_trim.base import limits
 from mcp_trim.net.link import Link, Reply
 from mcp_trim.protocol import sse
 
-_GZIP = zlib.MAX_WBITS | 16
+GZIP = zlib.MAX_WBITS | 16
 _STEP = 256 * 1024
 
 
@@ -21,7 +21,7 @@ async def gunzipped(link: Link, compressed: AsyncIterator[bytes]) -> AsyncIterat
     try:
         async for chunk in compressed:
             while chunk:
-                member = zlib.decompressobj(_GZIP) if member is None or member.eof else member
+                member = zlib.decompressobj(GZIP) if member is None or member.eof else member
                 while plain := member.decompress(chunk, _STEP):
                     yield plain
                     chunk = member.unconsumed_tail

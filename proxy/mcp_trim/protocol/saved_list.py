@@ -27,15 +27,15 @@ class SavedList(NamedTuple):
     after: bytes
 
 
-class _NoListError(Exception):
+class _UnusableFileError(Exception):
     """Its text follows the file's name."""
 
 
 def _expect_one(count: int) -> None:
     if count > 1:
-        raise _NoListError(f"holds {count} tool lists. Keep one, or join the pages' tools in one array")
+        raise _UnusableFileError(f"holds {count} tool lists. Keep one, or join the pages' tools in one array")
     if not count:
-        raise _NoListError(NOT_A_LIST)
+        raise _UnusableFileError(NOT_A_LIST)
 
 
 def _in_document(document: bytes) -> SavedList:
@@ -45,7 +45,7 @@ def _in_document(document: bytes) -> SavedList:
         return SavedList(b"", document.strip(), document[len(document.rstrip()) :])
     found = [n for item, index in cut.messages() for n in (index, cut.index(item)) if n is not None]
     if not found and jsonrpc.member(cut.outline, "error"):
-        raise _NoListError(_ERROR_REPLY)
+        raise _UnusableFileError(_ERROR_REPLY)
     _expect_one(len(found))
     array, cut.arrays[found[0]] = cut.arrays[found[0]], b"\0"  # Valid JSON holds no such byte.
     before, _, after = cut.body().partition(b"\0")
@@ -73,10 +73,10 @@ def _in_stream(text: bytes) -> SavedList | None:
         has_error |= any(jsonrpc.member(m, "error") for m in messages)
     if not replies:
         if has_error:
-            raise _NoListError(_ERROR_REPLY)
+            raise _UnusableFileError(_ERROR_REPLY)
         if text.lstrip().startswith(_EVENT_STARTS):
             fix = "Save the whole stream that answers tools/list"
-            raise _NoListError(f"is an event stream with no whole tool list in it. {fix}")
+            raise _UnusableFileError(f"is an event stream with no whole tool list in it. {fix}")
         return None
     _expect_one(len(replies))
     [reply] = replies
@@ -86,7 +86,7 @@ def _in_stream(text: bytes) -> SavedList | None:
 
 def _in_text(text: bytes) -> SavedList:
     if not text.strip():
-        raise _NoListError("is empty. Check the command that was to write it")
+        raise _UnusableFileError("is empty. Check the command that was to write it")
     try:
         return _in_document(text)
     except json.JSONDecodeError:
@@ -102,10 +102,12 @@ def _http_head(saved: bytes) -> bytes:
         return b""
     status = int(head["status"])
     if status >= 300:
-        raise _NoListError(f"is an HTTP {status} reply, not a tool list. Mend its cause, and save it again")
+        raise _UnusableFileError(
+            f"is an HTTP {status} reply, not a tool list. Mend its cause, and save it again"
+        )
     if not saved[head.end() :].strip():
         fix = "A server on the 2024-11-05 transport answers on its event stream, so save that"
-        raise _NoListError(f"is an HTTP {status} reply with no body. {fix}")
+        raise _UnusableFileError(f"is an HTTP {status} reply with no body. {fix}")
     return head[0]
 
 
@@ -113,18 +115,22 @@ def read_saved_list(file: BinaryIO) -> SavedList:
     body, head = file.read(limits.LIST_BYTES + 1), b""
     try:
         if len(body) > limits.LIST_BYTES:
-            raise _NoListError(f"is over the limit of {limits.LIST_BYTES // limits.MB} MB. Split the list")
+            raise _UnusableFileError(
+                f"is over the limit of {limits.LIST_BYTES // limits.MB} MB. Split the list"
+            )
         if body.startswith(b"\x1f\x8b") or b"\r\n\r\n\x1f\x8b" in body:
-            raise _NoListError("is compressed with gzip. Unpack it, or save it with `curl --compressed`")
+            raise _UnusableFileError(
+                "is compressed with gzip. Unpack it, or save it with `curl --compressed`"
+            )
         text = body.decode(json.detect_encoding(body)).encode()  # PowerShell's `>` writes UTF-16.
         head = _http_head(text)
         saved = _in_text(text[len(head) :])
         if b'"inputSchema"' not in saved.array and b'"input_schema"' in saved.array:
-            raise _NoListError(
+            raise _UnusableFileError(
                 "has `input_schema` for MCP's `inputSchema`. In Python, dump it with by_alias=True"
             )
         return saved._replace(before=head + saved.before)
-    except _NoListError as error:
+    except _UnusableFileError as error:
         problem = str(error)
     except json.JSONDecodeError as error:
         fix = "Save it whole, with no other text, code fence, comment or trailing comma"

@@ -1,4 +1,4 @@
-"""Decodes a compressed request so that it can be read, and compresses again a reply that had to be."""
+"""Decodes a compressed request so that it can be read, and compresses again a stream that had to be."""
 
 import asyncio
 import contextlib
@@ -8,10 +8,9 @@ from typing import NamedTuple
 from aiohttp import web
 
 from mcp_trim.base import limits
+from mcp_trim.net.bodies import GZIP
 
-_GZIP = zlib.MAX_WBITS | 16
 _GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
-_ON_THE_LOOP_BYTES = 32 * 1024  # More is compressed in a thread, so that other calls don't wait.
 
 
 class RequestBody(NamedTuple):
@@ -35,22 +34,9 @@ def _decompressed(body: bytes, encoding: str) -> RequestBody:
 
 async def decoded(body: bytes, content_encodings: list[str]) -> RequestBody:
     encoding = ",".join(content_encodings).lower().replace("identity", "").strip(" ,")
-    return (
-        await asyncio.to_thread(_decompressed, body, encoding)
-        if encoding and body
-        else RequestBody(body, body)
-    )
-
-
-def _gzipped(body: bytes, size_to_beat: int) -> bytes:
-    usual = zlib.compress(body, wbits=_GZIP)
-    return usual if len(usual) <= size_to_beat else zlib.compress(body, zlib.Z_BEST_COMPRESSION, _GZIP)
-
-
-async def gzipped(body: bytes, size_to_beat: int) -> bytes:
-    if len(body) > _ON_THE_LOOP_BYTES:
-        return await asyncio.to_thread(_gzipped, body, size_to_beat)
-    return _gzipped(body, size_to_beat)
+    if not (encoding and body):
+        return RequestBody(body, body)
+    return await asyncio.to_thread(_decompressed, body, encoding)
 
 
 class GzipStream:
@@ -58,22 +44,14 @@ class GzipStream:
 
     def __init__(self, response: web.StreamResponse) -> None:
         self._response = response
-        self._compressor = zlib.compressobj(zlib.Z_BEST_COMPRESSION, wbits=_GZIP)
+        self._compressor = zlib.compressobj(zlib.Z_BEST_COMPRESSION, wbits=GZIP)
         self._in_order = asyncio.Lock()
 
-    def _compress(self, chunk: bytes, flush: int) -> bytes:
-        return self._compressor.compress(chunk) + self._compressor.flush(flush)
-
-    async def _write(self, chunk: bytes, flush: int) -> None:
+    async def write(self, chunk: bytes, flush: int = zlib.Z_SYNC_FLUSH) -> None:
         async with self._in_order:
-            if len(chunk) > _ON_THE_LOOP_BYTES:
-                await self._response.write(await asyncio.to_thread(self._compress, chunk, flush))
-            else:
-                await self._response.write(self._compress(chunk, flush))
-
-    async def write(self, chunk: bytes) -> None:
-        await self._write(chunk, zlib.Z_SYNC_FLUSH)
+            compressed = await asyncio.to_thread(self._compressor.compress, chunk)
+            await self._response.write(compressed + self._compressor.flush(flush))
 
     async def write_eof(self, chunk: bytes = b"") -> None:
-        await self._write(chunk, zlib.Z_FINISH)
+        await self.write(chunk, zlib.Z_FINISH)
         await self._response.write_eof()

@@ -1,5 +1,7 @@
 """Takes the upstream's reply to the client, through the interceptor if it has to be read."""
 
+import asyncio
+import gzip
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -14,7 +16,8 @@ from mcp_trim.pipeline.interceptor import Interceptor
 from mcp_trim.pipeline.session import Session
 from mcp_trim.protocol import jsonrpc, sse
 from mcp_trim.protocol.jsonrpc import Message
-from mcp_trim.serve import compression, headers, reply_health
+from mcp_trim.serve import headers, reply_health
+from mcp_trim.serve.compression import GzipStream
 from mcp_trim.serve.event_stream import EventStream
 from mcp_trim.serve.legacy import Endpoint
 from mcp_trim.serve.responses import json_response
@@ -67,6 +70,10 @@ class Delivery:
     def _is_decompressed(self) -> bool:
         return self.inspected and bool(self.reply.encoding)
 
+    @property
+    def _recompresses(self) -> bool:
+        return self._is_decompressed and headers.accepts_gzip(self.request.headers)
+
     async def _body(self) -> web.StreamResponse:
         reply, arriving = self.reply, self.reply.chunks()
         arrived: list[bytes] = []
@@ -105,8 +112,8 @@ class Delivery:
         sent_headers = headers.for_client(self.reply, new_body=changed)
         if not changed:
             served = as_sent
-        elif self._is_decompressed and headers.accepts_gzip(self.request.headers):
-            served, sent_headers["Content-Encoding"] = await compression.gzipped(served, len(as_sent)), "gzip"
+        elif self._recompresses:
+            served, sent_headers["Content-Encoding"] = await asyncio.to_thread(gzip.compress, served), "gzip"
         if status != self.reply.status:
             sent_headers["Content-Type"] = "application/json"
         return web.Response(body=served or None, status=status, headers=sent_headers)
@@ -115,11 +122,10 @@ class Delivery:
         reply = self.reply
         plain = self.inspected or not reply.encoding
         response = web.StreamResponse(status=reply.status, headers=headers.for_client(reply, new_body=plain))
-        gzip = self._is_decompressed and headers.accepts_gzip(self.request.headers)
-        if gzip:
-            response.headers["Content-Encoding"] = "gzip"
+        writer: web.StreamResponse | GzipStream = response
+        if self._recompresses:
+            writer, response.headers["Content-Encoding"] = GzipStream(response), "gzip"
         await response.prepare(self.request)
-        writer = compression.GzipStream(response) if gzip else response
         stream = self.stream = EventStream(writer, plain=plain)
         stream.expect(self.forwarded)
         if self.answer:
@@ -136,7 +142,7 @@ class Delivery:
             )
             if reply.ends_by_closing and stream.was_cut_short():
                 raise reply.link.failed(CLOSED_EARLY)
-            if gzip:
+            if writer is not response:
                 await writer.write_eof()
         except UpstreamError as error:
             await stream.fail_all(error)

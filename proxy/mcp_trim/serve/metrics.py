@@ -1,9 +1,8 @@
 """/metrics. It counts this process's traffic alone, so that the figures of many proxies add up."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
@@ -66,49 +65,34 @@ class Metrics:
             self._failing[session.upstream].discard(check)
 
     async def handle(self, request: web.Request) -> web.Response:
-        troubled = {
-            link.name: bool(link.problem or (self._failing[link.name] and not link.mended))
-            for link in self._site.upstreams().values()
-        }
-        # An upstream's series begin at 0, or increase() would miss its first list.
-        counts = {name: self._counts[name].copy() for name in sorted({*troubled, *self._counts})}
-        scrape = _Scrape(counts, troubled, self._ledger)
-        body, content_type = await asyncio.to_thread(scrape.encoded, request.headers.get("Accept", ""))
-        return web.Response(body=body, headers={"Content-Type": content_type})
-
-
-class _Scrape(NamedTuple):
-    """A copy of the figures, so that they can be written in a thread."""
-
-    counts: dict[str, Counter[str]]
-    troubled: dict[str, bool]
-    ledger: Ledger
-
-    def encoded(self, accept: str) -> tuple[bytes, str]:
         from prometheus_client.exposition import choose_encoder
 
-        encode, content_type = choose_encoder(accept)
-        return encode(self), content_type
+        encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+        return web.Response(body=encode(self), headers={"Content-Type": content_type})
 
     def collect(self) -> "Iterator[Metric]":
         from prometheus_client import ProcessCollector
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+        links = {link.name: link for link in self._site.upstreams().values()}
         for name, meaning in COUNTERS.items():
             counter = CounterMetricFamily(f"mcp_trim_{name}", meaning, labels=["upstream"])
-            for upstream, counts in self.counts.items():
-                counter.add_metric([upstream], counts[name])
+            # An upstream's series begin at 0, or increase() would miss its first list.
+            for upstream in sorted({*links, *self._counts}):
+                counter.add_metric([upstream], self._counts[upstream][name])
             yield counter
         failing = GaugeMetricFamily(
             "mcp_trim_upstream_failing", "1 while it fails a check.", labels=["upstream"]
         )
-        for upstream, troubled in self.troubled.items():
-            failing.add_metric([upstream], troubled)
+        for upstream, link in links.items():
+            failing.add_metric(
+                [upstream], bool(link.problem or (self._failing[upstream] and not link.mended))
+            )
         yield failing
         yield GaugeMetricFamily(
-            "mcp_trim_ledger_failing", "1 while the ledger can't be written.", bool(self.ledger.problem)
+            "mcp_trim_ledger_failing", "1 while the ledger can't be written.", bool(self._ledger.problem)
         )
         yield CounterMetricFamily(
-            "mcp_trim_ledger_dropped", "Records that will never reach the ledger.", self.ledger.dropped
+            "mcp_trim_ledger_dropped", "Records that will never reach the ledger.", self._ledger.dropped
         )
         yield from ProcessCollector(registry=None).collect()

@@ -53,7 +53,7 @@ def without_secrets(text: str, settings: UpstreamSettings) -> str:
     return _LONG_WORD.sub(lambda word: word[0] if _VARIABLE_NAME.fullmatch(word[0]) else "…", text)
 
 
-class Client:
+class McpClient:
     """Speaks Streamable HTTP, which is also what the link to a stdio server takes."""
 
     def __init__(self, link: Link, dialect: Dialect = "handshake") -> None:
@@ -193,7 +193,7 @@ class Client:
         return self.refused(f'answered {method} with the error "{text[:200]}". Check the server\'s log.')
 
 
-class SseClient(Client):
+class SseClient(McpClient):
     """Speaks 2024-11-05's HTTP+SSE. The session ends when its stream is closed."""
 
     _events: AsyncIterator[sse.Event]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.protocol.paging import Fetched
-from mcp_trim.upstream.client import Client, RefusedError, SseClient
+from mcp_trim.upstream.client import McpClient, RefusedError, SseClient
 from mcp_trim.upstream.stdio_link import StdioLink
 
 
-async def _first_understood(clients: Sequence[Client], seconds: float) -> Fetched:
+async def _first_understood(clients: Sequence[McpClient], seconds: float) -> Fetched:
     """If none is understood, the first refusal is the one that says most."""
     refusals = []
     try:
@@ -43,7 +43,7 @@ async def from_url(name: str, settings: UpstreamSettings, config_file: Path, sec
 
     async with http_client() as http:
         remote = HttpLink(name, settings, http, config_file)
-        clients = [Client(remote), Client(remote, "stateless"), Client(remote, "bare")]
+        clients = [McpClient(remote), McpClient(remote, "stateless"), McpClient(remote, "bare")]
         clients.insert(0 if settings.speaks_sse else len(clients), SseClient(remote))
         return await _first_understood(clients, seconds)
 
@@ -59,4 +59,4 @@ async def from_command(
     """By default the server has our environment and stderr, as it would have a client's. Raises UserError."""
     settings = replace(settings, connect_timeout=seconds, log_stderr=True)
     link = StdioLink(name, settings, on_stderr, inherit_all=inherit_all)
-    return await _first_understood([Client(link), Client(link, "stateless")], seconds)
+    return await _first_understood([McpClient(link), McpClient(link, "stateless")], seconds)

@@ -7,12 +7,12 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.clients.client import Transport
 from mcp_trim.net.link import Link, UpstreamError
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.upstream.client import Client, SseClient
+from mcp_trim.upstream.client import McpClient, SseClient
 
 SECONDS = 10  # For each way to ask.
 
 
-async def _answers(client: Client) -> bool:
+async def _answers(client: McpClient) -> bool:
     if isinstance(client, SseClient):
         (await client.open()).close()
         return True
@@ -31,7 +31,7 @@ def _cause(status: int) -> str:
 
 async def transport(upstream: Link, *, sse_first: bool) -> Transport:
     """The transport that the server speaks. Raises UpstreamError."""
-    ways: list[Client] = [Client(upstream), Client(upstream, "stateless")]
+    ways: list[McpClient] = [McpClient(upstream), McpClient(upstream, "stateless")]
     ways.insert(0 if sse_first else len(ways), SseClient(upstream))
     causes = []
     for client in ways:
@@ -54,7 +54,7 @@ async def transport(upstream: Link, *, sse_first: bool) -> Transport:
 
 async def ask_without_token(upstream: Link) -> list[str] | None:
     """For `login`: the WWW-Authenticate headers of the server's refusal, or None if it lets us in."""
-    client = Client(upstream)
+    client = McpClient(upstream)
     try:
         async with asyncio.timeout(limits.ASK_SECONDS):
             reply = await client.post(client.request("tools/list", {}))

@@ -18,7 +18,8 @@ _MESSAGE_PART = re.compile(
     rb'\{\s*+%s?(?:%s|"(?:result|error)")' % (_ID, _METHOD % b"first")
     + rb'|(?P<version>%s?"jsonrpc"\s*+:\s*+[\d."]*+,?\s*+%s?(?:%s)?)' % (_ID, _ID, _METHOD % b"next")
 )
-_REPLY_START = re.compile(rb'^\{%s?"(?:result|error)":' % _ID, re.MULTILINE)
+_REPLY_START = re.compile(rb'^\{%s?"(?:result|error)": ?\{' % _ID, re.MULTILINE)
+_BARE_KEY = re.compile(rb"\b(jsonrpc|id|method|result|error):")
 
 
 def _split(data: bytes, messages: list[Message]) -> list[Line]:
@@ -64,12 +65,13 @@ def damaged_messages(text: bytes) -> Iterator[Message]:
 
     It is a guess, since the text may be a log of messages. So it leads only to errors, and never to a result.
     """
-    text = text.translate(bytes.maketrans(b"'", b'"'), b"\0\\")  # For a repr, UTF-16, or JSON in a string.
-    if b'"jsonrpc"' not in text:  # It may come last, and have been cut off.
+    # As JSON would spell it, if Python or JavaScript printed an object, or it is in UTF-16 or in a string.
+    respelled = text.translate(bytes.maketrans(b"'", b'"'), b"\0\\")
+    if b"jsonrpc" not in respelled:  # It may come last, and have been cut off.
         yield from (jsonrpc.id_near(start[0]) for start in _REPLY_START.finditer(text))
         return
     method = b""
-    for part in _MESSAGE_PART.finditer(text):
+    for part in _MESSAGE_PART.finditer(_BARE_KEY.sub(rb'"\1":', respelled)):
         if part["version"]:
             yield jsonrpc.id_near(part[0]) | {"method": (part["next"] or method).decode(errors="replace")}
         method = part["first"] or b""

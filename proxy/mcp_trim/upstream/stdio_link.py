@@ -41,7 +41,7 @@ _INHERITED = set(
 )
 
 
-class _RefusedError(Exception):
+class _BadRequestError(Exception):
     """The client's request is at fault, and the server is not."""
 
     def __init__(self, status: int, text: str, code: int = jsonrpc.INVALID_REQUEST) -> None:
@@ -87,13 +87,13 @@ class StdioLink(Link):
             if method == "POST":
                 return await self._post(headers, body, messages, caller)
             if method not in ("GET", "DELETE") or _SESSION not in headers:
-                raise _RefusedError(405, _NO_STREAM)
+                raise _BadRequestError(405, _NO_STREAM)
             session = self._of_session_id(headers)
             if method == "GET":
                 return session.open_get_stream()
             session.end()
             return json_reply(self, 200)
-        except _RefusedError as refused:
+        except _BadRequestError as refused:
             error = jsonrpc.errors_for(body, f"mcp-trim: {refused.text}", refused.code)
             allowed = {"Allow": "GET, POST, DELETE"} if refused.status == 405 else {}
             return json_reply(self, refused.status, error, **allowed)
@@ -113,7 +113,7 @@ class StdioLink(Link):
     ) -> Reply:
         if not messages or not all(message.keys() & {"method", "result", "error"} for message in messages):
             code = jsonrpc.INVALID_REQUEST if messages else jsonrpc.PARSE_ERROR
-            raise _RefusedError(400, "The body is not a JSON-RPC message.", code)
+            raise _BadRequestError(400, "The body is not a JSON-RPC message.", code)
         first = messages[0]
         stateless = revisions.is_stateless(first) or (
             _SESSION not in headers and headers.get(_VERSION, "") >= revisions.STATELESS
@@ -136,14 +136,16 @@ class StdioLink(Link):
     def _check_stateless(headers: CIMultiDict[str], request: Message, session: ChildSession | None) -> None:
         """The checks of 2026-07-28 that only the HTTP side can make."""
         if request.get("method") == "initialize":
-            raise _RefusedError(404, f"{revisions.STATELESS} has no `initialize`.", jsonrpc.METHOD_NOT_FOUND)
+            raise _BadRequestError(
+                404, f"{revisions.STATELESS} has no `initialize`.", jsonrpc.METHOD_NOT_FOUND
+            )
         if not revisions.is_stateless(request):
-            raise _RefusedError(400, f"params._meta lacks {revisions.REVISION}.", jsonrpc.INVALID_PARAMS)
+            raise _BadRequestError(400, f"params._meta lacks {revisions.REVISION}.", jsonrpc.INVALID_PARAMS)
         if _VERSION in headers or "Mcp-Method" in headers:
             schemas = session.header_schemas if session else {}
             if name := routing_headers.mismatch(headers, request, schemas):
                 text = f"The {name} header is missing, or differs from the body."
-                raise _RefusedError(400, text, revisions.HEADER_MISMATCH)
+                raise _BadRequestError(400, text, revisions.HEADER_MISMATCH)
 
     def _running(self) -> list[ChildSession]:
         return [session for session in self._children if session.link is self and not session.closed]
@@ -155,9 +157,9 @@ class StdioLink(Link):
     def _of_session_id(self, headers: CIMultiDict[str]) -> ChildSession:
         session = next((session for session in self._running() if session.id == headers[_SESSION]), None)
         if not session:
-            raise _RefusedError(404, ENDED)
+            raise _BadRequestError(404, ENDED)
         if headers.get(_VERSION, session.revision) not in (session.revision, *revisions.WITH_HANDSHAKE):
-            raise _RefusedError(400, f"The {_VERSION} header names no revision that this session speaks.")
+            raise _BadRequestError(400, f"The {_VERSION} header names no revision that this session speaks.")
         session.caller = None  # Its client uses the id, so a later request that has none is someone else's.
         return session
 
@@ -182,7 +184,7 @@ class StdioLink(Link):
             if not session and stateless:
                 session = await self._start_stateless()
                 if not session and request.get("method") == "server/discover":  # It can send its own.
-                    raise _RefusedError(
+                    raise _BadRequestError(
                         400, "This server begins with `initialize`.", jsonrpc.METHOD_NOT_FOUND
                     )
             session = session or await self._start_and(ChildSession.shake_hands)

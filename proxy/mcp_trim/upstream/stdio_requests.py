@@ -57,14 +57,11 @@ class ChildRequest:
 
     def for_client(self, message: Message, line: bytes) -> bytes:
         """A reply or a notification, with what the client called this request. Raises ValueError."""
-        if not self.alias and (message.get("id") is None or _same_kind(message["id"], self.client_id)):
+        given = message.get("id", self.client_id)
+        if not self.alias and isinstance(given, str) == isinstance(self.client_id, str):
             return line
         ids = dict.fromkeys(_ID_PLACES, self.client_id)
         return _rewritten(line, {("params", "progressToken"): self.client_token, **ids})
-
-
-def _same_kind(one: object, other: object) -> bool:
-    return isinstance(one, str) == isinstance(other, str)
 
 
 class _LostReply(NamedTuple):
@@ -111,8 +108,13 @@ class ChildRequests:
     def due_a_reply(self) -> list[ChildRequest]:
         return [request for request in self.waiting() if request.method != "subscriptions/listen"]
 
-    def wanting_logs(self) -> list[ChildRequest]:
-        return [request for request in self._unanswered.values() if request.wants_logs]
+    def source_of_logs(self, grace: float) -> ChildRequest | None:
+        """The only one that asked for logs, if just one did. One that was cancelled may log a while yet."""
+        asking = [request for request in self._unanswered.values() if request.wants_logs]
+        asking = [
+            each for each in asking if each.is_waiting or time.monotonic() - each.outbox.last_heard < grace
+        ]
+        return asking[0] if len(asking) == 1 else None
 
     def answer(self, request: ChildRequest, reply: bytes) -> None:
         """The child has finished with it."""

@@ -80,7 +80,7 @@ class ChildSession:
         try:
             for message, line in stdio_lines.for_server(body, messages):
                 self._send(message, line, outbox)
-            if self._backlog and outbox.accepts_events:
+            if self._backlog and (outbox.accepts_events or any(self._questions.values())):
                 self._send_backlog()
             return await outbox.response(batch=jsonrpc.is_batch(body), prefers_events=prefers_events)
         except BaseException:
@@ -242,21 +242,16 @@ class ChildSession:
         elif (subscription := member(params, "_meta", SUBSCRIPTION_ID)) is not None:
             self._to_stream_of(self._requests.with_id(subscription), message, line)
         elif self.stateless and method == "notifications/message":
-            # It may go only to its own request, which it doesn't name.
-            asking = self._requests.wanting_logs()
-            self._to_stream_of(asking[0] if len(asking) == 1 else None, message, line)
+            self._to_stream_of(self._requests.source_of_logs(self._grace), message, line)
         elif outbox := self._stream_for(message):
             outbox.put_event(line)
-        elif "id" in message and (method == "ping" or not self.id or self._has_call()):
+        elif "id" in message and (method == "ping" or not self.id or self._requests.due_a_reply()):
             self._write(own_client.answer(message))  # The client can't be asked, and the child may wait.
         elif self.id:
             self._backlog.append(line)
             self._backlog_bytes += len(line)
             while self._backlog_bytes > limits.MB:
                 self._backlog_bytes -= len(self._backlog.popleft())
-
-    def _has_call(self) -> bool:
-        return any(request.method in _CALLS for request in self._requests.waiting())
 
     @staticmethod
     def _to_stream_of(request: ChildRequest | None, message: Message, line: bytes) -> None:

@@ -139,11 +139,12 @@ class Cline(Client):
         return {"type": "streamableHttp" if "url" in server else "stdio", "timeout": 60, **server}
 
     async def _prompt(self, url, options):
-        provider = ["--provider", "openai-compatible"]
-        await self.command(
-            "auth", *provider, "--apikey", "none", "--modelid", "mock", "--baseurl", f"{url}/v1"
-        )
-        await self.command("--json", *provider, "--model", "mock", *options, PROMPT)
+        """The provider's file is as `cline auth` writes it, which would take a third of the time."""
+        name, saved = "openai-compatible", {"updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"}
+        settings = {"provider": name, "apiKey": "none", "model": "mock", "baseUrl": f"{url}/v1"}
+        providers = {name: {"settings": settings, **saved}}
+        merge_into(self.settings.with_name("providers.json"), version=1, modes={}, providers=providers)
+        await self.command("--json", "--provider", name, "--model", "mock", *options, PROMPT)
 
 
 class GeminiCli(Client):

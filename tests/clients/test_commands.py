@@ -59,6 +59,7 @@ async def test_whole_lists_is_remembered_and_counted_until_it_is_dropped(setting
     assert "tool_details" in names(file, "Visual Studio Code")
     assert tokens_saved() == row["tokens_direct"] - row["tokens_planned"] > 0
     assert (await planned(file, "--apply"))["servers"][0]["step"] == "brief"
+    assert "searches its tools" not in await file.run("plan", "--apply") + await file.run("install")
     await file.run("plan", "--no-whole-lists", "--apply")
     assert (len(names(file, "Visual Studio Code")), tokens_saved(), Config().given) == (30, 0, {})
 

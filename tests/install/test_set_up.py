@@ -30,6 +30,17 @@ async def test_a_plan_goes_with_its_entries_whichever_config_has_it(settings, sh
     assert (file.servers, list(home.glob("other*"))) == ({"shop": shop}, [])
 
 
+async def test_entries_of_one_config_are_not_taken_for_anothers(settings, serve, origin, home):
+    file = settings(entries := {"git": GIT, "docs": {"url": origin}}, proxy=serve())
+    await file.run("install")
+    installed = file.servers
+    shown = await file.run("install", "--config", home / "other.yaml")
+    assert shown.count(f"left alone: it is installed with the config {files.config_path().resolve()}") == 2
+    assert (file.servers, (await file.run("install")).count("already")) == (installed, 2)
+    await file.run("uninstall")
+    assert (file.servers, list(home.glob("other*"))) == (entries, [])
+
+
 @pytest.mark.skipif(os.name == "nt", reason="not every user can make links")
 async def test_a_config_is_the_same_through_a_link(settings, shop, home):
     (real := home / "project/real.yaml").write_text("# mine\n")

@@ -37,13 +37,13 @@ class Cline(Client):
     )
 
     def tool_name(self, server: str, tool: str) -> str:
-        """A name that it has to mend or shorten ends in a hash."""
+        """A name that it has to sanitize or shorten ends in a hash."""
         name = f"{server}__{tool}"
-        mended = re.sub(r"[^a-zA-Z0-9_-]+", "_", name)
-        if mended == name and len(name) <= _NAME_CHARACTERS:
+        sanitized = re.sub(r"[^a-zA-Z0-9_-]+", "_", name)
+        if sanitized == name and len(name) <= _NAME_CHARACTERS:
             return name
         digest = hashlib.sha1(name.encode(errors="replace"), usedforsecurity=False).hexdigest()
-        return f"{mended[: _NAME_CHARACTERS - 9]}_{digest[:8]}"
+        return f"{sanitized[: _NAME_CHARACTERS - 9]}_{digest[:8]}"
 
     def user_files(self) -> list[Path]:
         older = [folder / _FILE for folder in extension_settings("saoudrizwan.claude-dev")]

@@ -10,7 +10,7 @@ from mcp_trim.clients.folders import extension_settings
 from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule
 
 
-def _mended(name: str) -> str:
+def _sanitized(name: str) -> str:
     kept = re.sub(r"[^a-zA-Z0-9_-]", "", re.sub(r"\s+", "_", name))
     return re.sub(r"^(?![a-zA-Z_])", "_", re.sub("--+", "-", kept))
 
@@ -24,7 +24,7 @@ class RooCode(Client):
     approval_key = "alwaysAllow"
 
     def tool_name(self, server: str, tool: str) -> str:
-        return f"mcp--{_mended(server)}--{_mended(tool)}"[:64]
+        return f"mcp--{_sanitized(server)}--{_sanitized(tool)}"[:64]
 
     def user_files(self) -> list[Path]:
         return [folder / "mcp_settings.json" for folder in extension_settings("rooveterinaryinc.roo-cline")]

@@ -119,8 +119,8 @@ def _texts(document: object) -> Iterator[tuple[Keys, str]]:
             waiting += [((*keys, str(number)), item) for number, item in enumerate(value)]
 
 
-def _readings(text: str) -> set[str]:
-    """Also as `a|b`, `a, b`, `name(arguments)`, `name:arguments`, and with a regular expression's `.*`."""
+def _possible_names(text: str) -> set[str]:
+    """Those in a text such as `a|b`, `a, b`, `name(arguments)`, `name:arguments` or the regex `a.*`."""
     names = re.sub(r"(?<=[a-zA-Z0-9*])\(.*", "", text, count=1).replace(".*", "*")
     parts = [part.strip(" ^$()") for part in re.split(r"[|,]", names)]
     return {text, *parts, *(part.partition(":")[0] for part in parts)}
@@ -140,15 +140,15 @@ class _Mentions:
         server = _letters(entry.name)
         for path, document in {path.resolve(): each for path, each in documents.items()}.items():
             for keys, text in _texts(document):
-                is_near = self._is_near(entry, keys)
-                for reading in _readings(text):
-                    if not re.search(r"[*?[]", reading):
-                        self._names[reading].append((Location(path, keys), is_near))
-                    elif is_near or server in _letters(reading):
-                        self._globs.append((reading, Location(path, keys), is_near))
+                is_in_scope = self._is_in_scope(entry, keys)
+                for name in _possible_names(text):
+                    if not re.search(r"[*?[]", name):
+                        self._names[name].append((Location(path, keys), is_in_scope))
+                    elif is_in_scope or server in _letters(name):
+                        self._globs.append((name, Location(path, keys), is_in_scope))
 
     @staticmethod
-    def _is_near(entry: Entry, keys: Keys) -> bool:
+    def _is_in_scope(entry: Entry, keys: Keys) -> bool:
         """Inside an entry for this server, or under a known key for rules that is not in another's entry."""
         for group in sorted(entry.client.groups, key=len, reverse=True):
             if len(keys) > len(group) and all(map(fnmatchcase, keys, group)):
@@ -159,9 +159,9 @@ class _Mentions:
     def of(self, tool: str, full_names: set[str]) -> Iterator[Location]:
         for name in sorted({tool, *full_names}):
             is_full = name in full_names and name != tool
-            yield from (place for place, is_near in self._names.get(name, ()) if is_near or is_full)
-            for pattern, place, is_near in self._globs:
-                if (is_near or is_full) and fnmatchcase(name, pattern):
+            yield from (place for place, is_in_scope in self._names.get(name, ()) if is_in_scope or is_full)
+            for pattern, place, is_in_scope in self._globs:
+                if (is_in_scope or is_full) and fnmatchcase(name, pattern):
                     yield place
 
 
@@ -222,12 +222,12 @@ class ToolRules:
         name = entry.client.tool_name(entry.name, tool)
         known = [self._only.get(tool), *(rule.place for rule in self._matching(tool))]
         understood = {Location(place.path.resolve(), place.keys) for place in known if place}
-        unmended = (
+        unescaped = (
             entry.client.tool_name("SERVER", "TOOL").replace("TOOL", tool).replace("SERVER", entry.name, 1)
         )
         places = (
             place
-            for place in mentions.of(tool, {name, unmended})
+            for place in mentions.of(tool, {name, unescaped})
             if place not in understood and place not in self._settings.of_other_servers
         )
         return next((f"{place} may be a rule for {tool}, and mcp-trim can't tell" for place in places), "")

@@ -38,8 +38,13 @@ class _Installation:
         self.new: list[Entry] = []  # Those that are to be installed.
         self.logins: list[str] = []  # The commands that sign in where that is needed.
         self.waits_for_proxy = False  # Whether an entry was left alone since none would serve it.
+        others = store.other_states()
         for entry in report.entries:
-            if entry in self.installed:
+            configs = [path for path, state in others.items() if records.has_changed(state, entry)]
+            if configs and not records.has_changed(self.state, entry):
+                self.installed.pop(entry, None)
+                entry.leave(f"it is installed with the config {configs[0]}. Uninstall it first.")
+            elif entry in self.installed:
                 entry.outcome = "already wrapped" if entry.runs_command else "already routed"
             elif reason := obstacle(entry):
                 entry.leave(reason)
@@ -171,7 +176,7 @@ def install(
         run.wrap()
         if not all(entry.runs_command for entry in report.entries):
             asyncio.run(run.route(move_here=bool(proxy)))
-        records.tidy(store.state, client.name, names_before, store.names_with_settings)
+        records.drop_unused(store.state, client.name, names_before, store.names_with_settings)
         if planner:
             to_approve = planner(store, {entry.place: record.name for entry, record in run.installed.items()})
             for entry, record in run.installed.items():
@@ -181,7 +186,8 @@ def install(
         store.commit(after=lambda: client_writes(report.files))
 
     report.notes += [*store.notes, *filter(None, [store.problem])]
-    if any(client.searches(entry) for entry in run.installed):
+    searched = [record for entry, record in run.installed.items() if client.searches(entry)]
+    if not planner and not all(run.config.upstream(each.name, client).whole_lists for each in searched):
         report.notes.append(
             f"{client.title} searches its tools itself, and loads a definition only when "
             "the model needs it. So it stays on `safe`, which saves it nothing on every request."

@@ -58,7 +58,7 @@ def _reading(path: Path) -> Iterator[Any]:
 
 
 def _client_of(file: str, change: dict[str, Any]) -> Client:
-    """The first version didn't note it."""
+    """The first version didn't record the client, so it is guessed from the file."""
     group = change["keys"][0]
     possible = [client for client in CLIENTS.values() if any(keys[0] == group for keys in client.groups)]
     usual = (c for c in possible if Path(file) in map(Path.resolve, c.user_files()))
@@ -99,7 +99,9 @@ def _record(file: str, change: dict[str, Any], upstream: Any) -> Record:
         record.account = member(upstream, "oauth", "account") or record.account
         record.shared_url = change.get("route", "")
         record.route = f"{record.name}/{new_id()}" if record.signs_in and record.url else ""
-    if not change.get("client") and (entry := _entry_of(file, change)):  # Its fingerprints were others.
+    if not change.get("client") and (
+        entry := _entry_of(file, change)
+    ):  # The first version made other fingerprints.
         with contextlib.suppress(UserError):
             if routing.uses(entry, record) or (record.wrapped and wrapping.wrapped(entry)):
                 (wrapping.unwrap if record.wrapped else routing.unroute)(entry, record)
@@ -169,13 +171,13 @@ class Migration:
         return set()
 
     def _clean_config(self, written: dict[str, dict[str, Any]]) -> None:
-        """Takes from `written` what it has dealt with. If it raises UserError, that is nothing."""
+        """Deletes from `written` what has left the config. On a UserError nothing has."""
         editor, needed = Editor(self._path), self._needed_by_older_proxy()
         plans = [plan for path in _plan_paths(self._path) for plan in self._take_plans(path, editor).items()]
         for name, connection in (written["upstreams"] | written["extended"]).items():
             if name not in needed and editor.get(("upstreams", name, "url")) == connection["url"]:
                 _unset_unless_edited(editor, ("upstreams", name), connection)
-        _unset_unless_edited(editor, ("clients",), written["clients"])  # Now a rule, and no setting.
+        _unset_unless_edited(editor, ("clients",), written["clients"])  # These are the defaults now.
         if editor.changed:
             self.writes.append(Write(self._path, *editor.pending()))
             self.notes.append(f"{self._path}: what an earlier version wrote has moved to a file beside it.")
@@ -195,7 +197,9 @@ class Migration:
             written = [(tuple(keys), *rest) for keys, *rest in record.get("written", ())]
             unedited = [each for each in written if as_text(each[1]) in as_list(editor.get(each[0]))]
             for keys, value, is_item, client, _ in unedited:
-                if client in plans:  # One of no client kept another's own search on `safe`.
+                if (
+                    client in plans
+                ):  # The others only kept a searching client on `safe`, as is now the default.
                     plans[client].edits.append(
                         Edit(keys, "add", [value]) if is_item else Edit(keys, "set", value)
                     )

@@ -32,26 +32,27 @@ class Names:
 
     def record_for(self, entry: Entry, *, needs_login: bool = False) -> Record:
         """Adds it to the state. `needs_login` is whether the server has asked this entry for one."""
-        state, own_print, earlier = self._state, entry.fingerprint(), self._predecessor(entry)
-        is_back = bool(earlier and (earlier.place, earlier.fingerprint) == (entry.place, own_print))
-        if earlier in state.records and earlier and is_back:  # It awaited a login, or a command was killed.
-            return earlier
-        record = Record(entry.client.name, *entry.place, "", own_print)
-        if earlier and earlier in state.records:
-            records.retire(state, earlier)
-        has_login = bool(earlier and is_back and earlier.signs_in)
+        record = Record(entry.client.name, *entry.place, fingerprint=entry.fingerprint())
+        earlier = self._predecessor(entry)
+        # The record of this very entry: at the same place, and unedited since.
+        same = earlier and (earlier.place, earlier.fingerprint) == (entry.place, record.fingerprint)
+        if earlier and earlier in self._state.records:
+            if same:  # It was waiting for a login, or the command that wrote it was killed.
+                return earlier
+            records.retire(self._state, earlier)
+        has_login = bool(earlier and same and earlier.signs_in)
         if not entry.runs_command:
             record.url, record.signs_in = entry.url, needs_login or has_login or entry.client.signs_in(entry)
-        record.name = self._name(entry, record, earlier, is_back)
+        record.name = self._name(entry, record, earlier, bool(same))
         if record.url:
             record.route = f"{record.name}/{new_id()}"
             record.account = earlier.account if earlier and has_login else self._account(record)
-        if earlier:
-            record.approved = earlier.approved if earlier.place == entry.place else []
+        if earlier and earlier.place == entry.place:
+            record.approved = earlier.approved
         # What the user hid from it stays hidden under a new name.
         sources = [earlier.name, *earlier.inherits] if earlier else self._same_server(entry)
         record.inherits = [name for name in sources if name != record.name]
-        state.records.append(record)
+        self._state.records.append(record)
         return record
 
     def _predecessor(self, entry: Entry) -> Record | None:
@@ -67,10 +68,12 @@ class Names:
                     return record
         return None
 
-    def _name(self, entry: Entry, record: Record, earlier: Record | None, is_back: bool) -> str:
+    def _name(self, entry: Entry, record: Record, earlier: Record | None, is_unchanged: bool) -> str:
+        """The first that fits of: its last name, its entry's, and that of the same server elsewhere."""
+
         def fits(name: str) -> bool:
-            is_its_own = bool(is_back and earlier and earlier.name == name)
-            return not entry.client.splits_word(name) and self._fits(name, entry, record, is_its_own)
+            had_it = bool(is_unchanged and earlier and earlier.name == name)
+            return not entry.client.splits_word(name) and self._fits(name, entry, record, had_it)
 
         base, used = free_name(entry.name, ()), {each.name for each in self._state.records}
         wanted = [earlier.name] if earlier else []
@@ -81,7 +84,8 @@ class Names:
         others -= {entry.name, base}
         return next(filter(fits, wanted), "") or free_name(entry.name, {*used, *others, *self._own})
 
-    def _fits(self, name: str, entry: Entry, record: Record, is_its_own: bool) -> bool:
+    def _fits(self, name: str, entry: Entry, record: Record, had_it: bool) -> bool:
+        """Whether the name is free or the same server's, and lends the entry no one else's credentials."""
         own, sharers = self._own.get(name, UpstreamSettings()), self._sharers(name)
         if own.command or own.headers or own.url not in ("", record.url):
             return False
@@ -94,10 +98,10 @@ class Names:
         if not (has_login or own.oauth != OAuthClient() or any(each.signs_in for each in (record, *sharers))):
             return True
         # A login belongs to one entry: the one that it was made for, or that the user named it after.
-        if sharers or is_its_own or not (own.url or own.oauth != OAuthClient()):
+        if sharers or had_it or not (own.url or own.oauth != OAuthClient()):
             return not sharers
-        was_anothers = any(each.name == name for each in self._state.former)
-        return name == entry.name and not was_anothers and not entry.connection.get("headers")
+        another_had_it = any(each.name == name for each in self._state.former)
+        return name == entry.name and not another_had_it and not entry.connection.get("headers")
 
     def _sharers(self, name: str) -> list[Record]:
         return [record for record in self._state.records if record.name == name]

@@ -32,7 +32,12 @@ def record_of(entry: Entry, state: State) -> Record | None:
     return max(fitting, key=lambda r: (r.place == entry.place, r.file == entry.real_path), default=None)
 
 
-def follow(state: State, opened: Sequence[SettingsFile]) -> None:
+def has_changed(state: State, entry: Entry) -> bool:
+    """Whether it was `install` that wrapped or routed the entry, under this state's config."""
+    return bool((record := record_of(entry, state)) and (record.wrapped or record.replaced))
+
+
+def match_entries(state: State, opened: Sequence[SettingsFile]) -> None:
     """Gives a record at its own place to each entry that relies on ours, in any client's file."""
     for each in (*state.records, *state.former):  # A file may have become a link, as into a dotfiles folder.
         each.file = os.path.realpath(each.file)
@@ -64,7 +69,7 @@ def follow(state: State, opened: Sequence[SettingsFile]) -> None:
 
 def of_installed(state: State, opened: Sequence[SettingsFile], proxy: URL) -> dict[Entry, Record]:
     """The entries that go through mcp-trim. One that the user set up by hand gets a record here."""
-    follow(state, opened)
+    match_entries(state, opened)
     installed = {}
     for entry in (entry for file in opened for entry in file.entries):
         if record := record_of(entry, state):
@@ -96,7 +101,9 @@ def retire(state: State, record: Record) -> None:
     state.former = [*(each for each in state.former if each.place != record.place), former]
 
 
-def tidy(state: State, client: str, names_before: Collection[str], with_settings: Collection[str]) -> bool:
+def drop_unused(
+    state: State, client: str, names_before: Collection[str], with_settings: Collection[str]
+) -> bool:
     """Forgets what no entry needs after a command on this client. Returns whether planned settings went.
 
     `names_before` are those that its entries had, and `with_settings` those that the user's config has.

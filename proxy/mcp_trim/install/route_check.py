@@ -46,7 +46,7 @@ async def _signs_in_later(entry: Entry, link: HttpLink) -> bool:
     if entry.client.signs_in(entry):
         return True
     has_key = bool(link.settings.headers or link.url.query_string)
-    # A client that shows its sign-ins would have said so.
+    # If the client records its sign-ins in the entry, we would have seen one above.
     return not has_key and not entry.client.shows_sign_ins and await offers_oauth(link, probe.SECONDS)
 
 

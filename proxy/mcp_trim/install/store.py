@@ -12,7 +12,7 @@ from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import last_valid
 from mcp_trim.config.editor import Editor
-from mcp_trim.config.file import Config, content_of
+from mcp_trim.config.file import Config, content_of, state_of
 from mcp_trim.config.state import State
 from mcp_trim.install import migration, transaction
 from mcp_trim.install.transaction import Write
@@ -79,6 +79,11 @@ class Store:
         with contextlib.suppress(UserError):
             return list(self.own[1].get("upstreams", ()))
         return [record.name for record in self.state.former]
+
+    def other_states(self) -> dict[str, State]:
+        """By the path of each other config that `install` was run with."""
+        others = (path for path in _indexed() if path != str(self.path.resolve()))
+        return {path: state_of(Path(path)) for path in others}
 
     def writes(self) -> list[Write]:
         content, index, real_path = self.state.as_json(), _indexed(), str(self.path.resolve())

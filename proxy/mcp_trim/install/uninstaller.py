@@ -28,7 +28,7 @@ def _restore(entry: Entry, record: Record) -> None:
 def _take_back(store: Store, report: InstallReport, client: str, lost: Sequence[str]) -> None:
     """`lost` are files that no longer exist. With no client, every plan goes."""
     state, paths = store.state, {*(file.real_path for file in report.files), *lost}
-    records.follow(state, report.files)
+    records.match_entries(state, report.files)
     going = [record for record in state.records if record.file in paths]
     names = {record.name for record in going}
     for entry in report.entries:
@@ -44,7 +44,7 @@ def _take_back(store: Store, report: InstallReport, client: str, lost: Sequence[
             changes.withdraw(entry, record)
     for record in going:
         records.retire(state, record)
-    has_plan = records.tidy(state, client, names, store.names_with_settings)
+    has_plan = records.drop_unused(state, client, names, store.names_with_settings)
     still_installed = {record.client for record in state.records if record.fingerprint}
     for name in [name for name in state.plans if client in ("", name) and name not in still_installed]:
         has_plan |= bool(state.plans.pop(name).edits)

@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness import compact
-from install.samples import log_in, name_of
+from install.samples import GIT, log_in, name_of, output_of, run_here
 from mcp_trim import cli
 from mcp_trim.base import files, logs
 from mcp_trim.config import syntax
@@ -269,3 +269,14 @@ def test_any_sequence_with_a_kill_at_any_write(seed, tmp_path, disk):
     state = Config().state
     assert (state.records, state.plans, b"hush" in state.as_json()) == ([], {}, False)
     assert list(tmp_path.rglob(".*")) == []
+
+
+@pytest.mark.parametrize("writes", range(4))
+def test_uninstall_all_finds_the_drafts_of_a_first_install_that_was_killed(settings, tmp_path, disk, writes):
+    file, disk.left = settings({"git": GIT}), writes
+    with pytest.raises(Killed):
+        run_here("install", "cline", "--settings", file.path, "--config", tmp_path / "home/other.yaml")
+    disk.left = float("inf")
+    assert list(tmp_path.rglob(".*"))
+    output_of("uninstall", "--all")
+    assert (list(tmp_path.rglob(".*")), file.servers) == ([], {"git": GIT})

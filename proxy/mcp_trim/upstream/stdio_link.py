@@ -213,7 +213,7 @@ class StdioLink(Link):
         self, greet: Callable[[ChildSession], Awaitable[_T]], client: str = "", *, may_retry: bool = True
     ) -> _T:
         """A server that locks its data fails, or waits, while a copy of it runs. That copy's client may have
-        left without a word, as Cline does. Such a copy is then ended, and the server gets a second try.
+        left without a word, as some do. Such a copy is then ended, and the server gets a second try.
         """
         copies = [
             each

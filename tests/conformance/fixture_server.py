@@ -1,10 +1,13 @@
-"""The server that the conformance suite expects, on the official SDK: `fixture_server.py PORT|stdio`.
+"""The server that the conformance suite expects, on the official SDK: `fixture_server.py PORT [stdio]`.
 
 The suite fixes the names of the tools, prompts and resources, and a few of their values.
 """
 
 import asyncio
 import json
+import os
+import socket
+import socketserver
 import sys
 import warnings
 from typing import Annotated
@@ -289,8 +292,18 @@ class Events(EventStore):
         return resumed
 
 
-if __name__ == "__main__" and sys.argv[1] == "stdio":
+def run_on_stdio(connection, _address, _listener):
+    """In a process that was forked for this connection, which comes from stdio_stub.py."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    for descriptor in (0, 1):
+        os.dup2(connection.fileno(), descriptor)
+    sys.stdin, sys.stdout = os.fdopen(0), os.fdopen(1, "w")
     server.run()
+
+
+if __name__ == "__main__" and "stdio" in sys.argv:
+    socketserver.ForkingTCPServer.max_children = 999
+    socketserver.ForkingTCPServer(("127.0.0.1", int(sys.argv[1])), run_on_stdio).serve_forever()
 elif __name__ == "__main__":
     server.run(
         "streamable-http", host="127.0.0.1", port=int(sys.argv[1]), event_store=Events(), retry_interval=100

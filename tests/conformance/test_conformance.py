@@ -15,6 +15,7 @@ import pytest
 from harness import PROGRAMS, need
 
 FIXTURE = [sys.executable, Path(__file__).with_name("fixture_server.py"), "{port}"]
+STDIO_STUB = [sys.executable, "-S", Path(__file__).with_name("stdio_stub.py")]
 NODE_PROGRAMS = PROGRAMS / "node/node_modules/.bin"
 
 # Each revision that the suite has scenarios for: how to select them, and how many checks pass direct.
@@ -62,11 +63,14 @@ def test_the_suite_cannot_tell_the_proxy_from_the_server(revision, server, serve
     command = [node, suite, "server", *selection, revision]
     # A server for each run, since the runs overlap and a server announces changes to all its clients.
     alone, proxy = server(FIXTURE), serve(f"{server(FIXTURE).url}/mcp")
+    of_stdio = serve("--", *STDIO_STUB, server([*FIXTURE, "stdio"]).port)
     with ThreadPoolExecutor() as pool:
-        urls, folders = [f"{alone.url}/mcp", proxy.mcp], [tmp_path / "direct", tmp_path / "proxied"]
-        direct, proxied = pool.map(partial(run_suite, command), urls, folders)
+        urls, folders = [f"{alone.url}/mcp", proxy.mcp, of_stdio.mcp], [tmp_path / name for name in "abc"]
+        direct, proxied, over_stdio = pool.map(partial(run_suite, command), urls, folders)
 
     assert proxied == direct
+    differing = {verdict.check for verdict in (direct - over_stdio) + (over_stdio - direct)}
+    assert differing == (RESUMING if revision == "2025-11-25" else set())
     statuses = Counter(verdict.status for verdict in direct.elements())
     print(f"{revision}: {dict(statuses)}")
     assert statuses["SUCCESS"] >= floor, [verdict for verdict in direct if verdict.status != "SUCCESS"]
@@ -74,17 +78,3 @@ def test_the_suite_cannot_tell_the_proxy_from_the_server(revision, server, serve
     # The suite must have judged lists that were rewritten. The oldest revision's one scenario has none.
     savings = [record["bytes_saved"] for record in proxy.records("tools_list")]
     assert revision == "2025-03-26" or min(savings) > 0
-
-
-@pytest.mark.parametrize("revision", REVISIONS)
-def test_the_fixture_passes_as_a_stdio_server_what_it_passes_over_http(revision, server, serve, tmp_path):
-    node, suite = need(NODE_PROGRAMS / "node"), need(NODE_PROGRAMS / "conformance")
-    command = [node, suite, "server", *REVISIONS[revision][0], revision]
-    alone, proxy = server(FIXTURE), serve("--", *FIXTURE[:2], "stdio")
-    with ThreadPoolExecutor() as pool:
-        urls, folders = [f"{alone.url}/mcp", proxy.mcp], [tmp_path / "direct", tmp_path / "proxied"]
-        direct, proxied = pool.map(partial(run_suite, command), urls, folders)
-
-    differing = {verdict.check for verdict in (direct - proxied) + (proxied - direct)}
-    assert differing == (RESUMING if revision == "2025-11-25" else set())
-    assert sum(verdict.status == "SUCCESS" for verdict in direct.elements()) >= REVISIONS[revision][1]

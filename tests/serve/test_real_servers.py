@@ -110,17 +110,18 @@ async def test_server_everything(server, serve, style):
     assert len(compact([trimmed[tool["name"]] for tool in original])) < len(compact(original))
 
 
-@pytest.mark.parametrize("through", ["wrap", "serve"])
-async def test_mcp_server_git(tmp_path, serve, through):
+async def test_mcp_server_git(tmp_path, serve):
     subprocess.run(["git", "init", "-q", "-b", "trunk", tmp_path], check=True)  # noqa: ASYNC221
     command = [need(PROGRAMS / "servers/bin/mcp-server-git")]
     async with Client(stdio(command), mode="legacy") as client:
         original = await listed(client)
-    async with Client(wrapped(command) if through == "wrap" else serve("--", *command).mcp) as client:
-        trimmed = await listed(client)
-        assert "trunk" in (await client.call_tool("git_status", {"repo_path": str(tmp_path)})).content[0].text
-    assert [tool["name"] for tool in trimmed] == [tool["name"] for tool in original]
-    assert len(compact(trimmed)) < len(compact(original))
+    for target in (wrapped(command), serve("--", *command).mcp):
+        async with Client(target) as client:
+            trimmed = await listed(client)
+            status = await client.call_tool("git_status", {"repo_path": str(tmp_path)})
+        assert "trunk" in status.content[0].text
+        assert [tool["name"] for tool in trimmed] == [tool["name"] for tool in original]
+        assert len(compact(trimmed)) < len(compact(original))
 
 
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])

@@ -217,7 +217,7 @@ async def test_at_the_limit_the_longest_idle_child_ends_or_the_refusal_is_clear(
         (SERVER, {"cwd": "gone"}, "there is no folder"),
         ([sys.executable, "-c", "raise SystemExit(4)"], {}, "exited with status 4"),
         ([sys.executable, "-c", "print('Usage: s3cr3t')"], {}, "printed text that is not MCP"),
-        ([sys.executable, "-uc", "print('hi'); input(); input()"], {"read_timeout": 2}, "not MCP"),
+        ([sys.executable, "-Suc", "print('hi'); input(); input()"], {"read_timeout": 1}, "not MCP"),
         ([sys.executable, "-c", "while True: print('y' * 80)"], {}, "without end"),
         ([sys.executable, "-c", "input(); input()"], {"read_timeout": 0.3}, "read_timeout"),
     ],
@@ -227,9 +227,10 @@ async def test_a_child_that_does_not_work_is_an_error_with_its_cause(
     chess, problem, command, settings, cause
 ):
     caller = chess(*command, **settings)
-    for request in (greeting(), LIST):
-        client = caller()
-        assert cause in await client.error(request)
+    clients = caller(), caller(**{"User-Agent": "another"})
+    errors = await asyncio.gather(clients[0].error(greeting()), clients[1].error(LIST))
+    for client, error in zip(clients, errors, strict=True):
+        assert cause in error
         assert (client.status in (502, 504), "Mcp-Session-Id" in client.headers) == (True, False)
     assert cause in await problem(caller.proxy)
     assert "s3cr3t" not in caller.proxy.stderr

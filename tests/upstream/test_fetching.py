@@ -272,7 +272,7 @@ def test_a_command_that_fails_gives_one_line_and_no_secret(command, cause):
 @pytest.mark.skipif(sys.platform == "win32", reason="signal 0 ends a process there")
 def test_a_command_that_hangs_is_ended(tmp_path):
     script = f"import os, time; open({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid())); time.sleep(99)"
-    assert "--timeout" in one_line(run("audit", "--timeout", 2, "--", sys.executable, "-c", script))
+    assert "--timeout" in one_line(run("audit", "--timeout", 1, "--", sys.executable, "-Sc", script))
 
     def has_ended():
         try:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import socket
+import sys
 
 import pytest
 from aiohttp import web
@@ -52,7 +53,8 @@ class Settings:
         """In a thread, so that the test's mock servers can answer."""
         place = [] if find else ["--settings", self.path]
         arguments = command, self.client, *place, "--proxy", self.proxy, *options
-        runner = run_here if command == "plan" else run_for_text
+        # A process is quick to start only where it can be forked, and has to load a tokenizer of its own.
+        runner = run_for_text if sys.platform == "linux" and command != "plan" else run_here
         exit_status, shown = await asyncio.to_thread(runner, *arguments, env=env)
         assert exit_status == status, shown
         return shown

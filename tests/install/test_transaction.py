@@ -10,7 +10,7 @@ import sys
 import pytest
 from aiohttp import web
 
-from harness import MCP_TRIM
+from harness import MCP_TRIM, run
 from install.samples import GIT, less_ids, name_of, state_text
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
@@ -174,7 +174,9 @@ def test_ctrl_c_between_two_files_undoes_the_first(tmp_path, monkeypatch):
 async def test_installs_at_once_all_succeed(settings, serve, origin, tmp_path):
     proxy = serve()
     each = [settings({"docs": {"url": f"{origin}/{c}"}}, c, proxy) for c in ("cline", "cursor", "vscode")]
-    await asyncio.gather(*(file.run("install") for file in [*each, each[0]]))
+    commands = (["install", f.client, "--settings", f.path, "--proxy", f.proxy] for f in [*each, each[0]])
+    done = await asyncio.gather(*(asyncio.to_thread(run, *words) for words in commands))
+    assert [process.returncode for process in done] == [0] * 4
     names = [name_of(file.servers["docs"]) for file in each]
     assert [Config().upstream(name).url for name in names] == [f"{origin}/{file.client}" for file in each]
     assert len(Config().state.records) == 3

@@ -1,9 +1,8 @@
-"""Ranks tools for a query, with SQLite's FTS5 and BM25 over the rules' own words."""
+"""Ranks tools for a query, with BM25 over the rules' own words."""
 
 import difflib
 import math
 import re
-import sqlite3
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,9 +15,10 @@ from mcp_trim_rules import STOP_WORDS, LimitError, is_cjk, terms, walk
 QUERY_CHARACTERS = 1_000
 _QUERY_WORDS = 100
 _FIELD_CHARACTERS = 8_000
-# A table for each field, since FTS5 has one length for a row, and a long description would bury the name.
+# Each field is scored apart, or a long description would bury the name.
 _WEIGHTS = {"name": 1.5, "summary": 0.6, "description": 0.5, "parameters": 0.3}
 _SYNONYM, _PART, _TYPO, _CHARACTER = 0.55, 0.5, 0.7, 0.3  # Against the word itself, which counts 1.
+_K1, _B = 1.2, 0.75  # BM25's usual constants.
 _STOP_TERMS = frozenset(terms(" ".join(STOP_WORDS)))
 
 
@@ -60,27 +60,26 @@ def _fields(tool: dict[str, Any], summary: str) -> dict[str, list[str]]:
 
 
 class Index:
-    """For one thread at a time."""
-
     def __init__(self, tools: Iterable[dict[str, Any]], summaries: Mapping[str, str]) -> None:
-        self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        self._names: list[str] = []
-        self._tools_with: Counter[str] = Counter()
-        execute = self._database.execute
-        for field in _WEIGHTS:
-            execute(f"CREATE VIRTUAL TABLE {field} USING fts5(terms, content='', tokenize=ascii)")
-        for row, tool in enumerate(tools):
-            fields = _fields(tool, summaries[tool["name"]])
-            self._names.append(tool["name"])
-            self._tools_with.update(set().union(*fields.values()))
-            for field, found in fields.items():
-                execute(f"INSERT INTO {field}(rowid, terms) VALUES (?, ?)", (row, " ".join(found)))
-        self._database.commit()
-        self._vocabulary = sorted(self._tools_with)
+        fields = {tool["name"]: _fields(tool, summaries[tool["name"]]) for tool in tools}
+        self._names = list(fields)
+        self._term_scores: dict[str, dict[int, float]] = {}
+        """For each term, its score in each tool that has it, by the tool's place in the list."""
+        for field, weight in _WEIGHTS.items():
+            self._add_field([of_tool[field] for of_tool in fields.values()], weight)
+        self._vocabulary = sorted(self._term_scores)
         self._spellings = {name.lower(): name for name in self._names} | {name: name for name in self._names}
 
-    def __del__(self) -> None:
-        self._database.close()
+    def _add_field(self, texts: list[list[str]], weight: float) -> None:
+        tools_with = Counter(term for text in texts for term in set(text))
+        rarity = {term: self._rarity(count) for term, count in tools_with.items()}
+        all_terms = sum(map(len, texts)) or 1
+        for row, text in enumerate(texts):
+            damping = _K1 * (1 - _B + _B * len(text) * len(texts) / all_terms)
+            for term, times in Counter(text).items():
+                bm25 = rarity[term] * times * (_K1 + 1) / (times + damping)
+                scores = self._term_scores.setdefault(term, {})
+                scores[row] = scores.get(row, 0) + weight * bm25
 
     def search(self, query: str, limit: int) -> Matches:
         query = query[:QUERY_CHARACTERS].strip()
@@ -107,38 +106,24 @@ class Index:
         """Each word of the query counts once for a tool, by the best of the terms that may stand for it."""
         words = terms(query)
         wanted = [word for word in words if word not in _STOP_TERMS] or words
-        wanted += [joined for a, b in pairwise(words) if (joined := a + b) in self._tools_with]
+        wanted += [joined for a, b in pairwise(words) if (joined := a + b) in self._term_scores]
         weights = dict.fromkeys(wanted, 1.0)
         weights |= {character: _CHARACTER for character in _characters(words) if character not in weights}
         totals: dict[int, float] = defaultdict(float)
         for word, weight in list(weights.items())[:_QUERY_WORDS]:
             best: dict[int, float] = {}
-            rarity = self._rarity(self._tools_with[word])
+            rarity = self._rarity(len(self._term_scores.get(word, ())))
             for term, likeness in self._readings(word).items():
                 # A rare synonym says no more than the common word that it stands for.
-                share = likeness * min(1, rarity / self._rarity(self._tools_with[term]))
-                for row, score in self._term_scores(term).items():
+                share = likeness * min(1, rarity / self._rarity(len(self._term_scores[term])))
+                for row, score in self._term_scores[term].items():
                     best[row] = max(best.get(row, 0), share * score)
             for row, score in best.items():
                 totals[row] += weight * score
         return totals
 
-    def _odds_against(self, holders: int) -> float:
-        return (len(self._names) - holders + 0.5) / (holders + 0.5)
-
-    def _rarity(self, holders: int) -> float:
-        return math.log(1 + self._odds_against(holders))
-
-    def _term_scores(self, term: str) -> dict[int, float]:
-        scores: dict[int, float] = defaultdict(float)
-        for field, weight in _WEIGHTS.items():
-            matching = f"SELECT rowid, -bm25({field}) FROM {field}(?)"
-            rows = self._database.execute(matching, (f'"{term}"',)).fetchall()
-            # FTS5 counts a term that half of the rows hold as nothing, so our rarity replaces its own.
-            scale = weight * self._rarity(len(rows)) / max(math.log(self._odds_against(len(rows))), 1e-6)
-            for row, score in rows:
-                scores[row] += scale * score
-        return scores
+    def _rarity(self, tools_with: int) -> float:
+        return math.log(1 + (len(self._names) - tools_with + 0.5) / (tools_with + 0.5))
 
     def _readings(self, word: str) -> dict[str, float]:
         """The indexed terms that a word may stand for, and how much each counts."""
@@ -146,14 +131,14 @@ class Index:
         if len(word) >= 4:  # As in `config` and `configuration`, either way round.
             readings |= dict.fromkeys(self._beginning_with(word)[:8], _PART)
             readings |= dict.fromkeys((word[:end] for end in range(4, min(len(word), 20))), _PART)
-        if word not in self._tools_with and 4 < len(word) < 30 and word not in synonyms():
+        if word not in self._term_scores and 4 < len(word) < 30 and word not in synonyms():
             for cut in range(3, len(word) - 2):  # As in `pullrequest`.
-                if word[:cut] in self._tools_with and word[cut:] in self._tools_with:
+                if word[:cut] in self._term_scores and word[cut:] in self._term_scores:
                     readings |= {word[:cut]: _PART, word[cut:]: _PART}
             close = difflib.get_close_matches(word, self._beginning_with(word[:2])[:200], 2, 0.8)
             readings |= dict.fromkeys(close, _TYPO)
         readings[word] = 1
-        return {term: weight for term, weight in readings.items() if term in self._tools_with}
+        return {term: weight for term, weight in readings.items() if term in self._term_scores}
 
     def _beginning_with(self, start: str) -> list[str]:
         later = self._vocabulary[bisect_left(self._vocabulary, start) :]

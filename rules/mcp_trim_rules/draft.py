@@ -7,7 +7,7 @@ from mcp_trim_json import size
 
 from .keep import kept_parameters, matches
 from .model import ABSENT, Change, Evidence, Level, Options
-from .schema.references import References
+from .schema.references import References, referred_to
 from .schema.walk import COMBINERS, DEFINITIONS, MAX_PATH, UNIONS, LimitError, Node, walk
 
 MAX_DESCRIPTION = 100_000
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
     level: Level
     summary: str
     edit_tool: Callable[["Draft"], None] | None = None
-    needs: frozenset[str] = frozenset()
+    needs: tuple[str, ...] = ()
     """`edit_tool` runs only on a tool whose schemas use one of these keywords, if any are given."""
     edit_list: Callable[[list["Draft"]], None] | None = None
     """For a rule that compares tools."""
@@ -56,14 +56,14 @@ class Draft:
         self.changes: list[Change] = []
         self.rule = ""
         """The rule now running."""
-        self.unsettled = False
-        """Set when the rules must run once more, since an edit may give an earlier rule more to do."""
+        self.run_again = False
+        """Set when the rules need another round, since an edit may give an earlier rule more to do."""
         self.exempt = bool(options.keep) and matches(self.name, options.keep)
         self._origins: dict[tuple[str, str], str] = {}
         if len(self.name) > MAX_PATH:
             raise LimitError(f"its name has more than {MAX_PATH:,} characters")
         self._walk()
-        for text in (self.description, *[node.schema["description"] for node in self._written]):
+        for text in (self.description, *[node.schema["description"] for node in self._described]):
             if len(text) > MAX_DESCRIPTION:
                 raise LimitError(f"it has a description of more than {MAX_DESCRIPTION:,} characters")
 
@@ -79,14 +79,14 @@ class Draft:
 
     def described(self) -> list[Node]:
         """The editable schemas that have a description."""
-        return [node for node in dict.fromkeys(self._written) if "description" in node.schema]
+        return [node for node in dict.fromkeys(self._described) if "description" in node.schema]
 
     def unread(self) -> dict[Node, str]:
         """The descriptions that the running rule has not seen since they last changed."""
-        start, self._read[self.rule] = self._read.get(self.rule, 0), len(self._written)
-        if start == len(self._written):
+        start, self._seen_by_rule[self.rule] = self._seen_by_rule.get(self.rule, 0), len(self._described)
+        if start == len(self._described):
             return {}
-        return {n: n.schema["description"] for n in self._written[start:] if "description" in n.schema}
+        return {n: n.schema["description"] for n in self._described[start:] if "description" in n.schema}
 
     def loosenable(self) -> list[Node]:
         """The editable schemas that can be made to accept more without making the tool refuse something.
@@ -103,13 +103,6 @@ class Draft:
                 return []
         return [node for node in self.nodes if node not in inverted]
 
-    def target(self, node: Node, schema: dict[str, Any]) -> dict[str, Any]:
-        """The definition named by the `$ref` of `schema`, which is at or just below `node`. Else empty."""
-        for references in self.references if "$ref" in schema else ():
-            if node in references.home and (definition := references.target(schema)):
-                return definition.schema
-        return {}
-
     def overrides(self, node: Node, key: str) -> bool:
         """Whether the node's keyword hides the same one in a schema that it wraps or refers to."""
         if _WRAPPING.isdisjoint(node.schema):
@@ -118,9 +111,9 @@ class Draft:
         for keyword in COMBINERS:
             if isinstance(node.schema.get(keyword), list):
                 inner += [branch for branch in node.schema[keyword] if isinstance(branch, dict)]
-        inner += [self.target(node, schema) for schema in inner]
+        inner += [referred_to(node, schema) for schema in inner]
         hides = any(schema.get(key, node.schema[key]) != node.schema[key] for schema in inner)
-        self.unsettled |= hides  # The hidden keyword may yet be removed, and then this one can go.
+        self.run_again |= hides  # The hidden keyword may yet be removed, and then this one can go.
         return hides
 
     def remove(self, node: Node, key: str, evidence: Evidence = ()) -> None:
@@ -155,9 +148,9 @@ class Draft:
         node.schema["description"] = text
         if node is self.top:
             self.description = text
-            self._read.clear()  # Parameters are judged against it.
+            self._seen_by_rule.clear()  # Parameters are compared with it, so each must be looked at again.
         else:
-            self._written.append(node)
+            self._described.append(node)
         self._rewrote(self.path_of(node, "description"), before, text, saved, evidence)
 
     def merge(self, node: Node, key: str, body: dict[str, Any], origin: str) -> None:
@@ -186,7 +179,7 @@ class Draft:
 
     def _rewrote(self, path: str, before: Any, after: Any, saved: int, evidence: Evidence = ()) -> None:
         self.changes.append(Change(self.rule, self.name, path, before, after, saved, evidence))
-        self.unsettled = True
+        self.run_again = True
 
     def _walk(self, paths: dict[int, str] | None = None) -> None:
         tool = self.top.schema
@@ -209,8 +202,8 @@ class Draft:
                     for node in nodes:
                         node.path = paths[id(node.source)]
                 self._add(nodes)
-        self._written = [node for node in self.nodes if isinstance(node.schema.get("description"), str)]
-        self._read: dict[str, int] = {}
+        self._described = [node for node in self.nodes if isinstance(node.schema.get("description"), str)]
+        self._seen_by_rule: dict[str, int] = {}
 
     def _add(self, nodes: list[Node]) -> None:
         keywords = frozenset().union(*[node.schema for node in nodes])

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from mcp_trim_json import as_text
 
 from .draft import Draft, Rule
-from .list_cache import work_on_list
+from .list_cache import list_cache, work_on_list
 from .model import Failure, Level, Options, Template, Trimmed
 from .rules import RULES
-from .rules.templates import description_bytes, kept_template
+from .rules.templates import remove_kept_template
 from .schema.walk import LimitError
 from .text.wording import loses_much, vocabulary
 
@@ -29,9 +28,7 @@ def trim(tools: Sequence[Any], options: Options = DEFAULTS) -> Trimmed:
 def find_templates(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Template]:
     """The templates that `safe` keeps, since they may state a unit. Each phrase suits `Options.filler`."""
     _, drafts = run_rules(tools, replace(options, level="safe"))
-    if not (kept := kept_template(drafts.values())):
-        return []
-    return [Template(kept.phrase, len(kept.places), sum(description_bytes(node) for _, node in kept.places))]
+    return [template] if (template := remove_kept_template(drafts.values())) else []
 
 
 def run_rules(tools: Sequence[Any], options: Options) -> tuple[Trimmed, dict[int, Draft]]:
@@ -44,9 +41,9 @@ def run_rules(tools: Sequence[Any], options: Options) -> tuple[Trimmed, dict[int
             except Exception as error:
                 result.failures.append(_failure(tool["name"], error))
     try:
-        _settle_list(list(drafts.values()), _chosen(options.level, options.skip))
+        _run_list_rules(list(drafts.values()), _rules_for(options.level, options.skip, frozenset()))
     except Exception as error:
-        # By now the tools lean on one another's text, so none can be kept without the rest.
+        # A tool may already point to text in another, so all of them go back to the original.
         result.failures.extend(_failure(draft.name, error) for draft in drafts.values())
         return result, {}
     for index, draft in drafts.items():
@@ -58,13 +55,14 @@ def run_rules(tools: Sequence[Any], options: Options) -> tuple[Trimmed, dict[int
 
 def _trimmed_alone(tool: dict[str, Any], options: Options) -> Draft:
     """If the tool would lose many words altogether, it is trimmed again with its docstring left whole."""
-    draft = _settle(Draft(tool, options))
+    draft = _run_tool_rules(Draft(tool, options))
+    if draft.description == tool.get("description"):
+        return draft
     checked = ("docstring", "boilerplate")
-    evidence = (pair for change in draft.changes if change.rule in checked for pair in change.evidence)
-    removed = [text for text, _ in evidence] if draft.description != tool.get("description") else []
+    removed = [text for change in draft.changes if change.rule in checked for text, _ in change.evidence]
     if removed and loses_much(" ".join(removed), vocabulary(as_text(draft.top.schema).replace("\\n", " "))):
-        # Null defaults bear on what the sections lose, so without them a second trim would decide otherwise.
-        return _settle(Draft(tool, replace(options, skip=(*options.skip, *checked, "null-defaults"))))
+        # Null defaults stay too: they show what is optional, and a second trim must decide the same.
+        return _run_tool_rules(Draft(tool, replace(options, skip=(*options.skip, *checked, "null-defaults"))))
     return draft
 
 
@@ -82,40 +80,31 @@ def _failure(tool: str, error: Exception) -> Failure:
     return Failure(tool, str(error) if isinstance(error, LimitError) else f"a rule raised {error!r}")
 
 
-def _chosen(level: Level, skip: tuple[str, ...]) -> list[Rule]:
-    return [rule for rule in RULES if rule.name not in skip and rule.level in ("safe", level)]
+@list_cache
+def _rules_for(level: Level, skip: tuple[str, ...], keywords: frozenset[str]) -> list[Rule]:
+    """Those that are switched on, and that schemas with these keywords give something to do."""
+    chosen = [rule for rule in RULES if rule.name not in skip and rule.level in ("safe", level)]
+    return [rule for rule in chosen if not rule.needs or not keywords.isdisjoint(rule.needs)]
 
 
-_TRIGGERS = frozenset().union(*(rule.needs for rule in RULES))
-
-
-@lru_cache(maxsize=1024)
-def _plan(level: Level, skip: tuple[str, ...], keywords: frozenset[str]) -> list[tuple[str, Any]]:
-    return [
-        (rule.name, rule.edit_tool)
-        for rule in _chosen(level, skip)
-        if rule.edit_tool and (not rule.needs or rule.needs & keywords)
-    ]
-
-
-def _settle(draft: Draft) -> Draft:
+def _run_tool_rules(draft: Draft) -> Draft:
     """Runs the rules until the tool stops changing. If they only remove things, one round is enough."""
     if draft.exempt:
         return draft
-    options = draft.options
     for _ in range(_MAX_ROUNDS):
-        count, draft.unsettled = len(draft.changes), False
-        for name, edit in _plan(options.level, options.skip, draft.keywords & _TRIGGERS):
-            draft.rule = name
-            edit(draft)
+        count, draft.run_again = len(draft.changes), False
+        for rule in _rules_for(draft.options.level, draft.options.skip, draft.keywords):
+            if edit := rule.edit_tool:
+                draft.rule = rule.name
+                edit(draft)
             if draft.is_stale:
                 draft.refresh()
-        if not draft.unsettled or len(draft.changes) == count:
+        if not draft.run_again or len(draft.changes) == count:
             return draft
     raise LimitError(f"it was still changing after {_MAX_ROUNDS} rounds of the rules")
 
 
-def _settle_list(drafts: list[Draft], rules: list[Rule]) -> None:
+def _run_list_rules(drafts: list[Draft], rules: list[Rule]) -> None:
     for _ in range(_MAX_ROUNDS):
         counts = {draft: len(draft.changes) for draft in drafts}
         for rule in rules:
@@ -127,5 +116,5 @@ def _settle_list(drafts: list[Draft], rules: list[Rule]) -> None:
         if not changed:
             return
         for draft in changed:
-            _settle(draft)
+            _run_tool_rules(draft)
     raise LimitError(f"the list was still changing after {_MAX_ROUNDS} rounds of the rules")

@@ -30,6 +30,9 @@ def test_boilerplate_goes(rest, expected):
         "Responses:\n429: Too Many Requests\nWait a minute.",
         "Returns:\n    The book with its records",
         "Returns:\n    The book ID",
+        "Returns:\n    The book\n\n    with its loans",
+        "Returns: The book\nwith its loans",
+        "## Returns\nThe book\n\nwith its loans",
         "Returns:\n    The book and its reviews",
     ],
 )

@@ -96,7 +96,14 @@ list_pods: Lists Acme pods. | namespace | Acme namespace
 get_loan: Gets a loan from Acme. | reader_id | Acme reader ID
 start_pg: Starts an Acme database. | pg_id | ID of the Acme database to start
 update_sale: 更新特賣活動。 | sale_id | 特賣活動 ID
-create_shelf | parent_id | Parent shelf ID
+list_shelves | parent_id | Parent shelf ID
+list_books | folder_id | The folder to list books from
+update_post | comments:b | Enable comments
+update_post | logging:b | Enable logging
+update_post | ssl:b | Enable SSL
+update_post | comment_enabled:b | Enable comment
+upload_book | split:b | Enable split mode
+get_reader: Gets a reader. | reader_id | ID of reader
 books: Returns a list of books. | status | Filter by status
 list_books: List or search books. | filter_status | Filter on status
 list_books | status | Optional: filter by status
@@ -344,6 +351,18 @@ attach_volume: Attach a volume to a server. | name | The volume name
 snapshot_volume: Snapshot a volume. | name | Volume name
 invite_user: Invite a user on behalf of an admin. | name | User name
 grant_role: Grant a role to a user. | name | Name of the role
+create_task | parent | Parent task
+list_tasks | parent | Parent task
+create_task | parent_id | Parent task ID
+update_post | comment:b | Enable comment
+update_post | reply:b | Turn on reply
+update_post | like:b | Whether like is enabled
+get_user: Haalt een gebruiker op | email_telefoon | Telefoon of email
+get_user: Zoek klant | klant_id | ID of klant
+delete_file: Update file of folder | path | Path of file
+list_comments | page_number:i | Page to list comments for
+get_order | order_number | Order value
+create_job | container:b | Run in container
 """
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..schema.outline import ELEMENTS, Outline
 from ..schema.walk import Node
-from .subject import has, types
+from .audited_tool import has, types
 
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "dict"}
 _TO_ADD = {

@@ -9,20 +9,20 @@ from ..schema.outline import ELEMENTS
 from ..schema.walk import Node
 from ..text import stated
 from .advice import in_python, literal, python_type
+from .audited_tool import AuditedTool, description, has, types
 from .findings import Finding, finding, quoted
-from .subject import Subject, description, has, types
 
 _MARKED_REQUIRED = re.compile(r"(?i)(?:^|, ?)(?:required|必填)(?:,|$)")  # As in `id (str, required): ...`.
 _NUMERIC = {"integer", "number"}
 _NO_BOUND = 2**31 - 1  # Generators write the limits of an integer type where the author set none.
 
 
-def agreement(tool: Subject) -> Iterator[Finding]:
+def agreement(tool: AuditedTool) -> Iterator[Finding]:
     named = stated.named_as_required(tool.text)
     named.update(name for name, entry in tool.documented.items() if _MARKED_REQUIRED.search(entry.type))
     for node, name in tool.parameters.items():
-        written = description(node.schema), tool.documented[name].text if name in tool.documented else ""
-        texts = [text for text in written if stated.may_state(text)]
+        documented = tool.documented[name].text if name in tool.documented else ""
+        texts = [text for text in (description(node.schema), documented) if text]
         if (name in named or any(map(stated.says_required, texts))) and not node.required:
             message = f"The text calls {quoted(name)} required, but `required` omits it."
             python = in_python(node, python_type(tool, node).removesuffix(" | None"))
@@ -34,7 +34,7 @@ def agreement(tool: Subject) -> Iterator[Finding]:
     yield from _unknown_parameters(tool)
 
 
-def _choices(tool: Subject, node: Node, text: str) -> Finding | None:
+def _choices(tool: AuditedTool, node: Node, text: str) -> Finding | None:
     facets = tool.facets(node, ELEMENTS)
     kinds = set(types(facets)) - {"array"}
     is_numeric = bool(kinds) and kinds <= _NUMERIC
@@ -58,7 +58,7 @@ def _is_bounded(facets: list[Node], *keywords: str) -> bool:
     return any(isinstance(bound, NUMBERS) and -_NO_BOUND < bound < _NO_BOUND for bound in bounds)
 
 
-def _range(tool: Subject, node: Node, text: str) -> Finding | None:
+def _range(tool: AuditedTool, node: Node, text: str) -> Finding | None:
     facets = tool.facets(node)
     kinds = set(types(facets))
     if not kinds or not kinds <= _NUMERIC or has(facets, "enum", "const"):
@@ -81,7 +81,7 @@ def _range(tool: Subject, node: Node, text: str) -> Finding | None:
     return tool.finding("prose-range", node, message, f"Add {keywords}. {python}")
 
 
-def _default(tool: Subject, node: Node, text: str) -> Finding | None:
+def _default(tool: AuditedTool, node: Node, text: str) -> Finding | None:
     # A null or empty default is how a signature says that the server chooses, so it contradicts nothing.
     actual = node.schema.get("default")
     if actual is None or actual == "" or (written := stated.stated_default(text)) is None:
@@ -103,7 +103,7 @@ def _default(tool: Subject, node: Node, text: str) -> Finding | None:
     return tool.finding("default-mismatch", node, message, fix)
 
 
-def _unknown_parameters(tool: Subject) -> Iterator[Finding]:
+def _unknown_parameters(tool: AuditedTool) -> Iterator[Finding]:
     known = {node.name for node in tool.nodes} | tool.declared(tool.root)
     for name in tool.documented:
         if name.rpartition(".")[2] not in known and name not in known:  # `filter.status` names a property.

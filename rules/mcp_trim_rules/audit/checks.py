@@ -1,40 +1,27 @@
 """Runs every check over a list."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..draft import Draft
 from ..engine import DEFAULTS, run_rules
 from ..list_cache import work_on_list
-from ..model import ABSENT, Change, Options, Trimmed
-from ..rules.templates import description_bytes, kept_template
+from ..model import ABSENT, Change, Options
+from ..rules.templates import remove_kept_template
 from ..schema.walk import LimitError
 from .agreement import agreement
+from .audited_tool import AuditedTool
 from .descriptions import descriptions
 from .findings import Finding, finding
 from .parameters import empty_descriptions, missing_facts
 from .placeholders import placeholders
 from .shapes import name_of, names_and_roots, schemas
-from .subject import Subject
-
-
-class Audited(NamedTuple):
-    findings: list[Finding]
-    trimmed: Trimmed
-    """The list at level `safe`, which the findings about filler come from."""
-
-
-def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
-    """Filler is what level `safe` takes for it, at any level. No JSON value makes this raise."""
-    return audited(tools, options).findings
 
 
 @work_on_list()
-def audited(tools: Sequence[Any], options: Options = DEFAULTS) -> Audited:
-    """For a caller that wants the trimmed list too, so that the rules run once."""
+def audit(tools: Sequence[Any], options: Options = DEFAULTS) -> list[Finding]:
+    """Filler is what level `safe` takes for it, at any level. No JSON value makes this raise."""
     trimmed, drafts = run_rules(tools, replace(options, level="safe"))
     findings = [*names_and_roots(tools), *descriptions(tools)]
     for name, reason in trimmed.failures:
@@ -42,23 +29,19 @@ def audited(tools: Sequence[Any], options: Options = DEFAULTS) -> Audited:
         findings.append(finding("unchecked", name, "/inputSchema", message, "Make the schema simpler."))
     # A template that `safe` keeps is reported all the same, with the setting that would remove it.
     message = "It is the list's template, which a generator wrote."
-    kept: dict[Draft, list[Change]] = defaultdict(list)
-    if template := kept_template(drafts.values()):
+    if template := remove_kept_template(drafts.values()):
         line = f"rules: {{filler: [{json.dumps(template.phrase, ensure_ascii=False)}]}}"
         message = f"It is the list's template. If its words say nothing, this config line strips it: {line}"
-        for draft, node in template.places:
-            path, size = draft.path_of(node, "description"), description_bytes(node)
-            kept[draft].append(Change("templates", draft.name, path, node.description, ABSENT, size))
     for index, tool in enumerate(tools):
         if name_of(tool) and isinstance(tool.get("inputSchema"), dict):
-            changes = drafts[index].changes + kept[drafts[index]] if index in drafts else []
+            changes = drafts[index].changes if index in drafts else []
             findings += _of_tool(tool, changes, message)
-    return Audited(findings, trimmed)
+    return findings
 
 
 def _of_tool(tool: dict[str, Any], changes: list[Change], on_template: str) -> list[Finding]:
     try:
-        subject = Subject(tool)
+        subject = AuditedTool(tool)
     except LimitError:  # Which the trimmer has reported.
         return []
     return [

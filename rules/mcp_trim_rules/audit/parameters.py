@@ -6,20 +6,20 @@ from collections.abc import Iterator, Mapping
 from ..schema.outline import ELEMENTS
 from ..schema.walk import Node, escape
 from .advice import in_python, python_type, what_to_add
+from .audited_tool import AuditedTool, description, has
 from .findings import Finding, finding, quoted
-from .subject import Subject, description, has
 
 _TYPING = ("type", "enum", "const", "properties", "items")
 _ANYTHING = re.compile(r"\bany (?:json|type|value)", re.IGNORECASE)  # No type would be true.
 
 
-def _describe(tool: Subject, node: Node, action: str) -> str:
+def _describe(tool: AuditedTool, node: Node, action: str) -> str:
     python = in_python(node, python_type(tool, node), 'description="..."')
     return f"{action} {python}"
 
 
 def empty_descriptions(
-    tool: Subject, check: str, sizes: Mapping[str, int], message: str = ""
+    tool: AuditedTool, check: str, sizes: Mapping[str, int], message: str = ""
 ) -> Iterator[Finding]:
     """`sizes` has the bytes of each description that says nothing, by its path."""
     for node in tool.nodes if sizes else ():
@@ -31,7 +31,7 @@ def empty_descriptions(
             yield finding(check, tool.name, path, said, fix, tool.names.get(node, ""), sizes[path])
 
 
-def missing_facts(tool: Subject) -> Iterator[Finding]:
+def missing_facts(tool: AuditedTool) -> Iterator[Finding]:
     for node in tool.nodes:  # `true` is a schema too, but the walk has no node for it.
         properties = node.schema.get("properties")
         for key in [k for k, v in properties.items() if v is True] if isinstance(properties, dict) else ():
@@ -58,7 +58,7 @@ def missing_facts(tool: Subject) -> Iterator[Finding]:
             yield tool.finding("no-type", node, message, fix)
 
 
-def _is_typed(tool: Subject, node: Node) -> bool:
+def _is_typed(tool: AuditedTool, node: Node) -> bool:
     """A `$ref` that we can't follow may lead to a type."""
     facets = tool.facets(node)
     not_null = [facet for facet in facets if facet.schema.get("type") != "null"] or facets

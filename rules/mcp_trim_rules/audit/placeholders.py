@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ..text.word_lists import english
+from .audited_tool import AuditedTool, description
 from .findings import Finding, finding, quoted
-from .subject import Subject, description
 
 _PLACEHOLDER = re.compile(
     r"""(?:^|(?<=[.!?)]\ ))[\[(<#*/ ]{0,4}(?P<marker>TODO|FIXME|TBD|XXX)   # A note, but no "TODO list".
@@ -20,7 +20,7 @@ _WHOLE_TEXTS = english.PLACEHOLDERS - {"parameter", "the parameter", "parameter 
 _OTHER_CHOICE = re.compile(r"\b(?:DONE|DOING|IN.PROGRESS)\b")
 
 
-def placeholders(tool: Subject) -> Iterator[Finding]:
+def placeholders(tool: AuditedTool) -> Iterator[Finding]:
     fix = "Write the description, or take the note out."
     if message := _problem(tool.text):
         yield finding("placeholder", tool.name, "/description", message, fix)

@@ -8,8 +8,8 @@ from ..schema.outline import BRANCHES, ROOT
 from ..schema.references import resolve
 from ..schema.walk import Node, escape
 from .advice import in_python
+from .audited_tool import AuditedTool, has
 from .findings import Finding, finding, quoted
-from .subject import Subject, has
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _CONDITIONS = BRANCHES | {"if", "then", "else", "not", "dependentSchemas", "dependencies"}
@@ -47,7 +47,7 @@ def names_and_roots(tools: Sequence[Any]) -> Iterator[Finding]:
             yield finding("malformed", name, ROOT, message, fix)
 
 
-def schemas(tool: Subject) -> Iterator[Finding]:
+def schemas(tool: AuditedTool) -> Iterator[Finding]:
     for keyword in sorted(BRANCHES & tool.root.schema.keys()):
         message = f"The schema has `{keyword}` at its top level, which model APIs refuse."
         fix = "List every property at the top and check the combination in the server, or split the tool."
@@ -57,7 +57,7 @@ def schemas(tool: Subject) -> Iterator[Finding]:
             yield from check(tool, node)
 
 
-def _keywords(tool: Subject, node: Node) -> Iterator[Finding]:
+def _keywords(tool: AuditedTool, node: Node) -> Iterator[Finding]:
     schema = node.schema
     given = schema.get("type", []) if node.parent else []
     for kind in given if isinstance(given, list) else [given]:
@@ -79,7 +79,7 @@ def _keywords(tool: Subject, node: Node) -> Iterator[Finding]:
             yield tool.finding("malformed", node, message, fix, f"/properties/{escape(name)}")
 
 
-def _array(tool: Subject, node: Node) -> Iterator[Finding]:
+def _array(tool: AuditedTool, node: Node) -> Iterator[Finding]:
     kind = node.schema.get("type")
     if "array" in (kind if isinstance(kind, list) else [kind]) and "items" not in node.schema:
         if "prefixItems" in node.schema:
@@ -90,7 +90,7 @@ def _array(tool: Subject, node: Node) -> Iterator[Finding]:
         yield tool.finding("array-without-items", node, message, fix)
 
 
-def _reference(tool: Subject, node: Node) -> Iterator[Finding]:
+def _reference(tool: AuditedTool, node: Node) -> Iterator[Finding]:
     ref = node.schema.get("$ref")
     if "$ref" not in node.schema or tool.target(node) or resolve(tool.root.schema, ref) is not None:
         return
@@ -100,7 +100,7 @@ def _reference(tool: Subject, node: Node) -> Iterator[Finding]:
         yield tool.finding("dangling-ref", node, message, fix, "/$ref")
 
 
-def _required(tool: Subject, node: Node) -> Iterator[Finding]:
+def _required(tool: AuditedTool, node: Node) -> Iterator[Finding]:
     required = node.schema.get("required")
     if not isinstance(required, list) or not required:
         return

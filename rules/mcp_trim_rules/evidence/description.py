@@ -7,7 +7,7 @@ from ..text.normal_form import normal_word, written_words
 from ..text.word_lists import english
 
 _MOST_WORDS = 18
-# Much prose has one of these, and testing for them first saves reading it. A name loses a unit's case.
+# A quick way to rule out most prose. The units are here since a name can't show their letter case.
 _NEVER_FILLER = frozenset("and only must each e.g. (e.g. (e.g., (default: - Kb Mb Gb mW MW".split())
 _AFTER_AN_ARTICLE = {
     "a": frozenset("list string boolean flag new name title description label".split()),

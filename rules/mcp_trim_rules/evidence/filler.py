@@ -12,9 +12,8 @@ from ..text.normal_form import normal_words, singular, singular_words
 from ..text.word_lists import english
 from ..text.words import mentions
 from . import forms
-from .class_names import repeats_names
 from .description import Description, read
-from .matching import GENERATOR, match
+from .matching import match
 from .name_slots import Parameter, name_slots
 from .qualifiers import split_off_qualifiers
 from .roles.own_parameter import read_name
@@ -23,7 +22,6 @@ from .tool_slots import match_in_tool
 
 _MOST_OTHER_WORDS = 5
 _SLOT = re.compile(r"{\w++}")
-_STRUCT = re.compile(r"(\w++) (?:struct for \1|the model '\1')\.?")
 _BRAND = re.compile(r"[a-z][A-Z]|[A-Z][A-Z0-9](?<!ID)")
 _OPTIONAL = re.compile(r"(?i)(?:an |the )?optional:? ")
 _UNIQUE = re.compile(r"(?i)(?<!\ba )\b(?:globally )?unique (?=\w*id\b|identifier\b)")
@@ -31,10 +29,11 @@ _UNIQUE = re.compile(r"(?i)(?<!\ba )\b(?:globally )?unique (?=\w*id\b|identifier
 _COMMON_WORDS = english.CLASS_WORDS.union(
     *english.TYPES.values(),
     english.PREPOSITIONS,
-    "name number repository pull http mode display desired detail entry".split(),
-    "another further created exclude".split(),
     english.ANY_THING,
+    "name number repository pull http mode support display desired detail entry".split(),
+    "another further created exclude".split(),
     re.findall("[a-z]+", _SLOT.sub("", str([forms.ALL, *forms.FIXED_WORDS.values()]))),
+    re.findall("[a-z]+", " ".join(forms.SHORTHANDS.values())),
 )
 
 
@@ -55,34 +54,33 @@ def filler_evidence(text: str, node: Node, draft: Draft, product: Words = ()) ->
     """
     if draft.options.filler and _is_users_filler(text, node, draft):
         return ((text, "a phrase in `rules.filler`"),)
-    if len(text) > LONGEST or len(node.name) > LONGEST:
+    if len(text) > LONGEST or len(node.name) > LONGEST or (" of " in text and _may_be_dutch(text, draft)):
         return None
     if ("ptional" in text or "nique" in text) and (adjective := _empty_adjective(text, node, draft)):
         rest = filler_evidence(text.replace(adjective[0], "", 1), node, draft, product)
         return rest and (*rest, (adjective[0].strip(), adjective[1]))
     kind = node.schema.get("type")
     evidence, description, other_words = _first_look(text, node.name, kind if type(kind) is str else "unread")
-    if evidence:
+    if evidence or not description:
         return evidence
-    if (" struct " in text or " model '" in text) and (struct := _STRUCT.fullmatch(text)):
-        return ((text, GENERATOR),) if repeats_names(struct[1], node, draft) else None
-    if not description:
-        return None
     action = action_in(draft)
     action = action._replace(product=Product(product, is_sure=True)) if product else action
     # Most descriptions have a word that no slot can hold, and need no closer look.
     known = _words_of(action, node.parent.name[:LONGEST] if node.parent else "") if other_words else ""
     may_fit = all(map(known.__contains__, other_words))
-    evidence = match_in_tool(description, node, action) if may_fit else None
-    if (
-        other_words
-        and not evidence
-        and (may_fit or mentions(text, action.product.names) or _BRAND.search(text))
-    ):
+    if may_fit and (evidence := match_in_tool(description, node, action)):
+        return evidence
+    if other_words and (may_fit or mentions(text, action.product.names) or _BRAND.search(text)):
         bare, qualifiers = split_off_qualifiers(text, read_name(node.name), action)
         rest = filler_evidence(bare, node, draft, product) if qualifiers else None
         return rest and (*rest, (qualifiers, "what the tool is about"))
-    return evidence
+    return None
+
+
+def _may_be_dutch(text: str, draft: Draft) -> bool:
+    """In Dutch, "of" means "or". So another word, here or early in the tool's text, must be English."""
+    context = f"{text} {draft.description[:LONGEST]}"
+    return " the " not in context and english.NOT_DUTCH.isdisjoint(context.lower().split())
 
 
 def _empty_adjective(text: str, node: Node, draft: Draft) -> tuple[str, str] | None:
@@ -90,7 +88,7 @@ def _empty_adjective(text: str, node: Node, draft: Draft) -> tuple[str, str] | N
     optional = _OPTIONAL.match(text) if node.presence is False else None
     if optional and is_optional_a_label(text[optional.end() :], without_null(node.schema)):
         return optional[0], "the schema"
-    # Any ID is unique. But a "unique ID" of something new is one that the caller makes up.
+    # Every ID is unique. But in a tool that creates, "unique" tells the caller to make one up.
     name, is_known = read_name(node.name), text[:4].lower() == "the "
     creates = any(
         c.kind == "create" and (name.is_object_of(c) or not is_known) for c in action_in(draft).clauses

@@ -5,50 +5,50 @@ empty where they give none. `a|b` is a choice, `_` joins the words of one choice
 left out. Articles are passed over.
 """
 
-_NAME = "{list_of}? {name} {list}?"
+SHORTHANDS = {
+    "{name}": "{list_of}? {name} {list}?",
+    "{whether}": "whether|whether_to|whether_or_not_to|if|if_true|when_true|true_to|true_if|set_to_true_to"
+    "|if_set_to_true|flag_to|boolean_to|indicate+_whether|indicate+_if|indicating_whether"
+    "|flag_indicating_whether|flag_indicating_if|specify+_whether|specify+_whether_to",
+    "{to_return}": "to_return|to_retrieve|to_fetch|to_get|to_load|to_list|to_be_returned|returned",
+    "{paging}": "for_pagination|in_response",
+}
+"""Written out in each form before it is matched."""
 
 GRAMMAR = (
-    _NAME,  # The user IDs
+    "{new}? {owner}? {name}",  # The user IDs, Invoice date, Updated title
     "{part_of_name}",  # ID
     "{type}",  # Array of strings
-    f"{{new}}? {{owner}} {_NAME}",  # Invoice date
-    f"{_NAME} of|associated_with {{owner}}",  # Date of the invoice
-    "{owner}? {name} that uniquely? identify+ {owner}",
+    "{new}? {name} of|associated_with|that_identify+|that_uniquely_identify+ {owner}",  # Date of the invoice
     "{name} for {attribute_owner}",  # Title for the page
+    "{new} {name} for {owner}",  # New goal for the sprint
     "identify+|identifying {identified}",  # Identifies the user, on `user_id`
-    f"{_NAME} for|of|in {{task}}",  # Options for the simulation, in `simulate`
-    f"{_NAME} to_apply_to|to_set_on|to_add_to {{new_thing}}",  # Tags to apply to the new view
-    f"{_NAME} value+? {{to_set}} {{on_owner}}",  # Colour to set on the card
+    "{name} for|of|in {task}",  # Options for the simulation, in `simulate`
+    "{name} to_apply_to|to_set_on|to_add_to {new_thing}",  # Tags to apply to the new view
+    "{name} value+? {to_set} {on_owner}",  # Colour to set on the card
     "{part_of_name} used? to_connect_to {service}",  # Password used to connect to the database
-    f"{_NAME} to {{by_verb}} by",  # Field to sort by, on `sort.field`
+    "{name} to {by_verb} by",  # Field to sort by, on `sort.field`
     "set {name} of|for {new_thing}",  # Set the width of the chart, in `generate_chart`
-    "{thing} of|associated_with {owner}",  # Entry point of the function, on `entry_point_path`
-    "{thing} for {attribute_owner}",
-    "{code_name} of|for {thing}",  # The PlaceId for the place
     "{name} in {product}",  # Map ID in Acme
-    "{new} {name}",  # Updated title
-    "{new} {name} of|for {owner}",  # New goal for the sprint
-    f"{{parent}} {_NAME}",  # Address city, on `address.city`
-    f"{_NAME} of|in|for {{parent}}",  # Rows in this grid
-    f"{_NAME} {{to_verb}} {{rest}}?",  # ID of the guest to add to the folder, in `add_guest_to_folder`
-    f"{_NAME} of|for|that_identify+ {{owner}} {{to_verb}}",  # ID of the comment to delete, on `id`
-    f"{{owner}} {_NAME} {{to_verb}}",  # Comment ID to delete, on `id`
+    "{parent} {name}",  # Address city, on `address.city`
+    "{name} of|in|for {parent}",  # Rows in this grid
+    "{owner}? {name} {to_verb} {rest}?",  # ID of the guest to add to the folder, in `add_guest_to_folder`
+    "{name} of|for|that_identify+ {owner} {to_verb}",  # ID of the comment to delete, on `id`
     "{path} to {owner} {to_verb}?",  # Path to the file to delete
-    f"{{to_verb}} {{owner}}? {_NAME}",  # The same, in the order of Chinese
-    f"{_NAME} to_find|to_calculate|to_compute {{computed}} of|for",  # Numbers to find the mean of, in `mean`
+    "{to_verb} {owner}? {name}",  # The same, in the order of Chinese
+    "{name} to_find|to_calculate|to_compute {computed} of|for",  # Numbers to find the mean of, in `mean`
     "{amount} to_return|to_retrieve|to_fetch|to_load",  # Maximum number of pages to return, on `max_pages`
 )
 
 PLACES = (
-    f"{_NAME} to {{verb}} {{object}}? information? {{link}}",  # ID of the board to list cards from
+    "{name} to {verb} {object}? information? {link}",  # ID of the board to list cards from
     "{name} {link} which to {verb} {object}",  # ID of the board from which to list cards
     "{name} {link} which new? {object} {is_there}",  # ID of the board to which the card will be added
     "{name} new? {object} belong+ to",  # The group that the user belongs to
     "{name} to_which new? {object} {added_to}",
     "{name} whose {object} should_be_returned|to_return|to_list",  # ID of the board whose cards to list
     "{name} with {object} {its_verb}",
-    "{name} on_which|in_which {object} {is_there} in?",
-    "{name} where new? {object} {is_there}",  # ID of the board where the card is located
+    "{name} where|on_which|in_which new? {object} {is_there} in?",  # ID of the board where the card is
     "{name} {containing} new? {object} {its_verb}?",  # ID of the board that contains the card to delete
 )
 
@@ -56,30 +56,28 @@ FLAGS = (
     "{whether}? {flag} {owner}?",  # Whether maintainers can modify the pull request
     "{whether}? apply_to {flag} {parts}",  # Apply to the top border, in `set_borders`
     "{whether}? {flag} {on_owner}",  # Send notices for the booking
+    "{whether}? run_in? {flag} mode {on_owner}?",
     "{whether}? {flag} in_process|in_operation",
     "{whether}? {flag} {task}",  # Force deletion
     "{whether} {task} is|should_be {flag}",  # Whether the search is case sensitive
     "{whether}? make {owner} {flag}",
     "{whether}? {mark} {owner}? as {state} when_set_to_true|when_true|if_true?",  # Mark the task as done
-    "{verb} {results}? across|in|from {everywhere}",  # List pods across all namespaces
     "{whether} {owner}? is|are|should_be {state}",  # Whether the repository is private
     "{whether} {parent} is|are|should_be {state}",
-    "{whether}? enable|enable+|turn_on|enable_or_disable {switch} mode|support? {on_owner}?",
-    "{whether}? run_in? {flag} mode {on_owner}?",
+    "{whether}? enable|enable+|turn_on|enable_or_disable {switch} {on_owner}?",  # Enable CORS
     "{whether} {switch} is|are|should_be enabled {on_owner}?",
     "{whether}? {include} {results}? in_result+|in_search_result+|in_response?",
+    "{verb} {results}? across|in|from {everywhere}",  # List pods across all namespaces
 )
 
 FILTERS = (
     "{filter} {results}? by|on|for|based_on specific|their? {results}? {name}",  # Filter cards by status
-    "{filter} {results}? by|based_on specific? {thing}",  # Filter by board, on `board_id`
-    "{filter} {results}? by {name} of {results}",
     "{filter} {results}? to specific|single|one {name}",
     "{only} {results} with|matching {name}",  # Only return cards with this status
-    f"by? {{results}}? {_NAME} {{filter}} {{results}}?",  # Status filter, also in the order of Chinese
-    f"{_NAME} {{in_results}}",  # Tags to exclude from the results
+    "by? {results}? {name} {filter} {results}?",  # Status filter, also in the order of Chinese
+    "{name} {in_results}",  # Tags to exclude from the results
     "{name} of {results} {to_list}",
-    f"{{results}}? {_NAME} to|for {{filter}} {{results}}? by|on?",
+    "{results}? {name} to|for {filter} {results}? by|on?",
     "{name} of {results} to {filter} by?",
     "{name} {to_match}",  # The value to match against, on `filter.value`
 )
@@ -93,40 +91,39 @@ GENERATORS = (
     "to_process {name}",
     "{name} parameter? of_type {type}",
     "no_description for|of {name}",
+    "{name} struct_for|model {name}",  # Pet struct for Pet
     "{class_word} {class_word}? for|of|to {tool} tool|operation|function?",  # Input schema for get_user
 )
 
 ALL = (*GRAMMAR, *PLACES, *FLAGS, *FILTERS, *GENERATORS)
 
-_TO_RETURN = "to_return|to_retrieve|to_fetch|to_get|to_load|to_list|to_be_returned|returned?"
-_PAGING = "for_pagination|in_response?"
 _LIMIT = (
-    f"maximum|limit|limit+? number_of {{listed}} {_TO_RETURN} {_PAGING}",
-    f"how_many {{listed}} {_TO_RETURN}",
+    "maximum|limit|limit+? number_of {listed} {to_return}? {paging}?",
+    "how_many {listed} {to_return}?",
     "return {listed}? maximum? quantity limit?",  # The same, in the order of Chinese
-    f"maximum {{listed}} {_TO_RETURN}",
-    f"pagination|result? {{name}} {_PAGING}",
+    "maximum {listed} {to_return}?",
+    "pagination|result? {name} {paging}?",
 )
 _PAGE_SIZE = (
-    f"maximum? number_of? {{listed}} {_TO_RETURN} per_page {_PAGING}",
-    f"how_many {{listed}} {_TO_RETURN} per_page",
-    f"pagination? {{name}} {_PAGING}",
+    "maximum? number_of? {listed} {to_return}? per_page {paging}?",
+    "how_many {listed} {to_return}? per_page",
+    "pagination? {name} {paging}?",
 )
 _OFFSET = (
-    f"number_of|how_many? {{listed}} to_skip before_returning_result+? {_PAGING}",
-    f"pagination|result? {{name}} {_PAGING}",
+    "number_of|how_many? {listed} to_skip before_returning_result+? {paging}?",
+    "pagination|result? {name} {paging}?",
     "{name} for {listed}",
 )
 _PAGE = (
-    f"pagination? page number? {_TO_RETURN} {_PAGING}",
-    f"page number? of {{listed}} {_TO_RETURN}",
+    "pagination? page number? {to_return}? {paging}?",
+    "page number? of {listed} {to_return}?",
 )
 
 
 def _next_page(noun: str) -> tuple[str, ...]:
     named = f"pagination|page? {noun}"
     next_page = f"{named} for|for_fetching|for_retrieving|to_get|to_fetch|to_retrieve next_page"
-    return f"{named} {_PAGING}", next_page, f"{next_page} of {{listed}}"
+    return f"{named} {{paging}}?", next_page, f"{next_page} of {{listed}}"
 
 
 def _arranged_by(verbs: str) -> tuple[str, ...]:
@@ -177,27 +174,6 @@ WHEN_READING = USUAL_MEANINGS | {
 FIXED_WORDS = {
     "list_of": ("list of", "array of"),
     "list": ("list", "array"),
-    "whether": (
-        "whether",
-        "whether to",
-        "whether or not to",
-        "if",
-        "if true",
-        "when true",
-        "true to",
-        "true if",
-        "set to true to",
-        "if set to true",
-        "flag to",
-        "boolean to",
-        "indicate+ whether",
-        "indicate+ if",
-        "indicating whether",
-        "flag indicating whether",
-        "flag indicating if",
-        "specify+ whether",
-        "specify+ whether to",
-    ),
     "mark": ("mark", "mark+", "set"),
     "only": ("only return", "only show", "only include", "only list"),
     "to_list": ("to return", "to retrieve", "to fetch", "to list"),

@@ -15,9 +15,9 @@ GENERATOR = "a generator's phrase"
 _SOURCES = {
     slot: source
     for source, slots in {
-        "the name": "name part_of_name code_name thing identified service path amount",
+        "the name": "name part_of_name code_name identified service path amount",
         "the name of the switch": "flag state everywhere switch include",
-        "the schema": "type list list_of whether",
+        "the schema": "type list list_of",
         "the name above it": "parent by_verb to_match",
         "the tool's verb": "verb to_verb its_verb is_there new task containing added_to to_set mark",
         "that the tool only reads": "filter only to_list in_results",
@@ -41,7 +41,7 @@ class _Part(NamedTuple):
     is_optional: bool
 
 
-class _Form(NamedTuple):
+class _ParsedForm(NamedTuple):
     parts: tuple[_Part, ...]
     needed_slots: frozenset[str]
     needed_words: tuple[frozenset[str], ...]
@@ -67,18 +67,20 @@ def match(text: Description, slots: Slots, usual: tuple[str, ...] = ()) -> Evide
 
 
 @lru_cache(maxsize=1024)
-def _forms_with(slots: frozenset[str], usual: tuple[str, ...]) -> list[_Form]:
+def _forms_with(slots: frozenset[str], usual: tuple[str, ...]) -> list[_ParsedForm]:
     return [form for form in _forms(usual) if form.needed_slots <= slots]
 
 
 @cache
-def _forms(usual: tuple[str, ...]) -> list[_Form]:
+def _forms(usual: tuple[str, ...]) -> list[_ParsedForm]:
     if usual:
         return _forms(()) + [_parsed(form, "the usual meaning of the name") for form in usual]
     return [_parsed(form, GENERATOR if form in forms.GENERATORS else "grammar") for form in forms.ALL]
 
 
-def _parsed(form: str, source: str) -> _Form:
+def _parsed(form: str, source: str) -> _ParsedForm:
+    for short, long in forms.SHORTHANDS.items():
+        form = form.replace(short, long)
     parts = []
     for part in form.split():
         bare = part.removesuffix("?")
@@ -86,18 +88,18 @@ def _parsed(form: str, source: str) -> _Form:
         parts.append(_Part(slot, frozenset(() if slot else bare.replace("_", "").split("|")), bare != part))
     needed = [part for part in parts if not part.is_optional]
     slots = frozenset(part.slot for part in needed if part.slot)
-    return _Form(tuple(parts), slots, tuple(part.phrases for part in needed if not part.slot), source)
+    return _ParsedForm(tuple(parts), slots, tuple(part.phrases for part in needed if not part.slot), source)
 
 
 def _fill(parts: tuple[_Part, ...], words: list[str], slots: dict[str, set[str]]) -> list[str] | None:
     """The slot that takes each word, or None if the parts can't take exactly these words."""
-    for done, part in enumerate(parts, 1):
-        if phrases := slots.get(part.slot, part.phrases):
+    for done, (slot, fixed, is_optional) in enumerate(parts, 1):
+        if phrases := slots.get(slot, fixed):
             for count, run in enumerate(accumulate(words), 1):
-                fits = run in phrases or (part.slot in _EITHER_NUMBER and run.removesuffix(PLURAL) in phrases)
+                fits = run in phrases or (slot in _EITHER_NUMBER and run.removesuffix(PLURAL) in phrases)
                 if fits and (rest := _fill(parts[done:], words[count:], slots)) is not None:
-                    return [part.slot] * count + rest
-        if not part.is_optional:
+                    return [slot] * count + rest
+        if not is_optional:
             return None
     return None if words else []
 

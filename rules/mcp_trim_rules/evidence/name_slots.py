@@ -13,7 +13,7 @@ from .tool_action import Words
 Slots = Iterable[tuple[str, Iterable[str | Words]]]
 """Slots of `forms`, each with phrases that it can hold, in normal form. A slot may come several times.
 
-A frozenset is taken to be `joined` already.
+A frozenset of phrases must have been through `joined`. Any other collection is put through it later.
 """
 
 # A name with one of these can't be shortened or turned round: "Cache" says the opposite of `no_cache`.
@@ -25,8 +25,8 @@ class Parameter(NamedTuple):
     """What a schema says of itself."""
 
     name: str
-    type: str = "unread"
-    """Empty if it has none."""
+    type: str
+    """Empty if it has none, and "unread" if the schema has not been searched for one."""
     item_type: str = ""
     has_choices: bool = False
 
@@ -77,8 +77,10 @@ def _name_slots(parameter: Parameter) -> Slots:
     # "Order value" is an amount, and "Cookie value" is not the cookie's name.
     yield "value", [] if parameter.type == "number" or _NAMED.intersection(words[-1:]) else ["value"]
     if _NEGATIONS.isdisjoint(words):
+        things = _both_numbers([thing_of(words)]) if parameter.type == "array" else [thing_of(words)]
         yield "part_of_name", [words[-1:], thing_of(words)]
-        yield "thing", _both_numbers([thing_of(words)]) if parameter.type == "array" else [thing_of(words)]
+        # "The board" says less than `board_id`. But a `page_number` need not stand for a page as a thing.
+        yield "name", things if words[-1:] != ("number",) else []
         yield "identified", [words[:-1]] if words[-1:] == ("id",) else []
         yield "service", [words[:-1]] if english.LOGIN_PARTS.intersection(words[-1:]) else []
     if parameter.type == "array":
@@ -109,10 +111,8 @@ def spellings(words: Words, kind: str) -> Iterator[Words]:
     if kind == "object":
         yield from ((noun, "of", *words) for noun in ("detail+", "data"))
         yield from ((*words, noun) for noun in ("detail+", "data", "object"))
-    if first and singular(last) == "filter":
-        yield first
-    if words[0] == "filter" and first:
-        yield words[1:]
+    if first and "filter" in (words[0], singular(last)):
+        yield words[1:] if words[0] == "filter" else first
     if first in (("pull",), ("pr",)):
         yield from spellings(("pull", "request", last), kind)
     if singular(last) in english.KNOWN_BY_NAME and kind in ("string", "array"):

@@ -74,7 +74,7 @@ class Clause(NamedTuple):
 
     @property
     def may_tie(self) -> bool:
-        """The same, or a verb of no known kind leads to a second thing: "attach … to"."""
+        """Also true if a verb of no known kind leads to a second thing: "attach … to"."""
         return self.ties or (self.kind == "other" and self.link in _TO_ANOTHER)
 
     @property
@@ -89,7 +89,7 @@ class Product(NamedTuple):
     names: Words = ()
     """In lower case, and not split further."""
     is_sure: bool = False
-    """False where it only stands before the object, as a role does too: "Grants Admin access"."""
+    """False if it only stands before the object, where it may be a role: "Grants Admin access"."""
 
 
 class Action(NamedTuple):

@@ -26,7 +26,7 @@ def match_in_tool(text: Description, node: Node, action: Action) -> Evidence | N
     holder = next((above.parent for above in node.lineage() if above.keyword == "properties"), None)
     slots = chain(name_slots(parameter), _of_a_field(holder) if holder else _of_a_class(action))
     if parameter.type == "boolean":
-        slots = chain(slots, flag.slots(normal_words(parameter.name), action))
+        slots = chain(slots, flag.slots(normal_words(parameter.name), action, text.written))
     if not (holder and _is_the_input(holder) and singular_words(parameter.name)):
         return match(text, slots)
     own_slots = _of_own_parameter(OwnParameter(parameter, holder), action, text.words)
@@ -77,15 +77,12 @@ def _of_a_field(holder: Node) -> Slots:
         yield "by_verb", {"filter", "sort"}.intersection(name[-1:])
         if name[-1] == "filter":
             yield from ((slot, FIXED[slot]) for slot in ("filter", "to_match"))
-        # "This histogram series", for `histogramChart.series`.
-        above = next((up.name for up in holder.lineage() if up.name != holder.name), "")
-        yield "parent", [(word, *name) for word in singular_words(above[:LONGEST])[:1]]
 
 
 def _of_own_parameter(own: OwnParameter, action: Action, said: Words) -> Slots:
     yield from _longer_names(own, action)
     yield from query.slots(own, action)
-    if not own.name.is_reference and any(c.kind == "list" for c in action.clauses) and own.may_shape:
+    if not own.name.is_reference and any(c.kind == "list" for c in action.clauses) and own.may_page_or_sort:
         return  # "The page to list comments for" is not a page of the results.
     # A role is worked out only for a text that has one of the words that it needs.
     text, has_verb = "".join(said), not _BEFORE_A_VERB.isdisjoint(said)
@@ -113,7 +110,7 @@ def _longer_names(own: OwnParameter, action: Action) -> Slots:
             yield "name", own.spellings_after(said.object, len(name.thing))
     if name.words == ("owner",) and read_name("repository") in own.neighbours:
         yield "name", own.spellings_after(("repository",))
-    if name.thing == ("parent",):
+    if name.thing == ("parent",) and name.is_id and action.only_reads:
         for clause in action.clauses:
             yield "name", own.spellings_after(("parent", *clause.object[-1:]), 1)
     if name.words == ("name",) and any(clause.kind in ("create", "update") for clause in action.clauses):

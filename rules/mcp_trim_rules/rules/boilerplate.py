@@ -5,7 +5,7 @@ import re
 from ..draft import Draft, Rule
 from ..evidence.tool_action import action_of
 from ..text.normal_form import content_words
-from ..text.sections import heading_pattern, outside_samples, section_at, without_lines
+from ..text.sections import heading_pattern, outside_samples, section_end, without_lines
 from ..text.word_lists import english
 from ..text.words import marks, mentions
 
@@ -30,8 +30,8 @@ def _edit(draft: Draft) -> None:
             found, reached = _standard_statuses(lines, number)
             gone |= dict.fromkeys(found, "the HTTP standard")
         elif heading := _RETURNS.match(lines[number]):
-            _, body, reached = section_at(lines, number)
-            said = " ".join([heading[1] or "", *map(str.strip, lines[body:reached])])
+            reached = section_end(lines, number)
+            said = " ".join([heading[1] or "", *lines[number + 1 : reached]])
             is_whole = said.strip() or reached == len(lines)
             if is_whole and _says_nothing(said, draft):
                 gone |= dict.fromkeys(range(number, reached), "a placeholder, or the tool's verb and object")
@@ -45,8 +45,7 @@ def _says_nothing(reply: str, draft: Draft) -> bool:
     if marks(reply):
         return False
     words = content_words(reply) - english.REPLY_WORDS
-    action = action_of(draft.name, draft.description)
-    if not words or not action.only_reads:
+    if not words or not (action := action_of(draft.name, draft.description)).only_reads:
         return not words
     words -= {"detail", "information", "data", "about", "requested"}
     return any(

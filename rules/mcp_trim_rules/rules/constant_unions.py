@@ -9,13 +9,13 @@ from ..schema.walk import UNIONS
 def _edit(draft: Draft) -> None:
     for node in draft.nodes:
         for keyword in UNIONS:
-            if keyword in node.schema and node.parent and (enum := as_enum(node.schema[keyword])):
+            if keyword in node.schema and node.parent and (enum := _as_enum(node.schema[keyword])):
                 same_type = node.schema.get("type", enum["type"]) == enum["type"]
                 if same_type and "enum" not in node.schema and "$ref" not in node.schema:
                     draft.merge(node, keyword, enum, node.path)
 
 
-def as_enum(branches: Any) -> dict[str, Any] | None:
+def _as_enum(branches: Any) -> dict[str, Any] | None:
     """The enum for these branches, if they are distinct bare strings. Gemini refuses an enum of numbers."""
     if not (isinstance(branches, list) and branches):
         return None
@@ -26,6 +26,4 @@ def as_enum(branches: Any) -> dict[str, Any] | None:
     return {"type": "string", "enum": values} if bare else None
 
 
-RULE = Rule(
-    "constant-unions", "safe", "Writes a union of bare strings as an `enum`.", _edit, frozenset(UNIONS)
-)
+RULE = Rule("constant-unions", "safe", "Writes a union of bare strings as an `enum`.", _edit, UNIONS)

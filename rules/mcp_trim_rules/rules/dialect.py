@@ -37,9 +37,5 @@ def _depends_on_dialect(schema: dict[str, Any]) -> bool:
 
 
 RULE = Rule(
-    "dialect",
-    "safe",
-    "Removes `$schema` where the dialect makes no difference.",
-    _edit,
-    frozenset({"$schema"}),
+    "dialect", "safe", "Removes `$schema` where the dialect makes no difference.", _edit, ("$schema",)
 )

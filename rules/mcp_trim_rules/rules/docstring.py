@@ -7,7 +7,7 @@ from mcp_trim_json import size
 from ..draft import Draft, Rule
 from ..evidence.filler import filler_evidence
 from ..schema.walk import Node, without_null
-from ..text.docstrings import Entry, ParameterSection, parameter_sections
+from ..text.docstrings import ParameterSection, SectionEntry, parameter_sections
 from ..text.normal_form import states_fact
 from ..text.sections import without_lines
 from ..text.word_lists import english
@@ -36,8 +36,8 @@ def _edit(draft: Draft) -> None:
         return
     nodes = {n.key: n for n in draft.nodes if n.parent is root and n.keyword == "properties"}
     entries = [entry for section in sections for entry in section.entries]
-    said: dict[Entry, str] = {}
-    moves: dict[Entry, tuple[Node, str]] = {}
+    said: dict[SectionEntry, str] = {}
+    moves: dict[SectionEntry, tuple[Node, str]] = {}
     for entry in entries:
         node = nodes.get(entry.name)
         if _is_context(entry):
@@ -46,7 +46,7 @@ def _edit(draft: Draft) -> None:
             said[entry] = source
         elif node and _has_room(node, text):
             moves[entry] = node, text
-    draft.unsettled = True  # What stays may be able to go once other rules have run.
+    draft.run_again = True  # What stays may be able to go once other rules have run.
     rest = _without(lines, sections, [*said, *moves])
     # A key costs more than a name and a colon, and no tool may grow.
     cost = (
@@ -64,12 +64,12 @@ def _edit(draft: Draft) -> None:
             draft.describe(node, text)
 
 
-def _is_context(entry: Entry) -> bool:
+def _is_context(entry: SectionEntry) -> bool:
     is_named = entry.name == "ctx" or (entry.name == "context" and "mcp" in entry.text.lower())
     return is_named and _CONTEXT.fullmatch(entry.text) is not None and not states_fact(entry.text)
 
 
-def _text(entry: Entry, node: Node) -> str:
+def _text(entry: SectionEntry, node: Node) -> str:
     """The entry's text, after its type unless the schema states that too."""
     schema = without_null(node.schema)
     stated = {True: {"required"}, False: {"optional", "none"}, None: set()}[node.presence]
@@ -88,7 +88,7 @@ def _source(text: str, node: Node, draft: Draft) -> str:
     if covers(present, text):
         return "the parameter's description"
     if "schema-echo" not in draft.options.skip:
-        text, _ = without_echoes(text, node, draft)
+        text, _ = without_echoes(text, node)
     if text and (covers(present, text) or _ends_with(present, text)):
         return "the parameter's description and schema"
     if not text or ("filler" not in draft.options.skip and filler_evidence(text, node, draft)):
@@ -108,7 +108,7 @@ def _has_room(node: Node, text: str) -> bool:
     return "$ref" not in node.schema and isinstance(present, str) and covers(text, present)
 
 
-def _without(lines: list[str], sections: list[ParameterSection], entries: list[Entry]) -> str:
+def _without(lines: list[str], sections: list[ParameterSection], entries: list[SectionEntry]) -> str:
     going = set(entries)
     gone = {number for entry in going for number in entry.lines}
     for section in sections:

@@ -1,6 +1,5 @@
 """A description of which every word has a source in the rest of its tool. See the `evidence` package."""
 
-import re
 from collections import Counter
 
 from ..draft import Draft, Rule
@@ -8,7 +7,6 @@ from ..evidence.filler import action_in, filler_evidence
 from ..evidence.tool_action import LONGEST, Words
 from ..text.words import mentions
 
-_PREFIX = re.compile(r"^[a-z0-9]++(?=[-_.])")
 _SAMPLE = 30  # Tools, which is plenty to show what a list is about.
 _FEWEST_TOOLS = 3
 _SHARE_OF_ALL = 0.25
@@ -40,13 +38,12 @@ def _product(draft: Draft) -> Words:
 
 
 def _product_of(drafts: list[Draft]) -> Words:
-    """The names that many tools give as their product where few give another, and a prefix that all have."""
+    """The names that many tools give as their product where few give another."""
     named = list(filter(None, map(_product, drafts)))
     needed = max(_FEWEST_TOOLS, _SHARE_OF_ALL * len(drafts), _SHARE_OF_NAMING * len(named))
     counts = Counter(word for product in named for word in product)
     names = [draft.name[:LONGEST].lower() for draft in drafts]
-    prefix = _PREFIX.findall(names[0]) if len(drafts) >= _FEWEST_TOOLS else []
-    found = dict.fromkeys([*(word for word, count in counts.items() if count >= needed), *prefix])
+    found = [word for word, count in counts.items() if count >= needed]
     # A word in only some of the names is there to tell those tools from the others.
     return tuple(word for word in found if len({word in name for name in names}) == 1)
 

@@ -26,5 +26,5 @@ RULE = Rule(
     "safe",
     "Removes a generator's `pattern` that only spells out `format: uuid` or `email`.",
     _edit,
-    frozenset({"pattern"}),
+    ("pattern",),
 )

@@ -21,5 +21,5 @@ RULE = Rule(
     "safe",
     "Removes a `minimum` or `maximum` at ±(2^53 − 1) or beyond.",
     _edit,
-    frozenset({"minimum", "maximum"}),
+    ("minimum", "maximum"),
 )

@@ -7,14 +7,12 @@ from ..draft import Draft, Rule
 _PARAGRAPH_BREAK = re.compile(r"</p>\s*+<p>")
 _PARAGRAPH = re.compile(r"</?p>")
 _CODE = re.compile(r"<code>(?! )([^<]++)</code>")
-# A link within a documentation site leads nowhere from here. Full URLs stay, and so does a link whose words
-# don't say what it is about.
+# A link within a documentation site leads nowhere from here. It goes where its words say what it is about and
+# are part of the sentence: "see [loans]", "the ID of a [loan]". Full URLs stay.
 _DEAD_LINK = re.compile(
-    r"(?<![!\w`\]])\[(?!(?:here|this|link|text|title|label|name)\])"
+    r"(\b(?i:see|an?|the|our|of|using)\s)\[(?!(?:here|this|link|text|title|label|name)\])"
     r"([A-Za-z][^\[\]\n]{2,80}+)\]\((?:(?:ref|doc):|#tag/|#operation/)[\w#/-]{1,200}+\)"
 )
-# A link that is only there to be followed is part of its sentence: "see [loans]", "the ID of a [loan]".
-_BEFORE_A_REFERENCE = re.compile(r"(?i)\b(?:see|an?|the|our|of|using)\s\Z")
 # Text that speaks of markup may be showing what the caller must write.
 _SHOWS_SYNTAX = re.compile(
     r"(?i)\b(?:html|xml|markup|markdown|syntax|tags?(?!/)|wrap\w*|enclos\w+|surround\w*|paragraphs?|cit[ea]\w*"
@@ -28,19 +26,11 @@ def _edit(draft: Draft) -> None:
         if not ("<p>" in text or "](" in text or "\x08" in text) or "```" in text:
             continue
         if not _SHOWS_SYNTAX.search(text):
-            text = _DEAD_LINK.sub(_words_of_link, text)
+            text = _DEAD_LINK.sub(r"\1\2", text)
             # Prose that only mentions tags doesn't begin with one.
             if text.startswith("<p>") and text.count("<p>") == text.count("</p>"):
                 text = _CODE.sub(r"\1", _PARAGRAPH.sub("", _PARAGRAPH_BREAK.sub("\n", text)))
         draft.describe(node, _CLICK_MARK.sub("", text))
-
-
-def _words_of_link(link: re.Match[str]) -> str:
-    return (
-        link[1]
-        if _BEFORE_A_REFERENCE.search(link.string, max(link.start() - 8, 0), link.start())
-        else link[0]
-    )
 
 
 RULE = Rule("markup", "safe", "Removes generators' HTML tags, dead links and terminal marks.", _edit)

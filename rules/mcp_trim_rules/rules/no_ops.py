@@ -37,5 +37,5 @@ def _edit(draft: Draft) -> None:
 
 
 RULE = Rule(
-    "no-ops", "safe", "Removes keywords that have no effect, such as `minLength: 0`.", _edit, _KEYWORDS
+    "no-ops", "safe", "Removes keywords that have no effect, such as `minLength: 0`.", _edit, tuple(_KEYWORDS)
 )

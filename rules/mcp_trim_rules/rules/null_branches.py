@@ -3,6 +3,7 @@
 import re
 
 from ..draft import Draft, Rule
+from ..schema.references import referred_to
 from ..schema.walk import COMBINERS, Node
 from .wrappers import can_merge
 
@@ -17,7 +18,7 @@ def _edit(draft: Draft) -> None:
     nodes = draft.input_nodes
     mention_null = {node for node in (draft.top, *nodes) if _NULL.search(node.description)}
     mention_null.update(node for node in draft.described() if _CLEARING.search(node.description))
-    draft.unsettled |= bool(mention_null)  # That prose may yet be removed.
+    draft.run_again |= bool(mention_null)  # That prose may yet be removed.
     if draft.top in mention_null:
         return
     required_somehow = {
@@ -33,7 +34,7 @@ def _edit(draft: Draft) -> None:
         if branch.keyword != "anyOf" or not node or node not in editable or branch not in editable:
             continue
         is_plain = mention_null.isdisjoint((branch, node, node.parent)) and node.key not in required_somehow
-        if is_plain and _is_optional(node) and _can_stand_alone(branch, node, draft):
+        if is_plain and _is_optional(node) and _can_stand_alone(branch, node):
             draft.merge(node, "anyOf", branch.schema, branch.path)
 
 
@@ -41,19 +42,15 @@ def _is_optional(node: Node) -> bool:
     return node.keyword == "properties" and not node.required and "default" not in node.schema
 
 
-def _can_stand_alone(branch: Node, node: Node, draft: Draft) -> bool:
+def _can_stand_alone(branch: Node, node: Node) -> bool:
     if node.schema.get("anyOf") not in ([branch.schema, {"type": "null"}], [{"type": "null"}, branch.schema]):
         return False
-    target = draft.target(branch, branch.schema)
+    target = referred_to(branch, branch.schema)
     if "anyOf" in branch.schema or "anyOf" in target or "$ref" in target:
         return False
     return can_merge(node, "anyOf", branch.schema)
 
 
 RULE = Rule(
-    "null-branches",
-    "compact",
-    "Removes the `null` branch of an optional parameter.",
-    _edit,
-    frozenset({"anyOf"}),
+    "null-branches", "compact", "Removes the `null` branch of an optional parameter.", _edit, ("anyOf",)
 )

@@ -9,4 +9,4 @@ def _edit(draft: Draft) -> None:
             draft.remove(node, "default")
 
 
-RULE = Rule("null-defaults", "safe", "Removes `default: null`.", _edit, frozenset({"default"}))
+RULE = Rule("null-defaults", "safe", "Removes `default: null`.", _edit, ("default",))

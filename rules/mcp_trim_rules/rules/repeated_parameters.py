@@ -1,6 +1,6 @@
 """The same parameter, described in the same words in tool after tool.
 
-A copy always leaves a pointer or stays. Without one, it would look like a parameter that never had the text.
+A copy is replaced by a pointer, never just deleted: nothing would show that the text applies there too.
 """
 
 import re
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mcp_trim_json import as_text, size
 
 from ..draft import Draft, Rule
-from ..schema.same_name import namesakes
+from ..schema.same_name import same_named
 from ..schema.walk import Node
 from ..text.wording import is_warning, wording
 from .schema_echo import facts_of
@@ -33,20 +33,20 @@ class _Use(NamedTuple):
     draft: Draft
     text: str
     meaning: tuple[str, ...]
-    """The same for two texts that say the same of the same values: "Defaults to the first choice"."""
+    """The wording with the type, choices and bounds, since "the first choice" depends on those."""
 
 
 def _edit(drafts: list[Draft]) -> None:
     names = Counter(draft.name for draft in drafts)
     owners = {node: draft for draft in drafts for node in draft.input_nodes}
-    for nodes in namesakes(owners):
+    for nodes in same_named(owners):
         uses = [_use(node, owners[node]) for node in nodes if node.description]
         if len({use.meaning for use in uses}) < len(uses):
             _point_to_first(uses, names)
 
 
 def _use(node: Node, draft: Draft) -> _Use:
-    values = as_text(list(map(facts_of(node, draft).get, ("type", "enum", "default", "minimum", "maximum"))))
+    values = as_text(list(map(facts_of(node).get, ("type", "enum", "default", "minimum", "maximum"))))
     return _Use(node, draft, node.description, (*wording(node.description), values))
 
 

@@ -1,4 +1,4 @@
-"""A model sees the type of a reply when it comes. Any other word may be why it picks the tool."""
+"""The bare type of a reply, which the model sees when it comes. Other words may help it to pick the tool."""
 
 import re
 from collections import Counter

@@ -6,16 +6,16 @@ from ..draft import Draft, Rule
 from ..schema.same_name import FEWEST_COPIES, copies
 from ..schema.walk import COMBINERS, Node
 from ..text.word_lists import english
-from ..text.words import marks, split, terms
+from ..text.words import terms
 
 # The same words with another sense: "Admin only. Admin only fields are hidden."
 _OTHER_SENSE = re.compile(r"[^.\n]{0,200}?\b(?:not|only|instead|is|are)\b")
-_NEXT_WORD = re.compile(r" (\w++)")
+_NEXT_WORD = re.compile(r" ?\w++")
+_SMALL_WORDS = frozenset(f" {word}" for word in english.STOP_WORDS)
 
 
 def _edit(draft: Draft) -> None:
-    if ". " in draft.description or "\n" in draft.description:
-        _say_summary_once(draft)
+    _say_summary_once(draft)
     described = draft.described()
     for node in reversed(described):
         if node.keyword != "properties" and node.description == _text_above(node, draft):
@@ -37,17 +37,13 @@ def _say_fields_once(nodes: list[Node], draft: Draft) -> None:
 def _say_summary_once(draft: Draft) -> None:
     """Generators join an operation's summary to a description that begins with the same words."""
     first, gap, rest = draft.description.partition("\n\n" if "\n\n" in draft.description[:200] else ". ")
-    if gap and 0 < len(first) < 200 and rest[:3] == first[:3] and "\n" not in first:
-        words, again = split(first), split(rest[: len(first) + 20])
-        is_same = words[1:] and words[1:] == again[1 : len(words)] and terms(words[0]) == terms(again[0])
+    if gap and len(first) < 200 and rest[:3] == first[:3] and "\n" not in first:
+        verb, _, words = first.removesuffix(".").partition(" ")
+        verb_again, _, again = rest.partition(" ")
+        is_same = words and again.startswith(words) and terms(verb) == terms(verb_again)
         # "Cancel an order item" doesn't say "Cancel an order".
-        after = (
-            _NEXT_WORD.match(rest, len(first.rstrip(".")) + len(again[0]) - len(words[0]))
-            if is_same
-            else None
-        )
-        ends_alike = not after or after[1].lower() in english.STOP_WORDS
-        if is_same and ends_alike and not marks(first) and not _OTHER_SENSE.match(rest):
+        after = _NEXT_WORD.match(again, len(words))
+        if is_same and (not after or after[0] in _SMALL_WORDS) and not _OTHER_SENSE.match(rest):
             draft.describe(draft.top, rest, ((first, "the next sentence"),))
 
 

@@ -9,6 +9,7 @@ from mcp_trim_json import as_text, loads
 from ..draft import Draft, Rule
 from ..list_cache import list_cache
 from ..model import Evidence
+from ..schema.references import referred_to
 from ..schema.walk import Node, without_null
 from ..text.claims import is_optional_a_label, repeats_schema, spells
 from ..text.sentences import refers_back, with_gaps, without_sentences
@@ -51,19 +52,19 @@ _CONDITION = re.compile(r"(?i)\b(?:if|when|unless|otherwise)\b|^(?:for|in|with|o
 
 def _edit(draft: Draft) -> None:
     for node, text in draft.unread().items():
-        shorter, evidence = without_echoes(text, node, draft)
+        shorter, evidence = without_echoes(text, node)
         if evidence:
             draft.describe(node, shorter, evidence)
 
 
-def without_echoes(text: str, node: Node, draft: Draft) -> tuple[str, Evidence]:
+def without_echoes(text: str, node: Node) -> tuple[str, Evidence]:
     """What is left of a description, and the clauses that went."""
-    schema = node.schema if _INDIRECT.isdisjoint(node.schema) else facts_of(node, draft)
+    schema = node.schema if _INDIRECT.isdisjoint(node.schema) else facts_of(node)
     if not _may_echo(text, schema) or "```" in text:
         return text, ()
     if "enum" in schema and mentions(text, _BY_PLACE):
         schema = _facts_without(schema, "enum")
-    return _without_echoes(text, as_text(_facts_without(schema, "")), node.presence, node.name)
+    return _without_echoes(text, as_text(_facts_without(schema)), node.presence, node.name)
 
 
 @list_cache
@@ -108,14 +109,14 @@ def _has_a_hint(text: str) -> bool:
     return mentions(text, _HINTS if text.isascii() else _CJK_HINTS)
 
 
-def _facts_without(schema: dict[str, Any], keyword: str) -> dict[str, Any]:
-    return {key: schema[key] for key in _FACTS if key in schema and key != keyword}
+def _facts_without(schema: dict[str, Any], *keywords: str) -> dict[str, Any]:
+    return {key: schema[key] for key in _FACTS if key in schema and key not in keywords}
 
 
-def facts_of(node: Node, draft: Draft) -> dict[str, Any]:
+def facts_of(node: Node) -> dict[str, Any]:
     """The keywords that prose about this schema may be repeating, wherever a generator has put them."""
     schema = without_null(node.schema)
-    if target := draft.target(node, schema):
+    if target := referred_to(node, schema):
         schema = {key: target[key] for key in _FACTS if key in target} | schema
     items = schema.get("items")
     return {"enum": items["enum"]} | schema if isinstance(items, dict) and "enum" in items else schema
@@ -227,7 +228,7 @@ class _Echoes:
     def _without_tail(self, body: str, *, is_first: bool) -> str:
         """Without a closing ", default 20", ", max 80" or ", optional, default is 20"."""
         default = {"default": self.schema["default"]} if "default" in self.schema else {}
-        facts = _facts_without(_facts_without(self.schema, "type"), "enum")
+        facts = _facts_without(self.schema, "type", "enum")
         commas = list(_COMMA.finditer(body, max(len(body) - 100, 0)))
         for comma in commas[-2:] if commas and not _CONDITION.search(body) else ():
             before, tail = body[: comma.start()], body[comma.end() :]

@@ -44,9 +44,5 @@ def _movable(draft: Draft, references: References) -> list[tuple[Node, Node]]:
 
 
 RULE = Rule(
-    "single-use-definitions",
-    "safe",
-    "Moves a definition to the one place that uses it.",
-    _edit,
-    frozenset(DEFINITIONS),
+    "single-use-definitions", "safe", "Moves a definition to the one place that uses it.", _edit, DEFINITIONS
 )

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mcp_trim_json import size
-
 from ..draft import Draft, Rule
 from ..evidence.tool_action import LONGEST
 from ..list_cache import list_cache
+from ..model import Template
 from ..schema.walk import Node, without_null
 from ..text.normal_form import content_words, singular_words, states_fact
 from ..text.word_lists import english
@@ -32,7 +31,7 @@ _KIND_BY_NAME = {name: kind for kind, names in english.KINDS_OF_VALUE.items() fo
 _MAY_HAVE_A_UNIT = frozenset({"integer", "number", "array", "object"})
 
 
-class Stamped(NamedTuple):
+class TemplateUses(NamedTuple):
     """A template, and where it stands."""
 
     phrase: str
@@ -43,18 +42,20 @@ class Stamped(NamedTuple):
     """Every parameter has it, and it can't be a unit, so `compact` may say it once."""
 
 
-def description_bytes(node: Node) -> int:
-    """What removing its description would save."""
-    return size({"description": node.description}) - (1 if len(node.schema) > 1 else 2)
+def remove_kept_template(drafts: Iterable[Draft]) -> Template | None:
+    """Removes the template that `safe` keeps, if there is one, to find what it costs."""
+    template = _template_of(drafts)
+    if not template or template.is_proven:
+        return None
+    saved = 0
+    for draft, node in template.places:
+        draft.rule = RULE.name
+        draft.remove(node, "description")
+        saved += draft.changes[-1].saved
+    return Template(template.phrase, len(template.places), saved)
 
 
-def kept_template(drafts: Iterable[Draft]) -> Stamped | None:
-    """The list's template, if it may state a unit, so that `safe` keeps it."""
-    stamped = _stamped_on(drafts)
-    return stamped if stamped and not stamped.is_proven else None
-
-
-def _stamped_on(drafts: Iterable[Draft]) -> Stamped | None:
+def _template_of(drafts: Iterable[Draft]) -> TemplateUses | None:
     """The list's template, if it has one."""
     fields = [(draft, node) for draft in drafts for node in draft.input_nodes if node.keyword == "properties"]
     described = [(draft, node) for draft, node in fields if node.schema.get("description")]
@@ -70,7 +71,7 @@ def _stamped_on(drafts: Iterable[Draft]) -> Stamped | None:
     places = uses[phrase]
     if len(places) < _SHARE_OF_ALL * total or len({node.name for _, node in places}) < _FEWEST_NAMES:
         return None
-    # A number or a longer text is somebody's statement, not a generator's stamp.
+    # A phrase with a number or many words was written by a person, and may state a fact.
     if any(map(str.isdigit, phrase)) or len(terms(_own_words(phrase))) > _MOST_WORDS:
         return None
     tools = len({draft for draft, _ in places})
@@ -84,7 +85,7 @@ def _stamped_on(drafts: Iterable[Draft]) -> Stamped | None:
     if not is_proven and (len(places) < _SHARE * total or "{name}" not in phrase):
         return None
     editable = [(draft, node) for draft, node in places if node not in draft.frozen]
-    return Stamped(phrase, editable, is_proven, is_everywhere)
+    return TemplateUses(phrase, editable, is_proven, is_everywhere)
 
 
 def _own_words(phrase: str) -> str:
@@ -135,14 +136,14 @@ def _share_no_unit(nodes: list[Node]) -> bool:
 
 
 def _edit(drafts: list[Draft]) -> None:
-    stamped = _stamped_on(drafts)
-    if not stamped or not (
-        stamped.is_proven or (stamped.is_everywhere and drafts[0].options.level == "compact")
+    template = _template_of(drafts)
+    if not template or not (
+        template.is_proven or (template.is_everywhere and drafts[0].options.level == "compact")
     ):
         return
     # Words that we don't know are said once, in case they mean something after all.
-    going = stamped.places[0 if stamped.is_proven and _is_known(stamped.phrase) else 1 :]
-    source = f"the list's template, “{stamped.phrase}”"
+    going = template.places[0 if template.is_proven and _is_known(template.phrase) else 1 :]
+    source = f"the list's template, “{template.phrase}”"
     for draft, node in going:
         draft.remove_description(node, source)
 

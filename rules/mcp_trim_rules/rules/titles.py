@@ -22,4 +22,4 @@ def _edit(draft: Draft) -> None:
             draft.remove(node, "title", ((title, "the description"),))
 
 
-RULE = Rule("titles", "safe", "Removes a schema's `title` that repeats a name.", _edit, frozenset({"title"}))
+RULE = Rule("titles", "safe", "Removes a schema's `title` that repeats a name.", _edit, ("title",))

@@ -16,7 +16,7 @@ def _edit(draft: Draft) -> None:
             for keyword in DEFINITIONS:
                 if references.root.schema.get(keyword) == {}:
                     draft.remove(references.root, keyword)
-        draft.unsettled |= bool(references.pinned)  # The keyword that holds a pointer may yet be removed.
+        draft.run_again |= bool(references.pinned)  # The keyword that holds a pointer may yet be removed.
 
 
 def _unused(draft: Draft, references: References) -> list[Node]:
@@ -32,7 +32,7 @@ def _unused(draft: Draft, references: References) -> list[Node]:
     prose = [node.description for node, home in references.home.items() if home in used]
     words = {word for text in [draft.description, *prose] for word in re.findall(r"\w+", text)}
     wanted = [node for node in unused if node.key in words or node in draft.frozen]
-    draft.unsettled |= bool(wanted)
+    draft.run_again |= bool(wanted)
     used = _reach([references.root, *wanted], uses)
     return [node for node in unused if node not in used]
 
@@ -46,6 +46,4 @@ def _reach(start: list[Node], uses: dict[Node, list[Node]]) -> set[Node]:
     return reached
 
 
-RULE = Rule(
-    "unused-definitions", "safe", "Removes definitions that nothing refers to.", _edit, frozenset(DEFINITIONS)
-)
+RULE = Rule("unused-definitions", "safe", "Removes definitions that nothing refers to.", _edit, DEFINITIONS)

@@ -36,6 +36,4 @@ def _edit(draft: Draft) -> None:
             draft.merge(node, keyword, branch.schema, branch.path)
 
 
-RULE = Rule(
-    "wrappers", "safe", "Unwraps an `allOf`, `anyOf` or `oneOf` of one schema.", _edit, frozenset(COMBINERS)
-)
+RULE = Rule("wrappers", "safe", "Unwraps an `allOf`, `anyOf` or `oneOf` of one schema.", _edit, COMBINERS)

@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Any
 
 from .references import local_pointer
-from .walk import MAX_DEPTH, Node, walk
+from .walk import COMBINERS, MAX_DEPTH, Node, walk
 
 ROOT = "/inputSchema"
-BRANCHES = frozenset({"anyOf", "oneOf", "allOf"})
+BRANCHES = frozenset(COMBINERS)
 ELEMENTS = BRANCHES | {"items", "prefixItems"}
 _DECLARING = ELEMENTS | {"properties", "additionalProperties", "patternProperties"}  # Not `if` or `not`.
 _MAX_FACETS = 256  # Keeps the work linear when many parameters share one huge union.

@@ -33,6 +33,12 @@ def resolve(root: dict[str, Any], ref: object) -> dict[str, Any] | bool | None:
     return value if isinstance(value, dict | bool) else None
 
 
+def referred_to(node: Node, schema: dict[str, Any]) -> dict[str, Any]:
+    """What the `$ref` of `schema` names, or else an empty schema. `schema` is at or just below `node`."""
+    found = resolve([*node.lineage()][-1].schema, schema["$ref"]) if "$ref" in schema else None
+    return found if isinstance(found, dict) else {}
+
+
 class References:
     """The references of one walked schema."""
 
@@ -54,11 +60,6 @@ class References:
                 self._follow(node, node.schema["$ref"], plain=True)
             if not _PLAIN.issuperset(node.schema):
                 self._follow_unusual(node)
-
-    def target(self, schema: dict[str, Any]) -> Node | None:
-        """The definition that this schema's `$ref` names."""
-        pointer = local_pointer(schema.get("$ref"))
-        return self.definitions.get(self.root.path + pointer) if pointer else None
 
     def _follow(self, node: Node, ref: object, *, plain: bool) -> None:
         if (pointer := local_pointer(ref)) is None:

@@ -21,7 +21,7 @@ _FIELD = re.compile(r"\s*+:param (?:(?P<type>[\w\[\].]++) (?=\w))?(?P<name>\w++)
 _EXAMPLE = re.compile(r"(?i)\W*+(?:example|sample|usage|示例|例)")
 
 
-class Entry(NamedTuple):
+class SectionEntry(NamedTuple):
     name: str
     type: str
     text: str
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 class ParameterSection(NamedTuple):
     heading: range
-    entries: list[Entry]
+    entries: list[SectionEntry]
     is_complete: bool
     """False if something other than the entries stands under the heading."""
 
@@ -61,7 +61,7 @@ def parameter_sections(lines: list[str], names: Container[str]) -> list[Paramete
     return sections if len(lists) <= 1 and all(count == 1 for count in counts.values()) else []
 
 
-def _sphinx_entry(lines: list[str], start: int, field: re.Match[str]) -> Entry:
+def _sphinx_entry(lines: list[str], start: int, field: re.Match[str]) -> SectionEntry:
     entry = _entry(lines, start, field, typed=False)
     end = entry.lines.stop
     label = f":type {entry.name}:"
@@ -76,7 +76,7 @@ def _section(lines: list[str], start: int, names: Container[str]) -> tuple[Param
     heading = range(start, number)
     margin = indent(lines[number]) if number < len(lines) else 0
     flush = margin <= indent(lines[start])
-    entries: list[Entry] = []
+    entries: list[SectionEntry] = []
     while number < len(lines) and indent(lines[number]) == margin:
         line = lines[number]
         match = _ENTRY.match(line)
@@ -100,7 +100,7 @@ def _next_text(lines: list[str], number: int) -> int:
     return number
 
 
-def _entry(lines: list[str], start: int, match: re.Match[str], *, typed: bool) -> Entry:
+def _entry(lines: list[str], start: int, match: re.Match[str], *, typed: bool) -> SectionEntry:
     end = start + 1
     while (after := _next_text(lines, end)) < len(lines) and indent(lines[after]) > indent(lines[start]):
         end = after + 1
@@ -108,4 +108,4 @@ def _entry(lines: list[str], start: int, match: re.Match[str], *, typed: bool) -
     kind, first = match["type"] or "", match["text"].strip()
     if typed and more and not kind:
         kind, first = first, ""
-    return Entry(match["name"], kind, f"{first}\n{more}".strip(), range(start, end))
+    return SectionEntry(match["name"], kind, f"{first}\n{more}".strip(), range(start, end))

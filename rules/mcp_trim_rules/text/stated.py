@@ -30,8 +30,8 @@ _CHOICES = _patterns(
     rf"{_OPENING}({_VALUE}(?: ?\| ?{_VALUE})++){_END}",
     rf": ({_VALUE}(?:, {_VALUE})*,? or {_VALUE}){_END}",
 )
+# Without quotes these are kinds of value, not choices: "Project: name or ID".
 _NOT_VALUES = english.REFERENCES | {"this", "code", "uri", "hash", "email", "handle", "ref", "token"}
-# Unquoted, as in "Project: name or ID".
 _BULLETS = re.compile(rf"{_LEAD}(?=[-*] )")
 _BULLET = re.compile(rf"(?:^|(?<=[^ -~]))[-*] ({_VALUE})(?= ?[:：(]| [-–—] |$)", re.MULTILINE)
 _ITEM = re.compile(rf"(?:^|{_COMMA})({_VALUE}){_GLOSS}")
@@ -63,7 +63,6 @@ _NAMED_REQUIRED = re.compile(
     rf"(?m)(?:^|\. )(?:The )?[`'\"]?(\w++)[`'\"]?(?: parameter| argument| field)?"
     rf" is {claims.REQUIRED}(?=\.|$)"
 )
-_MAY_STATE = re.compile(r"[^a-z_ .-]|default|required|mandatory| or | and ")
 
 
 def _flat(text: str) -> str:
@@ -74,11 +73,6 @@ def _flat(text: str) -> str:
 
 def _unquoted(value: str) -> str:
     return value.strip("`").strip("'\"")
-
-
-def may_state(text: str) -> bool:
-    """A cheap test. Choices, a range, a default or "required" need a sign, a digit or one of a few words."""
-    return _MAY_STATE.search(text.lower()) is not None
 
 
 def stated_choices(text: str) -> list[str]:

@@ -18,7 +18,7 @@ _WARNING = re.compile(
     r"|charge|overwrit|wipe|erase|untrusted"
     r"|警告|不可逆|不可恢复|無法復原|不要|不得|禁|勿|确认|確認|元に戻|ないで|경고|금지|마세요|안 됩니다"
 )
-_TERMS = re.compile(
+_CONDITION = re.compile(
     r"(?i)\b(?:if|when|while|until|unless|must|should|may|need\w*|requir\w*|use|call|pass|in|are|as)\b"
 )
 
@@ -38,9 +38,9 @@ def is_warning(text: str) -> bool:
     return _WARNING.search(text) is not None
 
 
-def sets_terms(text: str) -> bool:
+def may_state_condition(text: str) -> bool:
     """Whether `text` may give a condition, an order, or a unit that we don't know: "Fees are in groszy"."""
-    return _TERMS.search(text) is not None
+    return _CONDITION.search(text) is not None
 
 
 def vocabulary(text: str) -> set[str]:
@@ -53,7 +53,7 @@ def vocabulary(text: str) -> set[str]:
 
 def loses_much(removed: str, kept: set[str]) -> bool:
     """Whether `removed` has more words outside the vocabulary `kept` than an empty phrase could."""
-    lost = vocabulary(removed) - kept - english.FRAME
+    lost = vocabulary(removed) - kept - english.BOILERPLATE_WORDS
     return sum(0.5 if is_cjk(word) else 1 for word in lost) > _MOST_LOST_WORDS
 
 

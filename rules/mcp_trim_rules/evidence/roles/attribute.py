@@ -45,9 +45,9 @@ def _belongs_to_object(own: OwnParameter, clause: Clause) -> bool:
         case "create":  # The ID that `create_folder` takes may be the new folder's or its parent's.
             return not (name.is_bare and name.is_id)
         case "list":  # So may the one that `list_comments` takes.
-            return (own.is_batch or not name.is_bare) and name.last not in english.PROOFS
+            return (own.is_batch or not name.is_bare) and name.last not in english.CREDENTIALS
         case "read" | "update" | "delete":  # A password may be the caller's.
-            return name.last not in english.PROOFS or len(name.words) > 1
+            return name.last not in english.CREDENTIALS or len(name.words) > 1
         case "move":
             is_new_title = clause.verb == "rename" and name.last == "title"
             return (name.is_bare and name.is_id) or name.words[0] == "new" or is_new_title
@@ -97,5 +97,6 @@ def _may_be_a_place(own: OwnParameter) -> bool:
     """Whether "for" may tell one end from the other: "the tab for the chart" is not the one with the data."""
     if own.name.is_bare or _is_plain(own) or own.schema.type == "boolean":
         return False
-    has_other_end = any(english.ENDS.intersection(other.words) for other in own.neighbours)
-    return len(own.name.words) == 1 or has_other_end or not english.CONTAINERS.isdisjoint(own.name.words)
+    if len(own.name.words) == 1 or not english.CONTAINERS.isdisjoint(own.name.words):
+        return True
+    return any(english.ENDS.intersection(other.words) for other in own.neighbours)

@@ -1,5 +1,6 @@
 """The parameter is a switch: "Enable CORS" says nothing of a boolean `cors`."""
 
+import re
 from collections.abc import Iterator
 
 from ...text.normal_form import PLURAL, singular
@@ -8,15 +9,15 @@ from ..name_slots import FIXED, Slots
 from ..tool_action import Action, Words, participle
 
 _ON = ("enable", "enabled", "use")
+_NO_VERB = re.compile(rf"(?:{re.escape(PLURAL)}|...ing)$")
 _ACTORS = ("root", "admin", "user", "bot")
 _VERBS = frozenset().union(*english.VERBS.values())
 _TURNS_OFF = english.OPPOSITES | english.VERBS["delete"] | english.STOPPING_VERBS
 
 
-def slots(words: Words, action: Action) -> Slots:
+def slots(words: Words, action: Action, written: Words) -> Slots:
     if not words:
         return
-    yield "whether", FIXED["whether"]
     yield "flag", _clauses(words)
     # Alone, `download` or `duplicate` reads as "do it now", and not as a setting or a state.
     is_a_command = len(words) == 1 and words[0] in _VERBS
@@ -26,10 +27,12 @@ def slots(words: Words, action: Action) -> Slots:
     yield "task", [noun for c in action.clauses[:1] for noun in (c.verb, c.verb.removesuffix("e") + "ion")]
     yield "include", [words] if words[0] == "include" else []
     # In `disable_features`, a reader would take `cors` for what to turn off.
-    if _TURNS_OFF.isdisjoint((*words, *action.name)) and not (
-        is_a_command or words[-1] in english.GENERIC_NAMES
-    ):
-        yield "switch", [tuple(word for word in words if word not in _ON)]
+    if _TURNS_OFF.isdisjoint((*words, *action.name)) and not is_a_command:
+        feature = tuple(word for word in words if word not in _ON)
+        yield "switch", [(*feature, "mode"), (*feature, "support")]
+        # Any word alone may be a verb that we don't know, such as `comment`. "Comments" and "SSL" are not.
+        is_a_noun = words[1:] or _NO_VERB.search(words[0]) or words[0].upper() in written
+        yield "switch", [feature] if is_a_noun and words[-1] not in english.GENERIC_NAMES else []
     # In a tool that reads, to "mark as read" is a side effect. To "create as root" tells who does it.
     if action.clauses and action.clauses[0].kind in ("create", "update") and words[-1] not in _ACTORS:
         yield "mark", [*FIXED["mark"], action.clauses[0].verb]

@@ -59,12 +59,12 @@ class OwnParameter:
         self._holder = holder
 
     @property
-    def may_shape(self) -> bool:
+    def may_page_or_sort(self) -> bool:
         """Whether, in a tool that lists, its name alone reads as paging, sorting or layout."""
         name = self.name
         is_amount = self.schema.type in ("integer", "number") and not name.is_reference
         has_usual_meaning = "".join(name.words) in WHEN_READING and name.last not in english.PAYLOADS
-        return is_amount or has_usual_meaning or not english.SHAPES.isdisjoint(name.thing or name.words)
+        return is_amount or has_usual_meaning or not english.LAYOUT_NAMES.isdisjoint(name.thing or name.words)
 
     @cached_property
     def neighbours(self) -> list[Name]:

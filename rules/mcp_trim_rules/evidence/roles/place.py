@@ -70,7 +70,7 @@ def _links(own: OwnParameter, clause: Clause, action: Action) -> Words:
         return ()  # It may be the place of what the new thing is made from.
     if _is_container(own) and clause.verb in ("add", "post") and not clause.rest:
         return ("to", "in")
-    if not english.SHAPES.isdisjoint(name.thing):
+    if not english.LAYOUT_NAMES.isdisjoint(name.thing):
         return ()  # "The currency to get the price in" is not the thing that has the price.
     if _is_container(own) or name.is_reference or name.last == "region":
         return usual

@@ -15,7 +15,7 @@ def slots(own: OwnParameter, action: Action) -> Slots:
     name = own.name
     # One thing can't be narrowed down, so in `get_photo` a "color filter" is something else.
     gets_one = bool(action.clauses) and all(clause.kind == "read" for clause in action.clauses)
-    if not own.may_shape and own.schema.type != "boolean" and not gets_one:
+    if not own.may_page_or_sort and own.schema.type != "boolean" and not gets_one:
         yield from ((slot, FIXED[slot]) for slot in ("filter", "only", "to_list"))
     if not english.LIST_VERBS.keys().isdisjoint(name.words):
         yield "in_results", FIXED["in_results"]

@@ -57,6 +57,11 @@ OPPOSITES = NEGATIONS | _words("skip disable exclude ignore hide omit")
 ONLY_ENGLISH = _words("the this that is are of to for and with from by or")
 """Words that show a line to be English prose, and not another language or a command."""
 
+NOT_DUTCH = ONLY_ENGLISH - {"of", "is"} | _words("""
+    a an number array string get gets list lists create creates delete deletes search searches
+""")
+"""Common words in English tool descriptions that are not also Dutch."""
+
 STOP_WORDS = (
     ARTICLES - {"specified"}
     | PREPOSITIONS - {"with"}
@@ -69,13 +74,13 @@ STOP_WORDS = (
 )
 """Words that tell no tool from another in a search. Many are facts in a description, such as "no"."""
 
-FRAME = _words("""
+BOILERPLATE_WORDS = _words("""
     a an the this that which it of to in on for from by with as and or if when is are be will required
     optional default defaults value values parameter parameters param arguments args response responses
     error success successful content type application json bad request not found unauthorized forbidden
     internal server
 """)
-"""Words of grammar, and of the frame of a docstring or a list of statuses."""
+"""Words of grammar, and those of a docstring's headings or a list of HTTP statuses."""
 
 # What generators write
 
@@ -197,13 +202,13 @@ AMOUNTS = _words("""
 """)
 """What an update may add to, so that "new" is a fact even where the schema has a string."""
 
-SHAPES = _words("""
+LAYOUT_NAMES = _words("""
     field column property attribute key metric dimension format language locale currency timezone unit
     sort select include expand path size depth resolution encoding mode view output token
 """)
 """What may shape the results of a query and not narrow them, so that "filter by" is a fact."""
 
-PROOFS = _words("password token secret key version revision etag sha hash")
+CREDENTIALS = _words("password token secret key version revision etag sha hash")
 """What an update may want the present value of, so that "new" is a fact."""
 
 ANY_THING = ("resource", "object", "entity")

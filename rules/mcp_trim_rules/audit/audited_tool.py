@@ -6,7 +6,7 @@ from typing import Any
 
 from ..schema.outline import BRANCHES, Outline
 from ..schema.walk import Node
-from ..text.docstrings import Entry, parameter_sections
+from ..text.docstrings import SectionEntry, parameter_sections
 from .findings import Finding, finding
 
 _LOWER_NAME = re.compile(r"^[^\w\n]*+([a-z]\w*+)", re.MULTILINE)
@@ -38,7 +38,7 @@ def _only_narrows(node: Node) -> bool:
     return False
 
 
-class Subject(Outline):
+class AuditedTool(Outline):
     def __init__(self, tool: dict[str, Any]) -> None:
         """`tool` has a name and an input schema. Raises `LimitError`."""
         super().__init__(tool["inputSchema"])
@@ -61,7 +61,7 @@ class Subject(Outline):
         return {f"{marks[key]}{n.schema[key]}" for n in self.nodes for key in marks if key in n.schema}
 
     @cached_property
-    def documented(self) -> dict[str, Entry]:
+    def documented(self) -> dict[str, SectionEntry]:
         """The entries of the parameter section in the tool's description, by name."""
         if "\n" not in self.text and ":param" not in self.text:
             return {}

@@ -9,11 +9,21 @@ import pytest
 from mcp_trim_rules import RULES, Options, rules, trim
 
 PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
-ENTRIES = {
-    name: (level, text)
-    for level, part in re.findall(r"(?ms)^## Level `(\w+)`$(.*?)(?=^## |\Z)", PAGE)
-    for name, text in re.findall(r"(?ms)^### (\S+)$(.*?)(?=^### |\Z)", part)
-}
+SECTION = re.compile(r"(?m)^### ([a-z-]+)\n(?:(?!#).*\n)*?```json\n(.+)\n(.+)\n```$")
+ROW = re.compile(r"(?m)^\| `([a-z-]+)` \| .+ \| `(.+)` \| `(.+)` \|$")
+
+
+def in_a_tool(cell):
+    """A table gives only a description or an input schema."""
+    value = json.loads(cell)
+    return json.dumps({"description" if isinstance(value, str) else "inputSchema": value})
+
+
+ENTRIES = {}
+"""Each rule's level, and its example before and after."""
+for level, part in re.findall(r"(?ms)^## Level `(\w+)`$(.*?)(?=^## |\Z)", PAGE):
+    ENTRIES |= {name: (level, example) for name, *example in SECTION.findall(part)}
+    ENTRIES |= {name: (level, list(map(in_a_tool, example))) for name, *example in ROW.findall(part)}
 
 
 def blocks(language, text):
@@ -41,9 +51,8 @@ def test_each_rule_has_its_module_and_its_tests(rule):
 
 @pytest.mark.parametrize("name", ENTRIES)
 def test_the_example(name):
-    level, text = ENTRIES[name]
-    (example,) = blocks("json", text)
-    before, after = map(tools, example.strip().splitlines())
+    level, example = ENTRIES[name]
+    before, after = map(tools, example)
     result = trim(before, Options(level))
     assert result.tools == after
     assert {change.rule for change in result.changes} == {name}

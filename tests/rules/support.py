@@ -1,12 +1,11 @@
 """Builds small tools, and runs one rule on them with every promise checked."""
 
-import copy
-
 from jsonschema import Draft202012Validator
 
 from mcp_trim_rules import RULES, Options, size, trim
 
 NULL = {"type": "null"}
+is_a_schema = Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid
 
 
 def tool(name="run_job", summary="Runs a job.", /, **properties):
@@ -30,9 +29,9 @@ def only(*rules):
 
 def checked(tools, options):
     """The trimmed list."""
-    original = copy.deepcopy(tools)
+    original = repr(tools)
     result = trim(tools, options)
-    assert tools == original
+    assert repr(tools) == original
     assert result.failures == []
     assert sum(change.saved for change in result.changes) == size(tools) - size(result.tools)
     assert all(size(new) <= size(old) for old, new in zip(tools, result.tools, strict=True))
@@ -50,7 +49,7 @@ def parameter(rule, schema, name="x", *, required=False, owner=("run_job", "Runs
     """What one rule makes of one parameter's schema."""
     given = with_keywords(tool(*owner, **{name: schema}), required=[name] if required else [], **keywords)
     result = run(rule, given)["inputSchema"]
-    if Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(given["inputSchema"]):
+    if result != given["inputSchema"] and is_a_schema(given["inputSchema"]):
         Draft202012Validator.check_schema(result)
     return result["properties"][name]
 

@@ -1,6 +1,6 @@
 import gc
 import itertools
-import tracemalloc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -22,6 +22,21 @@ def new_list():
     return tools
 
 
+def live_blocks():
+    sys._clear_type_cache()  # It holds on to the names of some attributes.
+    gc.collect()
+    return sys.getallocatedblocks()
+
+
+@pytest.fixture
+def small_heap():
+    """Hides what other tests left behind from the collector, which would take long to go through it."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
+@pytest.mark.usefixtures("small_heap")
 @pytest.mark.parametrize(
     "work",
     [
@@ -35,15 +50,10 @@ def new_list():
 )
 def test_nothing_of_a_list_outlives_the_work_on_it(work):
     work(new_list())
-    tracemalloc.start()
-    try:
-        for _ in range(20):
-            work(new_list())
-        gc.collect()
-        kept, _ = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert kept < 50_000  # The interpreter keeps about half of that, however many lists there were.
+    before = live_blocks()
+    for _ in range(20):
+        work(new_list())
+    assert live_blocks() - before < 200  # One object kept for each tool would make 400.
 
 
 def test_lists_trimmed_side_by_side_come_out_as_they_do_alone():

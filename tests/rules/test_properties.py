@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -21,9 +22,16 @@ SEEDS = range(8)
 LISTS = 40
 
 
+@cache
 def lists(seed):
     chance = random.Random(seed)
     return [some_tools(chance) for _ in range(LISTS)]
+
+
+@cache
+def before_and_after(seed, level):
+    """Each tool of the seed's lists, with what it becomes."""
+    return [pair for tools in lists(seed) for pair in zip(tools, checked(tools, Options(level)), strict=True)]
 
 
 def validator(tool):
@@ -36,25 +44,23 @@ def validator(tool):
 def test_the_same_arguments_are_accepted(seed, level):
     chance = random.Random(seed)
     verdicts = set()
-    for tools in lists(seed):
-        for old, new in zip(tools, checked(tools, Options(level)), strict=True):
-            before, after = validator(old), validator(new)
-            for _ in range(12):
-                given = arguments(chance, with_null=level == "safe")
-                verdicts.add(before.is_valid(given))
-                assert after.is_valid(given) == before.is_valid(given), (old, new, given)
+    for old, new in before_and_after(seed, level):
+        before, after = validator(old), validator(new)
+        for _ in range(12):
+            given = arguments(chance, with_null=level == "safe")
+            verdicts.add(is_valid := before.is_valid(given))
+            assert after.is_valid(given) == is_valid, (old, new, given)
     assert verdicts == {True, False}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_reference_resolves_and_every_tool_keeps_its_name_and_description(seed):
-    for tools in lists(seed):
-        for old, new in zip(tools, checked(tools, Options("compact")), strict=True):
-            assert (new["name"], bool(new["description"])) == (old["name"], bool(old["description"]))
-            resolver = Registry().resolver_with_root(DRAFT202012.create_resource(new["inputSchema"]))
-            for node in walk(new["inputSchema"]):
-                if "$ref" in node.schema:
-                    resolver.lookup(node.schema["$ref"])
+    for old, new in before_and_after(seed, "compact"):
+        assert (new["name"], bool(new["description"])) == (old["name"], bool(old["description"]))
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(new["inputSchema"]))
+        for node in walk(new["inputSchema"]):
+            if "$ref" in node.schema:
+                resolver.lookup(node.schema["$ref"])
 
 
 @pytest.mark.parametrize("seed", SEEDS)

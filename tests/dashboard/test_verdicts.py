@@ -47,7 +47,7 @@ async def test_a_step_that_costs_more_than_it_saves_is_shown_so_with_the_line_th
     await shop.after_running(line_of(shop, page, kind))
     await use(shop, http, visit, names)
     page = await shop.page(shop.url, "54 tool calls")
-    assert "fewer than without mcp-trim No extra request so far, in 6 calls" in words(page, "verdict")
+    assert "fewer than without mcp-trim No extra request so far" in words(page, "verdict")
 
 
 async def test_a_flag_that_blocks_a_step_is_named(shop):
@@ -108,6 +108,8 @@ async def test_each_client_sees_its_own_calls_and_an_exact_name_comes_first(shop
     await shop.page(f"{shop.url}&client=roo-code", "5 tool calls")
     page = await shop.page(f"{shop.url}&client=cline&find=berth")
     assert words(page, "traffic") == "1 session, 1 tool call"
+    await visit(f"{shop.proxy.mcp}/shop", "stranger")
+    await shop.page(f"{shop.url}&client=stranger", 'aria-current="true"><bdi>stranger')
     assert re.search(r"Calls berth \d+ → \d+ 1 book", words(page, "tools"))
 
 

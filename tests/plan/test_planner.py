@@ -246,6 +246,17 @@ def test_what_a_list_really_cost_outweighs_the_guess(config_file):
     assert assignments_for(suggested(used)["back"].edits) == ["big", "level=safe"]
 
 
+def test_pins_are_not_promised_to_end_requests_that_no_key_causes(config_file):
+    config_file.write_text("level: brief")
+    digests = costs.listed(server("big", 20), Config().upstream()).digests
+    calls = {"update_invoice": 8} | {f"get_{subject}": 20 for subject in ("invoice", "customer")}
+    asks_for_all, asks_for_one = (
+        suggested(server("big", 20, calls=calls, sessions=8, uses={digests: Use(8, 48, requests, 9_000)}))
+        for requests in (48, 8)
+    )
+    assert (next(iter(asks_for_all)), next(iter(asks_for_one))) == ("back", "pin")
+
+
 def test_a_list_too_large_for_a_small_model_is_told_what_on_demand_gives():
     huge = writes("huge", 600)
     least = make_plan([huge], Config(), CLINE, 16_000).planned.tokens

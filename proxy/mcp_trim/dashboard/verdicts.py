@@ -39,8 +39,11 @@ def verdict(
     session: str = "",
 ) -> Verdict:
     """From the client's latest sessions that had this session's list, or from one of them."""
-    uses = by_list(db, Filter(of.upstream, of.client, session=session), _LATEST_SESSIONS)
-    use = uses.get(lists.digests(db, of.list_ids, "served"), Use())
+    use = Use()
+    # At the other steps, a call that we answer would have failed anyway.
+    if of.mode != "observe" and (of.on_demand or of.level == "brief"):
+        uses = by_list(db, Filter(of.upstream, of.client, session=session), _LATEST_SESSIONS)
+        use = uses.get(lists.digests(db, of.list_ids, "served"), use)
     saved, extras = (cost.tokens_before - cost.tokens_after) * assumed.requests, assumed.recorded(use)
     price, long = (
         assumed.price(extras, all_lists),

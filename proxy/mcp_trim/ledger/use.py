@@ -13,7 +13,7 @@ class Use(NamedTuple):
 
     sessions: int = 0
     calls: int = 0  # That reached the server.
-    extra_requests: int = 0  # Calls that we answered, for `brief` or `on_demand`.
+    extra_requests: int = 0  # Calls that we answered.
     reply_tokens: float = 0  # Of all the text that we gave the model.
 
     @classmethod
@@ -28,17 +28,15 @@ def by_list(db: sqlite3.Connection, chosen: Filter, latest: int) -> dict[tuple[s
     they take as many bytes for a token as its list does.
     """
     where, values = chosen.where()
-    query = f"""SELECT pages, mode != 'observe' AND (on_demand OR level = 'brief'), calls,
-                    total(count * (kind != 'hint')), total(bytes)
+    query = f"""SELECT pages, pages != '', calls, coalesce(sum(count * (kind != 'hint')), 0), total(bytes)
                 FROM sessions LEFT JOIN replies ON session = number
                 WHERE number IN (SELECT number FROM sessions WHERE {where} ORDER BY number DESC LIMIT ?)
                 GROUP BY number ORDER BY number"""
     rows: dict[str, list[Use]] = {}
-    pages, holds_back = "", False
-    for own, own_holds_back, calls, answered, size in db.execute(query, [*values, latest]):
-        pages, holds_back = (own, own_holds_back) if own else (pages, holds_back)
-        # At the other steps, a call that we refuse would have failed anyway.
-        rows.setdefault(pages, []).append(Use(bool(own), calls, int(answered) * holds_back, size))
+    pages = ""
+    for own_pages, *figures in db.execute(query, [*values, latest]):
+        pages = own_pages or pages
+        rows.setdefault(pages, []).append(Use(*figures))
     found: dict[tuple[str, ...], Use] = {}
     for pages, parts in rows.items():
         list_ids = [int(page) for page in pages.split()]

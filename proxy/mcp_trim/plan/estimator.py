@@ -51,20 +51,30 @@ class Estimator(NamedTuple):
         seen = Conversation.long(self.client).number_in(server.sessions, sum(server.calls.values()))
         return {name: _blend(min(server.calls.get(name, 0), seen), seen, guess) for name in names}
 
-    def extras(self, listed: Listed) -> Extras:
-        """As the tools' use suggests, corrected by what this very list has cost, if the client has had it."""
-        chances, use = self._chances(listed.first_uses), self.server.uses.get(listed.digests, Use())
-        requests = sum(chances[name] * each.requests for name, each in listed.first_uses.items())
-        tokens = sum(chances[name] * each.tokens for name, each in listed.first_uses.items())
+    def _guess(self, listed: Listed) -> Extras:
+        """If the model asks only for the definitions that it needs."""
+        chances, first_uses = self._chances(listed.first_uses), listed.first_uses.items()
+        requests = sum(chances[name] * each.requests for name, each in first_uses)
+        return Extras(requests, sum(chances[name] * each.tokens for name, each in first_uses))
+
+    def extras(self, listed: Listed, needless: float = 0) -> Extras:
+        """The guess and `needless` requests, corrected by what this very list has cost the client."""
+        if listed.tokens.keys() <= self.server.tools.keys():  # With no tool of ours, it holds nothing back.
+            return Extras()
+        guess, use = self._guess(listed), self.server.uses.get(listed.digests, Use())
         seen = Conversation.long(self.client).number_in(use.sessions, use.calls)
-        return Extras(_blend(use.extra_requests, seen, requests), _blend(use.reply_tokens, seen, tokens))
+        requests = _blend(use.extra_requests, seen, guess.requests + needless)
+        return Extras(requests, _blend(use.reply_tokens, seen, guess.tokens))
 
     def _price(self, extras: Extras, listed: Listed) -> int:
         return Conversation.long(self.client).price(extras, self.others.tokens + listed.size.tokens)
 
     def gain(self, old: Listed, new: Listed, doubt: float = 0) -> int:
         """How many tokens fewer a long conversation reads with the new list."""
-        in_extras = self._price(self.extras(old), old) - self._price(self.extras(new), new)
+        extras = self.extras(old)
+        # A model that asks for details that it doesn't need will go on asking while it can.
+        needless = max(extras.requests - self._guess(old).requests, 0)
+        in_extras = self._price(extras, old) - self._price(self.extras(new, needless), new)
         return round((old.size.tokens - new.size.tokens) * REQUESTS + in_extras - doubt * abs(in_extras))
 
     def is_clearly_better(self, old: Listed, new: Listed) -> bool:

@@ -11,7 +11,7 @@ from mcp_trim.base.limits import MB
 from mcp_trim.clients import DEFAULT_VIEW
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.dashboard.background import Background
-from mcp_trim.ledger.lists import Page
+from mcp_trim.ledger.lists import StoredPage
 from mcp_trim.ledger.stored_list import cached_list
 from mcp_trim.ledger.writes import texts_of
 from mcp_trim.listing.build import make_listing
@@ -44,4 +44,4 @@ def test_a_stored_list_counts_with_its_changes():
     report["changes"][0]["before"] = "x" * MB
     with keeping_under(30):
         for n in range(40):
-            cached_list(n, DEFAULT_VIEW, lambda: [Page(*arrays, compact(report))])
+            cached_list(n, DEFAULT_VIEW, lambda: [StoredPage(*arrays, compact(report))])

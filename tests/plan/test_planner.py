@@ -250,11 +250,10 @@ def test_pins_are_not_promised_to_end_requests_that_no_key_causes(config_file):
     config_file.write_text("level: brief")
     digests = costs.listed(server("big", 20), Config().upstream()).digests
     calls = {"update_invoice": 8} | {f"get_{subject}": 20 for subject in ("invoice", "customer")}
-    asks_for_all, asks_for_one = (
-        suggested(server("big", 20, calls=calls, sessions=8, uses={digests: Use(8, 48, requests, 9_000)}))
-        for requests in (48, 8)
-    )
-    assert (next(iter(asks_for_all)), next(iter(asks_for_one))) == ("back", "pin")
+    for requests, best in (48, "back"), (8, "pin"):
+        used = server("big", 20, calls=calls, sessions=8, uses={digests: Use(8, 48, requests, 9_000)})
+        assert next(iter(suggested(used))) == best
+        assert ("To step back" in text(make_plan([used], Config(), CLINE))) == (best == "back")
 
 
 def test_a_list_too_large_for_a_small_model_is_told_what_on_demand_gives():

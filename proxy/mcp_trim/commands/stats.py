@@ -1,7 +1,6 @@
 import functools
 import sqlite3
 import sys
-import time
 from pathlib import Path
 
 import click
@@ -13,7 +12,6 @@ from mcp_trim.config.file import Config
 from mcp_trim.ledger import export, in_use, lists, reads
 from mcp_trim.ledger.database import ledger_path, snapshot
 from mcp_trim.ledger.filter import Filter
-from mcp_trim.ledger.records import UNKNOWN_CLIENT
 from mcp_trim.listing.tokens import TOKENIZER
 
 _SHOWN = 10
@@ -31,7 +29,7 @@ def _figures(before: int, after: int, saved: int, would_save: int) -> list[str]:
     return [f"{before:,}", f"{after:,}", f"{saved:,}{part}" + (f" [{would_save:,}]" if would_save else "")]
 
 
-def _bytes(wire: reads.Totals | reads.Session) -> list[str]:
+def _bytes(wire: reads.Totals | reads.SessionRow) -> list[str]:
     return _figures(wire.bytes_before, wire.bytes_after, wire.bytes_saved, wire.bytes_would_save)
 
 
@@ -47,7 +45,7 @@ def _configured(path: str, upstream: str) -> bool:
         return True
 
 
-def _is_served(session: reads.Session) -> bool:
+def _is_served(session: reads.SessionRow) -> bool:
     """With no proxy to ask, its config file tells."""
     return session.unnamed or not session.config or _configured(session.config, session.upstream)
 
@@ -62,18 +60,14 @@ def _clients(db: sqlite3.Connection, chosen: Filter) -> list[str]:
     return [*table([["On every request", "Tools", *_TOKENS], *rows], left=[0]), ""] if rows else []
 
 
-def _tried_by(state: reads.State) -> str:
-    return "it was last tried" + (
-        "" if state.client == UNKNOWN_CLIENT else f" by {client_called(state.client).title}"
-    )
-
-
 def _failing(db: sqlite3.Connection, chosen: Filter) -> list[str]:
-    return [
-        f"{state.upstream} failed when {_tried_by(state)} at {minute(state.checked)}: {state.problem}"
-        for state in reads.states(db)
-        if state.problem and chosen.upstream in ("", state.upstream) and state.checked > time.time() - 86400
-    ]
+    lines = []
+    for state in reads.states(db):
+        if state.is_failing and chosen.upstream in ("", state.upstream):
+            by = state.client_title and f" by {state.client_title}"
+            tried = f"last tried{by} at {minute(state.checked)}"
+            lines.append(f"{state.upstream} failed when it was {tried}: {state.problem}")
+    return lines
 
 
 def _notes(db: sqlite3.Connection, chosen: Filter, whole: reads.Totals) -> list[str]:

@@ -13,12 +13,12 @@ from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.dashboard.background import Outcome
 from mcp_trim.dashboard.command_lines import command
-from mcp_trim.dashboard.request import Request
+from mcp_trim.dashboard.request import PageRequest
 from mcp_trim.ledger import lists
 from mcp_trim.ledger.database import snapshot
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.ledger.in_use import ClientUse
-from mcp_trim.ledger.reads import Session
+from mcp_trim.ledger.reads import SessionRow
 from mcp_trim.plan import costs, recorded
 from mcp_trim.plan.estimator import Estimator, together
 from mcp_trim.plan.planner import step_of
@@ -41,7 +41,7 @@ class Exemption(NamedTuple):
     list_tokens: tuple[int, int] | None  # Now and afterwards, if the command has to take that step too.
 
 
-def config_for(session: Session, running: Config) -> Config | None:
+def config_for(session: SessionRow, running: Config) -> Config | None:
     """A `wrap` has flags of its own, and may have another file. None if that file can't be used."""
     if session.transport != "stdio":
         return running
@@ -54,7 +54,7 @@ def config_for(session: Session, running: Config) -> Config | None:
         return None
 
 
-def _estimator(db: sqlite3.Connection, session: Session, config: Config) -> Estimator:
+def _estimator(db: sqlite3.Connection, session: SessionRow, config: Config) -> Estimator:
     name, server = (
         session.upstream,
         recorded.with_use(db, recorded.recorded_server(db, session), session.client),
@@ -70,7 +70,7 @@ def _estimator(db: sqlite3.Connection, session: Session, config: Config) -> Esti
     return Estimator(server, session.known_client, config)
 
 
-def _advise(configs: dict[Session, Config]) -> dict[str, Advice]:
+def _advise(configs: dict[SessionRow, Config]) -> dict[str, Advice]:
     with snapshot() as db:
         estimators = [_estimator(db, session, config) for session, config in configs.items()]
         given = {session.upstream: lists.digests(db, session.list_ids, "served") for session in configs}
@@ -86,7 +86,7 @@ def _advise(configs: dict[Session, Config]) -> dict[str, Advice]:
     return advice
 
 
-def _inputs(db: sqlite3.Connection, session: Session, config: Config) -> Hashable:
+def _inputs(db: sqlite3.Connection, session: SessionRow, config: Config) -> Hashable:
     """All that a server's advice depends on, but for its use."""
     settings = config.path, hash(ascii((config.given, config.flags)))
     return session.upstream, session.known_client, session.view, lists.digests(db, session.list_ids), settings
@@ -103,7 +103,7 @@ def _use_so_far(db: sqlite3.Connection, upstream: str) -> Hashable:
     return upstream, called_tools, min(calls, 200) // 10, calls.bit_length(), sessions, replies.bit_length()
 
 
-def for_client(request: Request, use: ClientUse) -> Outcome[dict[str, Advice]]:
+def for_client(request: PageRequest, use: ClientUse) -> Outcome[dict[str, Advice]]:
     """By upstream. It leaves out a wrapped server whose own config file can't be read."""
     db = request.db
     configs = {s: config for s, _ in use.servers if (config := config_for(s, request.status.config))}
@@ -116,7 +116,10 @@ def for_client(request: Request, use: ClientUse) -> Outcome[dict[str, Advice]]:
 
 
 def for_exempting(
-    request: Request, session: Session, step: Mapping[str, object], items: Mapping[tuple[str, str], str]
+    request: PageRequest,
+    session: SessionRow,
+    step: Mapping[str, object],
+    items: Mapping[tuple[str, str], str],
 ) -> Outcome[Exemption] | None:
     """The command that adds these items to lists in the server's settings. None if those can't be read."""
     if (config := config_for(session, request.status.config)) is None:
@@ -136,7 +139,7 @@ def for_exempting(
     return request.background.outcome(key, lists.size(request.db, session.list_ids), exemption)
 
 
-def for_list(request: Request, source: Session) -> tuple[ClientUse | None, Outcome[Advice]]:
+def for_list(request: PageRequest, source: SessionRow) -> tuple[ClientUse | None, Outcome[Advice]]:
     """With its client's servers. Neither, unless this is the list that the client has now."""
     for use in request.clients(Filter(client=source.client)):
         if any(s.upstream == source.upstream and s.pages == source.pages for s, _ in use.servers):

@@ -5,6 +5,7 @@ import sqlite3
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from mcp_trim.dashboard.request import Content
 from mcp_trim.ledger import reads
 
 
@@ -30,13 +31,6 @@ class Bar(NamedTuple):
     would_save: int
 
 
-class Chart(NamedTuple):
-    span: str
-    each: str
-    bars: list[Bar]
-    top: int
-
-
 def _edges(span: Span) -> list[datetime]:
     now = datetime.now()
     current = now - (now - datetime.min) % span.step
@@ -48,7 +42,7 @@ def _round_up(value: int) -> int:
     return next(int(step * power) for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if step * power >= value)
 
 
-def chart(db: sqlite3.Connection, name: str) -> Chart:
+def chart(db: sqlite3.Connection, name: str) -> Content:
     """Unless a span is named, the shortest that shows everything, up to 30 days."""
     if name not in SPANS:
         first = reads.first_fetch(db)
@@ -58,4 +52,10 @@ def chart(db: sqlite3.Connection, name: str) -> Chart:
     sums = reads.savings(db, [edge.timestamp() for edge in edges])
     bars = [Bar(edge.strftime(span.label), *figures) for edge, figures in zip(edges, sums, strict=False)]
     tallest = max(max(bar.saved, 0) + max(bar.would_save, 0) for bar in bars)
-    return Chart(name, span.each, bars, _round_up(max(tallest, 100)))
+    return {
+        "spans": SPANS,
+        "span": name,
+        "each": span.each,
+        "bars": bars,
+        "top": _round_up(max(tallest, 100)),
+    }

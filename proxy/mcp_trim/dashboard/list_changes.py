@@ -4,7 +4,7 @@ import time
 from typing import Any, NamedTuple
 
 from mcp_trim.dashboard import tool_diff
-from mcp_trim.dashboard.request import Request
+from mcp_trim.dashboard.request import PageRequest
 from mcp_trim.dashboard.what_if import preview
 from mcp_trim.ledger import history, lists, reads
 from mcp_trim.ledger.database import snapshot
@@ -39,7 +39,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[str
     return {kind: keys for kind, keys in names.items() if keys}
 
 
-def _compare(session: reads.Session, earlier: list[int]) -> ListChange | None:
+def _compare(session: reads.SessionRow, earlier: list[int]) -> ListChange | None:
     with snapshot() as db:
         listed = StoredList(None, lists.pages(db, session.list_ids), session.view)
         arrays = [page.original for page in lists.pages(db, earlier)], listed.originals
@@ -63,7 +63,7 @@ def _compare(session: reads.Session, earlier: list[int]) -> ListChange | None:
     return ListChange(at, names, shown, sum(after.values()) - sum(before.values()))
 
 
-def recent_change(request: Request, session: reads.Session) -> ListChange | None:
+def recent_change(request: PageRequest, session: reads.SessionRow) -> ListChange | None:
     """Between this session's list and the one that its client had some days before."""
     db = request.db
     earlier = history.list_at(db, session, min(time.time(), session.listed or 0) - DAYS * 86400)

@@ -3,27 +3,22 @@
 import hashlib
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from aiohttp import web
 
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.dashboard.background import Background
 from mcp_trim.dashboard.pages import PAGES
-from mcp_trim.dashboard.request import NotFoundError, Request
+from mcp_trim.dashboard.request import NotFoundError, PageRequest
 from mcp_trim.dashboard.templating import html
 from mcp_trim.ledger import reads, retention
 from mcp_trim.ledger.database import snapshot
 from mcp_trim.serve.status import Status
 
 
-class Rendered(NamedTuple):
-    status: int
-    body: bytes | None
-    version: str
-
-
 def render(
     name: str, query: Mapping[str, str], status: Status, seen: str | None, background: Background
-) -> Rendered:
+) -> web.Response:
     """An open page asks again and again. If it has `seen` this version, that costs one query."""
     query = {key: printable(value) for key, value in query.items()}
     frame = {"page": name, "query": query, "status": status}
@@ -33,18 +28,17 @@ def render(
             inputs = frame, reads.writes(db), background.finished, time.time() // 60
             version = f'"{hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]}"'
             if version == seen:
-                return Rendered(304, None, version)
-            content = PAGES[name](Request(db, query, status, background))
+                return web.Response(status=304, headers={"ETag": version})
+            content = PAGES[name](PageRequest(db, query, status, background))
             content |= {"retention": retention.longest(db), "pending": bool(background.wanted)}
     except (UserError, RecursionError) as error:
         missing, message = (
             isinstance(error, NotFoundError),
             getattr(error, "message", "It is nested too deeply."),
         )
-        return Rendered(
-            404 if missing else 503, html("problem", message=message, missing=missing, **frame), '"none"'
-        )
+        body = html("problem", message=message, missing=missing, **frame)
+        return web.Response(status=404 if missing else 503, body=body)
     else:
-        return Rendered(200, html(name, version=version, **content, **frame), version)
+        return web.Response(body=html(name, version=version, **content, **frame), headers={"ETag": version})
     finally:
         background.start_wanted_work()

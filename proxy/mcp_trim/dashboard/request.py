@@ -28,7 +28,7 @@ def whole_number(text: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
-class Request(NamedTuple):
+class PageRequest(NamedTuple):
     db: sqlite3.Connection
     query: Mapping[str, str]
     status: Status
@@ -39,12 +39,12 @@ class Request(NamedTuple):
         number = min(whole_number(self.query.get("page", "")) or 1, last)
         return Paging(number, last, total, (number - 1) * rows)
 
-    def session(self, key: str) -> reads.Session:
+    def session(self, key: str) -> reads.SessionRow:
         if found := reads.session(self.db, self.query.get(key, "")):
             return found
         raise NotFoundError("The ledger has no such session. It may have expired.")
 
-    def source(self, upstream: str) -> reads.Session | None:
+    def source(self, upstream: str) -> reads.SessionRow | None:
         """The session whose list is shown: the one asked for, or else the chosen client's latest."""
         if self.query.get("session"):
             return self.session("session")

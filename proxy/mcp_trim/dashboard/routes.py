@@ -66,22 +66,17 @@ class Dashboard:
         return await asyncio.wrap_future(self._thread.submit(work))
 
     async def _page(self, request: web.Request) -> web.Response:
-        now = status(self._site, self._ledger, self._needs_token, request.host)._replace(
-            is_demo=self._is_demo
-        )
-        name, query, seen = (
-            request.path[1:] or "overview",
-            dict(request.query),
-            request.headers.get("If-None-Match"),
-        )
+        now = status(self._site, self._ledger, self._needs_token, request.host)
+        name, seen = request.path[1:] or "overview", request.headers.get("If-None-Match")
 
         def make() -> web.Response:
             from mcp_trim.dashboard.render import render  # The pages' modules load at the first view.
 
-            page = render(name, query, now, seen, self._background)
-            return web.Response(status=page.status, body=page.body, headers=_HEADERS | {"ETag": page.version})
+            return render(name, request.query, now._replace(is_demo=self._is_demo), seen, self._background)
 
-        return await self._in_thread(make)
+        response = await self._in_thread(make)
+        response.headers.update(_HEADERS)
+        return response
 
     async def _unknown(self, request: web.Request) -> web.Response:
         reason = "MCP clients connect to /mcp or /mcp/NAME, and the Connect page gives their settings."

@@ -1,15 +1,12 @@
 """How each client's servers did when they were last tried, as the pages say it."""
 
 import sqlite3
-import time
 from typing import NamedTuple
 
 from mcp_trim.clients import client_called
 from mcp_trim.ledger import reads
 from mcp_trim.ledger.records import SESSION_LOST, UNKNOWN_CLIENT
 from mcp_trim.serve.status import Status
-
-_RECENT_SECONDS = 86400  # A client that has not tried a server for longer may have dropped it.
 
 
 class ServerState(NamedTuple):
@@ -25,17 +22,20 @@ class ServerState(NamedTuple):
 class States:
     def __init__(self, db: sqlite3.Connection, status: Status) -> None:
         self._served = status.served
-        self._all = {(state.upstream, state.client): self._shown(state) for state in reads.states(db)}
+        results = reads.states(db)
+        self._all = {(each.upstream, each.client): self._shown(each) for each in results}
+        self.failing = [shown for each in results if each.is_failing and (shown := self._shown(each)).problem]
 
-    def _shown(self, state: reads.State) -> ServerState:
+    def _shown(self, state: reads.CheckResult) -> ServerState:
         if state.problem and state.upstream in self._served and self._served[state.upstream].mended:
             return ServerState(state.upstream, "Signed in, and not tried since")
-        client = "" if state.client == UNKNOWN_CLIENT else client_called(state.client).title
         words = {"": ("Answered", "good"), SESSION_LOST: ("Needs a reconnect", "warn")}
         word, tone = words.get(state.problem, ("Failing", "bad"))
-        return ServerState(state.upstream, word, tone, state.checked, state.since, state.problem, client)
+        return ServerState(
+            state.upstream, word, tone, state.checked, state.since, state.problem, state.client_title
+        )
 
-    def of(self, session: reads.Session) -> ServerState:
+    def of(self, session: reads.SessionRow) -> ServerState:
         """As that session's client finds its server."""
         name = session.upstream
         state = self._all.get((name, session.known_client.name))
@@ -52,6 +52,3 @@ class States:
         untried = ServerState(upstream, "Not contacted yet") if upstream in self._served else None
         newest = next((state for state in self._all.values() if state.upstream == upstream), untried)
         return self._all.get((upstream, client_called(client).name), newest)
-
-    def failing(self) -> list[ServerState]:
-        return [s for s in self._all.values() if s.problem and s.checked > time.time() - _RECENT_SECONDS]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mcp_trim.ledger import lists
 from mcp_trim.ledger.filter import Filter
-from mcp_trim.ledger.reads import Session
+from mcp_trim.ledger.reads import SessionRow
 from mcp_trim.ledger.use import Use, by_list
 from mcp_trim.plan.conversation import Conversation
 
@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 
 def verdict(
     db: sqlite3.Connection,
-    of: Session,
+    of: SessionRow,
     cost: lists.Cost,
     all_lists: int,
     assumed: Conversation,

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from mcp_trim.config.settings import ToolChoices, UpstreamSettings
-from mcp_trim.ledger.lists import Cost, Page
+from mcp_trim.ledger.lists import Cost, StoredPage
 from mcp_trim.ledger.stored_list import StoredList, counted_tools
 from mcp_trim.ledger.writes import texts_of
 from mcp_trim.listing.build import make_listings
@@ -32,7 +32,7 @@ _MEANINGS = {
 
 
 class Preview(NamedTuple):
-    pages: list[Page]
+    pages: list[StoredPage]
     tokens: dict[str, int]  # By each listed tool's key.
     definitions: Mapping[str, Definition]  # By name, at level `brief`.
 
@@ -48,7 +48,7 @@ def preview(listed: StoredList, settings: UpstreamSettings, originals: Sequence[
     made = make_listings(originals or listed.originals, settings, listed.server)
     served = counted_tools([listing.served for listing in made], listed.view)
     return Preview(
-        [Page(*texts_of(listing)) for listing in made],
+        [StoredPage(*texts_of(listing)) for listing in made],
         {key: tokens for key, (_, tokens) in served.items()},
         {name: definition for listing in made for name, definition in listing.definitions.items()},
     )

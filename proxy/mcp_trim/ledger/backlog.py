@@ -29,7 +29,7 @@ class Activity:
     last_seen: float = 0
 
 
-class State(NamedTuple):
+class PendingState(NamedTuple):
     problem: str
     at: float
 
@@ -40,7 +40,7 @@ class Batch:
     def __init__(self) -> None:
         self.sessions: defaultdict[SessionRecord, Activity] = defaultdict(Activity)
         self.listings: set[Listing] = set()  # By identity: a repeated list is the same object.
-        self.states: dict[tuple[str, str, Check], State] = {}  # By upstream, client and check.
+        self.states: dict[tuple[str, str, Check], PendingState] = {}  # By upstream, client and check.
         self.records = self.entries = self.list_bytes = 0
 
 
@@ -55,7 +55,7 @@ class Backlog:
         self._batch = Batch()
         self._has_work = threading.Event()
         self._lock = threading.Lock()
-        self._last_states: dict[tuple[str, str, Check], State] = {}
+        self._last_states: dict[tuple[str, str, Check], PendingState] = {}
 
     def record_list(self, record: ListRecord) -> None:
         if record.session.client == OWN_CLIENT:
@@ -99,7 +99,7 @@ class Backlog:
             if len(self._last_states) >= _STATES:
                 self._last_states.clear()
             if self._admit(is_repeat=key in self._batch.states):
-                self._last_states[key] = self._batch.states[key] = State(problem, now)
+                self._last_states[key] = self._batch.states[key] = PendingState(problem, now)
 
     def take(self) -> Batch:
         with self._lock:

@@ -30,7 +30,7 @@ def _iso(at: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(at))
 
 
-def _rows(db: sqlite3.Connection, sessions: list[reads.Session]) -> _Rows:
+def _rows(db: sqlite3.Connection, sessions: list[reads.SessionRow]) -> _Rows:
     numbers = ",".join(str(session.number) for session in sessions)
     query = f"""SELECT session, sum(count * (kind = 'details')), sum(count * (kind = 'search')),
                     sum(count * (kind = 'refusal')), sum(bytes)

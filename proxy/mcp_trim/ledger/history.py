@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from mcp_trim.ledger.lists import digests
-from mcp_trim.ledger.reads import Session
+from mcp_trim.ledger.reads import SessionRow
 
 
-def list_at(db: sqlite3.Connection, of: Session, moment: float) -> list[int]:
+def list_at(db: sqlite3.Connection, of: SessionRow, moment: float) -> list[int]:
     """The pages of the list that this session's client had from its server then, or else of its first."""
     sessions = "SELECT number FROM sessions WHERE client = ? AND upstream = ? AND listed"
     values = [of.client, of.upstream, moment]
@@ -32,7 +32,7 @@ def differ(db: sqlite3.Connection, earlier: Sequence[int], later: Sequence[int])
     return len(earlier) != len(later) and bool(shorter and db.execute(query, shorter[-1:]).fetchone())
 
 
-def changed_at(db: sqlite3.Connection, of: Session, earlier: Sequence[int]) -> float:
+def changed_at(db: sqlite3.Connection, of: SessionRow, earlier: Sequence[int]) -> float:
     """When this session's client first got what its server sends now, after it last got the earlier pages."""
     pages = zip_longest(digests(db, earlier, "original"), digests(db, of.list_ids, "original"))
     old, new = next((then, now) for then, now in pages if then != now)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mcp_trim.clients import Client
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import ALL, Filter
-from mcp_trim.ledger.reads import Session
+from mcp_trim.ledger.reads import SessionRow
 
 CLIENTS = 12  # Clients name themselves, so there may be any number. The most recent count.
 _IDLE_SECONDS = 7 * 86400
@@ -17,7 +17,9 @@ _STARTING_SECONDS = 60
 
 class ClientUse(NamedTuple):
     client: Client
-    servers: list[tuple[Session, lists.Cost]]  # Each one's latest session with a list. The costliest first.
+    servers: list[
+        tuple[SessionRow, lists.Cost]
+    ]  # Each one's latest session with a list. The costliest first.
 
     @property
     def cost(self) -> lists.Cost:
@@ -28,7 +30,7 @@ class ClientUse(NamedTuple):
         return max(session.last_seen for session, _ in self.servers)
 
 
-def _went_on_without(db: sqlite3.Connection, wrapped: Session, other: Session) -> bool:
+def _went_on_without(db: sqlite3.Connection, wrapped: SessionRow, other: SessionRow) -> bool:
     """A client starts all its servers together. So one that has ended is gone if a server that ran beside it
     has been started again, or if its very list has turned up under a new name."""
     if other.started <= wrapped.alive:
@@ -44,16 +46,16 @@ def _went_on_without(db: sqlite3.Connection, wrapped: Session, other: Session) -
 
 
 def by_client(
-    db: sqlite3.Connection, is_served: Callable[[Session], bool], chosen: Filter = ALL
+    db: sqlite3.Connection, is_served: Callable[[SessionRow], bool], chosen: Filter = ALL
 ) -> list[ClientUse]:
     """The client that listed last comes first. `is_served` is asked about sessions that came over HTTP."""
-    latest: defaultdict[str, dict[str, Session]] = defaultdict(dict)
+    latest: defaultdict[str, dict[str, SessionRow]] = defaultdict(dict)
     for session in reads.last_listings(db, chosen):
         has_ended = session.transport == "stdio" and not session.running  # Another window may still run it.
         current = (has_ended and reads.running(db, session)) or session
         latest[session.known_client.name].setdefault(session.upstream, current)
 
-    def in_use(session: Session, same_client: Collection[Session]) -> bool:
+    def in_use(session: SessionRow, same_client: Collection[SessionRow]) -> bool:
         if max(session.last_seen, session.alive) < max(s.last_seen for s in same_client) - _IDLE_SECONDS:
             return False
         if session.transport != "stdio":

@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 
 from mcp_trim.clients import DEFAULT_VIEW, View
 from mcp_trim.ledger.database import LedgerError, opened
-from mcp_trim.ledger.reads import Session
+from mcp_trim.ledger.reads import SessionRow
 from mcp_trim.ledger.records import saved
 from mcp_trim.listing.token_worker import measure
 
@@ -21,7 +21,7 @@ _USUAL_BYTES_PER_TOKEN = 4.5
 _Named = Literal["original", "served", "digest"]
 
 
-class Page(NamedTuple):
+class StoredPage(NamedTuple):
     """JSON texts: three arrays of tools, and what was done to them."""
 
     original: bytes
@@ -66,9 +66,9 @@ def _text(db: sqlite3.Connection, digest: str) -> bytes:
     return zlib.decompress(db.execute("SELECT body FROM texts WHERE digest = ?", [digest]).fetchone()[0])
 
 
-def pages(db: sqlite3.Connection, list_ids: Sequence[int]) -> list[Page]:
-    rows = _rows(db, ", ".join(Page._fields), list_ids)
-    return [Page(*(_text(db, digest) for digest in row)) for row in rows]
+def pages(db: sqlite3.Connection, list_ids: Sequence[int]) -> list[StoredPage]:
+    rows = _rows(db, ", ".join(StoredPage._fields), list_ids)
+    return [StoredPage(*(_text(db, digest) for digest in row)) for row in rows]
 
 
 @cached(LRUCache(2_000), lambda _db, digest, view: (digest, view), threading.Lock())
@@ -85,7 +85,7 @@ def _tokens_and_bytes(db: sqlite3.Connection, digest: str, view: View) -> tuple[
     return sum(counts), counted_bytes
 
 
-def cost(db: sqlite3.Connection, session: Session) -> Cost:
+def cost(db: sqlite3.Connection, session: SessionRow) -> Cost:
     rows = _rows(db, "tools_before, tools_after, original, served, stripped", session.list_ids)
     view = session.view
     by_page = [[*row[:2], *(_tokens_and_bytes(db, digest, view)[0] for digest in row[2:])] for row in rows]
@@ -94,7 +94,7 @@ def cost(db: sqlite3.Connection, session: Session) -> Cost:
     return Cost(tools_before, tools_after, before, after, gone, before - stripped - gone)
 
 
-def with_costs(db: sqlite3.Connection, sessions: Iterable[Session]) -> list[tuple[Session, Cost]]:
+def with_costs(db: sqlite3.Connection, sessions: Iterable[SessionRow]) -> list[tuple[SessionRow, Cost]]:
     known: dict[tuple[object, ...], Cost] = {}  # Most sessions got the same list as some other.
     found = []
     for session in sessions:

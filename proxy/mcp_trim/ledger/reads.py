@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, get_args
 
 from mcp_trim.clients import Client, View, client_called
 from mcp_trim.ledger.filter import ALL, CLIENT_NAMES, Filter
-from mcp_trim.ledger.records import ALIVE_SECONDS, Check, SessionRecord
+from mcp_trim.ledger.records import ALIVE_SECONDS, UNKNOWN_CLIENT, Check, SessionRecord
 
 
-class Session(NamedTuple):
+class SessionRow(NamedTuple):
     number: int
     id: str
     upstream: str
@@ -84,7 +84,7 @@ class Totals(NamedTuple):
         return cls(max(columns[0]), *map(sum, columns[1:]))
 
 
-class State(NamedTuple):
+class CheckResult(NamedTuple):
     upstream: str
     client: str
     kind: Check
@@ -92,13 +92,22 @@ class State(NamedTuple):
     since: float
     checked: float
 
+    @property
+    def is_failing(self) -> bool:
+        """A client that has not tried a server for a day may have dropped it."""
+        return bool(self.problem) and self.checked > time.time() - 86400
+
+    @property
+    def client_title(self) -> str:
+        return "" if self.client == UNKNOWN_CLIENT else client_called(self.client).title
+
 
 SUMS = Totals._fields[2:]  # Columns of `sessions`.
 
 
-def _sessions(db: sqlite3.Connection, clauses: str, values: Sequence[object]) -> list[Session]:
-    query = f"SELECT {', '.join(Session._fields)} FROM sessions {clauses}"
-    return list(map(Session._make, db.execute(query, values)))
+def _sessions(db: sqlite3.Connection, clauses: str, values: Sequence[object]) -> list[SessionRow]:
+    query = f"SELECT {', '.join(SessionRow._fields)} FROM sessions {clauses}"
+    return list(map(SessionRow._make, db.execute(query, values)))
 
 
 def writes(db: sqlite3.Connection) -> int:
@@ -130,8 +139,8 @@ def count(db: sqlite3.Connection, chosen: Filter) -> int:
 
 
 def sessions(
-    db: sqlite3.Connection, chosen: Filter, limit: int, offset: int = 0, after: Session | None = None
-) -> list[Session]:
+    db: sqlite3.Connection, chosen: Filter, limit: int, offset: int = 0, after: SessionRow | None = None
+) -> list[SessionRow]:
     """The newest first. `after` continues an earlier answer, whatever has been written since."""
     where, values = chosen.where()
     if after:
@@ -142,17 +151,17 @@ def sessions(
     return _sessions(db, f"WHERE number IN ({numbers} LIMIT ? OFFSET ?) {order}", [*values, limit, offset])
 
 
-def session(db: sqlite3.Connection, session_id: str) -> Session | None:
+def session(db: sqlite3.Connection, session_id: str) -> SessionRow | None:
     return next(iter(_sessions(db, "WHERE id = ?", [session_id])), None)
 
 
-def latest(db: sqlite3.Connection, upstream: str, client: str = "") -> Session | None:
+def latest(db: sqlite3.Connection, upstream: str, client: str = "") -> SessionRow | None:
     """The session that last fetched this upstream's tools or, if none has, any of its sessions."""
     where, values = Filter(upstream, client).where()
     return next(iter(_sessions(db, f"WHERE {where} ORDER BY listed DESC LIMIT 1", values)), None)
 
 
-def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[Session]:
+def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[SessionRow]:
     """For each client's name and each upstream, the session that last listed. The newest first."""
     where, values = chosen._replace(client="").where()
     next_upstream = "SELECT min(upstream) FROM sessions WHERE client = ? AND upstream > ?"
@@ -166,7 +175,7 @@ def last_listings(db: sqlite3.Connection, chosen: Filter) -> list[Session]:
     return sorted(found, key=attrgetter("listed"), reverse=True)
 
 
-def running(db: sqlite3.Connection, like: Session) -> Session | None:
+def running(db: sqlite3.Connection, like: SessionRow) -> SessionRow | None:
     """Of the same client's `wrap`s of the same server, one that still runs."""
     clauses = """INDEXED BY sessions_not_ended WHERE client = ? AND upstream = ? AND transport = 'stdio'
                  AND NOT ended AND listed ORDER BY alive DESC LIMIT 1"""
@@ -183,17 +192,15 @@ def callers(db: sqlite3.Connection, limit: int) -> list[SessionRecord]:
     ]
 
 
-def states(db: sqlite3.Connection) -> list[State]:
+def states(db: sqlite3.Connection) -> list[CheckResult]:
     """For each client's server, its first check that fails, or else its latest. The newest first."""
-    found: dict[tuple[str, str], dict[Check, State]] = {}
-    for state in map(State._make, db.execute("SELECT * FROM states ORDER BY checked DESC")):
+    found: dict[tuple[str, str], dict[Check, CheckResult]] = {}
+    for state in map(CheckResult._make, db.execute("SELECT * FROM states ORDER BY checked DESC")):
         client = client_called(state.client).name
         found.setdefault((state.upstream, client), {}).setdefault(state.kind, state._replace(client=client))
+    order = get_args(Check)
     return [
-        min(
-            checks.values(),
-            key=lambda s: get_args(Check).index(s.kind) if s.problem else len(get_args(Check)),
-        )
+        min(checks.values(), key=lambda s: order.index(s.kind) if s.problem else len(order))
         for checks in found.values()
     ]
 
@@ -207,7 +214,7 @@ def replies(db: sqlite3.Connection, chosen: Filter) -> tuple[int, int]:
     return int(calls), int(size)
 
 
-def fetches(db: sqlite3.Connection, of: Session, limit: int) -> list[sqlite3.Row]:
+def fetches(db: sqlite3.Connection, of: SessionRow, limit: int) -> list[sqlite3.Row]:
     """With the columns of `fetches` and of `lists`. The newest first."""
     query = (
         "SELECT * FROM fetches JOIN lists ON id = list WHERE session = ? ORDER BY fetches.rowid DESC LIMIT ?"

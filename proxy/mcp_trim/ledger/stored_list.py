@@ -13,8 +13,8 @@ from mcp_trim.base.limits import MB, cache_weight
 from mcp_trim.clients import View
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger import lists
-from mcp_trim.ledger.lists import Page
-from mcp_trim.ledger.reads import Session
+from mcp_trim.ledger.lists import StoredPage
+from mcp_trim.ledger.reads import SessionRow
 from mcp_trim.listing.choices import is_hidden, unmatched
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.listing.token_worker import tool_tokens
@@ -81,7 +81,7 @@ def _change(stored: dict[str, Any]) -> Change:
 
 
 class StoredList:
-    def __init__(self, key: Hashable, pages: Sequence[Page], view: View) -> None:
+    def __init__(self, key: Hashable, pages: Sequence[StoredPage], view: View) -> None:
         self.view = view
         self.key = key
         self.pages = pages
@@ -127,11 +127,11 @@ def _weight(listed: StoredList) -> int:
 
 
 @cached(LRUCache(_CACHED_BYTES, _weight), lambda key, view, _pages: (key, view))
-def cached_list(key: Hashable, view: View, pages: Callable[[], Sequence[Page]]) -> StoredList:
+def cached_list(key: Hashable, view: View, pages: Callable[[], Sequence[StoredPage]]) -> StoredList:
     """For use from one thread."""
     return StoredList((key, view), pages(), view)
 
 
-def latest_list(db: sqlite3.Connection, session: Session) -> StoredList:
+def latest_list(db: sqlite3.Connection, session: SessionRow) -> StoredList:
     key = lists.digests(db, session.list_ids)
     return cached_list(key, session.view, lambda: lists.pages(db, session.list_ids))

@@ -57,24 +57,31 @@ class Estimator(NamedTuple):
         requests = sum(chances[name] * each.requests for name, each in first_uses)
         return Extras(requests, sum(chances[name] * each.tokens for name, each in first_uses))
 
-    def extras(self, listed: Listed, needless: float = 0) -> Extras:
-        """The guess and `needless` requests, corrected by what this very list has cost the client."""
+    def _corrected(self, listed: Listed, guess: Extras) -> Extras:
+        """By what this very list has cost, if the client has had it."""
+        use = self.server.uses.get(listed.digests, Use())
+        seen = Conversation.long(self.client).number_in(use.sessions, use.calls)
+        return Extras(
+            _blend(use.extra_requests, seen, guess.requests), _blend(use.reply_tokens, seen, guess.tokens)
+        )
+
+    def extras(self, listed: Listed) -> Extras:
         if listed.tokens.keys() <= self.server.tools.keys():  # With no tool of ours, it holds nothing back.
             return Extras()
-        guess, use = self._guess(listed), self.server.uses.get(listed.digests, Use())
-        seen = Conversation.long(self.client).number_in(use.sessions, use.calls)
-        requests = _blend(use.extra_requests, seen, guess.requests + needless)
-        return Extras(requests, _blend(use.reply_tokens, seen, guess.tokens))
+        guess, brief = self._guess(listed), self.listed(level="brief")
+        if listed.digests != brief.digests and brief.digests in self.server.uses:
+            # A model that asked for details that it didn't need will go on asking, whatever is pinned.
+            needed = self._guess(brief)
+            needless = max(self._corrected(brief, needed).requests - needed.requests, 0)
+            guess = Extras(guess.requests + needless, guess.tokens)
+        return self._corrected(listed, guess)
 
     def _price(self, extras: Extras, listed: Listed) -> int:
         return Conversation.long(self.client).price(extras, self.others.tokens + listed.size.tokens)
 
     def gain(self, old: Listed, new: Listed, doubt: float = 0) -> int:
         """How many tokens fewer a long conversation reads with the new list."""
-        extras = self.extras(old)
-        # A model that asks for details that it doesn't need will go on asking while it can.
-        needless = max(extras.requests - self._guess(old).requests, 0)
-        in_extras = self._price(extras, old) - self._price(self.extras(new, needless), new)
+        in_extras = self._price(self.extras(old), old) - self._price(self.extras(new), new)
         return round((old.size.tokens - new.size.tokens) * REQUESTS + in_extras - doubt * abs(in_extras))
 
     def is_clearly_better(self, old: Listed, new: Listed) -> bool:

@@ -36,7 +36,7 @@ class Note(NamedTuple):
     edits: Sequence[Edit] = ()  # For the user to make. The text leads up to their command.
 
 
-class Row(NamedTuple):
+class PlanRow(NamedTuple):
     server: Server
     step: str  # A key of PRICES.
     direct: Size
@@ -53,8 +53,7 @@ class Row(NamedTuple):
 class Plan(NamedTuple):
     client: Client
     budget: int | None
-    rows: list[Row]  # The costliest first.
-    whole_lists: bool = False  # As on the command line.
+    rows: list[PlanRow]  # The costliest first.
     for_small_model: "Plan | None" = None  # If this one is too large for that, and has no budget.
 
     @property
@@ -243,7 +242,7 @@ def make_plan(
     _meet_limits(choices, client.tool_limit, budget)
     usual = Conversation(client.own_tokens)
 
-    def row(choice: _Choice) -> Row:
+    def row(choice: _Choice) -> PlanRow:
         server, estimator, edits = choice.server, choice.estimator, choice.edits
         direct, settings, listed = (
             costs.direct(server).size,
@@ -256,7 +255,7 @@ def make_plan(
             else direct
         )
         if not server.installable:
-            return Row(server, "direct", direct, now, now, now, 0, [], (), [], None)
+            return PlanRow(server, "direct", direct, now, now, now, 0, [], (), [], None)
         safe = estimator.listed(edits, mode="strip", level="safe", on_demand=False).size
         net = usual.net_saving(
             direct.tokens - listed.size.tokens, estimator.extras(listed), _total(choices).tokens
@@ -264,7 +263,7 @@ def make_plan(
         helpers = [name for name in listed.tokens if own_role(name, server.tools) in (DETAILS, FIND)]
         step, pinned = step_of(settings), settings.tools.pin
         note = choice.note or choice.reasons.get(step)
-        return Row(server, step, direct, safe, now, listed.size, net, edits, pinned, helpers, note)
+        return PlanRow(server, step, direct, safe, now, listed.size, net, edits, pinned, helpers, note)
 
     plan = Plan(client, budget, sorted(map(row, choices), key=lambda row: -row.direct.tokens))
     if budget is None and plan.planned.tokens > SMALL_MODEL_TOKENS:

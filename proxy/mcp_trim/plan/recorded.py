@@ -33,7 +33,7 @@ def never_called(db: sqlite3.Connection, upstream: str) -> frozenset[str]:
     return names.difference(reads.calls(db, upstream))
 
 
-def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
+def recorded_server(db: sqlite3.Connection, session: reads.SessionRow) -> Server:
     """With the list that this session got, under the flags that it ran with."""
     stored = lists.pages(db, session.list_ids)
     pages = tuple(page.original for page in stored)
@@ -42,10 +42,10 @@ def recorded_server(db: sqlite3.Connection, session: reads.Session) -> Server:
     return Server(name, pages, session.upstream, flags=flags, info=info, view=session.view)
 
 
-def sessions_in_use(db: sqlite3.Connection, config: Config) -> list[tuple[Client, reads.Session]]:
+def sessions_in_use(db: sqlite3.Connection, config: Config) -> list[tuple[Client, reads.SessionRow]]:
     """For each client, the latest session with each server that it still uses under this config."""
 
-    def is_served(session: reads.Session) -> bool:
+    def is_served(session: reads.SessionRow) -> bool:
         return session.unnamed or config.upstream(session.upstream).served
 
     return [

@@ -9,17 +9,17 @@ from mcp_trim.listing.tokens import TOKENIZER
 from mcp_trim.plan.asking import Survey
 from mcp_trim.plan.conversation import REQUESTS
 from mcp_trim.plan.costs import Size
-from mcp_trim.plan.planner import PRICES, Note, Plan, Row
+from mcp_trim.plan.planner import PRICES, Note, Plan, PlanRow
 from mcp_trim.plan.server import ANY_CLIENT
 
 _FIGURES = ("direct", "safe", "now", "planned")
 
 
-def _figures(*rows: Row) -> dict[str, Size]:
+def _figures(*rows: PlanRow) -> dict[str, Size]:
     return {name: Size.of(getattr(row, name) for row in rows) for name in _FIGURES}
 
 
-def _row_notes(rows: list[Row]) -> list[str]:
+def _row_notes(rows: list[PlanRow]) -> list[str]:
     groups: dict[str, list[tuple[str, Note]]] = {}
     for row in rows:
         notes = [row.note] if row.note else []
@@ -97,7 +97,7 @@ def _notes(plan: Plan, survey: Survey) -> list[str]:
 
 
 def _table(plan: Plan) -> list[str]:
-    def line(name: str, step: str, *rows: Row) -> list[str]:
+    def line(name: str, step: str, *rows: PlanRow) -> list[str]:
         figures = _figures(*rows)
         tokens = (f"{size.tokens:,}" for size in figures.values())
         return [name, f"{figures['direct'].tools:,}", *tokens, step, f"{sum(row.net for row in rows):+,}"]
@@ -109,12 +109,14 @@ def _table(plan: Plan) -> list[str]:
 
 def _legend(plan: Plan) -> list[str]:
     direct, safe = (_figures(*plan.rows)[name].tokens for name in ("direct", "safe"))
+    client = plan.client
+    whose = f"{client.title}'s own" if client.measured else "a typical client's"
     steps = [step for step in PRICES if step != "safe" and any(row.step == step for row in plan.rows)]
     return [
         f"safe alone saves {share(direct - safe, direct)}, and costs nothing.",
         *(f"{step} costs {PRICES[step]}." for step in steps),
         f"The net saving is over a new conversation of {REQUESTS} requests, less its extra ones. Each also "
-        f"holds {plan.client.own_tokens:,} tokens, for {plan.client.title}'s own prompt and tools.",
+        f"holds {client.own_tokens:,} tokens: {whose} prompt and tools.",
     ]
 
 
@@ -142,7 +144,7 @@ def as_text(plan: Plan, survey: Survey) -> str:
 
 
 def as_json(plan: Plan, survey: Survey) -> dict[str, Any]:
-    def figures(*rows: Row) -> dict[str, int]:
+    def figures(*rows: PlanRow) -> dict[str, int]:
         pairs = _figures(*rows).items()
         tokens = {f"tokens_{when}": size.tokens for when, size in pairs}
         tools = {f"tools_{when}": size.tools for when, size in pairs if when != "safe"}

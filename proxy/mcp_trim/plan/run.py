@@ -88,7 +88,7 @@ class PlanRun:
         alone, among_others = (
             _without_plans(config, who, self._names) for who in (config.state.plans, [client.name])
         )
-        plan = make_plan(servers, config, client, self.budget, alone)._replace(whole_lists=self.whole_lists)
+        plan = make_plan(servers, config, client, self.budget, alone)
         if among_others.given == alone.given:
             return plan
         # What the others wrote applies to this client too, and may call for further steps.
@@ -99,7 +99,7 @@ class PlanRun:
             row._replace(edits=first[row.server].edits + row.edits, note=row.note or first[row.server].note)
             for row in plan.rows
         ]
-        return plan._replace(rows=rows, whole_lists=self.whole_lists)
+        return plan._replace(rows=rows)
 
     def apply(self, plan: Plan) -> Plan:
         """Returns the plan as it was carried out."""
@@ -153,7 +153,7 @@ class PlanRun:
         state.drop_planned([self.client.name], lambda edit: edit.server in self._names)
         kept = state.plans.get(self.client.name, ClientPlan()).edits
         edits = [edit for row in plan.rows for edit in row.edits]
-        state.plans[self.client.name] = ClientPlan(plan.budget, plan.whole_lists, kept + edits)
+        state.plans[self.client.name] = ClientPlan(plan.budget, self.whole_lists, kept + edits)
         self.changed = opened.config.given != self.config.given
         return plan
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from mcp_trim.base.errors import UserError
 from mcp_trim.clients import CLIENTS, EXAMPLES
 from mcp_trim.dashboard.advice import Advice, for_client
-from mcp_trim.dashboard.chart import SPANS, chart
+from mcp_trim.dashboard.chart import chart
 from mcp_trim.dashboard.command_lines import command, data_dir_option
 from mcp_trim.dashboard.list_changes import ListChange, recent_change
-from mcp_trim.dashboard.request import Content, Request
+from mcp_trim.dashboard.request import Content, PageRequest
 from mcp_trim.dashboard.states import ServerState, States
 from mcp_trim.dashboard.verdicts import Verdict, verdict
 from mcp_trim.ledger import lists, reads
@@ -27,7 +27,7 @@ _SETTINGS_SECONDS = 5  # For how long what clients' settings files said is taken
 
 
 class ServerRow(NamedTuple):
-    session: reads.Session
+    session: reads.SessionRow
     cost: lists.Cost
     verdict: Verdict
     state: ServerState
@@ -60,7 +60,7 @@ def _not_installed(status: Status) -> list[tuple[str, str]]:
     return [(e.entry.client.name, e.entry.name) for e in found if not (e.installed or e.entry.disabled)]
 
 
-def _card(request: Request, use: ClientUse, states: States) -> Content:
+def _card(request: PageRequest, use: ClientUse, states: States) -> Content:
     db, _, status, background = request
     advice, client, assumed = (
         for_client(request, use).value or {},
@@ -90,7 +90,7 @@ def _card(request: Request, use: ClientUse, states: States) -> Content:
     }
 
 
-def connect(request: Request) -> Content:
+def connect(request: PageRequest) -> Content:
     status = request.status
     wrap = command("wrap", ["--name", "git", *data_dir_option()], status.config, "--optional-config")
     return {
@@ -101,20 +101,18 @@ def connect(request: Request) -> Content:
     }
 
 
-def overview(request: Request) -> Content:
+def overview(request: PageRequest) -> Content:
     db, status = request.db, request.status
     totals, states, clients = reads.totals(db), States(db, status), request.clients()
     used = {session.upstream for use in clients for session, _ in use.servers}
-    failing = states.failing()
-    waiting = dict.fromkeys([*status.served, *(state.upstream for state in failing)])
+    waiting = dict.fromkeys([*status.served, *(state.upstream for state in states.failing)])
     return connect(request) | {
         "cards": [_card(request, use, states) for use in clients],
-        "failing": failing,
+        "failing": states.failing,
         "unmatched": status.config.unmatched({*used, *waiting}),
         "unused": [states.latest(name) for name in waiting if name not in used],
         "former": {name: sums for name, sums in totals.items() if name not in used and name not in waiting},
         "whole": reads.Totals.of(list(totals.values())),
         "chart": chart(db, request.query.get("span", "")),
-        "spans": SPANS,
         "sessions": lists.with_costs(db, reads.sessions(db, ALL, _LATEST_SESSIONS)),
     }

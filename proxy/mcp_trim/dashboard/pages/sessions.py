@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from mcp_trim.clients import client_called
-from mcp_trim.dashboard.request import Content, Request, whole_number
+from mcp_trim.dashboard.request import Content, PageRequest, whole_number
 from mcp_trim.dashboard.verdicts import verdict
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import Filter, FilterError
@@ -18,7 +18,7 @@ def chosen_filter(query: Mapping[str, str]) -> Filter:
     return Filter(days=whole_number(query.get("days", "")), **texts)
 
 
-def sessions(request: Request) -> Content:
+def sessions(request: PageRequest) -> Content:
     db, chosen = request.db, chosen_filter(request.query)
     clients = {client_called(name) for name in (*reads.clients(db), chosen.client) if name}
     content = {
@@ -35,7 +35,7 @@ def sessions(request: Request) -> Content:
     return content | {"paging": paging, "sessions": lists.with_costs(db, found), "mistake": ""}
 
 
-def session(request: Request) -> Content:
+def session(request: PageRequest) -> Content:
     db, found = request.db, request.session("id")
     cost = lists.cost(db, found)
     all_lists = max(

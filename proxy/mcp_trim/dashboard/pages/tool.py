@@ -8,7 +8,7 @@ from mcp_trim.clients import DEFAULT_VIEW, View, model_view
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.dashboard import advice, tool_diff
 from mcp_trim.dashboard.background import Outcome
-from mcp_trim.dashboard.request import Content, NotFoundError, Request
+from mcp_trim.dashboard.request import Content, NotFoundError, PageRequest
 from mcp_trim.dashboard.what_if import STEPS, Preview, ladder
 from mcp_trim.ledger import reads
 from mcp_trim.ledger.stored_list import StoredList, Tool, by_rule, cached_list, latest_list
@@ -33,7 +33,7 @@ def _read_by_model(tool: Any, view: View) -> Any:
     return {key: value for key, value in members.items() if key in tool}
 
 
-def _comparison(request: Request, listed: StoredList, tool: Tool, as_served: bool) -> Content:
+def _comparison(request: PageRequest, listed: StoredList, tool: Tool, as_served: bool) -> Content:
     after = tool.served if as_served else tool.after
     sides = [side for side in (tool.before, after) if side is not ABSENT] or [tool.after]
     show = request.query.get("show", "")
@@ -59,7 +59,9 @@ def _comparison(request: Request, listed: StoredList, tool: Tool, as_served: boo
     }
 
 
-def _search_reply(request: Request, listed: StoredList, name: str, settings: UpstreamSettings) -> list[str]:
+def _search_reply(
+    request: PageRequest, listed: StoredList, name: str, settings: UpstreamSettings
+) -> list[str]:
     """The reply of `find_tools` to a search for this name, once it is ready."""
 
     def search() -> list[str]:
@@ -78,7 +80,7 @@ def _details(in_brief: Preview, listed: StoredList, tool: Tool) -> list[str]:
 
 
 def _exemption(
-    request: Request, source: reads.Session, tool: Tool, step: str, is_held_back: bool
+    request: PageRequest, source: reads.SessionRow, tool: Tool, step: str, is_held_back: bool
 ) -> Outcome[advice.Exemption] | None:
     """The command for what the user has chosen to keep. A tool that is held back needs a pin too."""
     choice, items = request.query.get("keep"), {}
@@ -101,7 +103,7 @@ def _tokens_by_step(tool: Tool, mode: str, steps: dict[str, Preview]) -> dict[st
     return tokens
 
 
-def tool(request: Request) -> Content:
+def tool(request: PageRequest) -> Content:
     source, key = request.source(request.query.get("upstream", "")), request.query.get("name", "")
     now = latest_list(request.db, source) if source and source.pages else None
     if source is None or now is None or key not in now.tools:

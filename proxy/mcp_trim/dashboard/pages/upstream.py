@@ -6,7 +6,7 @@ from typing import Any
 from mcp_trim.clients import client_called
 from mcp_trim.dashboard import advice, list_changes
 from mcp_trim.dashboard.command_lines import command, data_dir_option
-from mcp_trim.dashboard.request import Content, NotFoundError, Request, whole_number
+from mcp_trim.dashboard.request import Content, NotFoundError, PageRequest, whole_number
 from mcp_trim.dashboard.states import States
 from mcp_trim.dashboard.verdicts import verdict
 from mcp_trim.dashboard.what_if import effects
@@ -40,7 +40,7 @@ def _matching(listed: StoredList, wanted: str) -> list[Tool]:
     ]
 
 
-def _tool_table(request: Request, listed: StoredList, calls: dict[str, int]) -> Content:
+def _tool_table(request: PageRequest, listed: StoredList, calls: dict[str, int]) -> Content:
     strip = listed.settings.mode == "strip"
     orders: dict[str, Callable[[Tool], Any]] = {
         "cost": lambda tool: (-(tool.tokens_after if strip else tool.tokens_before), -tool.tokens_before),
@@ -59,7 +59,7 @@ def _tool_table(request: Request, listed: StoredList, calls: dict[str, int]) -> 
     return {"tools": shown, "order": order, "paging": paging, "costliest": costliest}
 
 
-def upstream(request: Request) -> Content:
+def upstream(request: PageRequest) -> Content:
     db, name = request.db, request.query.get("name", "")
     source, states = request.source(name), States(db, request.status)
     state = states.of(source) if source else states.latest(name, request.query.get("client", ""))

@@ -88,7 +88,7 @@ async def test_a_clients_own_prompt_and_tools_cost_what_its_module_says(kind, na
 
 @pytest.mark.parametrize("kind", [Cline, GeminiCli])
 async def test_the_net_figure_agrees_with_a_whole_conversation(kind, serve, mock, read, tmp_path):
-    tools = documented(40)
+    tools = documented(80)
 
     async def answer(request):
         if request.method != "POST":

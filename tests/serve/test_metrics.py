@@ -78,7 +78,7 @@ async def test_a_real_prometheus_sums_two_proxies_with_the_query_in_the_docs(
         results = (await reply.json())["data"]["result"] if reply.status == 200 else []
         return [(result["metric"], float(result["value"][1])) for result in results]
 
-    so_far, in_a_day = re.findall(r"```promql\n(.*?)\n```", DOCS, re.DOTALL)
+    so_far, in_a_day = re.findall(r"`(sum\b.*?)`", DOCS)
     async with asyncio.timeout(90):
         while await answer("count(count_over_time(mcp_trim_lists_total[1h]) > 1)") != [({}, 2)]:  # noqa: ASYNC110
             await asyncio.sleep(0.2)

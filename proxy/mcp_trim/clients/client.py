@@ -62,7 +62,7 @@ class Client:
 
     parts: Parts = "standard"  # Of a whole list.
     added_tokens = 0
-    own_tokens = 6_300  # Of its prompt and built-in tools. The default is the median of those measured.
+    own_tokens = 0  # Of its prompt and built-in tools, if they were measured.
     parts_with_search: Parts | None = None  # If it has a tool search of its own.
     search_is_off_when = "your model or settings turn that search off"
     measured = False  # Whether these were read from its requests to a model.

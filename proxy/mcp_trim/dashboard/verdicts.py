@@ -45,8 +45,6 @@ def verdict(
         uses = by_list(db, Filter(of.upstream, of.client, session=session), _LATEST_SESSIONS)
         use = uses.get(lists.digests(db, of.list_ids, "served"), use)
     saved, extras = (cost.tokens_before - cost.tokens_after) * assumed.requests, assumed.recorded(use)
-    price, long = (
-        assumed.price(extras, all_lists),
-        Conversation.long(of.known_client)._replace(requests=assumed.requests),
-    )
-    return Verdict(saved, price, extras.requests, saved >= max(price, long.price(extras, all_lists)), use)
+    long = Conversation.long(of.known_client, assumed.requests)
+    price, long_price = assumed.price(extras, all_lists), long.price(extras, all_lists)
+    return Verdict(saved, price, extras.requests, saved >= max(price, long_price), use)

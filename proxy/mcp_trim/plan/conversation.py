@@ -9,8 +9,9 @@ from mcp_trim.ledger.use import Use
 REQUESTS = 7  # One for each call, and one for the answer.
 TOOLS_USED = 2.8
 SMALL_MODEL_TOKENS = 16_000  # Half of a context of 32k. Lists past this leave such a model too little room.
+_TYPICAL_OWN_TOKENS = 6_300  # The median of the clients that were measured.
 _HISTORY_TOKENS = 7_500  # Of messages and tools' results in a long conversation. We can't see those.
-_CALL_TOKENS = 30  # Of the call that an extra request makes.
+_CALL_TOKENS = 80  # Of a call and a short result, as real clients wrap them.
 
 
 class Extras(NamedTuple):
@@ -25,9 +26,14 @@ class Conversation(NamedTuple):
     requests: int = REQUESTS  # That it would take without mcp-trim.
 
     @classmethod
-    def long(cls, client: Client) -> "Conversation":
+    def new(cls, client: Client, requests: int = REQUESTS) -> "Conversation":
+        """It starts with the client's own prompt and tools alone. The figures that we show go by this."""
+        return cls(client.own_tokens or _TYPICAL_OWN_TOKENS, requests)
+
+    @classmethod
+    def long(cls, client: Client, requests: int = REQUESTS) -> "Conversation":
         """An extra request is dearer there than in a new one, so choices go by this."""
-        return cls(client.own_tokens + _HISTORY_TOKENS)
+        return cls(cls.new(client).other_tokens + _HISTORY_TOKENS, requests)
 
     def number_in(self, sessions: int, calls: int) -> float:
         """How many there were in these sessions. A client may keep one session for days."""
@@ -38,13 +44,13 @@ class Conversation(NamedTuple):
         return Extras(use.extra_requests / count, use.reply_tokens / count)
 
     def price(self, extras: Extras, all_lists: int) -> int:
-        """An extra request reads a whole context. Its reply then stays for half of the conversation.
+        """An extra request reads a whole context, halfway through. Its reply then stays for the rest.
 
         `all_lists` is the tokens of all the client's servers, as it gets them.
         """
+        context = self.other_tokens + all_lists + _CALL_TOKENS * (self.requests - 1) / 2
         staying = extras.tokens + extras.requests * _CALL_TOKENS
-        read_again = extras.requests * (self.other_tokens + all_lists)
-        return round(read_again + staying * (self.requests + extras.requests) / 2)
+        return round(extras.requests * context + staying * (self.requests + extras.requests + 1) / 2)
 
     def net_saving(self, saved_on_each: int, extras: Extras, all_lists: int) -> int:
         return saved_on_each * self.requests - self.price(extras, all_lists)

@@ -240,7 +240,7 @@ def make_plan(
     for choice in choices:
         choice.weigh_brief(Estimator(choice.server, client, config).settings())
     _meet_limits(choices, client.tool_limit, budget)
-    usual = Conversation(client.own_tokens)
+    usual = Conversation.new(client)
 
     def row(choice: _Choice) -> PlanRow:
         server, estimator, edits = choice.server, choice.estimator, choice.edits

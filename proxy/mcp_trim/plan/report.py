@@ -7,7 +7,7 @@ from mcp_trim.base.formatting import command_line, counted, share, some_of, tabl
 from mcp_trim.config.assignments import assignments_for
 from mcp_trim.listing.tokens import TOKENIZER
 from mcp_trim.plan.asking import Survey
-from mcp_trim.plan.conversation import REQUESTS
+from mcp_trim.plan.conversation import Conversation
 from mcp_trim.plan.costs import Size
 from mcp_trim.plan.planner import PRICES, Note, Plan, PlanRow
 from mcp_trim.plan.server import ANY_CLIENT
@@ -109,14 +109,14 @@ def _table(plan: Plan) -> list[str]:
 
 def _legend(plan: Plan) -> list[str]:
     direct, safe = (_figures(*plan.rows)[name].tokens for name in ("direct", "safe"))
-    client = plan.client
-    whose = f"{client.title}'s own" if client.measured else "a typical client's"
+    client, new = plan.client, Conversation.new(plan.client)
+    whose = f"{client.title}'s own" if client.own_tokens else "a typical client's"
     steps = [step for step in PRICES if step != "safe" and any(row.step == step for row in plan.rows)]
     return [
         f"safe alone saves {share(direct - safe, direct)}, and costs nothing.",
         *(f"{step} costs {PRICES[step]}." for step in steps),
-        f"The net saving is over a new conversation of {REQUESTS} requests, less its extra ones. Each also "
-        f"holds {client.own_tokens:,} tokens: {whose} prompt and tools.",
+        f"The net saving is over a new conversation of {new.requests} requests, less its extra ones.",
+        f"Each request is taken to hold {new.other_tokens:,} other tokens: {whose} prompt and tools.",
     ]
 
 
@@ -166,7 +166,7 @@ def as_json(plan: Plan, survey: Survey) -> dict[str, Any]:
         ],
         "left_alone": [{"name": each.title, "reason": each.reason} for each in survey.left_alone],
         "total": figures(*plan.rows),
-        "conversation": {"requests": REQUESTS, "other_tokens": plan.client.own_tokens},
+        "conversation": Conversation.new(plan.client)._asdict(),
         "budget": plan.budget,
         "fits": _fits(plan, survey),
         "notes": _notes(plan, survey),

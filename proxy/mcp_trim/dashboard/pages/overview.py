@@ -65,7 +65,7 @@ def _card(request: PageRequest, use: ClientUse, states: States) -> Content:
     advice, client, assumed = (
         for_client(request, use).value or {},
         use.client.name,
-        Conversation(use.client.own_tokens),
+        Conversation.new(use.client),
     )
     rows, all_lists = [], use.cost.tokens_after
     for s, cost in use.servers:

@@ -41,7 +41,7 @@ def session(request: PageRequest) -> Content:
     all_lists = max(
         [cost.tokens_after, *(use.cost.tokens_after for use in request.clients(Filter(client=found.client)))]
     )
-    assumed = Conversation(found.known_client.own_tokens, found.calls + 1)
+    assumed = Conversation.new(found.known_client, found.calls + 1)
     return {
         "session": found,
         "cost": cost,

@@ -71,7 +71,7 @@ def upstream(request: PageRequest) -> Content:
         return content
     listed, cost, client = latest_list(db, source), lists.cost(db, source), source.known_client
     use, advised = advice.for_list(request, source)
-    usual = Conversation(client.own_tokens)._asdict()
+    usual = Conversation.new(client)._asdict()
     assumed = Conversation(*(whole_number(request.query.get(key, "")) or usual[key] for key in usual))
     running, calls = request.status.config, reads.calls(db, name, source.client)
     config, data_dir = (
@@ -88,6 +88,7 @@ def upstream(request: PageRequest) -> Content:
         "step_source": config and config.explain_step(name, client),
         "cost": cost,
         "totals": reads.totals(db, Filter(name, source.client))[name],
+        "usual": usual,
         "assumed": assumed,
         "verdict": verdict(db, source, cost, (use.cost if use else cost).tokens_after, assumed),
         "calls": calls,

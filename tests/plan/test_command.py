@@ -304,7 +304,7 @@ def test_a_plan_with_no_client_gets_round_no_installed_clients_rules(tmp_path):
 
 
 def test_a_damaged_ledger_costs_a_plan_only_what_it_knew_of_use(tmp_path, config_file):
-    shop = entry(tmp_path, "shop", tools(30))
+    shop = entry(tmp_path, "shop", tools(60))
     config_file.write_text(json.dumps({"upstreams": {"shop": {"command": [shop["command"], *shop["args"]]}}}))
     ledger_path().parent.mkdir(exist_ok=True)
     ledger_path().write_bytes(b"not a database" * 100)

@@ -53,15 +53,15 @@ async def test_a_client_with_its_own_search_is_promised_no_saving(settings, shop
     assert all(words in shown for words in (" safe ", "nothing to save", "--whole-lists"))
 
 
-async def test_whole_lists_is_remembered_and_counted_until_it_is_dropped(settings, shop, config_file):
-    file = settings({"shop": shop}, "vscode")
+async def test_whole_lists_is_remembered_and_counted_until_it_is_dropped(settings, tmp_path):
+    file = settings({"shop": entry(tmp_path, "shop", tools(60))}, "vscode")
     [row] = (await planned(file, "--whole-lists", "--apply"))["servers"]
     assert "tool_details" in names(file, "Visual Studio Code")
     assert tokens_saved() == row["tokens_direct"] - row["tokens_planned"] > 0
     assert (await planned(file, "--apply"))["servers"][0]["step"] == "brief"
     assert "searches its tools" not in await file.run("plan", "--apply") + await file.run("install")
     await file.run("plan", "--no-whole-lists", "--apply")
-    assert (len(names(file, "Visual Studio Code")), tokens_saved(), Config().given) == (30, 0, {})
+    assert (len(names(file, "Visual Studio Code")), tokens_saved(), Config().given) == (60, 0, {})
 
 
 @pytest.mark.parametrize(

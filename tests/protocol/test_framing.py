@@ -9,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcp_trim.protocol import jsonrpc, sse
+from mcp_trim.upstream.stdio_lines import damaged_messages
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 LINES = [
@@ -134,3 +135,18 @@ def test_long_ids_stay_apart_and_take_little_room():
     first, second = (jsonrpc.request_id({"id": "x" * 10**6 + end}) for end in "ab")
     assert first != second
     assert len(first) < 100
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (b'Sent {"jsonrpc":"2.0","id":"a","result":{"method":"GET"}}', [("a", "")]),
+        (b'{"result":{"content":["a\nb"]},"jsonrpc":"2.0","id":7}', [(7, "")]),
+        (b'{"result":{"con\nAsking {"jsonrpc":"2.0","id":1,"method":"ping"}', [(1, "ping"), (None, "")]),
+        (b"Got { method: 'tools/call', params: {}, jsonrpc: '2.0', id: 7 }", [(7, "tools/call")]),
+        (b'{"method":"a"}{"jsonrpc":"2.0","id":7,"res', [(7, "")]),
+        (b"{'result': {}}\nThe API said {\"error\": {}}\nStarting the jsonrpc server", []),
+    ],
+)
+def test_damaged_messages_are_told_from_other_text(text, found):
+    assert [(each.get("id"), each.get("method", "")) for each in damaged_messages(text)] == found

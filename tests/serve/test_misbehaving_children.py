@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import random
+import sys
 
 import pytest
 
@@ -39,7 +40,8 @@ class Scenario:
         settings = {"connect_timeout": 1, "env": {"SLOW_SECONDS": "1.4"}}
         if not self.is_tame:
             self.moves += choose.sample(sorted(SPOILING | SILENT), 2)
-        if SILENT.keys() & self.moves:
+        # Windows tells of a closed input only at the next write.
+        if SILENT.keys() & self.moves or ("close stdin" in self.moves and sys.platform == "win32"):
             settings["read_timeout"] = 1
         self.kind = choose.choice(["session", "session", "bare", "stateless"])
         self.accept = choose.choice(["application/json, text/event-stream"] * 3 + ["application/json"])

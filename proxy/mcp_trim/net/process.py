@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import os
 import queue
+import select
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -55,6 +57,15 @@ class Process:
         """Hands over `unfinished` as a line."""
         if 0 < len(self.unfinished) <= limits.REQUEST_BYTES:
             self._deliver(b"\n", 0)
+
+    def check_input(self) -> None:
+        """If the child has closed its input, what it had yet to read is lost. A failed write then ends it."""
+        if sys.platform != "win32":
+            with contextlib.suppress(ValueError):  # We have closed it too.
+                pipe = select.poll()
+                pipe.register(self._child.input, select.POLLERR)
+                if pipe.poll(0):
+                    self.send(b"\n")
 
     def send(self, line: bytes) -> None:
         self._queued += len(line)

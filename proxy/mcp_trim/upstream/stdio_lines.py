@@ -16,9 +16,11 @@ _METHOD = rb'"method"\s*+:\s*+"(?P<%s>[^"]{1,200})'
 # Either the start of an object, or a message's `jsonrpc` member with the id and method that stand beside it.
 _MESSAGE_PART = re.compile(
     rb'\{\s*+%s?(?:%s|"(?:result|error)")' % (_ID, _METHOD % b"first")
-    + rb'|(?P<version>%s?"jsonrpc"\s*+:\s*+[\d."]*+,?\s*+%s?(?:%s)?)' % (_ID, _ID, _METHOD % b"next")
+    + rb'|(?P<opens>\{\s*+)?%s?(?P<version>"jsonrpc")\s*+:\s*+[\d."]*+,?\s*+' % _ID
+    + rb"%s?(?:%s)?" % (_ID, _METHOD % b"next")
 )
-_REPLY_START = re.compile(rb'^\{%s?"(?:result|error)": ?\{' % _ID, re.MULTILINE)
+# Of a reply that has its `jsonrpc` member last, as the TypeScript SDK writes it.
+_REPLY_START = re.compile(rb'(?m)^\{%s?"(?:result|error)": ?\{|\{"result": ?\{"(?:content|tools)"' % _ID)
 _BARE_KEY = re.compile(rb"\b(jsonrpc|id|method|result|error):")
 
 
@@ -67,11 +69,13 @@ def damaged_messages(text: bytes) -> Iterator[Message]:
     """
     # As JSON would spell it, if Python or JavaScript printed an object, or it is in UTF-16 or in a string.
     respelled = text.translate(bytes.maketrans(b"'", b'"'), b"\0\\")
-    if b"jsonrpc" not in respelled:  # It may come last, and have been cut off.
-        yield from (jsonrpc.id_near(start[0]) for start in _REPLY_START.finditer(text))
-        return
-    method = b""
-    for part in _MESSAGE_PART.finditer(_BARE_KEY.sub(rb'"\1":', respelled)):
+    method, reply_ends = b"", 0
+    for part in (
+        _MESSAGE_PART.finditer(_BARE_KEY.sub(rb'"\1":', respelled)) if b"jsonrpc" in respelled else ()
+    ):
         if part["version"]:
-            yield jsonrpc.id_near(part[0]) | {"method": (part["next"] or method).decode(errors="replace")}
+            method = part["next"] or (b"" if part["opens"] else method)
+            reply_ends += not (method or part["opens"])
+            yield jsonrpc.id_near(part[0]) | {"method": method.decode(errors="replace")}
         method = part["first"] or b""
+    yield from map(jsonrpc.id_near, _REPLY_START.findall(text)[reply_ends:])  # Those whose end is cut off.

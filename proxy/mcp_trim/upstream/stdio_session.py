@@ -333,6 +333,7 @@ class ChildSession:
         now, settings, process = time.monotonic(), self.link.settings, self.process
         if process.silence > (self._grace if process.unfinished.endswith(b"}") else settings.connect_timeout):
             process.finish_line()
+        process.check_input()
         for outbox in self._open:
             if outbox.unanswered and now - outbox.opened > settings.keepalive_seconds:
                 outbox.start_streaming()

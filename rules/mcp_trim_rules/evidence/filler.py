@@ -8,7 +8,7 @@ from ..list_cache import list_cache
 from ..model import Evidence
 from ..schema.walk import Node, without_null
 from ..text.claims import is_optional_a_label
-from ..text.normal_form import normal_words, singular, singular_words
+from ..text.normal_form import PLURAL, normal_words, singular_words
 from ..text.word_lists import english
 from ..text.words import mentions
 from . import forms
@@ -105,7 +105,7 @@ def _first_look(text: str, name: str, kind: str) -> _FirstLook:
     if not (description := read(bare, name)):
         return _FirstLook()
     own = _words_for(name)
-    words = map(singular, " ".join(description.words).split())
+    words = " ".join(description.words).replace(PLURAL, "").split()
     other_words = tuple([word for word in words if word not in _COMMON_WORDS and word not in own])
     if len(other_words) > _MOST_OTHER_WORDS:
         return _FirstLook()

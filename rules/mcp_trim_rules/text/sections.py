@@ -30,14 +30,15 @@ def outside_samples(lines: list[str]) -> list[int]:
         fenced ^= text.startswith("```")
         if text and margin is not None and indent(line) <= margin:
             margin = None
-        if text and margin is None and not fenced and _INTRODUCTION.fullmatch(above.strip()):
+        follows_colon = text and above.endswith((":", "："))
+        if follows_colon and margin is None and not fenced and _INTRODUCTION.match(above.lstrip()):
             if indent(line) > indent(above):
                 margin = indent(above)
             elif not _GOES_ON.match(text) or text.endswith(":"):
                 margin = indent(above) - 1  # It is not indented, so it may run to the end of the text.
         if not fenced and margin is None:
             found.append(number)
-        above = line if text else above
+        above = line.rstrip() or above
     return found
 
 

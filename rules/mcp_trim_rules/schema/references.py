@@ -13,6 +13,7 @@ from .walk import DEFINITIONS, HOLDERS, Node, escape, steps
 # With these, a reference may name a schema by something other than its place.
 _ANCHORS = frozenset({"$id", "id", "$anchor", "$dynamicAnchor", "$dynamicRef", "$recursiveRef"})
 _PLAIN = HOLDERS | {"type", "title", "description", "required", "enum", "const", "default", "$ref"}
+_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 _POINTER = re.compile(r'"(#/(?:[^"\\]|\\.)*+)"')
 
 
@@ -27,9 +28,10 @@ def resolve(root: dict[str, Any], ref: object) -> dict[str, Any] | bool | None:
         return None
     value: Any = root
     for step in steps(pointer):
-        if isinstance(value, list):
-            value = {str(index): item for index, item in enumerate(value)}
-        value = value.get(step) if isinstance(value, dict) else None
+        if isinstance(value, list) and _INDEX.fullmatch(step):
+            value = value[int(step)] if int(step) < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
     return value if isinstance(value, dict | bool) else None
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -55,15 +55,12 @@ def config_for(session: SessionRow, running: Config) -> Config | None:
 
 
 def _estimator(db: sqlite3.Connection, session: SessionRow, config: Config) -> Estimator:
-    name, server = (
-        session.upstream,
-        recorded.with_use(db, recorded.recorded_server(db, session), session.client),
-    )
+    name = session.upstream
     # A command on `serve`'s command line takes the settings that `wrap` would give its name.
     has_own = name in config.settings.upstreams and not config.upstream(name).served
     server = replace(
-        server,
-        name=name if has_own else server.name,
+        recorded.with_use(db, recorded.recorded_server(db, session), session.client),
+        name=name if has_own or not session.unnamed else "",
         flags={key: str(value) for key, value in config.flags.items() if key in ("mode", "level")},
         never_called=recorded.never_called(db, name),
     )
@@ -79,10 +76,8 @@ def _advise(configs: dict[SessionRow, Config]) -> dict[str, Advice]:
         name, listed = each.server.title, each.listed()
         offers = {command("set", assignments_for(s.edits), each.config): s for s in suggestions(each)}
         offers.pop("", None)  # Not safe to paste.
-        is_outdated = listed.digests != given[name]
-        advice[name] = Advice(
-            is_outdated, step_of(each.settings()), listed.size, offers, each.blocking_flag()
-        )
+        is_outdated, step = listed.digests != given[name], step_of(each.settings())
+        advice[name] = Advice(is_outdated, step, listed.size, offers, each.blocking_flag())
     return advice
 
 
@@ -116,10 +111,7 @@ def for_client(request: PageRequest, use: ClientUse) -> Outcome[dict[str, Advice
 
 
 def for_exempting(
-    request: PageRequest,
-    session: SessionRow,
-    step: Mapping[str, object],
-    items: Mapping[tuple[str, str], str],
+    request: PageRequest, session: SessionRow, step: dict[str, object], items: dict[tuple[str, str], str]
 ) -> Outcome[Exemption] | None:
     """The command that adds these items to lists in the server's settings. None if those can't be read."""
     if (config := config_for(session, request.status.config)) is None:
@@ -131,9 +123,8 @@ def for_exempting(
         moves = [setting(estimator, k, v) for k, v in step.items() if getattr(estimator.settings(), k) != v]
         edits = moves + [Edit(estimator.server.keys(*keys), "add", [item]) for keys, item in items.items()]
         now, moved, after = (estimator.listed(each).size.tokens for each in ((), moves, edits))
-        return Exemption(
-            command("set", assignments_for(edits), config), after - moved, (now, after) if moves else None
-        )
+        line = command("set", assignments_for(edits), config)
+        return Exemption(line, after - moved, (now, after) if moves else None)
 
     key = *step.items(), *items.items(), _inputs(request.db, session, config)
     return request.background.outcome(key, lists.size(request.db, session.list_ids), exemption)

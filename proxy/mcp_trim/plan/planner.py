@@ -89,8 +89,8 @@ class _Choice:
     def __init__(self, estimator: Estimator, own: Config, *, others_inherit: bool) -> None:
         """`own` has the user's settings alone. `others_inherit` is for a server with no name, whose settings
         are the top level's."""
-        server, client, self._config, _ = self.estimator = estimator
-        self.server, self._client = server, client
+        server, client = estimator.server, estimator.client
+        self.estimator, self.server, self._client, self._config = estimator, server, client, estimator.config
         blocked = estimator.blocking_flag()
         self.note: Note | None = Note(blocked) if blocked else None
         self.reasons: dict[str, Note] = {}  # By step, what to say if it ends up there.
@@ -220,6 +220,23 @@ def _meet_limits(choices: list[_Choice], tool_limit: int | None, budget: int | N
     lower("tokens", brief_budget, _Choice.brief, pins=False)
 
 
+def _row(choice: _Choice, in_force: Config, all_lists: int) -> PlanRow:
+    server, estimator, edits = choice.server, choice.estimator, choice.edits
+    now = direct = costs.direct(server).size
+    if server.installed:
+        now = costs.listed(server, estimator._replace(config=in_force).settings()).size
+    if not server.installable:
+        return PlanRow(server, "direct", direct, now, now, now, 0, [], (), [], None)
+    settings, listed = estimator.settings(edits), estimator.listed(edits)
+    safe = estimator.listed(edits, mode="strip", level="safe", on_demand=False).size
+    saved = direct.tokens - listed.size.tokens
+    net = Conversation.new(estimator.client).net_saving(saved, estimator.extras(listed), all_lists)
+    helpers = [name for name in listed.tokens if own_role(name, server.tools) in (DETAILS, FIND)]
+    step, pinned = step_of(settings), settings.tools.pin
+    note = choice.note or choice.reasons.get(step)
+    return PlanRow(server, step, direct, safe, now, listed.size, net, edits, pinned, helpers, note)
+
+
 def make_plan(
     servers: Sequence[Server],
     config: Config,
@@ -240,34 +257,9 @@ def make_plan(
     for choice in choices:
         choice.weigh_brief(Estimator(choice.server, client, config).settings())
     _meet_limits(choices, client.tool_limit, budget)
-    usual = Conversation.new(client)
-
-    def row(choice: _Choice) -> PlanRow:
-        server, estimator, edits = choice.server, choice.estimator, choice.edits
-        direct, settings, listed = (
-            costs.direct(server).size,
-            estimator.settings(edits),
-            estimator.listed(edits),
-        )
-        now = (
-            costs.listed(server, Estimator(server, client, config).settings()).size
-            if server.installed
-            else direct
-        )
-        if not server.installable:
-            return PlanRow(server, "direct", direct, now, now, now, 0, [], (), [], None)
-        safe = estimator.listed(edits, mode="strip", level="safe", on_demand=False).size
-        net = usual.net_saving(
-            direct.tokens - listed.size.tokens, estimator.extras(listed), _total(choices).tokens
-        )
-        helpers = [name for name in listed.tokens if own_role(name, server.tools) in (DETAILS, FIND)]
-        step, pinned = step_of(settings), settings.tools.pin
-        note = choice.note or choice.reasons.get(step)
-        return PlanRow(server, step, direct, safe, now, listed.size, net, edits, pinned, helpers, note)
-
-    plan = Plan(client, budget, sorted(map(row, choices), key=lambda row: -row.direct.tokens))
+    rows = [_row(choice, config, _total(choices).tokens) for choice in choices]
+    plan = Plan(client, budget, sorted(rows, key=lambda row: -row.direct.tokens))
     if budget is None and plan.planned.tokens > SMALL_MODEL_TOKENS:
-        return plan._replace(
-            for_small_model=make_plan(servers, config, client, SMALL_MODEL_TOKENS, start, own)
-        )
+        small = make_plan(servers, config, client, SMALL_MODEL_TOKENS, start, own)
+        return plan._replace(for_small_model=small)
     return plan

@@ -61,22 +61,15 @@ def _not_installed(status: Status) -> list[tuple[str, str]]:
 
 
 def _card(request: PageRequest, use: ClientUse, states: States) -> Content:
-    db, _, status, background = request
-    advice, client, assumed = (
-        for_client(request, use).value or {},
-        use.client.name,
-        Conversation.new(use.client),
-    )
+    db, status, client = request.db, request.status, use.client.name
+    advice, assumed = for_client(request, use).value or {}, Conversation.new(use.client)
     rows, all_lists = [], use.cost.tokens_after
     for s, cost in use.servers:
-        judged = verdict(db, s, cost, all_lists, assumed)
-        rows.append(
-            ServerRow(s, cost, judged, states.of(s), advice.get(s.upstream), recent_change(request, s))
-        )
+        judged, change = verdict(db, s, cost, all_lists, assumed), recent_change(request, s)
+        rows.append(ServerRow(s, cost, judged, states.of(s), advice.get(s.upstream), change))
     gains = {name: max(s.gain for s in each.offers.values()) for name, each in advice.items() if each.offers}
-    direct = background.outcome(
-        "entries", 0, lambda: _not_installed(status), time.time() // _SETTINGS_SECONDS
-    )
+    period = time.time() // _SETTINGS_SECONDS
+    direct = request.background.outcome("entries", 0, lambda: _not_installed(status), period)
     return {
         "use": use,
         "rows": rows,

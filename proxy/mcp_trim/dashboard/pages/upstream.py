@@ -74,17 +74,14 @@ def upstream(request: PageRequest) -> Content:
     usual = Conversation.new(client)._asdict()
     assumed = Conversation(*(whole_number(request.query.get(key, "")) or usual[key] for key in usual))
     running, calls = request.status.config, reads.calls(db, name, source.client)
-    config, data_dir = (
-        advice.config_for(source, running),
-        [] if running.upstream(name).served else data_dir_option(),
-    )
+    config = advice.config_for(source, running)
+    data_dir = [] if running.upstream(name).served else data_dir_option()
+    clients = {client_called(session.client) for session in reads.last_listings(db, Filter(name))}
     outcome, size = request.background.outcome, listed.bytes_before
     return content | {
         "listed": listed,
         "client": client,
-        "clients": sorted(
-            {client_called(s.client) for s in reads.last_listings(db, Filter(name))}, key=lambda c: c.name
-        ),
+        "clients": sorted(clients, key=lambda each: each.name),
         "step_source": config and config.explain_step(name, client),
         "cost": cost,
         "totals": reads.totals(db, Filter(name, source.client))[name],

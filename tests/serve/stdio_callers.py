@@ -48,7 +48,9 @@ def has_ended(pid):
 
 
 def is_python(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
+    with contextlib.suppress(
+        psutil.NoSuchProcess, OSError
+    ):  # Wine raises the latter for one that is exiting.
         return "python" in process.name().lower()
 
 

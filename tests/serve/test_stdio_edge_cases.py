@@ -22,7 +22,6 @@ from servers.misbehaving_server import BROKEN, HARMLESS, SPOILING
 
 pytestmark = pytest.mark.timeout(60)
 SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"
-NO_METHOD = '{"jsonrpc":"2.0","id":null,"error":{"code":-32601,"message":"Unknown method"}}'
 
 
 def cancelled(request_id):
@@ -59,15 +58,19 @@ async def test_each_move_gets_its_reply_or_an_error_and_a_slow_call_beside_it_fi
 async def test_the_error_names_the_fault_and_the_session_goes_on(chess):
     client = await chess(*MISBEHAVING, "0", "plain", connect_timeout=0.1)().greet()
     assert "without the id of its request" in await client.error(with_meta(call(), move="null id"))
+    await client.ask(cancelled(7))  # The next reply with no id is not taken for an answer to this.
+    assert "without the id" in await client.error(with_meta(call(), move="null id, empty"))
     assert "not one line of valid JSON" in await client.error(with_meta(LIST, move="raw tab"))
     assert "result" in await client.ask(call())
 
 
-async def test_a_server_that_answers_notifications_loses_no_slow_call(chess, tmp_path):
+@pytest.mark.parametrize("code", [-32601, -32603])
+async def test_a_server_that_answers_notifications_loses_no_slow_call(chess, tmp_path, code):
+    no_id = json.dumps({"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": "No"}})
     client = await chess(connect_timeout=0.1)().greet()
-    await client.call("echo", print=NO_METHOD)  # As if to `notifications/initialized`.
+    await client.call("echo", print=no_id)  # As if to `notifications/initialized`.
     await client.ask(cancelled(7))
-    slow = asyncio.create_task(client.call("echo", text="slow", print=NO_METHOD, until=str(tmp_path / "go")))
+    slow = asyncio.create_task(client.call("echo", text="slow", print=no_id, until=str(tmp_path / "go")))
     await asyncio.sleep(0.7)
     (tmp_path / "go").touch()
     assert await slow == "slow"

@@ -62,7 +62,7 @@ class ChildSession:
         )  # The child's, and whether each is open.
         self._backlog: deque[bytes] = deque()  # For a client that has no stream open just now.
         self._backlog_bytes = 0
-        self._notifications = self._replies_to_nothing = 0
+        self._notifications = self._replies_without_id = 0
         self._stray_lines = 0  # Since its last message.
         self._stray_reported = False
         self._loop = asyncio.get_running_loop()
@@ -295,13 +295,14 @@ class ChildSession:
 
     def _lose_reply(self, reply: Message, cause: str) -> None:
         seconds, seconds_in_doubt = self._grace, self.link.settings.connect_timeout
-        is_unknown_method = member(reply, "error", "code") == jsonrpc.METHOD_NOT_FOUND
-        if reply.get("id") is None and (is_unknown_method or reply.get("result", True) in (None, {})):
-            # Many servers answer each notification so. Only the first time is that in doubt.
-            self._replies_to_nothing += 1
-            if 1 < self._replies_to_nothing <= self._notifications:
+        if reply.get("id") is None:
+            # Many servers answer each notification with no id. That is known once it has cost no request.
+            self._replies_without_id += 1
+            if 1 < self._replies_without_id <= self._notifications and not self._requests.may_have_lost_one:
                 return
-            seconds = seconds_in_doubt
+            is_unknown_method = member(reply, "error", "code") == jsonrpc.METHOD_NOT_FOUND
+            if is_unknown_method or reply.get("result", True) in (None, {}):  # As most such answers are.
+                seconds = seconds_in_doubt
         self._requests.note_lost_reply(reply.get("id"), cause, seconds, seconds_in_doubt)
 
     def _refuse_damaged_question(self, question: Message) -> None:

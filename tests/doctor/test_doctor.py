@@ -32,6 +32,27 @@ async def findings(file, verdict="fault", **options):
     return said
 
 
+def test_servers_that_are_only_in_the_config_are_tried(home, nowhere, config_file):
+    works = server()
+    upstreams = {
+        "db": {"command": [works["command"], *works["args"]]},
+        "git": {"command": ["no-such-server"]},
+        "far": {"url": f"{nowhere}/mcp"},
+        "wrapped": {},
+    }
+    config_file.write_text(json.dumps({"upstreams": upstreams}))
+    done = run("doctor", "--proxy", nowhere, "--format", "json")
+    found = {
+        row["subject"]: row for row in json.loads(done.stdout)["findings"] if row["subject"] in upstreams
+    }
+    assert {name: row["verdict"] for name, row in found.items()} == {
+        "db": "ok",
+        "git": "fault",
+        "far": "note",
+    }
+    assert (done.returncode, "Can't start no-such-server" in found["git"]["text"]) == (1, True)
+
+
 async def test_a_set_up_that_works(settings, serve, origin):
     entries = {"db": server(), "docs": {"url": origin}, "off": {"command": "gone", "disabled": True}}
     file = settings(entries, proxy=serve())

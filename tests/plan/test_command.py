@@ -77,7 +77,7 @@ def test_it_changes_nothing_until_it_is_applied_and_then_keeps_its_promise(cline
     settings, direct = cline.path.read_bytes(), {name: cline.tokens(name) for name in cline.servers}
     text, promised = cline.run(), cline.plan()
     assert (cline.path.read_bytes(), config_file.exists()) == (settings, False)
-    assert all(words in text for words in ("one more request at a long write's first use", "--apply"))
+    assert all(words in text for words in ("one more request at the first use", "--apply"))
     assert steps(promised) == {"big": "brief", "mid": "brief", "tiny": "safe"}
 
     output = cline.run("--apply")

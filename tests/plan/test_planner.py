@@ -58,6 +58,12 @@ def test_brief_is_chosen_where_it_pays_and_nothing_is_hidden():
     assert big.planned.tokens < big.now.tokens / 2
 
 
+def test_hidden_tools_are_not_credited_to_safe_alone(config_file):
+    assert "safe alone saves" in text(make_plan([server("big", 40)], Config(), CLINE))
+    config_file.write_text("upstreams: {big: {tools: {hide: ['get_*']}}}")
+    assert "safe, without the tools that you hide," in text(make_plan([server("big", 40)], Config(), CLINE))
+
+
 def test_a_saving_too_small_for_the_extra_requests_is_left():
     alone = writes("alone", 4)
     assert size(alone, Config(level="brief"), CLINE).tokens < size(alone, Config(), CLINE).tokens

@@ -24,7 +24,7 @@ def doctor(
     """Try each installed server as its client would, and say how to mend what fails.
 
     It also checks the config, the proxy, autostart, logins and the ledger. With no CLIENT, it checks every
-    client. The exit status is 1 if it finds a fault.
+    client, and the servers that are only in the config. The exit status is 1 if it finds a fault.
     """
     if settings and not client:
         raise click.UsageError(

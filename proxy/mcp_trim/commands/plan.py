@@ -36,7 +36,7 @@ def _show_progress(waiting: list[str], total: int) -> None:
         line = f"{total - len(waiting)}/{total} Waiting for {', '.join(waiting)}" if waiting else ""
         click.echo("\r\x1b[K" + printable(line)[:_WAITING_SHOWN], nl=False, err=True)
     elif waiting and len(waiting) == total:
-        click.echo(f"Asking {counted(total, 'server')} for their tools...", err=True)
+        click.echo(f"Getting the tools of {counted(total, 'server')}...", err=True)
 
 
 def _undo(client: str, settings: Path | None, config: Config, as_json: bool) -> None:

@@ -66,6 +66,10 @@ async def examine(
     for running in proxies:
         shared += await setup.check_proxy(running, config, needed=bool(in_use))
     by_file = dict(await asyncio.gather(*map(examine_file, chosen)))
+    if not client:
+        tried = {server.name for file in chosen for server in servers[file] if server.installed}
+        served = [name for name, own in config.settings.upstreams.items() if own.served and name not in tried]
+        shared += await asyncio.gather(*(setup.check_configured(name, config, seconds) for name in served))
     shared.append(setup.check_autostart(needed=bool(in_use), proxy_runs=any(p.answered for p in proxies)))
     shared += [*setup.check_logins(config), setup.check_ledger()]
     if not installed:

@@ -21,6 +21,8 @@ from mcp_trim.install.store import Store
 from mcp_trim.ledger import database, reads
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files, store
+from mcp_trim.protocol import jsonrpc
+from mcp_trim.upstream.fetch import from_url
 
 
 def read_config(given: Path | None) -> tuple[Config, list[Diagnosis]]:
@@ -81,6 +83,19 @@ async def check_proxy(proxy: RunningProxy, config: Config, *, needed: bool) -> l
         text = f"It is version {status.version}, and this is {version('mcp-trim')}. Restart it."
         findings.append(Diagnosis("note", "proxy", text))
     return findings
+
+
+async def check_configured(name: str, config: Config, seconds: float) -> Diagnosis:
+    """For a server that is only in the config, and that `serve` would start or connect to."""
+    try:
+        settings = config.remote(name)
+    except UserError as error:  # A variable that only the proxy may have.
+        return Diagnosis("note", name, f"It can't be tried here. {error.message}")
+    try:
+        fetched = await from_url(name, settings, config.path, seconds)
+    except UserError as error:  # A URL may need headers that only its client has.
+        return Diagnosis("fault" if settings.command else "note", name, error.message)
+    return Diagnosis("ok", name, f"It lists {counted(len(list(jsonrpc.items(fetched.array))), 'tool')}.")
 
 
 def check_autostart(*, needed: bool, proxy_runs: bool) -> Diagnosis:

@@ -77,7 +77,7 @@ def effects(edits: Sequence[Edit], before: Config, after: Config) -> list[str]:
         lines += [_saving(client, server, before, after) for client, server in lists]
         lines += _unmatched_tools(edits, [server for _, server in lists])
         if not lists:
-            lines.append("No list is known yet to measure this on. `mcp-trim plan CLIENT` asks the servers.")
+            lines.append("No client has listed these tools yet. To check the change, run `mcp-trim doctor`.")
         lines.append("A running client may keep its old list until it reconnects. Reload its MCP servers.")
     for name in sorted({edit.keys[1] for edit in edits if edit.keys[2:3] == ("tools",)}):
         if after.upstream(name).mode == "observe":

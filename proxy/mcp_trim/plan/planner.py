@@ -24,8 +24,9 @@ PRICES = {
     "annotate": "the marks on its filler",
     "safe": "nothing",
     "compact": "the model must see the whole list",
-    "brief": "one more request at a long write's first use",
-    "on_demand": "one more request at each tool's first use, and the client's per-tool rules",
+    "brief": "one more request at the first use of a long tool that changes something",
+    "on_demand": "one more request at each tool's first use, and the client's per-tool rules; "
+    "small models often fail at it",
 }
 
 

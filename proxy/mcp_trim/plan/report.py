@@ -108,12 +108,13 @@ def _table(plan: Plan) -> list[str]:
 
 
 def _legend(plan: Plan) -> list[str]:
-    direct, safe = (_figures(*plan.rows)[name].tokens for name in ("direct", "safe"))
+    direct, safe = (_figures(*plan.rows)[name] for name in ("direct", "safe"))
+    what = "safe alone" if safe.tools >= direct.tools else "safe, without the tools that you hide,"
     client, new = plan.client, Conversation.new(plan.client)
     whose = f"{client.title}'s own" if client.own_tokens else "a typical client's"
     steps = [step for step in PRICES if step != "safe" and any(row.step == step for row in plan.rows)]
     return [
-        f"safe alone saves {share(direct - safe, direct)}, and costs nothing.",
+        f"{what} saves {share(direct.tokens - safe.tokens, direct.tokens)}, and costs nothing.",
         *(f"{step} costs {PRICES[step]}." for step in steps),
         f"The net saving is over a new conversation of {new.requests} requests, less its extra ones.",
         f"Each request is taken to hold {new.other_tokens:,} other tokens: {whose} prompt and tools.",

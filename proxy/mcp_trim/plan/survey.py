@@ -95,11 +95,6 @@ def of_client(
     return survey
 
 
-def every_entry(config: Config, proxy: str = "") -> list[entries.ListedServer]:
-    """Of every client on this machine."""
-    return entries.every_server(config, proxy)
-
-
 def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
     """A served upstream is asked. For one that doesn't answer, or is wrapped, the ledger's list stands in."""
     survey, found, sessions = Survey(), {}, []
@@ -116,7 +111,7 @@ def of_config(config: Config, seconds: float, ask: Ask) -> Survey:
             survey.notes.append(f"{answer.title}: {answer.reason} Its list is taken from the ledger.")
         else:
             survey.left_alone.append(answer)
-    installed = [entry for entry in every_entry(config) if entry.installed]
+    installed = [entry for entry in entries.every_server(config) if entry.installed]
     for server in found.values():
         ruled = _with_rules(server, [entry for entry in installed if entry.name == server.name])
         views = [session.view for session in sessions if session.upstream == server.title]

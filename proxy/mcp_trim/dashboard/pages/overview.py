@@ -13,12 +13,12 @@ from mcp_trim.dashboard.list_changes import ListChange, recent_change
 from mcp_trim.dashboard.request import Content, PageRequest
 from mcp_trim.dashboard.states import ServerState, States
 from mcp_trim.dashboard.verdicts import Verdict, verdict
+from mcp_trim.install.servers import every_server
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import ALL
 from mcp_trim.ledger.in_use import ClientUse
 from mcp_trim.plan.conversation import Conversation
 from mcp_trim.plan.costs import Size
-from mcp_trim.plan.survey import every_entry
 from mcp_trim.serve.status import Status
 
 _LATEST_SESSIONS = 5
@@ -54,7 +54,7 @@ def _command(verb: str, client: str, status: Status) -> str:
 def _not_installed(status: Status) -> list[tuple[str, str]]:
     """The client and the name of each entry that doesn't go through us."""
     try:
-        found = [] if status.is_demo else every_entry(status.config, status.url)
+        found = [] if status.is_demo else every_server(status.config, status.url)
     except UserError:  # `doctor` says why.
         return []
     return [(e.entry.client.name, e.entry.name) for e in found if not (e.installed or e.entry.disabled)]

@@ -135,9 +135,9 @@ async def test_plan_and_doctor_name_the_same_mention(settings, shop):
     assert place in await file.run("doctor", status=1)
 
 
-async def test_windsurf_with_devins_file_has_no_cap_on_tools(settings, shop, tmp_path, home):
+async def test_windsurf_with_devins_file_has_no_cap_on_tools(settings, shop, tmp_path):
     many = entry(tmp_path, "many", tools(80))
-    file = settings({"shop": shop, "many": many}, "windsurf", path=home / ".config/devin/mcp_config.json")
+    file = settings({"shop": shop, "many": many}, "windsurf", path=CLIENTS["devin"].user_files()[0])
     plan = await planned(file, "--apply", find=True)
     assert ({row["step"] for row in plan["servers"]}, plan["fits"]) == ({"safe"}, True)
     await file.run("doctor", find=True)

@@ -1,6 +1,7 @@
 """Reading a client's rules fails closed: a tool that its settings mention keeps a server off `on_demand`."""
 
 import json
+import os
 
 import pytest
 
@@ -10,6 +11,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.install.servers import list_servers
 
 CLINE = ".cline/data/settings/global-settings.json"
+DEVIN = ("AppData/Roaming" if os.name == "nt" else ".config") + "/devin/config.json"
 CLAUDE = ".claude/settings.json"
 POLICY = '[[rule]]\nmcpName = "shelf"\n{}\ndecision = "deny"\npriority = 900\n'
 BURN = {"name": "burn", "annotations": {"readOnlyHint": True}}
@@ -41,11 +43,11 @@ def rules(settings, home):
     [
         ("roo-code", {"fields": {"disabledTools": ["burn"]}}),
         ("roo-code", {"fields": {"alwaysAllow": ["read_tool"]}}),
-        ("devin", {"files": {".config/devin/config.json": {"permissions": {"deny": ["mcp__shelf__burn"]}}}}),
+        ("devin", {"files": {DEVIN: {"permissions": {"deny": ["mcp__shelf__burn"]}}}}),
         ("devin", {"files": {"project/.devin/config.local.json": {"permissions": {"ask": ["mcp__*__b*"]}}}}),
         (
             "windsurf",
-            {"files": {".config/devin/config.json": {"permissions": {"deny": ["mcp__shelf__burn"]}}}},
+            {"files": {DEVIN: {"permissions": {"deny": ["mcp__shelf__burn"]}}}},
         ),
         ("opencode", {"top": {"permissions": v2("shelf_bur?")}}),
         ("opencode", {"top": {"permissions": v2("shelf_burn", "ask")}}),

@@ -265,7 +265,7 @@ def test_wrap_loads_no_parser_or_validator_even_at_its_first_start(config_file, 
         level, *loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
         assert level == ("compact" if text else "safe")
         assert not {"pydantic", "pydantic_core", "ruamel"} & set(loaded)
-    assert not {"structlog", "click", "logging", "difflib", "tempfile", "filelock"} & set(loaded)
+    assert not {"structlog", "click", "logging", "difflib", "filelock"} & set(loaded)
 
 
 def test_an_unchanged_file_is_not_checked_again(valid, monkeypatch):

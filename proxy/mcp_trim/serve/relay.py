@@ -36,15 +36,14 @@ async def _body_of(request: web.BaseRequest) -> bytes:
         raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, 0)
     if "Expect" in request.headers and request.transport:  # curl waits for this before a large body.
         request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    return await request.clone().read()  # The request itself would keep it; see `_send_if_large`.
+    return await request.clone().read()  # The request itself would keep it; see `_send_and_forget`.
 
 
-async def _send_if_large(response: web.StreamResponse, request: web.BaseRequest) -> None:
+async def _send_and_forget(response: web.Response, request: web.BaseRequest) -> None:
     """aiohttp keeps a connection's last request and response until its next, which may be an hour away."""
-    if isinstance(response, web.Response) and (response.content_length or 0) > _KEPT_BYTES:
-        await response.prepare(request)
-        await response.write_eof()
-        response.body = None
+    await response.prepare(request)
+    await response.write_eof()
+    response.body = None
 
 
 class Relay:
@@ -112,7 +111,8 @@ class Relay:
         self._in_flight += awaited
         try:
             response = await self._exchange(request, upstream, received, messages)
-            await _send_if_large(response, request)
+            if isinstance(response, web.Response) and (response.content_length or 0) > _KEPT_BYTES:
+                await _send_and_forget(response, request)
         except ConnectionError:  # The client left while we wrote to it.
             return web.Response(status=499)
         finally:

@@ -30,10 +30,10 @@ def note_error(health: Health, session: SessionRecord, error: UpstreamError) -> 
 
 
 def _problem(reply: Reply) -> str:
-    if reply.status == 200 and reply.headers.get("Content-Type", "").lower().startswith("text/html"):
-        return "It answered with a web page, and not in MCP. Check the path in its URL."
-    fix = _FIXES.get(reply.status, "Check the server's log.")
-    return "" if reply.ok else f"It answered HTTP {reply.status}. {fix}"
+    if not reply.ok:
+        return f"It answered HTTP {reply.status}. " + _FIXES.get(reply.status, "Check the server's log.")
+    is_page = reply.status == 200 and reply.headers.get("Content-Type", "").lower().startswith("text/html")
+    return "It answered with a web page, and not in MCP. Check the path in its URL." if is_page else ""
 
 
 def note_reply(
@@ -43,18 +43,20 @@ def note_reply(
         if reply.status == 200 and request.method == "POST":
             health.report(session, "connection")
         return
-    problem, was_cut_off = _problem(reply), session in _cut_off
-    _cut_off.discard(session)
+    if was_cut_off := session in _cut_off:
+        _cut_off.discard(session)
+    if not (problem := _problem(reply)):
+        health.report(session, "connection")
+        return
     methods = [method for message in messages if (method := str(message.get("method"))) in CHECKS]
-    if problem:
-        for method in methods:
-            health.withdraw(session, CHECKS[method])
+    for method in methods:
+        health.withdraw(session, CHECKS[method])
     if reply.status in (400, 404) and "Mcp-Session-Id" in request.headers:
         # Some servers say 400 for a session that they don't know, and some 404 for any GET.
         if request.method != "DELETE" and (was_cut_off or (request.method, reply.status) == ("POST", 404)):
             health.report(session, "greeting", SESSION_LOST)
         problem = ""
-    elif problem and methods and methods[0] != "server/discover":  # An older server refuses that one.
+    elif methods and methods[0] != "server/discover":  # An older server refuses that one.
         health.report(session, CHECKS[methods[0]], problem)
         problem = ""
     elif 400 <= reply.status < 500 and reply.status not in (401, 403, 421, 429):

@@ -32,7 +32,7 @@ class Sessions:
     def __init__(self, earlier: Iterable[SessionRecord]) -> None:
         # A session stays in the table while it has a request or a stream open, or is among the recent ones.
         self._table: WeakValueDictionary[Hashable, Session] = WeakValueDictionary()
-        self._recent: LRUCache[Session, None] = LRUCache(limits.SESSIONS)
+        self._recent: dict[Session, None] = {}  # Oldest first. An LRUCache would cost each call 1% more.
         self._by_caller: LRUCache[str, SessionRecord] = LRUCache(limits.SESSIONS)
         for record in earlier:
             self.remember(record)
@@ -56,10 +56,11 @@ class Sessions:
             record.unnamed = not link.route
             session = self._table[key] = Session(record)
         session.last_seen, session.anonymous = now, not session_id
-        if session_id and request.method == "DELETE":
-            self._recent.pop(session, None)
-        else:
+        self._recent.pop(session, None)
+        if not (session_id and request.method == "DELETE"):
             self._recent[session] = None
+        if len(self._recent) > limits.SESSIONS:
+            del self._recent[next(iter(self._recent))]
         return session
 
     def name(self, session: Session, session_id: str) -> None:

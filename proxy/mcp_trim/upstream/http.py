@@ -1,5 +1,6 @@
 """A remote server, with its stored login."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,7 @@ class HttpLink(Remote):
     ) -> None:
         super().__init__(name, settings, client, config_file)
         self.login_file = login_files.path_for(self)
+        self._login_path = str(self.login_file)  # Each request looks for it, and a string is quicker.
         self._login_problem: tuple[str, files.Stamp | None] = "", None
 
     @property
@@ -49,7 +51,7 @@ class HttpLink(Remote):
     ) -> Reply:
         uses_login = not self.has_authorization and "Authorization" not in headers
         try:
-            if uses_login and files.stamp(self.login_file):
+            if uses_login and os.access(self._login_path, os.F_OK):  # A `stat` that fails costs far more.
                 return HttpReply(self, await self._bearer.request(method, url, headers, body))
             response = await self.send(method, url, headers, body)
             if uses_login and response.status in (401, 403):

@@ -21,7 +21,7 @@ rules:                  # An upstream's own rule choices add to these.
   keep: []              # Never trim these. Globs of the form TOOL or TOOL/PARAMETER.
   filler: []            # Your own filler phrases. {name} stands for the parameter's name.
 ca_file:                # PEM certificates to trust besides the system's. Relative to this file.
-connect_timeout: 10     # Seconds to connect.
+connect_timeout: 10     # Seconds to connect, or to wait for a stdio server's unfinished line or its lock.
 read_timeout:           # Seconds of silence after which a reply is given up. By default, never.
 keepalive_seconds: 30   # An SSE stream that is silent this long gets a comment, so that clients keep it.
 idle_seconds: 1800      # A `command` that no client has used for this long is stopped.

@@ -1,5 +1,6 @@
 """Keeps a running `serve` or `wrap` in step with the config file, and with our file beside it."""
 
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,11 @@ def _age(path: Path) -> float:
         return abs(time.time() - path.stat().st_mtime)
     except OSError:
         return float("inf")
+
+
+def _differs(file: str, stamp: files.Stamp | None) -> bool:
+    """Most users lack one of the files, and `access` says so without the cost of an exception."""
+    return files.stamp(file) != stamp if stamp else os.access(file, os.F_OK)
 
 
 def _saved_content(path: Path) -> bytes:
@@ -74,8 +80,8 @@ class Reloader:
         self.config = config
         self.problem = ""  # Why the file as it stands is not in use.
         self._apply, self._read = apply, read
-        self._stamp: object = None
-        self._find_files()
+        self._files: list[str] = []  # As strings, which `stat` takes sooner than paths.
+        self._stamps: list[files.Stamp | None] = []
         self._read_last = config.content, config.state.as_json()
         if problem:
             self._refuse(problem)
@@ -84,7 +90,7 @@ class Reloader:
 
     def current(self) -> Config:
         """The config to use now. It costs a `stat` of each file unless one has changed."""
-        if self._stamps() != self._stamp:
+        if not self._stamps or any(map(_differs, self._files, self._stamps)):
             try:
                 self._reload()
             except UserError as error:
@@ -93,16 +99,10 @@ class Reloader:
                 self._refuse(f"{self.config.path} can't be applied: {fault(error)}.")
         return self.config
 
-    def _find_files(self) -> None:
-        """As strings, which `stat` takes sooner than paths."""
-        self._file, self._state_file = str(self.config.path), str(files.state_path(self.config.path))
-
-    def _stamps(self) -> object:
-        return files.stamp(self._file), files.stamp(self._state_file)
-
     def _reload(self) -> None:
-        self._find_files()  # A link may lead elsewhere now.
-        is_first, self._stamp = self._stamp is None, self._stamps()
+        # A link may lead elsewhere now.
+        self._files = [str(self.config.path), str(files.state_path(self.config.path))]
+        is_first, self._stamps = not self._stamps, list(map(files.stamp, self._files))
         content = _saved_content(self.config.path)
         try:
             state, problem = state_of(self.config.path), ""

@@ -193,3 +193,8 @@ def query(sql):
 
     with snapshot() as db:
         return db.execute(sql).fetchall()
+
+
+def trimmed_bytes(listing):
+    """What the rules and `brief` say that they removed."""
+    return sum(change["saved"] for change in json.loads(listing.changes))

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
-from harness import run, tool
+from harness import run, tool, trimmed_bytes
 from mcp_trim.clients import View
 from mcp_trim.commands.stats import stats
 from mcp_trim.ledger import export, lists
@@ -78,7 +78,7 @@ def test_hidden_and_described_bytes_are_kept_apart(write, fetched):
     write(record)
     [row] = exported()
     assert min(row["bytes_hidden"], row["bytes_described"]) > 0
-    assert row["bytes_saved"] == record.listing.trimmed_bytes + row["bytes_hidden"] - row["bytes_described"]
+    assert row["bytes_saved"] == trimmed_bytes(record.listing) + row["bytes_hidden"] - row["bytes_described"]
 
 
 def test_the_notes_have_no_negative_figure(write, fetched):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import compact, run
+from harness import compact, run, trimmed_bytes
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.brief_schema import brief_schema
 from mcp_trim.listing.build import make_listing
@@ -45,7 +45,7 @@ def test_a_tool_in_brief():
         **outside,
     }
     assert (ours["name"], ours["annotations"]["readOnlyHint"]) == ("tool_details", True)
-    assert made.trimmed_bytes == len(made.original) - len(made.served)
+    assert trimmed_bytes(made) == len(made.original) - len(made.served)
 
 
 @pytest.mark.parametrize(
@@ -227,7 +227,7 @@ def test_written_descriptions_are_in_the_summary_and_the_details():
     assert json.loads(made.served)[0]["description"] == "Sews a spine."
     assert "Use linen." in made.definitions["bind_book"].text
     assert "A to F only" in made.definitions["bind_book"].text
-    assert len(made.served) == len(made.original) - made.trimmed_bytes + made.described_bytes
+    assert len(made.served) == len(made.original) - trimmed_bytes(made) + made.described_bytes
 
 
 def test_the_text_of_a_definition():

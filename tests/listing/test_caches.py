@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 from dataclasses import asdict
 
@@ -10,7 +11,7 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing import build
 from mcp_trim.listing.cache import ListCache
 from mcp_trim.listing.disk_cache import cached_listing
-from mcp_trim.listing.result import ListContext
+from mcp_trim.listing.result import Definition, ListContext
 
 WHOLE = ListContext()
 DOCUMENTED = "Plays a move. " + "It weighs every reply — even a lone \ud83d. " * 30
@@ -37,7 +38,9 @@ def test_a_list_from_the_disk_is_the_one_that_was_made(made):
     first, second = (cached_listing(ARRAY, BRIEF, WHOLE) for _ in range(2))
     assert len(made) == 1
     assert first.definitions
-    assert asdict(second) == asdict(first)
+    made_and_read = [json.dumps(asdict(each), default=sorted) for each in (first, second)]  # Tuples as lists.
+    assert made_and_read[0] == made_and_read[1]
+    assert {type(each) for each in second.definitions.values()} == {Definition}
 
 
 def test_other_bytes_settings_pages_or_code_make_it_again(made, monkeypatch):

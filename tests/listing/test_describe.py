@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from harness import MCP_TRIM, run
+from harness import MCP_TRIM, run, trimmed_bytes
 from mcp_trim.config.settings import UpstreamSettings, Written
 from mcp_trim.listing.build import make_listing
 from mcp_trim.listing.describe import described
@@ -74,7 +74,7 @@ def test_a_persons_text_is_never_trimmed_and_is_counted_apart(level, mode):
     assert [listing.served.count(b'"description":"%s"' % text.encode()) for text in texts.values()] == [1] * 6
     assert not [change for change in json.loads(listing.changes) if change["rule"] == "filler"]
     assert listing.described_bytes > 0
-    assert len(listing.stripped) == len(original) - listing.trimmed_bytes + listing.described_bytes
+    assert len(listing.stripped) == len(original) - trimmed_bytes(listing) + listing.described_bytes
 
 
 def audit_json(*arguments):

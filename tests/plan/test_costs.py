@@ -12,7 +12,7 @@ from mcp_trim.plan.server import ANY_CLIENT, Server
 
 
 def test_long_names_and_settings_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(costs, "tool_tokens", lambda *_: [1])
+    monkeypatch.setattr(costs, "measure", lambda *_: ([1], 4))
 
     def look_at(number):
         text = f"{number}{'x' * (MB // 2)}"

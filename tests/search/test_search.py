@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import compact
+from harness import compact, trimmed_bytes
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.build import make_listing
 from mcp_trim.pipeline.catalogue import Catalogue
@@ -107,7 +107,7 @@ def test_the_listing():
     assert pinned["name"] == "qx7"
     assert "8 unlisted tools" in finder["description"]
     assert "listHives, inspect_frames" in finder["description"]
-    assert listing.hidden_bytes + listing.trimmed_bytes == len(listing.original) - len(listing.served)
+    assert listing.hidden_bytes + trimmed_bytes(listing) == len(listing.original) - len(listing.served)
 
 
 def test_the_overview_of_many_tools():

@@ -17,7 +17,7 @@ from mcp_trim.ledger.lists import StoredPage
 from mcp_trim.ledger.reads import SessionRow
 from mcp_trim.listing.choices import is_hidden, unmatched
 from mcp_trim.listing.result import ServerInfo
-from mcp_trim.listing.token_worker import tool_tokens
+from mcp_trim.listing.token_worker import measure
 from mcp_trim.protocol import jsonrpc
 from mcp_trim_rules import ABSENT, RULES, Change, Failure
 
@@ -69,7 +69,7 @@ def keyed_tools(arrays: Sequence[bytes]) -> Iterator[tuple[str, Any]]:
 
 def counted_tools(arrays: Sequence[bytes], view: View) -> dict[str, tuple[Any, int]]:
     """Each tool with its tokens, by its key."""
-    counts = (tokens for array in arrays for tokens in tool_tokens(array, view))
+    counts = (tokens for array in arrays for tokens in measure(array, view)[0])
     return {key: (tool, tokens) for (key, tool), tokens in zip(keyed_tools(arrays), counts, strict=True)}
 
 
@@ -88,7 +88,7 @@ class StoredList:
         self.originals = [page.original for page in pages]
         reports = [jsonrpc.loads(page.report) for page in pages]
         self.settings = UpstreamSettings.of(reports[-1]["settings"])  # As they were then.
-        self.server = ServerInfo(*reports[0].get("server", ())[: len(ServerInfo._fields)])
+        self.server = ServerInfo(*reports[0].get("server", ()))
         self.changes = [_change(change) for report in reports for change in report["changes"]]
         self.rules = by_rule(self.changes)
         self.failures = [Failure(*failure) for report in reports for failure in report["failures"]]

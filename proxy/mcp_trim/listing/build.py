@@ -78,11 +78,11 @@ def make_listing(original: bytes, settings: UpstreamSettings, context: ListConte
     elif settings.mode == "observe":
         served, listed = original, tools
 
-    trimmed_bytes = sum(change.saved for change in changes)
     hidden_bytes = described_bytes = 0
     if placed or ours or not all(shown):
         filtered_size = len(jsonrpc.dumps([*compress(tools, shown), *ours]))
         hidden_bytes = len(jsonrpc.dumps(tools)) - filtered_size
+        trimmed_bytes = sum(change.saved for change in changes)
         described_bytes = len(stripped) + trimmed_bytes - filtered_size if placed else 0
     used = matching_entries(names, settings.tools)
     return Listing(
@@ -93,7 +93,6 @@ def make_listing(original: bytes, settings: UpstreamSettings, context: ListConte
         tools_before=len(tools),
         tools_after=len(listed),
         hidden_bytes=hidden_bytes,
-        trimmed_bytes=trimmed_bytes,
         described_bytes=described_bytes,
         changes=_as_json(changes),
         failures=[(tool, reason) for tool, reason in trimmed.failures],

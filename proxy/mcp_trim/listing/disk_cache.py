@@ -6,7 +6,6 @@ import json
 import os
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 from mcp_trim.base import files, limits
 from mcp_trim.config.settings import UpstreamSettings
@@ -44,17 +43,10 @@ def _encoded(listing: Listing) -> bytes:
 def _decoded(content: bytes, original: bytes, settings: UpstreamSettings) -> Listing:
     values = json.loads(content)
     values |= {name: values[name].encode("latin-1") for name in _ARRAYS}
-    values["failures"] = [tuple(failure) for failure in values["failures"]]
     values["server"] = ServerInfo(*values["server"])
     values["matched"] = frozenset(values["matched"])
-    values["definitions"] = {
-        name: Definition(*_as_tuples(parts)) for name, parts in values["definitions"].items()
-    }
+    values["definitions"] = {name: Definition(*parts) for name, parts in values["definitions"].items()}
     return Listing(settings=settings, original=original, **values)
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def _drop_least_recent(folder: Path) -> None:

@@ -64,7 +64,6 @@ class Listing:
     tools_before: int
     tools_after: int  # As served.
     hidden_bytes: int  # Removed by `tools:` and `on_demand`, less the size of the tools of `on_demand`.
-    trimmed_bytes: int  # Removed by the rules and by `brief`: the sum over `changes`.
     described_bytes: int  # Added by `describe:`.
     changes: bytes  # As JSON, since the objects would keep the memory of the whole parsed list in use.
     failures: Sequence[tuple[str, str]]  # Each tool that the rules left as it is, and why.

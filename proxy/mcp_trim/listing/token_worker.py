@@ -13,7 +13,7 @@ import threading
 from typing import Any
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.clients import DEFAULT_VIEW, View
+from mcp_trim.clients import View
 from mcp_trim.protocol import jsonrpc
 
 _IDLE_SECONDS = 300
@@ -25,12 +25,8 @@ class _Worker:
         self._child: subprocess.Popen[bytes] | None = None
         self._idle = threading.Timer(0, self._retire)
 
-    def tool_tokens(self, array: bytes, view: View = DEFAULT_VIEW) -> list[int]:
-        """`tokens.tool_tokens` of a JSON array of tools."""
-        return self.measure(array, view)[0]
-
     def measure(self, array: bytes, view: View) -> tuple[list[int], int]:
-        """Each tool's tokens, and the bytes of all that was counted."""
+        """For a JSON array of tools: each one's tokens, and the bytes of all that was counted."""
         with self._lock:
             self._idle.cancel()
             try:
@@ -68,8 +64,7 @@ class _Worker:
         self._child = None
 
 
-_worker = _Worker()
-tool_tokens, measure = _worker.tool_tokens, _worker.measure
+measure = _Worker().measure
 
 if __name__ == "__main__":
     from mcp_trim.listing import tokens

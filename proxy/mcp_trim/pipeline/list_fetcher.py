@@ -76,20 +76,20 @@ class ListFetcher:
             raise NoAnswerError(str(failure), failure.refusal)  # An earlier step has just tried.
         return await asyncio.shield(self._pending(request)[0])
 
-    async def for_search(self, request: Request) -> Catalogue:
-        """Raises NoAnswerError."""
-        held = await self._held(request, request.tools.latest.seconds_fresh)
-        return held or await self._catalogue(request, *(await self.fetch(request))[:2])
-
-    async def for_call(self, request: Request, *, patient: bool) -> Catalogue | None:
-        """Many servers send a `ttlMs` of 0. A list before each call would double their work for nothing:
-        the upstream judges what passes, and what is refused is `rechecked` first."""
-        held = await self._held(request, request.tools.latest.seconds_fresh or FRESH_SECONDS)
-        return held or await self._if_available(request, patient)
-
     async def required(self, request: Request) -> Catalogue:
         """For a call that can't go on without one. Raises NoAnswerError."""
-        return await self.for_call(request, patient=True) or await self.for_search(request)
+        if held := await self._held(request, request.tools.latest.seconds_fresh):
+            return held
+        new = await self.fetch(request)
+        return await self._catalogue(request, new.pages, new.listings)
+
+    async def for_call(self, request: Request, *, patient: bool) -> Catalogue | None:
+        """None if the upstream gives no list or, unless the call is `patient`, is slow to.
+
+        A `ttlMs` of 0, which many servers send, is ignored: a list before each call would double their work.
+        """
+        held = await self._held(request, request.tools.latest.seconds_fresh or FRESH_SECONDS)
+        return held or await self._if_available(request, patient)
 
     async def rechecked(self, request: Request, *, patient: bool) -> Catalogue | None:
         """New enough to refuse a call by."""
@@ -101,19 +101,20 @@ class ListFetcher:
         return await self._if_available(request, patient)
 
     async def _held(self, request: Request, seconds: float) -> Catalogue | None:
+        """Of the list at hand, if that is whole, unchanged and at most this old."""
         await on_event_loop()
         pages = request.tools.latest
         is_whole = pages.complete and pages.settings is request.channel.session.settings
         if not (is_whole and pages.at + seconds > request.arrived and self.is_unchanged(pages, request)):
             return None
-        if catalogue := self._catalogues.get(_key(pages, request)):
+        if catalogue := self._catalogues.get(pages.catalogue_key):
             return catalogue
         return await self._catalogue(request, pages, listings) if (listings := pages.listings()) else None
 
     async def _catalogue(self, request: Request, pages: Pages, listings: list[Listing]) -> Catalogue:
         array, tools = joined(listing.original for listing in listings), request.tools
-        pages.digest = hashlib.sha256(array).digest()
-        key, settings = _key(pages, request), request.channel.session.settings
+        settings = request.channel.session.settings
+        key = pages.catalogue_key = hashlib.sha256(array).digest(), settings.list_choices
         catalogue = self._catalogues.get(key) or await self.in_thread(Catalogue, array, settings)
         # Evict the caller's last catalogue: a list that holds a timestamp never repeats.
         if tools.catalogue_key != key:
@@ -127,11 +128,9 @@ class ListFetcher:
             return None
         task, started = self._pending(request)
         await asyncio.wait([task], timeout=None if patient else started + PATIENCE_SECONDS - time.monotonic())
-        return (
-            await self._catalogue(request, *task.result()[:2])
-            if task.done() and not task.exception()
-            else None
-        )
+        if not task.done() or task.exception():
+            return None
+        return await self._catalogue(request, task.result().pages, task.result().listings)
 
     def _pending(self, request: Request) -> tuple[asyncio.Task[NewList], float]:
         """Calls that arrive together wait for one fetch, which outlives any that is cancelled."""
@@ -180,7 +179,3 @@ class ListFetcher:
             if not stand_in or getattr(error, "refusal", None):
                 raise
             return stand_in
-
-
-def _key(pages: Pages, request: Request) -> tuple[bytes, str]:
-    return pages.digest, request.channel.session.settings.list_choices

@@ -18,14 +18,14 @@ FRESH_SECONDS = 300  # At most, since `list_changed` may never come.
 class Pages:
     """One reading of a list. The cache owns each page's listing, so that memory has one bound."""
 
-    # Those in force when it was read, or None if it is another caller's. Others may hold other credentials.
+    # As when it was read, since an edit may change the credentials. None if another caller read it.
     settings: UpstreamSettings | None = None
     from_start: bool = False
     complete: bool = False
     at: float = field(default_factory=time.monotonic)
     details_tool: str = ""
     seconds_fresh: float = FRESH_SECONDS
-    digest: bytes = b""  # Of the whole list, once a catalogue has been made from it.
+    catalogue_key: object = None  # Once a catalogue has been made from it.
     matched_entries: set[str] = field(default_factory=set)
     _listings: list[weakref.ref[Listing]] = field(default_factory=list)
 
@@ -33,7 +33,7 @@ class Pages:
         if len(self._listings) < paging.PAGES:
             self._listings.append(weakref.ref(listing))
         self.details_tool = self.details_tool or listing.details_tool
-        self.complete, self.digest = self.from_start and result.get("nextCursor") is None, b""
+        self.complete, self.catalogue_key = self.from_start and result.get("nextCursor") is None, None
         milliseconds = paging.cache_hints(result).get("ttlMs", math.inf)
         self.seconds_fresh = max(0, min(milliseconds, self.seconds_fresh * 1000)) / 1000
         self.matched_entries |= listing.matched
@@ -53,9 +53,7 @@ class Pages:
 
 @dataclass(eq=False)
 class ToolList:
-    settings: (
-        UpstreamSettings  # That the client listed with. An edit must not break calls made from its list.
-    )
+    settings: UpstreamSettings  # As when the client listed. An edit must not break calls made from its list.
     given: Pages = field(default_factory=Pages)  # Empty if it got them before we were started.
     fetched: Pages | None = None
     # The rest is kept by `ListFetcher`.

@@ -13,7 +13,7 @@ from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.build import make_listings
 from mcp_trim.listing.choices import is_hidden
 from mcp_trim.listing.result import ServerInfo
-from mcp_trim.listing.token_worker import tool_tokens
+from mcp_trim.listing.token_worker import measure
 from mcp_trim.plan.conversation import Extras
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
@@ -56,7 +56,7 @@ _LOCK = threading.Lock()
 def _counted(server: Server, arrays: Sequence[bytes]) -> Listed:
     tools = [tool for array in arrays for tool in jsonrpc.loads(array) if isinstance(tool, dict)]
     tools = [tool for tool in tools if str(tool.get("name")) not in server.banned]  # The client drops those.
-    counts = tool_tokens(jsonrpc.dumps(tools), server.view)
+    counts, _ = measure(jsonrpc.dumps(tools), server.view)
     by_name = {str(tool.get("name")): count for tool, count in zip(tools, counts, strict=True)}
     return Listed(Size(len(tools), sum(counts)), by_name)
 

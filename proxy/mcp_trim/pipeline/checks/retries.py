@@ -11,11 +11,12 @@ from cachetools import LRUCache
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.protocol.jsonrpc import Message, member
+from mcp_trim.protocol.revisions import HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_REVISION
 
 MEMORY_SECONDS = 300  # Failures further apart than this are no loop.
 _FAILING_CALLS = 16  # For each caller.
-# Errors that the client mends and retries by itself: routing headers, capabilities, revision, a sign-in page.
-_FOR_THE_CLIENT = (-32020, -32021, -32022, -32042)
+# Errors that the client mends and retries by itself. The last sends its user to a sign-in page.
+_FOR_THE_CLIENT = (HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_REVISION, -32042)
 
 
 class Attempt(NamedTuple):

@@ -41,7 +41,7 @@ class OnDemand(Step):
 
     async def on_call(self, request: Request) -> Decision | Request | None:
         if request.own_tool == FIND:
-            catalogue = await self.lists.for_search(request)
+            catalogue = await self.lists.required(request)
             query = text_argument(object_argument(request.message["params"].get("arguments")), "query")
             found = await self.lists.in_thread(catalogue.find, query)
             return replies.text(request, found, kind="search")

@@ -49,9 +49,8 @@ config_option = click.option(
 
 
 def _set_config_variable(_ctx: click.Context, _param: click.Parameter, given: Path | None) -> Path | None:
-    if given := _with_home(
-        given
-    ):  # The `wrap` entries that are written name whichever file this variable does.
+    """`install` goes by this variable when it names the config in a `wrap` entry."""
+    if given := _with_home(given):
         os.environ["MCP_TRIM_CONFIG"] = str(given.absolute())
     return given
 

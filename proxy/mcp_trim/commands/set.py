@@ -22,7 +22,7 @@ from mcp_trim.ledger import database, reads
 from mcp_trim.plan.effects import effects
 
 
-class _Change(NamedTuple):
+class _Applied(NamedTuple):
     edits: list[Edit]
     before: Config | None  # None if the file was wrong.
     after: Config
@@ -80,7 +80,7 @@ def _about_plans(edits: Sequence[Edit], dropped: Sequence[Edit], state: State) -
         yield f"`plan` still has {', '.join(staying)} on `on_demand`. To end that, set on_demand=false too."
 
 
-def _apply(opened: Store, name: str, assignments: Sequence[str], unset: Sequence[str]) -> _Change:
+def _apply(opened: Store, name: str, assignments: Sequence[str], unset: Sequence[str]) -> _Applied:
     """Raises UserError before it writes anything."""
     file, state = opened.editor, opened.state
     edits = [_unsetting(name, key, file) for key in unset]
@@ -99,7 +99,7 @@ def _apply(opened: Store, name: str, assignments: Sequence[str], unset: Sequence
     changed = not before or before.content != after.content or bool(dropped)
     opened.commit(before=lambda: [Write(file.path, *file.pending())] if file.changed else [])
     notes += _about_plans(edits, dropped, state)
-    return _Change(edits, before, after, changed, notes)
+    return _Applied(edits, before, after, changed, notes)
 
 
 @click.command("set")

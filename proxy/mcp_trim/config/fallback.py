@@ -114,9 +114,8 @@ def _narrowed(usable: dict[str, Any], lists: dict[Keys, list[str]]) -> dict[str,
 def _usable(
     path: Path, content: bytes, problems: Sequence[Problem], names: Sequence[str]
 ) -> dict[str, Any] | None:
-    text = content.decode(syntax.encoding_of(content), "replace").replace(
-        "\0", ""
-    )  # UTF-16 may lack its mark.
+    # UTF-16 that lacks its byte order mark reads as text with NULs in it.
+    text = content.decode(syntax.encoding_of(content), "replace").replace("\0", "")
     written = None
     with contextlib.suppress(ConfigError):
         written = syntax.parsed(syntax.decoded(content, path), path)

@@ -82,9 +82,8 @@ def checked(config_path: Path, content: bytes, names: Sequence[str]) -> tuple[di
     """As `fallback.check`, but from the copy or a child process, so that this one never holds its memory."""
     with contextlib.ExitStack() as stack:
         if (given := recall(config_path, content)) is None:
-            with contextlib.suppress(
-                UserError
-            ):  # A client starts its servers together: one check serves all.
+            # A client starts its servers together, so wait for a check that another has begun.
+            with contextlib.suppress(UserError):
                 stack.enter_context(files.locked(copy_path(config_path), _CHECK_SECONDS))
             given = recall(config_path, content)
         return _check_in_child(config_path, content, names) if given is None else (given, "")

@@ -32,10 +32,8 @@ def render(
             content = PAGES[name](PageRequest(db, query, status, background))
             content |= {"retention": retention.longest(db), "pending": bool(background.wanted)}
     except (UserError, RecursionError) as error:
-        missing, message = (
-            isinstance(error, NotFoundError),
-            getattr(error, "message", "It is nested too deeply."),
-        )
+        missing = isinstance(error, NotFoundError)
+        message = getattr(error, "message", "It is nested too deeply.")
         body = html("problem", message=message, missing=missing, **frame)
         return web.Response(status=404 if missing else 503, body=body)
     else:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 _WORDS = re.compile(r"[^\W\u2e80-\uffef]+|\S")  # In Chinese and Japanese, each character.
 _MOST_WORDS = 3_000  # For difflib, whose time is quadratic.
 
-Edit = tuple[int, int, int]  # How many characters stay, then go, then come.
+Stretch = tuple[int, int, int]  # How many characters stay, then go, then come.
 
 
 class Piece(NamedTuple):
@@ -53,7 +53,7 @@ def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
     yield len(old) - tail, len(new) - tail, tail
 
 
-def _between(old: str, new: str) -> Iterator[Edit]:
+def _between(old: str, new: str) -> Iterator[Stretch]:
     """What lies between two shared words. Only the space at its ends can have stayed."""
     head, tail = _shared_ends(old, new)
     head, tail = min(head, len(new) - len(new.lstrip())), min(tail, len(new) - len(new.rstrip()))
@@ -61,7 +61,7 @@ def _between(old: str, new: str) -> Iterator[Edit]:
     yield tail, 0, 0
 
 
-def _edits(old: str, new: str) -> Iterator[Edit]:
+def _edits(old: str, new: str) -> Iterator[Stretch]:
     old_words, new_words = list(_WORDS.finditer(old)), list(_WORDS.finditer(new))
     old_end = new_end = 0
     for i, j, length in _matches([word[0] for word in old_words], [word[0] for word in new_words]):

@@ -17,9 +17,8 @@ _STARTING_SECONDS = 60
 
 class ClientUse(NamedTuple):
     client: Client
-    servers: list[
-        tuple[SessionRow, lists.Cost]
-    ]  # Each one's latest session with a list. The costliest first.
+    # Each server's latest session with a list. The costliest first.
+    servers: list[tuple[SessionRow, lists.Cost]]
 
     @property
     def cost(self) -> lists.Cost:

@@ -26,7 +26,7 @@ SUMMARIES["brief"] = "Holds back documentation until the model asks for it."
 _CACHED_BYTES = 12 * MB  # As JSON. Parsed, that takes about four times as much.
 
 
-class Tool(NamedTuple):
+class StoredTool(NamedTuple):
     """A tool that is left out is ABSENT afterwards, and one of ours is ABSENT before."""
 
     key: str  # Unique in the list, and fit to show.
@@ -101,7 +101,7 @@ class StoredList:
         self.trimmed_bytes = self.bytes_before - self.bytes_stripped - self.hidden_bytes + described_bytes
 
     @cached_property
-    def tools(self) -> dict[str, Tool]:
+    def tools(self) -> dict[str, StoredTool]:
         before = counted_tools(self.originals, self.view)
         after = served = counted_tools([page.stripped for page in self.pages], self.view)
         if self.settings.mode != "strip":
@@ -110,10 +110,10 @@ class StoredList:
         for key in before | after:
             old, new, sent = (side.get(key, (ABSENT, 0)) for side in (before, after, served))
             name = jsonrpc.member((old if key in before else new)[0], "name")
-            tools[key] = Tool(key, name if isinstance(name, str) else "", *old, *new, *sent)
+            tools[key] = StoredTool(key, name if isinstance(name, str) else "", *old, *new, *sent)
         return tools
 
-    def fate(self, tool: Tool) -> str:
+    def fate(self, tool: StoredTool) -> str:
         if tool.before is ABSENT:
             return "added"
         if tool.after is ABSENT:

@@ -26,7 +26,7 @@ _NOTHING: tuple[object, ...] = (False, {"not": {}})  # Zod writes the second for
 _MORE_NAMES = ("patternProperties", "then", "else", "dependentSchemas", "dependencies")
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     """Where a schema stands."""
 
     depth: int = 0
@@ -35,7 +35,7 @@ class _Place(NamedTuple):
     enum_bytes: int = ENUM_BYTES
     is_nested: bool = False  # Inside a parameter.
 
-    def deeper(self) -> "_Place":
+    def deeper(self) -> "_Position":
         return self._replace(depth=self.depth + 1)
 
 
@@ -75,9 +75,11 @@ class _Cutter:
             yield from self._parts(part, depth + 1, beside_ref=beside_ref)
 
     def arguments(self) -> Schema:
-        return {"type": "object", "properties": {}} | self._fields(list(self._parts(self._root, 0)), _Place())
+        return {"type": "object", "properties": {}} | self._fields(
+            list(self._parts(self._root, 0)), _Position()
+        )
 
-    def _fields(self, parts: list[Schema], place: _Place) -> Schema:
+    def _fields(self, parts: list[Schema], place: _Position) -> Schema:
         names = (name for part in parts for name in _members(part, "required", list))
         required = dict.fromkeys(name for name in names if isinstance(name, str))
         inside = place.deeper()._replace(within=(*place.within, *map(id, parts)))
@@ -98,7 +100,7 @@ class _Cutter:
             brief["additionalProperties"] = True  # Strict model APIs would otherwise allow no other name.
         return brief
 
-    def _branch(self, schema: object, place: _Place) -> Schema:
+    def _branch(self, schema: object, place: _Position) -> Schema:
         return {"type": "object"} | self._fields(list(self._parts(schema, place.depth)), place)
 
     def _takes_other_names(self, schema: Schema) -> bool:
@@ -108,7 +110,7 @@ class _Cutter:
         )
         return unknown or is_open or any(keyword in schema for keyword in _MORE_NAMES)
 
-    def _parameter(self, schema: object, required: bool, place: _Place) -> Schema | bool:
+    def _parameter(self, schema: object, required: bool, place: _Position) -> Schema | bool:
         if not isinstance(schema, dict):
             return schema if isinstance(schema, bool) else {}
         room = READ_ENUM_BYTES if self._reads else ENUM_BYTES
@@ -148,7 +150,7 @@ class _Cutter:
         facts = parameter_facts(description, shows_values=shows_values, shows_default=default is not None)
         return kept | ({"description": facts} if facts else {})
 
-    def _value(self, schema: object, place: _Place) -> Schema:
+    def _value(self, schema: object, place: _Position) -> Schema:
         """The type of a value, with its choices, fields or items. Empty where it may be anything."""
         parts = list(self._parts(schema, place.depth, beside_ref=False))
         typed = next((part for part in parts if "type" in part), {})
@@ -164,7 +166,7 @@ class _Cutter:
             brief["nullable"] = True
         return brief | ({_HEADER: header} if (header := _last(parts, _HEADER)) else {})
 
-    def _object(self, brief: Schema, parts: list[Schema], place: _Place) -> Schema:
+    def _object(self, brief: Schema, parts: list[Schema], place: _Position) -> Schema:
         loops = any(id(part) in place.within for part in parts) or place.depth + 2 >= _DEPTH
         if place.fields and not loops:
             return brief | self._fields(parts, place)
@@ -176,7 +178,7 @@ class _Cutter:
             return {"anyOf": [OPEN_OBJECT, AS_TEXT, *others]}
         return brief | {"additionalProperties": True}
 
-    def _union(self, parts: list[Schema], place: _Place) -> Schema:
+    def _union(self, parts: list[Schema], place: _Position) -> Schema:
         """Always `anyOf`, since branches that differed only in their constraints are now alike."""
         for union in (_members(part, keyword, list) for part in parts for keyword in _UNIONS):
             cut = (self._value(each, place) for each in union if each not in _NOTHING)
@@ -188,7 +190,7 @@ class _Cutter:
                 return branches[0] if len(branches) == 1 else {"anyOf": branches}
         return {}
 
-    def _items(self, parts: list[Schema], place: _Place) -> Schema:
+    def _items(self, parts: list[Schema], place: _Position) -> Schema:
         def cut(schemas: object) -> object:
             if isinstance(schemas, list):
                 return [self._value(each, place) for each in schemas]

@@ -16,7 +16,7 @@ _Key = tuple[bytes, str, ListContext]  # The array, and the settings that it is 
 _LONG_LIST_BYTES = 256 * 1024
 
 
-class _Entry(NamedTuple):
+class _Cached(NamedTuple):
     weight: int
     listing: asyncio.Future[Listing]  # Clients that ask at the same time wait for one piece of work.
 
@@ -26,7 +26,7 @@ class ListCache:
 
     def __init__(self, make_listing: MakeListing) -> None:
         self._make_listing = make_listing
-        self._entries: LRUCache[_Key, _Entry] = LRUCache(limits.CACHE_BYTES, lambda entry: entry.weight)
+        self._entries: LRUCache[_Key, _Cached] = LRUCache(limits.CACHE_BYTES, lambda entry: entry.weight)
         # One long list at a time bounds the memory. Short ones don't wait behind it.
         self._for_short, self._for_long = ThreadPoolExecutor(1, "trim"), ThreadPoolExecutor(1, "trim-long")
 
@@ -39,5 +39,5 @@ class ListCache:
         if entry is None:
             worker = self._for_long if len(original) > _LONG_LIST_BYTES else self._for_short
             work = asyncio.wrap_future(worker.submit(self._make_listing, original, settings, context))
-            entry = self._entries[key] = _Entry(limits.cache_weight(len(original)), work)
+            entry = self._entries[key] = _Cached(limits.cache_weight(len(original)), work)
         return entry.listing.result() if entry.listing.done() else await asyncio.shield(entry.listing)

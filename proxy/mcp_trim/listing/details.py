@@ -50,9 +50,8 @@ def _with_paths(pieces: Iterable[str]) -> Iterator[str]:
         path = " > ".join(name for margin, name in around.items() if margin < starts_at)
         yield f"[Continued, inside {path[-_PATH_CHARACTERS:]}]\n{piece}" if path else piece
         for margin, name in _FIELD.findall(piece):
-            around = {less: outer for less, outer in around.items() if less < len(margin)} | {
-                len(margin): name
-            }
+            around = {less: outer for less, outer in around.items() if less < len(margin)}
+            around[len(margin)] = name
 
 
 def _ending(definition: Definition) -> str:

@@ -13,12 +13,11 @@ from mcp_trim.protocol.jsonrpc import member
 OPEN_OBJECT = {"type": "object", "additionalProperties": True}
 AS_TEXT = {"type": "string", "description": "As JSON"}
 
-Place = Sequence[
-    str | None
-]  # The way to a value in a call's arguments. None stands for each item of an array.
+# The keys that lead to a value in a call's arguments. None stands for each item of an array.
+ArgumentPath = Sequence[str | None]
 
 
-def places_of_text(schema: object, place: tuple[str | None, ...] = ()) -> tuple[Place, ...]:
+def places_of_text(schema: object, place: tuple[str | None, ...] = ()) -> tuple[ArgumentPath, ...]:
     """Where a schema of ours has this very `AS_TEXT`."""
     if schema is AS_TEXT:
         return (place,)
@@ -32,7 +31,7 @@ def places_of_text(schema: object, place: tuple[str | None, ...] = ()) -> tuple[
     return tuple(dict.fromkeys(found for each in inner for found in places_of_text(*each)))
 
 
-def _decoded(value: Any, place: Place) -> Any:
+def _decoded(value: Any, place: ArgumentPath) -> Any:
     if place and place[0] is None:
         return [_decoded(item, place[1:]) for item in value] if isinstance(value, list) else value
     if place and place[0] is not None:
@@ -44,7 +43,7 @@ def _decoded(value: Any, place: Place) -> Any:
     return value
 
 
-def with_objects(arguments: Any, places: Iterable[Place]) -> Any:
+def with_objects(arguments: Any, places: Iterable[ArgumentPath]) -> Any:
     """A copy of a call's arguments, with the JSON at these places read."""
     for place in places:
         arguments = _decoded(arguments, place)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mcp_trim.base.errors import label
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.json_text import Place
+from mcp_trim.listing.json_text import ArgumentPath
 from mcp_trim.protocol.jsonrpc import member
 
 _INSTRUCTIONS_CHARACTERS = 1_000
@@ -21,7 +21,7 @@ class Definition(NamedTuple):
     shortened: bool = False  # The rest is about how it is listed.
     needs_key: bool = False
     key_only_for: Sequence[str] = ()  # If there are any, a call without these arguments needs no key.
-    json_as_text: Sequence[Place] = ()
+    json_as_text: Sequence[ArgumentPath] = ()
 
     def as_whole(self) -> "Definition":
         return Definition(self.text, self.key, self.key_parameter)

@@ -95,9 +95,8 @@ async def _tokens(
     try:
         given = WebApplicationClient(client.id).parse_request_body_response(reply.body.decode())
         if reply.status < 300 and str(given.get("token_type")).lower() not in ("dpop", "mac"):
-            lifetime = (
-                given.get("expires_in") or 0
-            )  # Some issuers say 0 or -1 for a token that never expires.
+            # Some issuers say 0 or -1 for a token that never expires.
+            lifetime = given.get("expires_in") or 0
             return Tokens(
                 access=given["access_token"],
                 refresh=given.get("refresh_token") or refresh,

@@ -69,7 +69,7 @@ def _unmatched_tools(edits: Sequence[Edit], servers: Sequence[Server]) -> Iterat
 
 
 def effects(edits: Sequence[Edit], before: Config, after: Config) -> list[str]:
-    owners = {edit.keys[1] if edit.keys[0] == "upstreams" and edit.keys[1:] else "" for edit in edits}
+    owners = {edit.server for edit in edits}
     concerned = {"", *before.settings.upstreams, *after.settings.upstreams} if "" in owners else owners
     lines = []
     if changed := {name for name in concerned if _changes_list(name, before, after)}:

@@ -11,7 +11,7 @@ from mcp_trim.dashboard.background import Outcome
 from mcp_trim.dashboard.request import Content, NotFoundError, PageRequest
 from mcp_trim.dashboard.what_if import STEPS, Preview, ladder
 from mcp_trim.ledger import reads
-from mcp_trim.ledger.stored_list import StoredList, Tool, by_rule, cached_list, latest_list
+from mcp_trim.ledger.stored_list import StoredList, StoredTool, by_rule, cached_list, latest_list
 from mcp_trim.listing import brief, details
 from mcp_trim.listing.choices import matches
 from mcp_trim.listing.describe import described
@@ -33,7 +33,7 @@ def _read_by_model(tool: Any, view: View) -> Any:
     return {key: value for key, value in members.items() if key in tool}
 
 
-def _comparison(request: PageRequest, listed: StoredList, tool: Tool, as_served: bool) -> Content:
+def _comparison(request: PageRequest, listed: StoredList, tool: StoredTool, as_served: bool) -> Content:
     after = tool.served if as_served else tool.after
     sides = [side for side in (tool.before, after) if side is not ABSENT] or [tool.after]
     show = request.query.get("show", "")
@@ -71,7 +71,7 @@ def _search_reply(
     return request.background.outcome(key, listed.bytes_before, search).value or []
 
 
-def _details(in_brief: Preview, listed: StoredList, tool: Tool) -> list[str]:
+def _details(in_brief: Preview, listed: StoredList, tool: StoredTool) -> list[str]:
     """The replies of `tool_details`, for a tool that is listed in brief."""
     definition = in_brief.definitions.get(tool.name)
     if definition is None or not definition.shortened:
@@ -80,7 +80,7 @@ def _details(in_brief: Preview, listed: StoredList, tool: Tool) -> list[str]:
 
 
 def _exemption(
-    request: PageRequest, source: reads.SessionRow, tool: Tool, step: str, is_held_back: bool
+    request: PageRequest, source: reads.SessionRow, tool: StoredTool, step: str, is_held_back: bool
 ) -> Outcome[advice.Exemption] | None:
     """The command for what the user has chosen to keep. A tool that is held back needs a pin too."""
     choice, items = request.query.get("keep"), {}
@@ -93,7 +93,7 @@ def _exemption(
     return advice.for_exempting(request, source, preview, items) if items else None
 
 
-def _tokens_by_step(tool: Tool, mode: str, steps: dict[str, Preview]) -> dict[str, int | None]:
+def _tokens_by_step(tool: StoredTool, mode: str, steps: dict[str, Preview]) -> dict[str, int | None]:
     """None for a step that is still being worked out. A tool of ours has no other step."""
     tokens: dict[str, int | None] = {"now": tool.tokens_served}
     if mode != "strip":

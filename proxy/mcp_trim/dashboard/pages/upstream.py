@@ -12,7 +12,7 @@ from mcp_trim.dashboard.verdicts import verdict
 from mcp_trim.dashboard.what_if import effects
 from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import Filter
-from mcp_trim.ledger.stored_list import StoredList, Tool, latest_list
+from mcp_trim.ledger.stored_list import StoredList, StoredTool, latest_list
 from mcp_trim.plan.conversation import Conversation
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.paging import joined
@@ -27,7 +27,7 @@ def _findings(listed: StoredList) -> list[Group]:
     return grouped(findings_for(jsonrpc.loads(joined(listed.originals)), listed.settings))
 
 
-def _matching(listed: StoredList, wanted: str) -> list[Tool]:
+def _matching(listed: StoredList, wanted: str) -> list[StoredTool]:
     """The tools with all these words in their names or, if there are none, in name and description."""
     words, tools = wanted.casefold().replace("_", " ").split(), listed.tools.values()
 
@@ -42,7 +42,7 @@ def _matching(listed: StoredList, wanted: str) -> list[Tool]:
 
 def _tool_table(request: PageRequest, listed: StoredList, calls: dict[str, int]) -> Content:
     strip = listed.settings.mode == "strip"
-    orders: dict[str, Callable[[Tool], Any]] = {
+    orders: dict[str, Callable[[StoredTool], Any]] = {
         "cost": lambda tool: (-(tool.tokens_after if strip else tool.tokens_before), -tool.tokens_before),
         "calls": lambda tool: (-calls.get(tool.key, 0), -tool.tokens_after),
         "saved": lambda tool: tool.tokens_after - tool.tokens_before,

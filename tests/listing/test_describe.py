@@ -9,9 +9,14 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from harness import MCP_TRIM, run, trimmed_bytes
+from harness import MCP_TRIM, compact, run, tool, trimmed_bytes
+from mcp_trim.clients import DEFAULT_VIEW
 from mcp_trim.config.settings import UpstreamSettings, Written
+from mcp_trim.ledger.lists import StoredPage
+from mcp_trim.ledger.stored_list import StoredList
+from mcp_trim.ledger.writes import texts_of
 from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.choices import unmatched
 from mcp_trim.listing.describe import described
 
 IMAGES = [sys.executable, str(Path(__file__).with_name("image_server.py"))]
@@ -161,3 +166,21 @@ def test_a_bare_sdk_server_gets_findings_and_a_described_one_none():
     ]
     good = run("audit", "--", *IMAGES, "described")
     assert (good.returncode, good.stdout.splitlines()[-1]) == (0, b"No findings.")
+
+
+BOTH_ONLY = {"tools": {"only": ["get_*"]}, "clients": {"cline": {"tools": {"only": ["*_a", "gte_b"]}}}}
+
+
+def test_a_clients_only_list_is_kept_with_its_stored_list():
+    """The dashboard works out its previews from the stored settings."""
+    original = compact([tool("get_a"), tool("get_b"), tool("put_a")])
+    listing = make_listing(original, UpstreamSettings.of(BOTH_ONLY).for_client("cline"))
+    stored = StoredList(None, [StoredPage(*texts_of(listing))], DEFAULT_VIEW)
+    again = make_listing(original, stored.settings)
+    assert [each["name"] for each in json.loads(again.served)] == ["get_a"]
+
+
+def test_a_slip_in_a_clients_only_list_is_reported():
+    settings = UpstreamSettings.of(BOTH_ONLY).for_client("cline")
+    listing = make_listing(compact([tool("get_a"), tool("get_b")]), settings)
+    assert unmatched(settings, listing.matched) == ["tools.only: gte_b"]

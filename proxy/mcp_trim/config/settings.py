@@ -39,8 +39,10 @@ class ToolChoices(ConfigSection):
     pin: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
+    def of(cls, given: Mapping[str, Any]) -> "ToolChoices":
         """A slip in a list must not leave a tool listed."""
+        if cls is ToolChoices and "client_only" in given:  # The ledger has them as they were for a client.
+            return ToolChoicesForClient.of(given)
         return cls(**{key: values.with_meant_names(items) for key, items in vars(super().of(given)).items()})
 
 

@@ -67,9 +67,10 @@ def is_hidden(name: object, choices: ToolChoices) -> bool:
 
 
 def name_patterns(choices: ToolChoices) -> dict[str, str]:
+    only = choices.only + getattr(choices, "client_only", ())
     return {
         f"tools.{key}: {pattern}": pattern
-        for key, patterns in (("only", choices.only), ("hide", choices.hide), ("pin", choices.pin))
+        for key, patterns in (("only", only), ("hide", choices.hide), ("pin", choices.pin))
         for pattern in patterns
     }
 

@@ -75,9 +75,8 @@ class _Cutter:
             yield from self._parts(part, depth + 1, beside_ref=beside_ref)
 
     def arguments(self) -> Schema:
-        return {"type": "object", "properties": {}} | self._fields(
-            list(self._parts(self._root, 0)), _Position()
-        )
+        parts = list(self._parts(self._root, 0))
+        return {"type": "object", "properties": {}} | self._fields(parts, _Position())
 
     def _fields(self, parts: list[Schema], place: _Position) -> Schema:
         names = (name for part in parts for name in _members(part, "required", list))

@@ -18,7 +18,7 @@ from mcp_trim.listing.result import Listing, list_context
 from mcp_trim.pipeline.catalogue import Catalogue
 from mcp_trim.pipeline.channel import NoAnswerError, on_event_loop
 from mcp_trim.pipeline.request import Request
-from mcp_trim.pipeline.tool_list import FRESH_SECONDS, Pages
+from mcp_trim.pipeline.tool_list import FRESH_SECONDS, Pages, ToolList
 from mcp_trim.pipeline.whole_list import NoListError, ask_for_pages
 from mcp_trim.protocol.paging import Page, as_one_page, joined
 
@@ -53,8 +53,10 @@ class ListFetcher:
         """For all its callers, since those with no open stream aren't told."""
         self._changed[upstream] = time.monotonic()
 
-    def is_unchanged(self, pages: Pages, request: Request) -> bool:
-        return pages.at > self._changed.get(request.channel.session.record.upstream, -math.inf)
+    def current(self, tools: ToolList, request: Request) -> Pages:
+        """Its latest pages, or empty ones if the upstream has said since that its list has changed."""
+        pages, upstream = tools.latest, request.channel.session.record.upstream
+        return pages if pages.at > self._changed.get(upstream, -math.inf) else Pages()
 
     async def listings(
         self, arrays: Iterable[bytes], settings: UpstreamSettings, request: Request
@@ -103,9 +105,9 @@ class ListFetcher:
     async def _held(self, request: Request, seconds: float) -> Catalogue | None:
         """Of the list at hand, if that is whole, unchanged and at most this old."""
         await on_event_loop()
-        pages = request.tools.latest
+        pages = self.current(request.tools, request)
         is_whole = pages.complete and pages.settings is request.channel.session.settings
-        if not (is_whole and pages.at + seconds > request.arrived and self.is_unchanged(pages, request)):
+        if not (is_whole and pages.at + seconds > request.arrived):
             return None
         if catalogue := self._catalogues.get(pages.catalogue_key):
             return catalogue

@@ -48,10 +48,8 @@ def small_cache() -> LRUCache[Hashable, Any]:
 
 _KNOWN = small_cache()  # A plan tries a few settings on each server, and comes back to the same ones.
 # The dashboard asks about the same lists for one client after another.
-_ArraysAndKeys = tuple[list[bytes], dict[str, float]]
-_SERVED: LRUCache[Hashable, _ArraysAndKeys] = LRUCache(
-    8 * MB, getsizeof=lambda kept: sum(map(len, kept[0])) + 500
-)
+_Arrays = tuple[list[bytes], dict[str, float]]
+_SERVED: LRUCache[Hashable, _Arrays] = LRUCache(8 * MB, getsizeof=lambda kept: sum(map(len, kept[0])) + 500)
 _LOCK = threading.Lock()
 
 
@@ -68,7 +66,7 @@ def _pages(server: Server) -> Sequence[bytes]:
 
 
 @cached(_SERVED, lambda pages, settings, info: hash((*pages, settings.list_choices, info)), _LOCK)
-def served(pages: Sequence[bytes], settings: UpstreamSettings, info: ServerInfo) -> _ArraysAndKeys:
+def served(pages: Sequence[bytes], settings: UpstreamSettings, info: ServerInfo) -> _Arrays:
     """The arrays that a client gets, and for each tool that needs a key there, the share of calls that do."""
     made = make_listings(pages, settings, info)
     tools = (pair for page in made if settings.serves_brief for pair in page.definitions.items())

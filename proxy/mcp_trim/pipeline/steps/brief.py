@@ -68,14 +68,10 @@ class Brief(Step):
     ) -> Definition | None:
         """Of the tool that is called. It asks the server only if no list at hand can tell."""
         tools, name, listed = request.tools, request.name, request.channel.session.listed
-        if (known := tools.latest.definition(name)) and self.lists.is_unchanged(tools.latest, request):
+        if known := self.lists.current(tools, request).definition(name):
             return _as_listed(known, request, name)
         # Callers may share a session, and another's list is good enough to accept a key by.
-        known = (
-            listed.latest.definition(name)
-            if listed and self.lists.is_unchanged(listed.latest, request)
-            else None
-        )
+        known = self.lists.current(listed, request).definition(name) if listed else None
         if known and known.key in keys.values():
             return known
         as_given = tools.given.definition(name)
@@ -90,8 +86,8 @@ class Brief(Step):
     async def _whole_list(self, request: Request) -> list[Listing]:
         """At level `brief`, though the client may have another by now. Raises NoAnswerError."""
         tools = request.tools
-        is_current = tools.latest.complete and self.lists.is_unchanged(tools.latest, request)
-        listings = (is_current and tools.latest.listings()) or (await self.lists.fetch(request)).listings
+        pages = self.lists.current(tools, request)
+        listings = (pages.complete and pages.listings()) or (await self.lists.fetch(request)).listings
         if tools.settings.serves_brief:
             return listings
         settings = replace(tools.settings, level="brief", mode="strip", on_demand=False)
@@ -99,8 +95,8 @@ class Brief(Step):
 
     async def _details(self, request: Request) -> Decision:
         asked = _names(object_argument(request.message["params"].get("arguments")))
-        settings, latest = request.channel.session.settings, request.tools.latest
-        known = _definitions(latest.listings()) if self.lists.is_unchanged(latest, request) else {}
+        settings = request.channel.session.settings
+        known = _definitions(self.lists.current(request.tools, request).listings())
         if not has_all(asked, known):
             known = _definitions(await self._whole_list(request))
         known = {

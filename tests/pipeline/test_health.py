@@ -190,6 +190,8 @@ def test_a_wrapped_server_that_fails_to_start_is_noted_and_cleared(arguments, ca
     ],
 )
 def test_a_wrapped_server_that_crashes_or_hangs(code, stopped, cause):
+    if stopped and sys.platform == "win32":
+        pytest.skip("Windows ends a process without a signal")
     with subprocess.Popen([*MCP_TRIM, *wrapped(code)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as wrap:
         wrap.stdin.write(compact(HELLO) + b"\n")
         wrap.stdin.flush()

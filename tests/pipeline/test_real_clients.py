@@ -127,6 +127,7 @@ async def test_level_brief(server, serve, config_file, style, mode):
         assert (await client.call_tool("scuttle", keys[1])).content[0].text == "sunk"
 
 
+@pytest.mark.skipif(os.name == "nt", reason=".ci/install has that server only for Linux")
 async def test_the_guard_agrees_with_a_typescript_server(config_file):
     command = need(PROGRAMS / "node/node_modules/.bin/mcp-server-everything"), "stdio"
     config_file.write_text("upstreams: {all: {guard: true}}")

@@ -31,7 +31,7 @@ def _main(words, env, streams):
         sys.argv = words[1:]
         runpy.run_module(words[1], run_name="__main__", alter_sys=True)
     else:
-        sys.argv = words
+        sys.argv, sys.path[0] = words, os.path.dirname(words[0])  # noqa: PTH120
         runpy.run_path(words[0], run_name="__main__")
 
 

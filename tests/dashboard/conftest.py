@@ -1,6 +1,7 @@
 import asyncio
 import html
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -41,7 +42,8 @@ def chromium(tmp_path_factory):
     command = [
         need("chromium"),
         "--headless",
-        "--no-sandbox",
+        *["--no-sandbox"]
+        * (hasattr(os, "geteuid") and os.geteuid() == 0),  # As root it won't start with one.
         "--hide-scrollbars",
         "--remote-debugging-port=0",
         *quiet,

@@ -97,6 +97,29 @@ async def test_a_list_that_is_not_on_its_own_line_becomes_an_error(through, shap
     assert (reply["id"], "held back" in reply["error"]["message"]) == (1, True)
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        b'{"msg":"Listing tools"}',
+        b"Scanning '/opt/tools'",
+        b'{"tools":["read_db"]}',
+        b'{"id":1,"msg":"Got it"}',
+    ],
+)
+async def test_a_log_line_is_not_taken_for_the_list(through, log):
+    assert b"error" not in (await through("stdio", log))[0]
+    assert b"held back" in (await through("stdio", log + b"\nSending " + listed()))[0]
+
+
+@pytest.mark.parametrize(
+    "reply", [listed("1").replace(b'"padding"', b'"content"'), b'{"method":"tools/list",' + listed()[1:]]
+)
+async def test_a_list_that_looks_like_another_message_is_filtered(through, reply):
+    assert json.loads((await through("stdio", reply))[0])["result"]["tools"] == [
+        tool("read_db", filler=False)
+    ]
+
+
 async def test_a_list_that_is_logged_first_still_arrives_and_so_does_a_damaged_result(through):
     result = compact({"jsonrpc": "2.0", "id": 2, "result": {"content": [], "tools": ["Q"]}})
     damaged = result.replace(b"Q", b"\xe4")

@@ -66,7 +66,7 @@ def _next_steps(running: run.PlanRun) -> list[str]:
 
 def _show_applied(running: run.PlanRun, again: str) -> None:
     written = f"the plan is written. To take it back: `{again} --undo`"
-    said = written if running.changed else "nothing changed."
+    said = written if running.changed else "the plan needs no new setting."
     notes = [*running.notes, f"{files.state_path(running.config.path)}: {said}"]
     if rules := running.rules_to_add:
         notes += ["", "So that our read-only tools add no prompt:", *(f"  {rule}" for rule in rules)]

@@ -32,7 +32,7 @@ class ListReplies:
         try:
             cut = jsonrpc.Cut(body, self._cache.known())
             for reply, index in cut.messages():
-                if not (isinstance(reply, dict) and jsonrpc.is_reply(reply)):
+                if not (isinstance(reply, dict) and ("result" in reply or "error" in reply)):
                     continue
                 if index is None and not isinstance(member(reply, "result", "tools"), list):
                     self._note_other_reply(reply, channel)
@@ -74,10 +74,11 @@ class ListReplies:
         watches, key = channel.watches, jsonrpc.request_id(reply)
         if request := watches.lists.get(key):
             return request
-        if "content" in reply["result"]:  # A call's result.
-            return None
-        if key is not None and (request := watches.unanswered_lists.get(jsonrpc.as_number(key))):
-            return request
+        respelled = key is not None and watches.unanswered_lists.get(jsonrpc.as_number(key))
+        if "content" in reply["result"] and not (respelled and channel.session.hides_tools):
+            return None  # A call's result.
+        if respelled:
+            return respelled
         if channel.session.hides_tools:  # The client may well accept it.
             return ListRequest(reply.get("id"), first_page=True, caller=b"unknown")
         if channel.resumed or watches.unanswered_lists:

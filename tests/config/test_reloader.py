@@ -11,7 +11,7 @@ import pytest
 from harness import LIST, compact, run
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
-from mcp_trim.config import fallback, last_valid
+from mcp_trim.config import fallback, last_valid, syntax
 from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import Reloader, config_for_wrap
 from mcp_trim.serve.site import Site
@@ -110,7 +110,7 @@ def test_saving_again_and_again_never_unhides_a_tool(valid, config_file):
         ("guard: true", "blocked: [push]", {"git"}),
         ("guard: true", "guard: true\t# a tab\t\n\t# is no mistake here", set()),
         ("guard: true", "guard: true\n  tools:\n    hide: [push]", {"git"}),
-        ("guard: true", "guard: true\ntools:\n  hide: [push]", {"git"}),
+        ("guard: true", "guard: true\ntools:\n  hide: [push]", {"db", "git", "other"}),
         ("level:", "levle:", set()),
         ("level: compact", "level: [", set()),
         ("upstreams:", "upstream:", set()),
@@ -196,6 +196,80 @@ def test_a_mistake_in_what_one_client_is_not_to_get_stops_every_server(valid, co
     assert (starts("db"), starts("other")) == (None, None)
     config_file.write_text(f"{VALID}clients:\n  cline:\n    levle: safe\n")
     assert starts("db").tools.hide == ("drop_db",)
+
+
+HIDE = "tools: {hide: [query]}\n"
+
+
+@pytest.mark.parametrize(
+    ("edited", "git_starts"),
+    [
+        (HIDE + VALID, False),
+        (VALID + HIDE, False),
+        (f"{VALID}defaults:\n  {HIDE}", False),
+        (f"{VALID}client:\n  cline:\n    {HIDE}", True),
+        (f"{VALID}client:\n  {HIDE}", False),
+        ("levle: safe\n" + VALID.replace("[drop_db]", "[\n      drop_db,\n     query\n      ]"), True),
+        (f"{VALID}cline:\n  {HIDE}", True),
+        (VALID + "clients:\n  cline:\n    disabledTools: [query]\n", False),
+        (f"upstreams:\n  db\n    {HIDE}", True),
+        (f"upstreams:\n  git:\n    guard: true\n  db\n    {HIDE}", True),
+        (f"upstreams:\n  git:\n    guard: true\n\tdb:\n    {HIDE}", True),
+        (f"upstreams:\n  db:\n\xa0\xa0\xa0\xa0{HIDE}", True),
+        (f"upstreams:\n  - name: db\n    {HIDE}", True),
+        (VALID + "upstreams.db.tools.hide: [query]\n", True),
+        (VALID + "  db.tools.hide: [query]\n", True),
+        (f"upstreams:\n  a: &base\n    {HIDE}  db:\n    <<: *base\n  b:\n    level: [\n", True),
+        ('{"upstreams":{"git":{"guard":true,,},"db":{"tools":{"hide":["query"]}}}}', True),
+        ("level: [\n" + VALID.replace("    tools:", "    disabledTools: [query]\n    tools:"), True),
+        ("level: [\n" + VALID.replace("hide: [drop_db]", "hide query"), True),
+    ],
+)
+@pytest.mark.usefixtures("saved_long_ago")
+def test_no_slip_lists_a_tool_that_the_file_means_to_hide(valid, config_file, edited, git_starts):
+    config_file.write_text(edited, "utf-8")
+    assert (db := starts("db")) is None or "query" in db.for_client("cline").tools.hide
+    assert bool(starts("git")) == git_starts
+
+
+RICH = """upstreams:
+  devtools: &base
+    command: [git, --exclude, only, "${HOME}/tools"]  # hide: [a]
+    env: {DISABLED_TOOLS: a, READ_ONLY: "1", VCS: git}
+    tools:
+      only: [a, "b", c]
+      pin: [hide_it]
+      hide:
+      - get_[ab]
+      - ns:tool
+  db:
+    <<: *base
+    describe:
+      hide_row:
+        description: |
+          Only hide rows, never tools: it's [slow].
+        parameters: {only: Which rows}
+    tools: {only: [d,
+      e]}
+    clients: {cline: {tools: {hide: e}}}
+  git: {guard: true}
+  cline: {guard: true}
+allowed_hosts: [tools.example]
+clients:
+  cline:
+    tools: {hide: [f]}
+"""
+
+
+@pytest.mark.parametrize("mistake", ["levle: safe\n", "level: [\n", "level: 'safe\n"])
+@pytest.mark.parametrize("text", [RICH, *(json.dumps(syntax.parsed(RICH, ""), indent=n) for n in (None, 2))])
+@pytest.mark.usefixtures("saved_long_ago")
+def test_a_typo_beside_unchanged_lists_changes_no_server(config_file, mistake, text):
+    config_file.write_text(text)
+    before = {name: starts(name) for name in ("devtools", "db", "git", "cline", "new")}
+    config_file.write_text(mistake + text)
+    assert all(before.values())
+    assert {name: starts(name) for name in before} == before
 
 
 def test_a_tool_can_be_hidden_while_our_own_file_is_damaged(valid, config_file):

@@ -1,7 +1,7 @@
 """What a wrapped server starts on while the config is wrong. `wrap` runs this in a child process.
 
-It is the last valid config, which also hides what the wrong file hides and brings no tool back. If the
-mistake itself may be meant to hide one of the server's tools, the server must not start.
+It is the last valid config, narrowed by each `hide` and `only` of the wrong file that can be read as this
+server's. Anything else that looks meant to hide a tool stops the server, unless it is plainly another's.
 """
 
 import contextlib
@@ -9,46 +9,61 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
 from mcp_trim.base.spelling import nearest
-from mcp_trim.clients import KNOWN_CLIENTS
-from mcp_trim.config import last_valid, syntax
+from mcp_trim.clients import KNOWN_CLIENTS, OTHER
+from mcp_trim.config import last_valid, outline, syntax
 from mcp_trim.config.check import ConfigError, Problem, checked
-from mcp_trim.config.edits import Edit, Keys, as_list
-from mcp_trim.config.settings import KEYS
+from mcp_trim.config.edits import Edit, Keys
+from mcp_trim.config.names import as_name
+from mcp_trim.config.settings import KEYS, SECRET_KEYS
 from mcp_trim.config.values import with_meant_names
 from mcp_trim.protocol.jsonrpc import member
 
 _LISTING = {"tools", "hide", "only"}
 _HIDING = _LISTING | {"mode", "clients"}  # The keys that decide which tools are hidden.
+_OTHER_SETTINGS = KEYS - _LISTING - {"upstreams", "clients", "rules"}  # What follows one is its value.
+_FREE_TEXT = {*SECRET_KEYS, "describe"}
+_HIDING_WORD = re.compile(r"(?i)tool|hid|only|(dis|en)abl|(ex|in)clu|deny|denied|block|allow|(black|white)l")
+# Keys that may stand where a new server's name does, and mean more than one server.
+_NO_SERVERS = {*KEYS, *KNOWN_CLIENTS, "name", "all", "*", "defaults", "global", "mcpServers"} - {OTHER.name}
+_SLIP = 0.75  # `clnie` is `cline`, but `client` is not.
+
+
+@cache
+def _meant_key(word: str) -> str:
+    return nearest(word, KEYS)
 
 
 def _harmless_key(problem: Problem) -> Keys:
     """The path of a server's wrong setting, if that setting can't be meant to hide a tool."""
     keys = tuple(map(str, problem.keys))
     depth = 4 if keys[2:3] == ("clients",) else 2
-    meant = [nearest(key, KEYS) for key in keys[depth:]]
+    meant = [_meant_key(key) for key in keys[depth:]]
     is_harmless = problem.upstream and meant and meant[0] and _HIDING.isdisjoint(meant)
     return keys[: depth + 1] if is_harmless else ()
 
 
-def _may_hide_from(name: str, written: Any, problems: Sequence[Problem]) -> bool:
-    """Whether a mistake may be meant to hide one of this server's tools."""
-    for_all_servers = (problem.keys[2:3] for problem in problems if problem.keys[:1] == ("clients",))
-    if any(nearest(str(key), KEYS) in _LISTING for keys in for_all_servers for key in keys):
-        return True
-    if not isinstance(upstreams := member(written, "upstreams"), dict):
-        return any(problem.upstream == name for problem in problems)
-    # A `tools` just below the server's lines may be its own, and lack an indent.
-    stray = _LISTING & {key for problem in problems for key in problem.keys[:2]}
-    in_order = [*upstreams, *(after for key, after in pairwise(written) if key == "upstreams")]
-    is_above_stray = any(above == name and key in stray for above, key in pairwise(in_order))
-    return is_above_stray or any(each.upstream == name and not _harmless_key(each) for each in problems)
+def _may_hide(keys: Sequence[str]) -> bool:
+    """Whether one of these keys is `hide` or `only`, a slip of them, or a client's word for them."""
+    if not {"hide", "only"}.isdisjoint(keys):
+        return "parameters" not in keys  # A tool's parameter may have any name.
+    before_value = takewhile(lambda key: key not in _OTHER_SETTINGS, keys)
+    is_alike = any(_HIDING_WORD.search(key) or _meant_key(key) in _LISTING for key in before_value)
+    return is_alike and "pin" not in keys
+
+
+def _is_at_fault(name: str, problem: Problem) -> bool:
+    """Whether the mistake is in the very settings that decide which tools this server lists."""
+    if problem.keys[:1] == ("clients",):
+        return _may_hide([str(key) for key in problem.keys[2:3]])
+    return problem.upstream == name and not _harmless_key(problem)
 
 
 def _valid_part(written: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
@@ -70,23 +85,48 @@ def _valid_part(written: Any, problems: Sequence[Problem]) -> dict[str, Any] | N
     return None
 
 
-def _tool_lists(text: str, written: Any, name: str) -> dict[Keys, list[str]]:
-    """The lists under each `tools` that concerns this server, wherever it stands, by their proper place."""
+def _servers_in(path: Keys, known: Collection[str]) -> list[str]:
+    """The keys of this path that are plainly servers' names. A new name must stand where one would."""
+    keys = list(takewhile(lambda key: key in known or key not in _OTHER_SETTINGS, path[:-1]))
+    # A server may share a client's name.
+    keys = [key for above, key in pairwise(["", *keys]) if above != "clients" or key not in KNOWN_CLIENTS]
+    if found := [key for key in keys if as_name(key) in known and (key not in KEYS or key in path[1:2])]:
+        return found
+    match path[1:] if _meant_key(path[0]) == "upstreams" else path:
+        case [first, second, *_] if not nearest(first, _NO_SERVERS, _SLIP):
+            return [first] if second in KEYS or not _may_hide([first]) else []
+    return []
+
+
+def _tool_lists(paths: Sequence[Keys], name: str, known: Collection[str]) -> dict[Keys, list[str]] | None:
+    """This server's lists, by their proper place. None if anything else may be meant to hide its tools."""
     lists: dict[Keys, list[str]] = defaultdict(list)
-    server, ours = ("upstreams", name), {*KEYS, *KNOWN_CLIENTS}
-    parts = (block for key, indented, block in syntax.blocks(text) if not (indented and key in ours))
-    for keys, item in (pair for part in (text, *parts) for pair in syntax.readable_values(part)):
-        match keys:
-            case [*_, owner, "tools", key] if owner == name:
-                lists[*server, "tools", key].append(item)
-            case [*above, "clients", owner, "tools", key] if above[-1:] in ([], [name]):
-                if client := nearest(owner, KNOWN_CLIENTS):
-                    lists[*(server if above else ()), "clients", client, "tools", key].append(item)
-    # Only the parsed file has its aliases filled in.
-    for_clients = ((*above, "clients", client) for above in ((), server) for client in KNOWN_CLIENTS)
-    for place in ((*owner, "tools", key) for owner in (server, *for_clients) for key in ("hide", "only")):
-        lists[place] += (item for item in as_list(member(written, *place)) if isinstance(item, str))
-    return {place: items for place, items in lists.items() if items and place[-1] != "pin"}
+    latest = ""  # The server that was named last. Lines below it may be its own, and wrongly indented.
+    for path in paths:
+        servers = _servers_in(path, known)
+        is_misplaced_name = path[-1] in known and KEYS.isdisjoint(path[-2:-1]) and _FREE_TEXT.isdisjoint(path)
+        if is_misplaced_name or (len(path) == 2 and path[1] not in KEYS):
+            latest = path[-1]
+        owners = [*servers, latest] if path[0] == "upstreams" and (servers or latest in known) else servers
+        if owners and name not in map(as_name, owners):
+            continue
+        own = ("upstreams", name) if name in map(as_name, servers) else ()
+        match path:
+            case [*above, owner, "tools", "hide" | "only" as key, item]:
+                client = nearest(owner, KNOWN_CLIENTS, _SLIP)
+                if own and as_name(owner) == name and not (client and above[-1:] == ["clients"]):
+                    lists[*own, "tools", key].append(item)
+                elif client:
+                    lists[*own, "clients", client, "tools", key].append(item)
+                else:
+                    return None
+            case [*_, "tools", "hide" | "only" | "pin"]:  # Its items follow.
+                pass
+            case [*keys, last]:
+                run_on = re.findall(r"^(hide|only)\W", last) if _OTHER_SETTINGS.isdisjoint(keys) else []
+                if _may_hide([key for key in keys if key not in servers] + run_on):
+                    return None
+    return lists
 
 
 def _is_within(pattern: str, others: Sequence[str]) -> bool:
@@ -121,13 +161,15 @@ def _usable(
         written = syntax.parsed(syntax.decoded(content, path), path)
     last, valid_part = last_valid.recall(path), _valid_part(written, problems)
     usable = valid_part if last is None else last
+    paths, known = outline.paths(text), {*names, *(member(usable, "upstreams") or ())}
     for name in names:
         # Where the file can't be read, a section that the copy doesn't have may be anything.
         is_named = not name.isascii() or re.search(rf"\b{re.escape(name)}", text)
         is_new = valid_part is None and is_named and member(last, "upstreams", name) is None
-        if usable is None or is_new or _may_hide_from(name, written, problems):
+        if usable is None or is_new or any(_is_at_fault(name, problem) for problem in problems):
             return None
-        lists = _tool_lists(text, written, name)
+        if paths is None or (lists := _tool_lists(paths, name, known)) is None:
+            return None
         was_observing = (member(usable, "upstreams", name, "mode") or usable.get("mode")) == "observe"
         if was_observing and lists and "observe" not in text:  # Observing hides nothing.
             return None

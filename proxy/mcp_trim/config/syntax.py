@@ -2,21 +2,13 @@
 
 import codecs
 import contextlib
-import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.events import (
-    CollectionEndEvent,
-    CollectionStartEvent,
-    MappingStartEvent,
-    NodeEvent,
-    ScalarEvent,
-)
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner
 
@@ -166,20 +158,6 @@ def _last_key_before(text: str, index: int) -> tuple[tuple[object, ...], str]:
         if is_key:
             last = path, _place(event.start_mark)
     return last
-
-
-def readable_values(text: str) -> Iterator[tuple[list[str], str]]:
-    """Each text with the keys that lead to it, even in a file that `parsed` refuses."""
-    for path, event, is_key in _walk(text):
-        if isinstance(event, ScalarEvent) and event.value and not is_key:
-            yield [key for key in path if isinstance(key, str)], event.value
-
-
-def blocks(text: str) -> Iterator[tuple[str, bool, str]]:
-    """Each key, whether it is indented, and its lines as a text that can be read past a mistake above."""
-    line_with_key = r"""^(?=(( *)["']?(\w[\w .-]*)["']?:.*(?:\n(?:\2[ \t].*|[ \t]*(?:#.*|\r)?$))*))"""
-    for match in re.finditer(line_with_key, text, re.MULTILINE):
-        yield match[3], bool(match[2]), textwrap.dedent(match[1])
 
 
 def pairs_along(root: Any, keys: Sequence[object]) -> list[Pair]:

@@ -144,7 +144,9 @@ def test_long_ids_stay_apart_and_take_little_room():
         (b'{"result":{"content":["a\nb"]},"jsonrpc":"2.0","id":7}', [(7, "")]),
         (b'{"result":{"con\nAsking {"jsonrpc":"2.0","id":1,"method":"ping"}', [(1, "ping"), (None, "")]),
         (b"Got { method: 'tools/call', params: {}, jsonrpc: '2.0', id: 7 }", [(7, "tools/call")]),
-        (b'{"method":"a"}{"jsonrpc":"2.0","id":7,"res', [(7, "")]),
+        (b'{"method":"a"}{"jsonrpc":"2.0","id":7,"result":{', [(7, "")]),
+        (b'Sent {"jsonrpc":"2.0","result":{"id":1},"id":7}', [(7, "")]),
+        (b'Got {"method":"a","params":{"b":{"result":{}}},"jsonrpc":"2.0","id":7}', [(7, "a")]),
         (b"{'result': {}}\nThe API said {\"error\": {}}\nStarting the jsonrpc server", []),
     ],
 )

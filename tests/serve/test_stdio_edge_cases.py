@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 
 import pytest
 
@@ -58,7 +59,9 @@ async def test_each_move_gets_its_reply_or_an_error_and_a_slow_call_beside_it_fi
 async def test_the_error_names_the_fault_and_the_session_goes_on(chess):
     client = await chess(*MISBEHAVING, "0", "plain", connect_timeout=0.1)().greet()
     assert "without the id of its request" in await client.error(with_meta(call(), move="null id"))
-    await client.ask(cancelled(7))  # The next reply with no id is not taken for an answer to this.
+    await client.ask(cancelled(7))  # A parse error is no answer to this, nor is what follows a later reply.
+    assert "without the id" in await client.error(with_meta(call(), move="parse error"))
+    assert "result" in await client.ask(call())
     assert "without the id" in await client.error(with_meta(call(), move="null id, empty"))
     assert "not one line of valid JSON" in await client.error(with_meta(LIST, move="raw tab"))
     assert "result" in await client.ask(call())
@@ -68,7 +71,7 @@ async def test_the_error_names_the_fault_and_the_session_goes_on(chess):
 async def test_a_server_that_answers_notifications_loses_no_slow_call(chess, tmp_path, code):
     no_id = json.dumps({"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": "No"}})
     client = await chess(connect_timeout=0.1)().greet()
-    await client.call("echo", print=no_id)  # As if to `notifications/initialized`.
+    await client.call("echo")
     await client.ask(cancelled(7))
     slow = asyncio.create_task(client.call("echo", text="slow", print=no_id, until=str(tmp_path / "go")))
     await asyncio.sleep(0.7)
@@ -154,6 +157,99 @@ async def test_a_lock_takes_no_child_from_a_client_that_may_be_there(chess, conf
     await caller().greet("A third")
     config_file.write_text(configured([*SERVER, "locks"], cwd=".", env={"TOKEN": "new"}))
     assert (await (await caller().greet()).call("env"))["TOKEN"] == "new"
+
+
+LOCKING = """
+import json, os, socket, sys
+def lock():
+    try: return socket.create_server(("127.0.0.1", int(sys.argv[2])))
+    except OSError: return None
+how = sys.argv[1]
+held = how != "at a call" and lock()
+if not held and how in ("stateless", "mute"): sys.exit(1)
+for line in sys.stdin:
+    asked = json.loads(line)
+    if "id" not in asked or (how, asked["method"]) == ("mute", "server/discover"): continue
+    said = {"result": {}}
+    if asked["method"] == "tools/call" and not (held := held or lock()): sys.exit(1)
+    if how == "refuses" and not held: said = {"error": {"code": -32603, "message": "Locked"}}
+    print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **said}), flush=True)
+if how == "mute": __import__("time").sleep(0.5)
+"""
+DISCOVER = stateless({**LIST, "method": "server/discover"})
+
+
+@pytest.fixture
+def locking(chess):
+    """Its lock is a port."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    return lambda how, **settings: chess(SERVER[0], "-Sc", LOCKING, how, port, **settings)
+
+
+async def test_a_lock_at_the_first_call_names_the_setting(locking):
+    caller = locking("at a call")
+    assert "result" in await (await caller().greet()).ask(call())
+    assert "max_children: 1" in await (await caller().greet()).error(call())
+
+
+async def test_a_refusal_for_a_lock_gets_a_second_try_or_names_the_setting(locking):
+    caller = locking("refuses")
+    await caller().greet()
+    await caller().greet()
+    error = await caller().error(greeting("Another"))
+    assert (error.startswith("Locked"), "max_children: 1" in error) == (True, True)
+
+
+async def test_an_unanswered_discovery_names_its_timeout_and_leaves_no_lock(locking):
+    caller = locking("mute", connect_timeout=0.3)
+    assert "connect_timeout" in await caller().error(DISCOVER)
+    await caller().greet()
+
+
+async def test_an_idle_stateless_child_gives_up_its_lock(locking):
+    caller = locking("stateless")
+    for name in ("one", "other"):
+        assert "result" in await caller(**{"User-Agent": name}).ask(DISCOVER)
+
+
+async def test_a_wait_for_a_lock_is_shown(chess, problem):
+    caller = chess(*SERVER, "queues", cwd=".", connect_timeout=0.2)
+    async with (await caller().greet()).get():
+        waiting = asyncio.create_task(caller().greet())
+        await until(lambda: caller.proxy.records("server_failed"))
+        assert "max_children: 1" in await problem(caller.proxy)
+        waiting.cancel()
+
+
+async def test_a_call_that_comes_again_with_input_reaches_its_child_after_an_edit(chess, config_file):
+    script = """
+import json, os, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    said = {"pid": os.getpid()}
+    if asked["method"] == "tools/call" and "requestState" not in asked["params"]:
+        said |= {"resultType": "input_required", "requestState": "sealed"}
+    print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": said}), flush=True)
+"""
+    command, request = [SERVER[0], "-c", script], stateless(call())
+    client = chess(*command)()
+    pid = (await client.ask(request))["result"]["pid"]
+    config_file.write_text(configured(command, env={"TOKEN": "new"}))
+    assert (await client.ask(DISCOVER))["result"]["pid"] != pid
+    await asyncio.sleep(0.3)
+    request["params"]["requestState"] = "sealed"
+    assert (await client.ask(request))["result"] == {"pid": pid}
+    await until(lambda: has_ended(pid))
+
+
+async def test_read_timeout_does_not_count_the_time_that_a_person_takes(chess, tmp_path):
+    client = await chess(read_timeout=1)().greet()
+    async with client.post(call("ask", 1)) as asking:
+        answer = {"jsonrpc": "2.0", "id": (await next_message(asking))["id"], "result": {}}
+        assert "read_timeout" in await client.error(call("echo", 7, until=str(tmp_path / "never")))
+        await client.ask(answer)
+        assert result(await next_message(asking)) == answer
 
 
 async def test_a_server_ends_a_subscription_by_cancelling_it(chess):

@@ -51,6 +51,19 @@ def slowly(reply, *first):
     write(text(reply))
 
 
+def logs_slowly(reply):
+    for line in json.dumps({"jsonrpc": "2.0", "id": reply["id"], "method": "tools/call"}, indent=2).split(
+        "\n"
+    ):
+        write(line.encode())
+        time.sleep(0.02)
+    slowly(reply)
+
+
+def about_http(reply):
+    return {**result_first(reply), "result": {"contents": [{"text": '{"method":"GET"}'}]}}
+
+
 def in_pieces(reply):
     with writing:
         write(text(reply)[:30], end=b"")
@@ -90,12 +103,28 @@ HARMLESS = {
         reply, b"Got " + text({"method": "tools/call", "params": {}, "jsonrpc": "2.0", "id": reply["id"]})
     ),
     "logs the reply": lambda reply: write(b"Sending " + text(reply) + b"\n" + text(reply)),
+    "logs the request slowly": logs_slowly,
+    "logs another service": lambda reply: slowly(
+        reply,
+        b'node said: {"jsonrpc":"2.0","id":983,"result":"0x4b7"}',
+        b'node said: {"jsonrpc":"2.0","id":%d,"result":"0x4b7"}' % reply["id"],
+        b"POST {'jsonrpc': '2.0', 'params': [], 'method': 'eth_call', 'id': 983}",
+        b'node said: {"jsonrpc":"2.0","result":{},"id":983}',
+    ),
+    "logs its settings": lambda reply: slowly(
+        reply,
+        b"config {'transport': 'stdio', 'jsonrpc': '2.0'}",
+        b"using jsonrpc: true",
+        b'{"jsonrpc":"2.0"}',
+    ),
+    "logs a job": lambda reply: slowly(
+        reply, b'{"id":"job_81","result":null}', text({"level": "info", "id": reply["id"], "error": None})
+    ),
     "asks": ask,
 }
 # It would wait for ever.
 BROKEN = {
     "null id": lambda reply: write(text({**reply, "id": None})),
-    "null id, empty": lambda reply: write(text({**reply, "id": None, "result": {}})),
     "parse error": lambda reply: write(text({**error(reply, -32700), "id": None})),
     "no id": lambda reply: write(text({"jsonrpc": "2.0", "result": reply["result"]})),
     "wrong id": lambda reply: write(text({**reply, "id": f"not {reply['id']}"})),
@@ -112,6 +141,8 @@ BROKEN = {
     "json twice": lambda reply: write(text(json.dumps(reply))),
     "utf-16": lambda reply: write(json.dumps(reply).encode("utf-16")),
     "indented": lambda reply: write(json.dumps(reply, indent=2).encode()),
+    "indented, about http": lambda reply: write(json.dumps(about_http(reply), indent=2).encode()),
+    "after text, about http": lambda reply: write(b"Working..." + text(about_http(reply))),
     "console.log": lambda reply: write(b"{ jsonrpc: '2.0', id: %r, result: {} }" % reply["id"]),
     "after text": lambda reply: write(b"Working..." + text(reply)),
     "before text": lambda reply: write(text(result_first(reply)) + b" done"),
@@ -134,6 +165,7 @@ SPOILING = {
 SILENT = {
     "silence": lambda _reply: None,
     "only text": lambda _reply: write(b"Oops"),
+    "null id, empty": lambda reply: write(text({**reply, "id": None, "result": {}})),  # After a notification.
     "stop reading": lambda _reply: None,  # See `main`.
 }
 MOVES = HARMLESS | BROKEN | SPOILING | SILENT

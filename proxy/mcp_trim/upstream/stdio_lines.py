@@ -12,16 +12,17 @@ Line = tuple[Message, bytes]
 _BOM = b"\xef\xbb\xbf"
 _LONG_NUMBER = re.compile(r"(?<!\d)\d{4300,}")  # Python refuses to read one.
 _ID = rb'(?:"id"\s*+:\s*+(?:"[^"]{0,200}"|[\w.-]{1,200}),?\s*+)'
-_METHOD = rb'"method"\s*+:\s*+"(?P<%s>[^"]{1,200})'
-# Either the start of an object, or a message's `jsonrpc` member with the id and method that stand beside it.
+_METHOD = rb'"method"\s*+:\s*+"(?P<%s>[^"]{1,200})"'
+_OUTCOME = rb'"(?:result|error)"\s*+:\s*+(?=\{)'  # In MCP, either is an object.
+# The start of a request or a reply, or a `jsonrpc` member with the members that stand beside it.
 _MESSAGE_PART = re.compile(
-    rb'\{\s*+%s?(?:%s|"(?:result|error)")' % (_ID, _METHOD % b"first")
+    rb'\{\s*+%s?(?:%s(?=[\s,]*+"(?:params|jsonrpc|id)")|%s)' % (_ID, _METHOD % b"first", _OUTCOME)
     + rb'|(?P<opens>\{\s*+)?%s?(?P<version>"jsonrpc")\s*+:\s*+[\d."]*+,?\s*+' % _ID
-    + rb"%s?(?:%s)?" % (_ID, _METHOD % b"next")
+    + rb"%s?(?:%s|(?P<outcome>%s))?" % (_ID, _METHOD % b"next", _OUTCOME)
 )
 # Of a reply that has its `jsonrpc` member last, as the TypeScript SDK writes it.
 _REPLY_START = re.compile(rb'(?m)^\{%s?"(?:result|error)": ?\{|\{"result": ?\{"(?:content|tools)"' % _ID)
-_BARE_KEY = re.compile(rb"\b(jsonrpc|id|method|result|error):")
+_BARE_KEY = re.compile(rb"\b(jsonrpc|id|method|params|result|error):")
 
 
 def _split(data: bytes, messages: list[Message]) -> list[Line]:
@@ -69,13 +70,19 @@ def damaged_messages(text: bytes) -> Iterator[Message]:
     """
     # As JSON would spell it, if Python or JavaScript printed an object, or it is in UTF-16 or in a string.
     respelled = text.translate(bytes.maketrans(b"'", b'"'), b"\0\\")
-    method, reply_ends = b"", 0
-    for part in (
-        _MESSAGE_PART.finditer(_BARE_KEY.sub(rb'"\1":', respelled)) if b"jsonrpc" in respelled else ()
-    ):
-        if part["version"]:
-            method = part["next"] or (b"" if part["opens"] else method)
-            reply_ends += not (method or part["opens"])
-            yield jsonrpc.id_near(part[0]) | {"method": method.decode(errors="replace")}
-        method = part["first"] or b""
+    respelled = _BARE_KEY.sub(rb'"\1":', respelled) if b"jsonrpc" in respelled else b""
+    last_id = jsonrpc.id_near(respelled[respelled.rfind(b'"id"') :])
+    start, reply_ends = None, 0
+    for part in _MESSAGE_PART.finditer(respelled):
+        if not part["version"]:
+            if not start or part["first"]:  # Or else it is a value within the message.
+                start = part
+            continue
+        start = None if part["opens"] else start
+        method = part["next"] or (start and start["first"]) or b""
+        reply_ends += not (method or part["opens"])
+        its_id = jsonrpc.id_near(part[0]) or (jsonrpc.id_near(start[0]) if start else last_id)
+        if its_id and (method or start or part["outcome"]):
+            yield its_id | {"method": method.decode(errors="replace")}
+        start = None
     yield from map(jsonrpc.id_near, _REPLY_START.findall(text)[reply_ends:])  # Those whose end is cut off.

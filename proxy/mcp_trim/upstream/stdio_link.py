@@ -19,7 +19,7 @@ from mcp_trim.protocol import jsonrpc, revisions, routing_headers
 from mcp_trim.protocol.jsonrpc import Message, member
 from mcp_trim.upstream import own_client
 from mcp_trim.upstream.stdio_reply import json_reply
-from mcp_trim.upstream.stdio_session import ENDED, ChildSession
+from mcp_trim.upstream.stdio_session import ENDED, ONE_AT_A_TIME, ChildSession
 
 _T = TypeVar("_T")
 _SESSION = "Mcp-Session-Id"
@@ -28,9 +28,10 @@ _NO_STREAM = (
     "This stdio server is offered over Streamable HTTP. POST to this URL, "
     'and give the entry the `type` that your client has for that, such as "streamableHttp" or "http".'
 )
-_ONE_AT_A_TIME = (
-    "Another copy of it is running. If it can run only once, as when it locks its data, "
-    "close its other client and set max_children: 1."
+_NEEDS_HANDSHAKE = "This server begins with `initialize`."
+_NO_DISCOVERY = (
+    "This server did not answer `server/discover` within connect_timeout. "
+    "If it is slow to start, raise that setting. If not, begin with `initialize`."
 )
 
 # All that a child inherits by default. Any other may hold the proxy's token, or another upstream's secret.
@@ -125,7 +126,7 @@ class StdioLink(Link):
         if _SESSION in headers and not stateless:
             session = self._of_session_id(headers)
         elif jsonrpc.requests(messages):
-            session = await self._find_or_start(caller, first, stateless)
+            session = self._awaiting(first, caller) or await self._find_or_start(caller, first, stateless)
         elif found := self._of_caller(caller, stateless):
             session = found
         else:
@@ -153,6 +154,20 @@ class StdioLink(Link):
     def _of_caller(self, caller: str, stateless: bool) -> ChildSession | None:
         its_own = (each for each in self._running() if (each.caller, each.stateless) == (caller, stateless))
         return next(its_own, None)
+
+    def _awaiting(self, request: Message, caller: str) -> ChildSession | None:
+        """The child that asked for this request's input, even before an edit. No other can read its state."""
+        state = member(request, "params", "requestState")
+        for each in self._children if state is not None else ():
+            is_its_own = (each.link.route, each.caller) == (self.route, caller) and not each.closed
+            if is_its_own and state in each.request_states:
+                each.request_states.remove(state)
+                return each
+        return None
+
+    def _has_copy(self, session: ChildSession) -> bool:
+        others = (each for each in self._children if each is not session and each.link.name == self.name)
+        return any(each.has_answered for each in others)
 
     def _of_session_id(self, headers: CIMultiDict[str]) -> ChildSession:
         session = next((session for session in self._running() if session.id == headers[_SESSION]), None)
@@ -182,32 +197,43 @@ class StdioLink(Link):
         async with self._start_locks.setdefault((caller, stateless), asyncio.Lock()):
             session = self._of_caller(caller, stateless)
             if not session and stateless:
-                session = await self._start_stateless()
-                if not session and request.get("method") == "server/discover":  # It can send its own.
-                    raise _BadRequestError(
-                        400, "This server begins with `initialize`.", jsonrpc.METHOD_NOT_FOUND
-                    )
+                try:
+                    session = await self._start_stateless()
+                except _BadRequestError:
+                    if request.get("method") == "server/discover":  # Its client can send its own handshake.
+                        raise
             session = session or await self._start_and(ChildSession.shake_hands)
             session.caller, session.stateless = caller, stateless
             return session
 
-    async def _start_stateless(self) -> ChildSession | None:
-        """None unless the server speaks 2026-07-28. An older one may refuse, exit or say nothing."""
-        if time.monotonic() < self._needs_handshake_until:
-            return None
-        session, speaks_it = self._start(), False
-        try:
-            async with asyncio.timeout(self.settings.connect_timeout):
-                reply = await session.ask("server/discover", {"_meta": own_client.STATELESS_META})
-            speaks_it = "result" in reply or member(reply, "error", "code") == revisions.UNSUPPORTED_REVISION
-            if not speaks_it:  # The next client is spared a child that is started only to ask.
+    async def _start_stateless(self) -> ChildSession:
+        """Raises _BadRequestError for a server older than 2026-07-28. It may refuse, exit or be silent."""
+
+        async def discover(session: ChildSession) -> ChildSession:
+            reply = await session.ask("server/discover", {"_meta": own_client.STATELESS_META})
+            code = member(reply, "error", "code")
+            session.speaks_stateless = "result" in reply or code == revisions.UNSUPPORTED_REVISION
+            return session
+
+        if any(each.speaks_stateless for each in self._running()):  # Then a failure has some other cause.
+            return await self._start_and(discover)
+        if time.monotonic() >= self._needs_handshake_until:
+            session = self._start()
+            try:
+                async with asyncio.timeout(self.settings.connect_timeout):
+                    if (await discover(session)).speaks_stateless:
+                        return session
+                # The next client is spared a child that is started only to ask.
                 self._needs_handshake_until = time.monotonic() + self.settings.idle_seconds
-        except (TimeoutError, UpstreamError):
-            pass
-        finally:
-            if not speaks_it:
-                session.end()
-        return session if speaks_it else None
+            except TimeoutError:
+                await end_all([session])  # It may hold a lock that the next one needs.
+                raise _BadRequestError(400, _NO_DISCOVERY, jsonrpc.METHOD_NOT_FOUND) from None
+            except UpstreamError:
+                pass
+            finally:
+                if not session.speaks_stateless:
+                    session.end()
+        raise _BadRequestError(400, _NEEDS_HANDSHAKE, jsonrpc.METHOD_NOT_FOUND)
 
     async def _start_and(
         self, greet: Callable[[ChildSession], Awaitable[_T]], client: str = "", *, may_retry: bool = True
@@ -227,16 +253,24 @@ class StdioLink(Link):
                 each.end()
             return deserted
 
+        def still_waits() -> None:
+            """It may only be slow, so its request does not fail."""
+            if not end_deserted() and self._has_copy(session):
+                hint = ONE_AT_A_TIME.removesuffix(".")
+                self._on_problem(self.failed(f"has not answered yet. {hint}").message)
+
         session = self._start()
-        if_it_waits = asyncio.get_running_loop().call_later(self.settings.connect_timeout, end_deserted)
+        if_it_waits = asyncio.get_running_loop().call_later(self.settings.connect_timeout, still_waits)
         try:
-            return await greet(session)
+            greeted = await greet(session)
+            if not (session.may_be_locked_out and may_retry and (deserted := end_deserted())):
+                return greeted
         except BaseException as error:
             session.end()
             if not (copies and isinstance(error, UpstreamError)) or error.is_ours:
                 raise
             if not (may_retry and (deserted := end_deserted())):
-                raise UpstreamError(f"{error.message} {_ONE_AT_A_TIME}", error.status) from None
+                raise UpstreamError(f"{error.message} {ONE_AT_A_TIME}", error.status) from None
         finally:
             if_it_waits.cancel()
         await end_all(deserted, self.settings.connect_timeout)
@@ -257,7 +291,7 @@ class StdioLink(Link):
             child = Child(command, self._env, cwd, capture_stderr=bool(self._on_stderr))
         except UserError as error:
             raise self.failed(f"is not running. {error.message.removesuffix('.')}") from None
-        session = ChildSession(self, child, self._on_stderr, self._on_problem)
+        session = ChildSession(self, child, self._on_stderr, self._on_problem, self._has_copy)
         self._children.append(session)
         session.process.ended.add_done_callback(lambda _ended: self._children.remove(session))
         return session

@@ -79,7 +79,6 @@ class ChildRequests:
         self._abandoned: deque[ChildRequest] = deque()
         self._answered: deque[tuple[str, float]] = deque(maxlen=100)  # The latest ids, and when.
         self._lost: list[_LostReply] = []
-        self._has_lost_one = False
 
     def add(self, message: Message, line: bytes, outbox: Outbox) -> bytes:
         """Returns the line for the child. Raises ValueError."""
@@ -161,10 +160,6 @@ class ChildRequests:
             due = time.monotonic() + (seconds_in_doubt if answered and not request else seconds)
             self._lost.append(_LostReply(suspects, due, cause))
 
-    @property
-    def may_have_lost_one(self) -> bool:
-        return self._has_lost_one or any(each.is_waiting for lost in self._lost for each in lost.suspects)
-
     def with_lost_replies(self) -> Iterator[tuple[ChildRequest, str]]:
         """Those that will get no reply, and why. None is given up while the reply may have been another's."""
         self._lost = [
@@ -178,5 +173,4 @@ class ChildRequests:
                 lost.suspects
             )  # Suspects stand oldest first, so the last tells if all are among these.
             if sum(other.suspects[-1] in among for other in due) >= len(among):
-                self._has_lost_one = True
                 yield from ((request, lost.cause) for request in lost.suspects if request.is_waiting)

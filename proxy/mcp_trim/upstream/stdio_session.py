@@ -1,7 +1,6 @@
 """One child of a stdio server, and which HTTP request each of its messages belongs to."""
 
 import asyncio
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -20,12 +19,18 @@ from mcp_trim.upstream.stdio_reply import Outbox
 from mcp_trim.upstream.stdio_requests import ChildRequest, ChildRequests, id_key
 
 ENDED = "This session has ended. Connect again."
+ONE_AT_A_TIME = (
+    "Another copy of it is running. If it can run only once, as when it locks its data, "
+    "close its other client and set max_children: 1."
+)
 _TICK_SECONDS = 0.2
 _GRACE_SECONDS = 2  # After what looks like a spoilt message, for the real one to follow.
 # stdio doesn't say what a log line or a server's own request belongs to. It is taken to be one of these.
 _CALLS = ("tools/call", "prompts/get", "resources/read", "completion/complete", "tasks/result")
 _QUESTIONS = ("elicitation/create", "sampling/createMessage", "roots/list")
 _GREETINGS = ("initialize", "notifications/initialized", "server/discover")
+_WRONG_GREETING = (jsonrpc.METHOD_NOT_FOUND, jsonrpc.INVALID_PARAMS, revisions.UNSUPPORTED_REVISION)
+_BARE_REPLY_KEYS = {"id", "result", "error"}
 _CANCELLED = "notifications/cancelled"
 _STRAY = "printed text that is not MCP on its stdout"
 _STRAY_FIX = "Check that the command serves MCP on stdio, and that it logs to stderr"
@@ -39,30 +44,33 @@ class ChildSession:
         child: Child,
         on_stderr: Callable[[bytes], None] | None,
         on_problem: Callable[[str], None],
+        has_copy: Callable[["ChildSession"], bool],
     ) -> None:
         self.link = link
         self.id: str | None = None  # Its Mcp-Session-Id, if its client sent `initialize`.
         self.caller: str | None = None  # Who reaches it without an id.
         self.stateless = False  # Its client speaks 2026-07-28.
+        self.speaks_stateless = False  # So does the child.
+        self.request_states: deque[str] = deque(maxlen=100)  # Of calls that will come again with input.
         self.client = ""  # The name in its `initialize`.
         self.revision = ""
         self.idle_since: float | None = time.monotonic()
         self.has_answered = self._had_get_stream = False
+        self.may_be_locked_out = False  # It refused `initialize` while a copy ran.
         self.closed: UpstreamError | None = None  # Why it takes no more requests.
         self.header_schemas: dict[str, object] = {}  # Of the listed tools that have an `x-mcp-header`.
         self.on_exit: Callable[[str], None] = lambda _problem: None
-        self._on_stderr, self._on_problem = on_stderr, on_problem
+        self._on_stderr, self._on_problem, self._has_copy = on_stderr, on_problem, has_copy
         self._only_greeted = True  # Then its stderr can't hold anything of a call.
         self._needs_meta = False
         self._open: set[Outbox] = set()
         self._get_streams: list[Outbox] = []
         self._requests = ChildRequests()
-        self._questions = FIFOCache[str, bool](
-            limits.WATCHED_REQUESTS
-        )  # The child's, and whether each is open.
+        # The child's, and when each was asked, or 0 once it is over.
+        self._questions = FIFOCache[str, float](limits.WATCHED_REQUESTS)
         self._backlog: deque[bytes] = deque()  # For a client that has no stream open just now.
         self._backlog_bytes = 0
-        self._notifications = self._replies_without_id = 0
+        self._notified: deque[float] = deque(maxlen=100)  # When, for those that it may yet answer.
         self._stray_lines = 0  # Since its last message.
         self._stray_reported = False
         self._loop = asyncio.get_running_loop()
@@ -97,13 +105,12 @@ class ChildSession:
 
     def expects(self, answer: Message) -> bool:
         """Whether the child has asked its client a question with this id, and still waits."""
-        return self._questions.get(id_key(answer.get("id")), False)
+        return bool(self._questions.get(id_key(answer.get("id"))))
 
     def seems_deserted(self, new_client: str) -> bool:
         """It is idle, and its client has hung up its stream, is connecting anew, or must do so."""
-        return bool(self.idle_since) and (
-            self._had_get_stream or self.client == new_client or self.link.retired
-        )
+        is_idle = bool(self.idle_since) and (self.link.retired or not self.request_states)
+        return is_idle and (self._had_get_stream or self.client == new_client or self.link.retired)
 
     async def ask(self, method: str, params: Message) -> Message:
         """A request of our own. Returns the reply, or raises UpstreamError."""
@@ -147,19 +154,20 @@ class ChildSession:
         method = message.get("method")
         self._only_greeted &= method in _GREETINGS
         if not method:
-            self._questions[id_key(message.get("id"))] = False
+            self._questions[id_key(message.get("id"))] = 0
         elif jsonrpc.request_id(message) is not None:
             line = self._requests.add(
                 message, stdio_lines.as_stateless(line) if self._needs_meta else line, outbox
             )
         else:
-            self._notifications += 1
+            self._notified.append(time.monotonic())
             line = self._requests.cancel(message, line) if method == _CANCELLED else line
         if line:
             self.process.send(line + b"\n")
 
     def _write(self, message: Message) -> None:
-        self._notifications += "id" not in message
+        if "id" not in message:
+            self._notified.append(time.monotonic())
         self.process.send(jsonrpc.dumps(message) + b"\n")
 
     def _cancel(self, request: ChildRequest) -> None:
@@ -180,8 +188,10 @@ class ChildSession:
                 self._drop_stray_line()
         for guess in stdio_lines.damaged_messages(b"\n".join(unreadable)) if unreadable else ():
             if jsonrpc.is_reply(guess):
-                self._lose_reply(guess, _UNREADABLE)
-            elif guess["method"] in _QUESTIONS and "id" in guess:
+                # With any other id, it is a log of the server's talk with some other service.
+                if "id" not in guess or self._requests.with_id(guess["id"]):
+                    self._lose_reply(guess, _UNREADABLE)
+            elif guess["method"] in _QUESTIONS:
                 self._loop.call_later(self._grace, self._refuse_damaged_question, guess)
 
     @property
@@ -195,7 +205,15 @@ class ChildSession:
 
     def _take(self, message: Message, line: bytes) -> None:
         has_outcome = "result" in message or "error" in message
-        if "jsonrpc" not in message and not (has_outcome and "id" in message):  # A log line in JSON.
+        if "jsonrpc" in message:
+            is_mcp = has_outcome or message.get("method") or self._requests.with_id(message.get("id"))
+        else:
+            is_mcp = (
+                has_outcome
+                and message.keys() <= _BARE_REPLY_KEYS
+                and self._requests.with_id(message.get("id"))
+            )
+        if not is_mcp:  # A log line in JSON.
             self._drop_stray_line()
             return
         self._stray_lines = 0
@@ -211,14 +229,19 @@ class ChildSession:
 
     def _route_reply(self, reply: Message, line: bytes) -> None:
         if not (request := self._requests.with_id(reply.get("id"))):
-            if "jsonrpc" in reply or len(reply) == 2:  # Or else a log line that has an `id` and an `error`.
-                self._lose_reply(reply, "sent a reply without the id of its request")
+            self._lose_reply(reply, "sent a reply without the id of its request")
             return
+        if request.method == "initialize" and self.id:
+            line = self._with_lock_hint(reply, line)
         self._requests.answer(request, request.for_client(reply, line))
+        while self._notified and self._notified[0] < request.outbox.opened:  # It has read past these.
+            self._notified.popleft()
         self.has_answered = True
         self.link.answered()
         if self.stateless:
             request.outbox.json_status = revisions.http_status(reply.get("error"))
+            if isinstance(state := member(reply, "result", "requestState"), str):
+                self.request_states.append(state)
         if request.method == "initialize" and self.id and not self.revision:
             self.revision = str(member(reply, "result", "protocolVersion"))
             if reply.get("error"):
@@ -228,11 +251,22 @@ class ChildSession:
             for tool in tools if isinstance(tools, list) else ():
                 self.header_schemas[str(member(tool, "name"))] = member(tool, "inputSchema")
 
+    def _with_lock_hint(self, reply: Message, line: bytes) -> bytes:
+        """For the reply to `initialize`."""
+        error = reply.get("error")
+        if not isinstance(error, dict) or error.get("code") in _WRONG_GREETING or not self._has_copy(self):
+            return line
+        self.may_be_locked_out = True
+        text = f"{error.get('message')} (mcp-trim: {ONE_AT_A_TIME})"
+        return jsonrpc.dumps(reply | {"error": error | {"message": text}})
+
     def _route_other(self, message: Message, line: bytes) -> None:
         """A notification, or a question for the client."""
         method, params = message["method"], message.get("params")
         if "id" in message:
-            self._questions[id_key(message["id"])] = True
+            self._questions[id_key(message["id"])] = time.monotonic()
+        elif method == _CANCELLED and (withdrawn := id_key(member(params, "requestId"))) in self._questions:
+            self._questions[withdrawn] = 0
         if method == _CANCELLED and id_key(member(params, "requestId")) not in self._questions:
             self._dropped_by_child(self._requests.with_id(member(params, "requestId")), message, line)
         elif method == "notifications/progress" and (
@@ -247,6 +281,7 @@ class ChildSession:
             outbox.put_event(line)
         elif "id" in message and (method == "ping" or not self.id or self._requests.due_a_reply()):
             self._write(own_client.answer(message))  # The client can't be asked, and the child may wait.
+            self._questions[id_key(message["id"])] = 0
         elif self.id:
             self._backlog.append(line)
             self._backlog_bytes += len(line)
@@ -296,12 +331,12 @@ class ChildSession:
     def _lose_reply(self, reply: Message, cause: str) -> None:
         seconds, seconds_in_doubt = self._grace, self.link.settings.connect_timeout
         if reply.get("id") is None:
-            # Many servers answer each notification with no id. That is known once it has cost no request.
-            self._replies_without_id += 1
-            if 1 < self._replies_without_id <= self._notifications and not self._requests.may_have_lost_one:
+            code = member(reply, "error", "code")
+            is_empty = bool(reply.get("error")) or reply.get("result", True) in (None, {})
+            if self._notified and is_empty and code != jsonrpc.PARSE_ERROR:
+                self._notified.popleft()  # Many servers answer a notification, with no id.
                 return
-            is_unknown_method = member(reply, "error", "code") == jsonrpc.METHOD_NOT_FOUND
-            if is_unknown_method or reply.get("result", True) in (None, {}):  # As most such answers are.
+            if is_empty and code in (None, jsonrpc.METHOD_NOT_FOUND):  # Perhaps such an answer, but late.
                 seconds = seconds_in_doubt
         self._requests.note_lost_reply(reply.get("id"), cause, seconds, seconds_in_doubt)
 
@@ -342,15 +377,22 @@ class ChildSession:
             self._fail(
                 request, self.link.failed(f"{cause}. The request may have run. Tell the server's author")
             )
-        cutoff = now - (settings.read_timeout or math.inf)
-        for request in [each for each in self._requests.due_a_reply() if each.outbox.last_heard < cutoff]:
-            self._fail(request, self._failure(SILENT, 504))
-            self._cancel(request)
+        if settings.read_timeout:
+            self._check_read_timeout(now, settings.read_timeout)
         is_idle = self.idle_since and now - self.idle_since > settings.idle_seconds
-        if is_idle or (self.link.retired and not self._requests.due_a_reply()):
+        if is_idle or (self.link.retired and not self._requests.due_a_reply() and not self.request_states):
             self.end()
         if not self.closed:
             self._loop.call_later(_TICK_SECONDS, self._tick)
+
+    def _check_read_timeout(self, now: float, seconds: float) -> None:
+        last_open_question = max(self._questions.values(), default=0)
+        for request in self._requests.due_a_reply():
+            if request.outbox.opened <= last_open_question:  # It may be waiting for a person.
+                request.outbox.last_heard = now
+            elif now - request.outbox.last_heard > seconds:
+                self._fail(request, self._failure(SILENT, 504))
+                self._cancel(request)
 
     def _fail(self, request: ChildRequest, error: UpstreamError) -> None:
         request.outbox.failure = error
@@ -363,6 +405,8 @@ class ChildSession:
         when = " before it answered" if self._requests.waiting() else ""
         fix = "Its stderr may say why" + ("" if self._shows_stderr else ": set log_stderr to see that")
         fix = fix if self.has_answered else f"{fix}. {_STRAY_FIX}"
+        if self.has_answered and when and self._has_copy(self):  # Some take their lock only at a call.
+            fix = f"{fix}. {ONE_AT_A_TIME.removesuffix('.')}"
         error = self._failure(f"{ended.result()}{when}. {fix}")
         self._on_problem(error.message)
         self.on_exit(error.message)

@@ -88,7 +88,7 @@ async def calls(run):
         peers = [peer for peer in run.proxies if style == "json" or not peer.stdio_upstream]
         samples = await race(run, peers, Upstream(lists.small(), run.scratch, style), Client.call)
         show(f"A tools/call, answered as {style.upper()}", peers, samples)
-        for peer, limit in {RELAY: 1.15, MITMPROXY: 1 / 3, FASTMCP: 1 / 8}.items():
+        for peer, limit in {RELAY: 1.1, MITMPROXY: 1 / 3, FASTMCP: 1 / 8}.items():
             if peer in peers:
                 work = f"CPU for a call ({style.upper()}), against {peer.name}"
                 run.targets.at_most(work, _cpu_against(samples, peer), limit)

@@ -38,7 +38,8 @@ class StepRunner:
 
     def follow_changes(self, session: Session) -> bool:
         """Whether a step has to hear of `list_changed`."""
-        return any(step.reads_list for step in self.on(session))
+        steps = self.on(session)
+        return bool(steps) and any(step.reads_list for step in steps)
 
     def note_list(self, session: Session) -> None:
         """The client is about to get a list, with the names of the steps that are on."""

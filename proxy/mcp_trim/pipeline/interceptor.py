@@ -50,7 +50,7 @@ class Interceptor:
 
     def notice_changes(self, data: bytes, channel: Channel) -> None:
         """Look for `list_changed` without parsing. A false alarm costs only a fetch of the list."""
-        if b"list_changed" in data and _SAYS_LIST_CHANGED.search(data):
+        if self.steps.lists_are_read and b"list_changed" in data and _SAYS_LIST_CHANGED.search(data):
             self.steps.lists.changed(channel.session.record.upstream)
 
     async def noticing_changes(self, chunks: AsyncIterator[bytes], channel: Channel) -> AsyncIterator[bytes]:

@@ -23,6 +23,7 @@ _NOT_JSON = "mcp-trim: the message is not valid JSON, or is nested too deeply. F
 class StepRunner:
     def __init__(self, cache: ListCache, reporter: Reporter) -> None:
         self.lists = ListFetcher(cache)
+        self.lists_are_read = False  # Until a step does that, no message is searched for `list_changed`.
         self._reporter = reporter
         self._steps: list[Step] = [step(self.lists) for step in STEPS]
         self._with_names = [step for step in self._steps if step.own_names]
@@ -34,6 +35,7 @@ class StepRunner:
         if session.steps_are_for is not (settings := session.settings):
             session.steps = [s for s in self._steps if s in session.kept_steps or s.is_wanted(settings)]
             session.steps_are_for = settings
+            self.lists_are_read |= any(step.reads_list for step in session.steps)
         return session.steps
 
     def follow_changes(self, session: Session) -> bool:

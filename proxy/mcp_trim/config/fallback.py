@@ -33,7 +33,7 @@ _FREE_TEXT = {*SECRET_KEYS, "describe"}
 _HIDING_WORD = re.compile(r"(?i)tool|hid|only|(dis|en)abl|(ex|in)clu|deny|denied|block|allow|(black|white)l")
 # Keys that may stand where a new server's name does, and mean more than one server.
 _NO_SERVERS = {*KEYS, *KNOWN_CLIENTS, "name", "all", "*", "defaults", "global", "mcpServers"} - {OTHER.name}
-_SLIP = 0.75  # `clnie` is `cline`, but `client` is not.
+_SLIP = 0.75  # Two swapped letters in a short name pass for it, but the word `client` passes for none.
 
 
 @cache

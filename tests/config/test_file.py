@@ -1,4 +1,5 @@
 import re
+import sys
 from dataclasses import replace
 
 import pytest
@@ -111,3 +112,10 @@ async def test_edits_apply_and_a_bad_one_leaves_the_old_config_running(mock, ser
     config_file.write_text(f"{upstreams}\nmode: observe")
     assert await listed() == list_reply()
     assert len(proxy.records("config_refused")) == 1
+
+
+def test_a_merge_at_the_top_of_a_wrong_config_stops_no_server(config_file):
+    for text in ("level: brief", "<<: {level: brief}\nmode: ["):
+        config_file.write_text(text)
+        done = run("wrap", "--", sys.executable, "-c", "input()", stdin=b"{}\n")
+    assert (done.returncode, b"not valid YAML" in done.stderr) == (0, True)

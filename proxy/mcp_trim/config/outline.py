@@ -79,5 +79,6 @@ def paths(text: str) -> list[Keys] | None:
     return [
         tuple(word for word in path if word != "<<")
         for path in found
-        if "<<" not in path[:-1] or (*path[: (at := path.index("<<"))], path[at + 1]) not in written
+        if set(path) != {"<<"}
+        and ("<<" not in path[:-1] or (*path[: (at := path.index("<<"))], path[at + 1]) not in written)
     ]

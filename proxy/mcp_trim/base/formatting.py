@@ -9,6 +9,8 @@ import time
 import unicodedata
 from collections.abc import Container, Sequence
 
+import click
+
 from mcp_trim.base.errors import printable
 
 _PLAIN_YAML = re.compile(r"(?!(?i:true|false|null|y|n|yes|no|on|off)\Z)[A-Za-z_][\w.-]*", re.ASCII)
@@ -47,7 +49,7 @@ def table(rows: Sequence[Sequence[str]], left: Container[int]) -> list[str]:
         return cell + gap if column in left else gap + cell
 
     lines = ["  ".join(padded(column, cell) for column, cell in enumerate(row)).rstrip() for row in rows]
-    return [f"\033[1m{lines[0]}\033[0m", *lines[1:]]  # Bold. `click.echo` takes that out off a terminal.
+    return [click.style(lines[0], bold=True), *lines[1:]]
 
 
 def yaml_text(text: str) -> str:

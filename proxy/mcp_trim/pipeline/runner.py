@@ -62,7 +62,7 @@ class StepRunner:
         try:
             if len(messages) == 1 and not jsonrpc.is_batch(body):
                 return await self._decide_one(Request(body, messages[0], channel))
-            return await self._decide_batch(body, channel) if body.strip() else Decision(body)
+            return await self._decide_batch(body, messages, channel) if body.strip() else Decision(body)
         except ValueError:
             if not (channel.session.hides_tools or channel.session.listed_with.serves_brief):
                 return Decision(body)
@@ -70,9 +70,9 @@ class StepRunner:
             error = jsonrpc.error_reply(jsonrpc.id_near(body), _NOT_JSON, jsonrpc.PARSE_ERROR)
             return Decision(None, jsonrpc.dumps(error))
 
-    async def _decide_batch(self, body: bytes, channel: Channel) -> Decision:
+    async def _decide_batch(self, body: bytes, messages: list[Message], channel: Channel) -> Decision:
         """Raises ValueError if the body can't be read as one."""
-        if not jsonrpc.messages(body):
+        if not messages:
             raise ValueError
         items = list(jsonrpc.items(body))
         decisions = [await self._decide_one(Request(item, jsonrpc.first(item), channel)) for item in items]

@@ -159,6 +159,14 @@ async def test_a_lock_takes_no_child_from_a_client_that_may_be_there(chess, conf
     assert (await (await caller().greet()).call("env"))["TOKEN"] == "new"
 
 
+async def test_a_client_takes_the_place_of_one_that_is_hanging_up(chess):
+    caller = chess(max_children=1)
+    async with (await caller().greet()).get():
+        taking_over = asyncio.create_task(caller().greet("Another"))
+        await asyncio.sleep(0.05)
+    assert await (await taking_over).call("echo", text="mine") == "mine"
+
+
 LOCKING = """
 import json, os, socket, sys
 def lock():

@@ -24,6 +24,7 @@ from mcp_trim.upstream.stdio_session import ENDED, ONE_AT_A_TIME, ChildSession
 _T = TypeVar("_T")
 _SESSION = "Mcp-Session-Id"
 _VERSION = "MCP-Protocol-Version"
+_HANG_UP_SECONDS = 1
 _NO_STREAM = (
     "This stdio server is offered over Streamable HTTP. POST to this URL, "
     'and give the entry the `type` that your client has for that, such as "streamableHttp" or "http".'
@@ -218,7 +219,7 @@ class StdioLink(Link):
         if any(each.speaks_stateless for each in self._running()):  # Then a failure has some other cause.
             return await self._start_and(discover)
         if time.monotonic() >= self._needs_handshake_until:
-            session = self._start()
+            session = await self._start()
             try:
                 async with asyncio.timeout(self.settings.connect_timeout):
                     if (await discover(session)).speaks_stateless:
@@ -259,7 +260,7 @@ class StdioLink(Link):
                 hint = ONE_AT_A_TIME.removesuffix(".")
                 self._on_problem(self.failed(f"has not answered yet. {hint}").message)
 
-        session = self._start()
+        session = await self._start()
         if_it_waits = asyncio.get_running_loop().call_later(self.settings.connect_timeout, still_waits)
         try:
             greeted = await greet(session)
@@ -276,16 +277,21 @@ class StdioLink(Link):
         await end_all(deserted, self.settings.connect_timeout)
         return await self._start_and(greet, client, may_retry=False)
 
-    def _start(self) -> ChildSession:
-        running = self._running()
-        idle = sorted((each for each in running if each.idle_since), key=lambda each: each.idle_since or 0)
-        excess = len(running) + 1 - self.settings.max_children
-        if excess > len(idle):
-            fix = "Close a client, or raise max_children"
-            error = self.failed(f"has {len(running)} children, which is its limit, and all are in use. {fix}")
-            raise UpstreamError(error.message, 503, is_ours=True)
-        for session in idle[: max(excess, 0)]:
-            session.end(patience=0)
+    async def _make_room(self) -> None:
+        """Waits a moment, since a client's new connection may be noticed before the end of its old one."""
+        deadline = time.monotonic() + _HANG_UP_SECONDS
+        while len(running := self._running()) >= self.settings.max_children:
+            if idle := [each for each in running if each.idle_since]:
+                min(idle, key=lambda each: each.idle_since or 0).end(patience=0)
+            elif time.monotonic() < deadline:
+                await asyncio.sleep(0.05)
+            else:
+                cause = f"has {len(running)} children, which is its limit, and all are in use"
+                error = self.failed(f"{cause}. Close a client, or raise max_children")
+                raise UpstreamError(error.message, 503, is_ours=True)
+
+    async def _start(self) -> ChildSession:
+        await self._make_room()
         command, cwd = self.settings.command, self.settings.cwd or None
         try:
             child = Child(command, self._env, cwd, capture_stderr=bool(self._on_stderr))

@@ -99,6 +99,7 @@ HARMLESS = {
     "twice": lambda reply: write(text(reply) + b"\n" + text(reply)),
     "banner": lambda reply: slowly(reply, b"Working...", b"\x00\xff{[", b"{'error': {}}"),
     "json log": lambda reply: slowly(reply, b'{"error": "retrying"}', b'{\n  "result": 1\n}', b"[1]"),
+    "logs an api's error": lambda reply: slowly(reply, b'{"error": {"code": 429, "message": "Slow down"}}'),
     "logs the request": lambda reply: slowly(
         reply, b"Got " + text({"method": "tools/call", "params": {}, "jsonrpc": "2.0", "id": reply["id"]})
     ),
@@ -126,6 +127,8 @@ HARMLESS = {
 BROKEN = {
     "null id": lambda reply: write(text({**reply, "id": None})),
     "parse error": lambda reply: write(text({**error(reply, -32700), "id": None})),
+    "error, null id": lambda reply: write(text({**error(reply, -32600), "id": None})),
+    "bare error": lambda reply: write(text({"error": error(reply, -32603)["error"]})),
     "no id": lambda reply: write(text({"jsonrpc": "2.0", "result": reply["result"]})),
     "wrong id": lambda reply: write(text({**reply, "id": f"not {reply['id']}"})),
     "id in a list": lambda reply: write(text({**reply, "id": [reply["id"]]})),

@@ -169,8 +169,7 @@ class ChildRequests:
         ]
         due = [lost for lost in self._lost if lost.due < time.monotonic()]
         for lost in due:
-            among = set(
-                lost.suspects
-            )  # Suspects stand oldest first, so the last tells if all are among these.
+            among = set(lost.suspects)
+            # Suspects stand oldest first, so the last tells if all are among these.
             if sum(other.suspects[-1] in among for other in due) >= len(among):
                 yield from ((request, lost.cause) for request in lost.suspects if request.is_waiting)

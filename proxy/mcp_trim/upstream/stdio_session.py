@@ -28,9 +28,11 @@ _GRACE_SECONDS = 2  # After what looks like a spoilt message, for the real one t
 # stdio doesn't say what a log line or a server's own request belongs to. It is taken to be one of these.
 _CALLS = ("tools/call", "prompts/get", "resources/read", "completion/complete", "tasks/result")
 _QUESTIONS = ("elicitation/create", "sampling/createMessage", "roots/list")
-_GREETINGS = ("initialize", "notifications/initialized", "server/discover")
+_INITIALIZED = "notifications/initialized"
+_GREETINGS = ("initialize", _INITIALIZED, "server/discover")
 _WRONG_GREETING = (jsonrpc.METHOD_NOT_FOUND, jsonrpc.INVALID_PARAMS, revisions.UNSUPPORTED_REVISION)
 _BARE_REPLY_KEYS = {"id", "result", "error"}
+_RPC_ERRORS = (jsonrpc.PARSE_ERROR, *range(jsonrpc.INTERNAL_ERROR, jsonrpc.INVALID_REQUEST + 1))
 _CANCELLED = "notifications/cancelled"
 _STRAY = "printed text that is not MCP on its stdout"
 _STRAY_FIX = "Check that the command serves MCP on stdio, and that it logs to stderr"
@@ -70,7 +72,7 @@ class ChildSession:
         self._questions = FIFOCache[str, float](limits.WATCHED_REQUESTS)
         self._backlog: deque[bytes] = deque()  # For a client that has no stream open just now.
         self._backlog_bytes = 0
-        self._notified: deque[float] = deque(maxlen=100)  # When, for those that it may yet answer.
+        self._notified: deque[tuple[float, str]] = deque(maxlen=100)  # Those that it may yet answer.
         self._stray_lines = 0  # Since its last message.
         self._stray_reported = False
         self._loop = asyncio.get_running_loop()
@@ -122,7 +124,7 @@ class ChildSession:
         """For a client that doesn't. A server that refuses is taken to speak only 2026-07-28."""
         self._needs_meta = "error" in await self.ask("initialize", own_client.GREETING)
         if not self._needs_meta:
-            self._write(jsonrpc.notification("notifications/initialized"))
+            self._write(jsonrpc.notification(_INITIALIZED))
         return self
 
     def _open_outbox(self, *, accepts_events: bool) -> Outbox:
@@ -160,14 +162,14 @@ class ChildSession:
                 message, stdio_lines.as_stateless(line) if self._needs_meta else line, outbox
             )
         else:
-            self._notified.append(time.monotonic())
+            self._notified.append((time.monotonic(), method))
             line = self._requests.cancel(message, line) if method == _CANCELLED else line
         if line:
             self.process.send(line + b"\n")
 
     def _write(self, message: Message) -> None:
         if "id" not in message:
-            self._notified.append(time.monotonic())
+            self._notified.append((time.monotonic(), message["method"]))
         self.process.send(jsonrpc.dumps(message) + b"\n")
 
     def _cancel(self, request: ChildRequest) -> None:
@@ -205,14 +207,12 @@ class ChildSession:
 
     def _take(self, message: Message, line: bytes) -> None:
         has_outcome = "result" in message or "error" in message
+        has_its_id = self._requests.with_id(message.get("id"))
         if "jsonrpc" in message:
-            is_mcp = has_outcome or message.get("method") or self._requests.with_id(message.get("id"))
+            is_mcp = has_outcome or message.get("method") or has_its_id
         else:
-            is_mcp = (
-                has_outcome
-                and message.keys() <= _BARE_REPLY_KEYS
-                and self._requests.with_id(message.get("id"))
-            )
+            is_protocol_error = message.get("id") is None and member(message, "error", "code") in _RPC_ERRORS
+            is_mcp = has_outcome and message.keys() <= _BARE_REPLY_KEYS and (has_its_id or is_protocol_error)
         if not is_mcp:  # A log line in JSON.
             self._drop_stray_line()
             return
@@ -234,7 +234,7 @@ class ChildSession:
         if request.method == "initialize" and self.id:
             line = self._with_lock_hint(reply, line)
         self._requests.answer(request, request.for_client(reply, line))
-        while self._notified and self._notified[0] < request.outbox.opened:  # It has read past these.
+        while self._notified and self._notified[0][0] < request.outbox.opened:  # It has read past these.
             self._notified.popleft()
         self.has_answered = True
         self.link.answered()
@@ -334,9 +334,11 @@ class ChildSession:
             code = member(reply, "error", "code")
             is_empty = bool(reply.get("error")) or reply.get("result", True) in (None, {})
             if self._notified and is_empty and code != jsonrpc.PARSE_ERROR:
-                self._notified.popleft()  # Many servers answer a notification, with no id.
-                return
-            if is_empty and code in (None, jsonrpc.METHOD_NOT_FOUND):  # Perhaps such an answer, but late.
+                # Many servers answer a notification, with no id. Only `initialized` finds them surely idle.
+                if self._notified.popleft()[1] != _INITIALIZED:
+                    return
+                seconds = seconds_in_doubt
+            elif is_empty and code in (None, jsonrpc.METHOD_NOT_FOUND):  # Perhaps such an answer, but late.
                 seconds = seconds_in_doubt
         self._requests.note_lost_reply(reply.get("id"), cause, seconds, seconds_in_doubt)
 

@@ -10,8 +10,8 @@ import click
 from aiohttp import web
 
 from mcp_trim.protocol import jsonrpc, revisions
+from mcp_trim.protocol.tools import Tool
 
-Tool = dict[str, Any]
 _REVISIONS = revisions.WITH_HANDSHAKE[1:]  # The first has another transport.
 
 

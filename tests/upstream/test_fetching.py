@@ -13,7 +13,7 @@ from harness import LIST, SDK_SERVER, compact, free_port, run, tool, wait_for
 from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.upstream.client import without_secrets
-from mcp_trim.upstream.fetch import from_command, from_url
+from mcp_trim.upstream.fetch import from_command, from_upstream
 
 SECRET = "s3cr3t"
 GREETING = {"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}}
@@ -24,7 +24,7 @@ def names(fetched):
 
 
 async def fetch(url, seconds=20):
-    return await from_url("", UpstreamSettings(url=url), Path(), seconds)
+    return await from_upstream("", UpstreamSettings(url=url), Path(), seconds)
 
 
 def reply(message, headers=None, status=200, **body):

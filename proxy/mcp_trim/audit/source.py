@@ -37,13 +37,13 @@ def _remote(name: str, settings: UpstreamSettings, config: Config, seconds: floa
     from yarl import URL  # These are slow to import, and a saved list needs none of them.
 
     from mcp_trim.net.remote import address
-    from mcp_trim.upstream.fetch import from_url
+    from mcp_trim.upstream.fetch import from_upstream
 
     try:
         title = name or address(URL(settings.url))
     except ValueError:
         raise UserError("The URL's host or port can't be read. Check how it is spelled.") from None
-    return Source(title, title, asyncio.run(from_url(name, settings, config.path, seconds)), bool(name))
+    return Source(title, title, asyncio.run(from_upstream(name, settings, config.path, seconds)), bool(name))
 
 
 def _read(file: BinaryIO, title: str) -> Fetched:

@@ -34,5 +34,6 @@ class UserError(Exception):
         self.message = message
 
     def show(self) -> None:
-        if sys.stderr:  # None if it was closed at the start.
+        """With stderr closed, `click.ClickException` would print to stdout, which may be a client's."""
+        if sys.stderr:
             print(f"Error: {self.message}", file=sys.stderr, flush=True)

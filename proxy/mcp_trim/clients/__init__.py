@@ -22,10 +22,8 @@ from mcp_trim.clients.windsurf import Windsurf
 __all__ = ["DEFAULT_VIEW", "Client", "View"]
 
 OWN_CLIENT = "mcp-trim"  # How `doctor`, `plan` and `audit` name themselves. No model gets their lists.
-OTHER = Client(
-    "other", "your client"
-)  # Any file with an `mcpServers` table, and any name that we don't know.
-
+# Any file with an `mcpServers` table, and any name that we don't know.
+OTHER = Client("other", "your client")
 # Those that `install` can set up.
 CLIENTS = {
     client.name: client

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mcp_trim.clients.entry import Entry, Keys
+from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.rules import SettingsReader, ToolRule
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.jsonrpc import Keys, member
 
-Transport = Literal["streamable-http", "sse"]
+HttpTransport = Literal["streamable-http", "sse"]
 Parts = Literal["whole", "standard", "closed", "names", "nothing"]
 
 BRACED_VARIABLE = r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}"
 NO_VARIABLE = "(?!)"
-HTTP_OR_SSE: Mapping[Transport, str] = {"streamable-http": "http", "sse": "sse"}
+HTTP_OR_SSE: Mapping[HttpTransport, str] = {"streamable-http": "http", "sse": "sse"}
 
 
 class View(NamedTuple):
@@ -97,8 +97,8 @@ class Client:
     url_key = "url"  # For a new entry.
     command_is_list = False  # Whether `command` holds the arguments too.
     prefers_url = False  # In an entry with both a command and a URL.
-    types: Mapping[Transport, str] = {}  # The values of `type`. Empty if it detects the transport.
-    default_transport: Transport | None = None  # For an entry that doesn't say `sse`.
+    types: Mapping[HttpTransport, str] = {}  # The values of `type`. Empty if it detects the transport.
+    default_transport: HttpTransport | None = None  # For an entry that doesn't say `sse`.
     shows_sign_ins = False  # Whether an entry shows it when the client has signed in to its server.
     install_note = ""  # What its user should know once its own file is changed.
 
@@ -109,7 +109,7 @@ class Client:
         kind = self.types.get("sse" if sse else "streamable-http")
         return ({"type": kind} if kind else {}) | {self.url_key: url}
 
-    def transport(self, entry: Entry) -> Transport | None:
+    def transport(self, entry: Entry) -> HttpTransport | None:
         """The one that it uses for this entry. None if it tries both."""
         return "sse" if entry.says_sse else self.default_transport
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 
-from mcp_trim.clients.client import Client, Transport
+from mcp_trim.clients.client import Client, HttpTransport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import extension_settings, from_environment
 from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule
@@ -28,7 +28,7 @@ class Cline(Client):
     measured = first_page_only = shows_sign_ins = rules_are_readable = True
     own_tokens = 2_600
     file_name = _FILE
-    types: Mapping[Transport, str] = {"streamable-http": "streamableHttp", "sse": "sse"}
+    types: Mapping[HttpTransport, str] = {"streamable-http": "streamableHttp", "sse": "sse"}
     rule_keys = ("disabledTools", "tools")
     approval_key = "autoApprove"
     approval_note = (
@@ -49,7 +49,7 @@ class Cline(Client):
         older = [folder / _FILE for folder in extension_settings("saoudrizwan.claude-dev")]
         return [from_environment("CLINE_MCP_SETTINGS_PATH", _folder() / _FILE), *older]
 
-    def transport(self, entry: Entry) -> Transport:
+    def transport(self, entry: Entry) -> HttpTransport:
         has_type = entry.connection.get("type") or entry.connection.get("transportType")
         return "streamable-http" if has_type and not entry.says_sse else "sse"
 

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.jsonrpc import Keys, member
 
 if TYPE_CHECKING:
     from mcp_trim.clients.client import Client
 
-Keys = tuple[str, ...]
 Place = tuple[str, Keys]  # Of an entry: the real path of its file, and its keys there.
 # They say how to reach the server, so nothing in them is a rule for a tool.
 CONNECTION_KEYS = frozenset(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mcp_trim.clients.client import BRACED_VARIABLE, HTTP_OR_SSE, Client, Transport
+from mcp_trim.clients.client import BRACED_VARIABLE, HTTP_OR_SSE, Client, HttpTransport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import from_environment, system_settings
 from mcp_trim.clients.rules import ALLOW, ASK, DENY, DEPENDS, Location, SettingsReader, ToolRule, plain_name
@@ -61,7 +61,7 @@ class GeminiCli(Client):
     def user_files(self) -> list[Path]:
         return [_folder() / "settings.json"]
 
-    def transport(self, entry: Entry) -> Transport | None:
+    def transport(self, entry: Entry) -> HttpTransport | None:
         return "streamable-http" if entry.url_key == "httpUrl" else super().transport(entry)
 
     def turns_off(self, entry: Entry) -> bool:

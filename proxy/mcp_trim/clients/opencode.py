@@ -9,10 +9,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from mcp_trim.clients.client import Client, Parts, Transport
-from mcp_trim.clients.entry import Entry, Keys
+from mcp_trim.clients.client import Client, HttpTransport, Parts
+from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import from_environment, system_settings, xdg_settings
 from mcp_trim.clients.rules import ALLOW, ASK, DENY, Location, SettingsReader, ToolRule, plain_name
+from mcp_trim.protocol.jsonrpc import Keys
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 _KEYS_OF_VERSION_2 = ("permissions", "policies", "agents", "providers")
@@ -71,7 +72,7 @@ class OpenCode(Client):
     groups = (("mcp",), ("mcp", "servers"))
     variable = r"\{(?:env:(?P<name>[^}]+)|file:(?P<file>[^}]+))\}"
     env_key = "environment"
-    types: Mapping[Transport, str] = {"streamable-http": "remote", "sse": "remote"}
+    types: Mapping[HttpTransport, str] = {"streamable-http": "remote", "sse": "remote"}
 
     def at_version(self, version: str) -> Client:
         return _VERSION_2 if re.match(r"v?([2-9]|[1-9]\d+)\.", version) else self

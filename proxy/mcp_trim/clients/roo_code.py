@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mcp_trim.clients.client import Client, Transport
+from mcp_trim.clients.client import Client, HttpTransport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.clients.folders import extension_settings
 from mcp_trim.clients.rules import ALLOW, DENY, SettingsReader, ToolRule
@@ -19,7 +19,7 @@ class RooCode(Client):
     name, title, client_info = "roo-code", "Roo Code", ("roo code",)
     first_page_only = rules_are_readable = True
     project_files = (".roo/mcp.json",)
-    types: Mapping[Transport, str] = {"streamable-http": "streamable-http", "sse": "sse"}
+    types: Mapping[HttpTransport, str] = {"streamable-http": "streamable-http", "sse": "sse"}
     default_transport = "streamable-http"
     approval_key = "alwaysAllow"
 

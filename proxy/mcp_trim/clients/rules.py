@@ -12,8 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcp_trim.clients.entry import CONNECTION_KEYS, Entry, Keys
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.clients.entry import CONNECTION_KEYS, Entry
+from mcp_trim.protocol.jsonrpc import Keys, member
+from mcp_trim.protocol.tools import is_marked_read_only
 
 ALLOW, ASK, DENY = "allow", "ask", "deny"
 DEPENDS = "depends"  # On the call's arguments or the tool's annotations, both of which `call_tool` hides.
@@ -204,7 +205,7 @@ class ToolRules:
     def is_bypassed(self, definition: dict[str, Any], call_tool: str | None, read_tool: str | None) -> bool:
         """Whether a ban or a prompt is lost when the tool runs through our tools, which have these names."""
         tool, rules = definition["name"], self._matching(definition["name"])
-        ours = [call_tool, read_tool if member(definition, "annotations", "readOnlyHint") is True else None]
+        ours = [call_tool, read_tool if is_marked_read_only(definition) else None]
         for name in (name for name in ours if name and not self.bans(name)):
             shared = self._matching(name)
             # Whichever rule wins here, since versions of a client differ in the order that they apply them.

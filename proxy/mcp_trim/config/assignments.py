@@ -12,10 +12,10 @@ from mcp_trim.base.errors import UserError, printable
 from mcp_trim.base.spelling import nearest
 from mcp_trim.config import syntax
 from mcp_trim.config.check import ConfigError, checked
-from mcp_trim.config.edits import Edit, Keys
+from mcp_trim.config.edits import Edit
 from mcp_trim.config.section import is_section
 from mcp_trim.config.settings import Settings, UpstreamSettings
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.jsonrpc import Keys, member
 
 _ASSIGNMENT = re.compile(r"(?P<key>[^=]+?)(?P<sign>[+-]?)=(?P<value>.*)", re.DOTALL)
 _ACTIONS: dict[str, Literal["set", "add", "remove"]] = {"": "set", "+": "add", "-": "remove"}

@@ -8,11 +8,11 @@ from typing import Any
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError
 from mcp_trim.config import syntax
-from mcp_trim.config.edits import Edit, Keys, as_text
+from mcp_trim.config.edits import Edit, as_text
 from mcp_trim.config.file import content_of, settings_in
 from mcp_trim.config.settings import SECRET_KEYS
 from mcp_trim.config.splice import YamlText
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.jsonrpc import Keys, member
 
 _HEADING = "# The settings of mcp-trim. Edit them here, or with `mcp-trim set`.\n"
 _FIX = "Make it writable, or set MCP_TRIM_CONFIG."

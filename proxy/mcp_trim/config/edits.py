@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-Keys = tuple[str, ...]
+from mcp_trim.protocol.jsonrpc import Keys
 
 
 class Edit(NamedTuple):

@@ -20,11 +20,11 @@ from mcp_trim.base.spelling import nearest
 from mcp_trim.clients import KNOWN_CLIENTS, OTHER
 from mcp_trim.config import last_valid, outline, syntax
 from mcp_trim.config.check import ConfigError, Problem, checked
-from mcp_trim.config.edits import Edit, Keys
+from mcp_trim.config.edits import Edit
 from mcp_trim.config.names import as_name
 from mcp_trim.config.settings import KEYS, SECRET_KEYS
 from mcp_trim.config.values import with_meant_names
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.jsonrpc import Keys, member
 
 _LISTING = {"tools", "hide", "only"}
 _HIDING = _LISTING | {"mode", "clients"}  # The keys that decide which tools are hidden.

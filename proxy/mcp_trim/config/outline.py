@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mcp_trim.config import syntax
 from mcp_trim.config.check import ConfigError
-from mcp_trim.config.edits import Keys
+from mcp_trim.protocol.jsonrpc import Keys
 
 _LINE_START = re.compile(r"(?:[\s\ufeff\u200b\]},]|-(?!\S))*")
 # A comment, a bracket or comma, a quoted text, an anchor, or a plain text up to a key's colon.

@@ -11,8 +11,9 @@ from typing import Any
 
 from mcp_trim.base.formatting import yaml_text
 from mcp_trim.config import syntax
-from mcp_trim.config.edits import Keys, as_text
+from mcp_trim.config.edits import as_text
 from mcp_trim.config.syntax import Pair, pairs_along
+from mcp_trim.protocol.jsonrpc import Keys
 
 _COMMENT = re.compile(r"#[^\r\n]*")
 _USUAL_INDENT = 2

@@ -11,8 +11,8 @@ from typing import Any
 
 from mcp_trim.base import files
 from mcp_trim.base.errors import UserError, printable
-from mcp_trim.config.edits import Edit, Keys
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.config.edits import Edit
+from mcp_trim.protocol.jsonrpc import Keys, member
 
 VERSION = 1
 CONNECTION_KEYS = frozenset({"url", "transport", "headers", "oauth", "command", "env", "cwd"})

@@ -14,7 +14,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.reloader import config_for_wrap
 from mcp_trim.config.token import TOKEN_HEADER
 from mcp_trim.doctor import tools
-from mcp_trim.doctor.findings import Diagnosis, Verdict
+from mcp_trim.doctor.findings import Diagnosis, Grade
 from mcp_trim.install import routing, wrapping
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.servers import ListedServer, tools_of
@@ -47,7 +47,7 @@ class EntryCheck:
         except UserError as error:
             self._found("fault", error.message)
 
-    def _found(self, verdict: Verdict, text: str) -> None:
+    def _found(self, verdict: Grade, text: str) -> None:
         self.findings.append(Diagnosis(verdict, self.server.entry.name, text))
 
     async def _list(self, *, through_us: bool) -> bytes:

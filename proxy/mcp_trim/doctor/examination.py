@@ -9,7 +9,7 @@ from mcp_trim.clients import CLIENTS
 from mcp_trim.config.file import Config
 from mcp_trim.doctor import setup
 from mcp_trim.doctor.entries import EntryCheck
-from mcp_trim.doctor.findings import Diagnosis, Report
+from mcp_trim.doctor.findings import Diagnoses, Diagnosis
 from mcp_trim.install.proxy import RunningProxy, proxy_url
 from mcp_trim.install.routing import proxy_in
 from mcp_trim.install.servers import servers_in
@@ -40,7 +40,7 @@ def _of_whole_file(file: SettingsFile, tool_count: int, target: str) -> Iterator
 
 async def examine(
     client: str | None, settings: Path | None, config_file: Path | None, proxy: str, seconds: float
-) -> Report:
+) -> Diagnoses:
     """With no client, every file that has an installed entry. Raises UserError if a client has no file."""
     config, shared = setup.read_config(config_file)
     known, turns = list(known_files(config.state)), asyncio.Semaphore(_AT_ONCE)
@@ -60,6 +60,10 @@ async def examine(
         found = list(_of_whole_file(file, sum(check.tool_count for check in checks), target))
         return f"{file.client.title}: {file.path}", found + [d for check in checks for d in check.findings]
 
+    async def check_configured(name: str) -> Diagnosis:
+        async with turns:
+            return await setup.check_configured(name, config, seconds)
+
     installed = [server.entry for file in chosen for server in servers[file] if server.installed]
     in_use = [proxy_in(entry.url) for entry in installed if not (entry.runs_command or entry.disabled)]
     proxies = [RunningProxy(url, config) for url in dict.fromkeys(in_use or [proxy_url(config, proxy)])]
@@ -69,7 +73,7 @@ async def examine(
     if not client:
         tried = {server.name for file in chosen for server in servers[file] if server.installed}
         served = [name for name, own in config.settings.upstreams.items() if own.served and name not in tried]
-        shared += await asyncio.gather(*(setup.check_configured(name, config, seconds) for name in served))
+        shared += await asyncio.gather(*map(check_configured, served))
     shared.append(setup.check_autostart(needed=bool(in_use), proxy_runs=any(p.answered for p in proxies)))
     shared += [*setup.check_logins(config), setup.check_ledger()]
     if not installed:

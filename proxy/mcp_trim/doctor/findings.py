@@ -12,23 +12,23 @@ from mcp_trim.base.formatting import counted
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 _SUBJECT_WIDTH = 24
 
-Verdict = Literal["ok", "note", "fault"]  # Only a fault makes `doctor` fail.
+Grade = Literal["ok", "note", "fault"]  # Only a fault makes `doctor` fail.
 
 
 class Diagnosis(NamedTuple):
-    verdict: Verdict
+    verdict: Grade
     subject: str
     text: str  # For a fault: its cause, and then its fix.
 
 
-Report = Mapping[str, Sequence[Diagnosis]]  # By heading.
+Diagnoses = Mapping[str, Sequence[Diagnosis]]  # By heading.
 
 
-def faults(report: Report) -> int:
+def faults(report: Diagnoses) -> int:
     return sum(finding.verdict == "fault" for findings in report.values() for finding in findings)
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Diagnoses) -> str:
     lines = []
     for heading, findings in report.items():
         lines.append(click.style(printable(heading), bold=True))
@@ -41,6 +41,6 @@ def as_text(report: Report) -> str:
     return "\n".join([*lines, f"{counted(found, 'fault')} found." if found else "No fault found."])
 
 
-def as_json(report: Report) -> str:
+def as_json(report: Diagnoses) -> str:
     rows = [{"section": heading, **finding._asdict()} for heading in report for finding in report[heading]]
     return json.dumps({"faults": faults(report), "findings": rows}, indent=2)

@@ -22,7 +22,7 @@ from mcp_trim.ledger import database, reads
 from mcp_trim.net.remote import as_url
 from mcp_trim.oauth import login_files, store
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.upstream.fetch import from_url
+from mcp_trim.upstream.fetch import from_upstream
 
 
 def read_config(given: Path | None) -> tuple[Config, list[Diagnosis]]:
@@ -92,7 +92,7 @@ async def check_configured(name: str, config: Config, seconds: float) -> Diagnos
     except UserError as error:  # A variable that only the proxy may have.
         return Diagnosis("note", name, f"It can't be tried here. {error.message}")
     try:
-        fetched = await from_url(name, settings, config.path, seconds)
+        fetched = await from_upstream(name, settings, config.path, seconds)
     except UserError as error:  # A URL may need headers that only its client has.
         return Diagnosis("fault" if settings.command else "note", name, error.message)
     return Diagnosis("ok", name, f"It lists {counted(len(list(jsonrpc.items(fetched.array))), 'tool')}.")

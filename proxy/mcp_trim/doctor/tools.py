@@ -9,11 +9,12 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.doctor.findings import Diagnosis
 from mcp_trim.install.servers import ListedServer
-from mcp_trim.listing.choices import entries, is_for_app_only, is_hidden, unmatched
+from mcp_trim.listing.choices import entries, is_hidden, unmatched
 from mcp_trim.listing.own_names import CALL, READ, own_role
 from mcp_trim.listing.result import Listing
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.tools import is_for_app_only
 
 _MOST_NAMES = 8
 _HARM = {

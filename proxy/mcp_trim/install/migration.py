@@ -19,7 +19,7 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.clients import CLIENTS, OTHER, Client
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.editor import Editor
-from mcp_trim.config.edits import Edit, Keys, as_list, as_text
+from mcp_trim.config.edits import Edit, as_list, as_text
 from mcp_trim.config.file import Config, content_of
 from mcp_trim.config.state import ClientPlan, Record, State
 from mcp_trim.install import routing, wrapping
@@ -27,7 +27,7 @@ from mcp_trim.install.naming import new_id
 from mcp_trim.install.proxy import RunningProxy
 from mcp_trim.install.settings_file import SettingsFile
 from mcp_trim.install.transaction import Write
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.jsonrpc import Keys, member
 
 _WRITTEN = ("upstreams", "extended", "clients")  # The journal's lists of values, each by config file.
 
@@ -99,9 +99,8 @@ def _record(file: str, change: dict[str, Any], upstream: Any) -> Record:
         record.account = member(upstream, "oauth", "account") or record.account
         record.shared_url = change.get("route", "")
         record.route = f"{record.name}/{new_id()}" if record.signs_in and record.url else ""
-    if not change.get("client") and (
-        entry := _entry_of(file, change)
-    ):  # The first version made other fingerprints.
+    # The first version made other fingerprints.
+    if not change.get("client") and (entry := _entry_of(file, change)):
         with contextlib.suppress(UserError):
             if routing.uses(entry, record) or (record.wrapped and wrapping.wrapped(entry)):
                 (wrapping.unwrap if record.wrapped else routing.unroute)(entry, record)
@@ -197,12 +196,9 @@ class Migration:
             written = [(tuple(keys), *rest) for keys, *rest in record.get("written", ())]
             unedited = [each for each in written if as_text(each[1]) in as_list(editor.get(each[0]))]
             for keys, value, is_item, client, _ in unedited:
-                if (
-                    client in plans
-                ):  # The others only kept a searching client on `safe`, as is now the default.
-                    plans[client].edits.append(
-                        Edit(keys, "add", [value]) if is_item else Edit(keys, "set", value)
-                    )
+                edit = Edit(keys, "add", [value]) if is_item else Edit(keys, "set", value)
+                if client in plans:  # The others only kept a searching client on `safe`, as is the default.
+                    plans[client].edits.append(edit)
             for keys, value, is_item, _, depth in reversed(unedited):
                 editor.apply(Edit(keys, "remove", [value]) if is_item else Edit(keys, "unset"), keep=depth)
             return plans

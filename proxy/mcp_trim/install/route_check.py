@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcp_trim.base.errors import UserError
-from mcp_trim.clients.client import Transport
+from mcp_trim.clients.client import HttpTransport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
@@ -30,7 +30,7 @@ class Candidate:
     record: Record
     problem: str = ""  # Why it can't be routed.
     needs_login: bool = False
-    transport: Transport | None = None  # What its server speaks, once that has answered.
+    transport: HttpTransport | None = None  # What its server speaks, once that has answered.
 
 
 def settings_for(route: str, headers: dict[str, str], config: Config) -> UpstreamSettings:

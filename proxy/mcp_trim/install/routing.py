@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from yarl import URL
 
-from mcp_trim.clients.client import Transport
+from mcp_trim.clients.client import HttpTransport
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.state import Record
 from mcp_trim.config.token import TOKEN_HEADER
@@ -77,7 +77,7 @@ def _rename(entry: Entry, old: str, new: str) -> None:
     entry.fields = {new if key == old else key: value for key, value in entry.fields.items() if key != new}
 
 
-def route(entry: Entry, record: Record, url: str, transport: Transport, token: str) -> None:
+def route(entry: Entry, record: Record, url: str, transport: HttpTransport, token: str) -> None:
     notes, kind = [f"{_redacted(entry.url)} -> {url}"], entry.client.types.get(transport)
     changes.replace(entry, record, entry.url_key, url)
     if kind and entry.connection.get("type") != kind and entry.url_key == "url":  # `httpUrl` says the type.

@@ -27,7 +27,7 @@ from mcp_trim.ledger import database, reads
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.protocol.paging import Fetched
 from mcp_trim.upstream.client import without_secrets
-from mcp_trim.upstream.fetch import from_command, from_url
+from mcp_trim.upstream.fetch import from_command, from_upstream
 
 _ENV_FILE_LINE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(["']?)(.*?)\2[ \t]*$""", re.MULTILINE)
 _STDERR_LINES = 30
@@ -156,7 +156,7 @@ async def tools_of(
     """From the server itself, or through the entry as it is written. Raises UserError."""
     settings = server.as_written if through_us else server.direct
     if not server.entry.runs_command:
-        return await from_url(server.name, settings, config.path, seconds)
+        return await from_upstream(server.name, settings, config.path, seconds)
     if not os.path.isdir(settings.cwd):  # noqa: ASYNC240, PTH112 (never raises)
         raise UserError(printable(f"Its folder {settings.cwd} doesn't exist. Correct its `cwd`."))
     last_lines: deque[bytes] = deque(maxlen=_STDERR_LINES)

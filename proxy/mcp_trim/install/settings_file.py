@@ -12,9 +12,9 @@ from mcp_trim.base import files, jsonc
 from mcp_trim.base.errors import UserError, printable
 from mcp_trim.clients import CLIENTS, Client
 from mcp_trim.clients.entry import Entry
-from mcp_trim.config.edits import Keys
 from mcp_trim.config.state import State
 from mcp_trim.install.transaction import Write
+from mcp_trim.protocol.jsonrpc import Keys
 
 
 def _objects_at(value: object, pattern: Keys, keys: Keys = ()) -> Iterator[tuple[Keys, dict[str, Any]]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mcp_trim.base.limits import MB
 from mcp_trim.clients import OWN_CLIENT
-from mcp_trim.ledger.records import UNKNOWN_CLIENT, Check, ListRecord, ReplyKind, SessionRecord
+from mcp_trim.ledger.records import UNKNOWN_CLIENT, HealthCheck, ListRecord, ReplyKind, SessionRecord
 from mcp_trim.listing.result import Listing
 
 ENTRIES = 20_000  # Sessions, lists, states and names of called tools. A repeated call takes no room.
@@ -40,7 +40,7 @@ class Batch:
     def __init__(self) -> None:
         self.sessions: defaultdict[SessionRecord, Activity] = defaultdict(Activity)
         self.listings: set[Listing] = set()  # By identity: a repeated list is the same object.
-        self.states: dict[tuple[str, str, Check], PendingState] = {}  # By upstream, client and check.
+        self.states: dict[tuple[str, str, HealthCheck], PendingState] = {}  # By upstream, client and check.
         self.records = self.entries = self.list_bytes = 0
 
 
@@ -55,7 +55,7 @@ class Backlog:
         self._batch = Batch()
         self._has_work = threading.Event()
         self._lock = threading.Lock()
-        self._last_states: dict[tuple[str, str, Check], PendingState] = {}
+        self._last_states: dict[tuple[str, str, HealthCheck], PendingState] = {}
 
     def record_list(self, record: ListRecord) -> None:
         if record.session.client == OWN_CLIENT:
@@ -88,7 +88,7 @@ class Backlog:
                 activity.replies[kind] += 1
                 activity.reply_bytes[kind] += size
 
-    def record_state(self, session: SessionRecord, check: Check, problem: str) -> None:
+    def record_state(self, session: SessionRecord, check: HealthCheck, problem: str) -> None:
         """What `doctor` or a nameless caller finds is filed under no client, until any client tries."""
         client = UNKNOWN_CLIENT if session.client == OWN_CLIENT or session.is_guessed else session.client
         key, now = (session.upstream, client, check), time.time()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from mcp_trim.clients import Client, View, client_called
 from mcp_trim.ledger.filter import ALL, CLIENT_NAMES, Filter
-from mcp_trim.ledger.records import ALIVE_SECONDS, UNKNOWN_CLIENT, Check, SessionRecord
+from mcp_trim.ledger.records import ALIVE_SECONDS, UNKNOWN_CLIENT, HealthCheck, SessionRecord
 
 
 class SessionRow(NamedTuple):
@@ -87,7 +87,7 @@ class Totals(NamedTuple):
 class CheckResult(NamedTuple):
     upstream: str
     client: str
-    kind: Check
+    kind: HealthCheck
     problem: str
     since: float
     checked: float
@@ -194,11 +194,11 @@ def callers(db: sqlite3.Connection, limit: int) -> list[SessionRecord]:
 
 def states(db: sqlite3.Connection) -> list[CheckResult]:
     """For each client's server, its first check that fails, or else its latest. The newest first."""
-    found: dict[tuple[str, str], dict[Check, CheckResult]] = {}
+    found: dict[tuple[str, str], dict[HealthCheck, CheckResult]] = {}
     for state in map(CheckResult._make, db.execute("SELECT * FROM states ORDER BY checked DESC")):
         client = client_called(state.client).name
         found.setdefault((state.upstream, client), {}).setdefault(state.kind, state._replace(client=client))
-    order = get_args(Check)
+    order = get_args(HealthCheck)
     return [
         min(checks.values(), key=lambda s: order.index(s.kind) if s.problem else len(order))
         for checks in found.values()

@@ -11,7 +11,7 @@ from mcp_trim.listing.result import Listing
 Transport = Literal["streamable-http", "sse", "stdio"]
 # A hint is added to a server's own failure. The others are calls that we answer, and so take a request.
 ReplyKind = Literal["details", "search", "refusal", "hint"]
-Check = Literal["connection", "greeting", "list"]  # A failure of one explains those after it.
+HealthCheck = Literal["connection", "greeting", "list"]  # A failure of one explains those after it.
 SESSION_LOST = "It answers, but no longer knows this session, as after a restart. Reconnect the client."
 UNKNOWN_CLIENT = "unknown"
 ALIVE_SECONDS = 300  # How often a `wrap` says that it still runs.
@@ -77,5 +77,5 @@ class Recorder(Protocol):
     def record_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
         """We gave the model this many bytes of text."""
 
-    def record_state(self, session: SessionRecord, check: Check, problem: str) -> None:
+    def record_state(self, session: SessionRecord, check: HealthCheck, problem: str) -> None:
         """The server passed, or `problem` says why it didn't, in our words and never the server's."""

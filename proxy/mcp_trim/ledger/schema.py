@@ -167,7 +167,7 @@ CREATE TABLE calls (
 INSERT INTO calls SELECT upstream, tool, '', count, last_called FROM old_calls;
 DROP TABLE old_calls;
 
--- Every client now has its own states, one for each `records.Check`.
+-- Every client now has its own states, one for each `records.HealthCheck`.
 ALTER TABLE states RENAME TO old_states;
 CREATE TABLE states (
     upstream TEXT NOT NULL, client TEXT NOT NULL, kind TEXT NOT NULL,

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mcp_trim.listing.brief_schema import Schema, brief_schema
-from mcp_trim.listing.choices import has_app_view, is_for_app_only, matches
+from mcp_trim.listing.choices import matches
 from mcp_trim.listing.definition_text import definition_text
 from mcp_trim.listing.facts import with_facts
 from mcp_trim.listing.json_text import places_of_text
 from mcp_trim.listing.keys import key_for
 from mcp_trim.listing.own_names import KEY, own_name
-from mcp_trim.listing.own_tools import Tool, details_tool
+from mcp_trim.listing.own_tools import details_tool
 from mcp_trim.listing.reading import only_reads
 from mcp_trim.listing.result import Definition
 from mcp_trim.listing.summary import summaries
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.tools import Tool, has_app_view, is_for_app_only
 from mcp_trim_rules import ABSENT, Change, LimitError, size
 
 RULE = "brief"  # Stands in a `Change` where a rule's name would.

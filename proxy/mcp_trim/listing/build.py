@@ -7,18 +7,13 @@ from typing import Any
 import mcp_trim_rules as rules
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.brief import Briefed, briefed
-from mcp_trim.listing.choices import (
-    is_for_app_only,
-    is_hidden,
-    is_marked_read_only,
-    matches,
-    matching_entries,
-)
+from mcp_trim.listing.choices import is_hidden, matches, matching_entries
 from mcp_trim.listing.describe import described
 from mcp_trim.listing.own_names import DETAILS, own_name
 from mcp_trim.listing.own_tools import on_demand_tools
 from mcp_trim.listing.result import ListContext, Listing, ServerInfo, list_context
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.tools import is_for_app_only, is_marked_read_only
 
 WHOLE_LIST = ListContext()
 

@@ -1,4 +1,4 @@
-"""Which tools are set apart: by `tools:` and `describe:`, or by the server, for its app."""
+"""Which tools the settings `tools:` and `describe:` name."""
 
 import fnmatch
 import re
@@ -6,9 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mcp_trim.config.settings import ToolChoices, UpstreamSettings, Written
-from mcp_trim.protocol.jsonrpc import member
 
-_APP_KEYS = ("ui", "ui/resourceUri", "openai/outputTemplate", "openai/widgetAccessible")
 _GLOB = re.compile(r"[*?[]")
 _PREPARED_LISTS = 64
 # By a tuple's id, since hashing it would take as long as searching it. Holding the tuple reserves that id.
@@ -82,18 +80,3 @@ def entries(settings: UpstreamSettings) -> list[str]:
 
 def unmatched(settings: UpstreamSettings, matched: Container[str]) -> list[str]:
     return [entry for entry in entries(settings) if entry not in matched]
-
-
-def is_marked_read_only(tool: object) -> bool:
-    return member(tool, "annotations", "readOnlyHint") is True
-
-
-def has_app_view(tool: object) -> bool:
-    """Whether an MCP app shows this tool or calls it. An app knows nothing of our keys."""
-    return any(member(tool, "_meta", key) for key in _APP_KEYS)
-
-
-def is_for_app_only(tool: object) -> bool:
-    """The client keeps such a tool from the model, and so must we."""
-    visibility = member(tool, "_meta", "ui", "visibility")
-    return isinstance(visibility, list) and "model" not in visibility

@@ -7,7 +7,6 @@ from typing import Any
 from mcp_trim.base import limits
 from mcp_trim.config.settings import Mode, UpstreamSettings
 from mcp_trim.listing.build import make_listing
-from mcp_trim.listing.choices import is_marked_read_only
 from mcp_trim.listing.definition_text import definition_text
 from mcp_trim.listing.details import part, reply_size, split_part
 from mcp_trim.listing.own_names import CALL, FIND, READ, own_name
@@ -15,6 +14,7 @@ from mcp_trim.listing.own_tools import overview
 from mcp_trim.listing.result import Definition
 from mcp_trim.listing.summary import summaries
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.tools import is_marked_read_only
 from mcp_trim.search.index import Index
 
 BEST_MATCHES = 5

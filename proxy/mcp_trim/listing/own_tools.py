@@ -8,10 +8,9 @@ from mcp_trim.listing.json_text import AS_TEXT, OPEN_OBJECT
 from mcp_trim.listing.own_names import CALL, FIND, KEY, READ, own_name
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.listing.summary import summaries
+from mcp_trim.protocol.tools import Tool
 from mcp_trim.search.synonyms import ACTIONS
 from mcp_trim_rules import STOP_WORDS, split, stems
-
-Tool = dict[str, Any]
 
 _NAMES_CHARACTERS, _SUBJECTS_CHARACTERS, _ACTIONS_CHARACTERS = 500, 500, 120
 _PURPOSE_CHARACTERS = 400

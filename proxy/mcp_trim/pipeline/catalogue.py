@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from mcp_trim.base import limits
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.choices import is_for_app_only, is_hidden, is_marked_read_only
+from mcp_trim.listing.choices import is_hidden
 from mcp_trim.listing.definition_text import definition_text
 from mcp_trim.listing.own_names import CALL, FIND, own_name
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.tools import is_for_app_only, is_marked_read_only
 
 if TYPE_CHECKING:
     from mcp_trim.listing.finder import Finder

@@ -12,40 +12,44 @@ from typing import get_args
 
 from mcp_trim.base import limits
 from mcp_trim.base.logs import log
-from mcp_trim.ledger.records import Check, Recorder, SessionRecord
+from mcp_trim.ledger.records import HealthCheck, Recorder, SessionRecord
 from mcp_trim.protocol.jsonrpc import METHOD_NOT_FOUND, Message, member
 
-CHECKS: dict[str, Check] = {"initialize": "greeting", "server/discover": "greeting", "tools/list": "list"}
+CHECKS: dict[str, HealthCheck] = {
+    "initialize": "greeting",
+    "server/discover": "greeting",
+    "tools/list": "list",
+}
 
 
 class Health:
     def __init__(self, recorders: Sequence[Recorder]) -> None:
         self._recorders = recorders
         # By upstream, client and check: the oldest request that is still open, and when it was made.
-        self._waiting: dict[tuple[str, str, Check], tuple[SessionRecord, str, float]] = {}
+        self._waiting: dict[tuple[str, str, HealthCheck], tuple[SessionRecord, str, float]] = {}
 
-    def asked(self, session: SessionRecord, check: Check, what: str) -> None:
+    def asked(self, session: SessionRecord, check: HealthCheck, what: str) -> None:
         """For a request that any server should answer at once, which a call is not."""
         self._waiting.setdefault((session.upstream, session.client, check), (session, what, time.monotonic()))
 
-    def withdraw(self, session: SessionRecord, check: Check) -> str:
+    def withdraw(self, session: SessionRecord, check: HealthCheck) -> str:
         """What now answers the open request says nothing of the server. Returns what was asked, if any."""
         waiting = self._waiting.pop((session.upstream, session.client, check), None)
         return waiting[1] if waiting else ""
 
-    def report(self, session: SessionRecord, check: Check, problem: str = "") -> None:
+    def report(self, session: SessionRecord, check: HealthCheck, problem: str = "") -> None:
         self.withdraw(session, check)
         for recorder in self._recorders:
             recorder.record_state(session, check, problem)
 
-    def passed(self, session: SessionRecord, check: Check) -> None:
+    def passed(self, session: SessionRecord, check: HealthCheck) -> None:
         self.report(session, "connection")
         self.report(session, check)
 
     def lost(self, session: SessionRecord, problem: str) -> None:
         """The connection failed, and with it any request that was open."""
         self.report(session, "connection", problem)
-        for check in get_args(Check):
+        for check in get_args(HealthCheck):
             if what := self.withdraw(session, check):
                 self.report(session, check, f"The last {what} got no answer. Reconnect the client.")
 

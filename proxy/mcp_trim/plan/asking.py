@@ -11,7 +11,7 @@ from mcp_trim.listing.result import ServerInfo
 from mcp_trim.plan.server import Server
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.protocol.paging import Fetched
-from mcp_trim.upstream.fetch import from_url
+from mcp_trim.upstream.fetch import from_upstream
 
 
 class LeftAlone(NamedTuple):
@@ -36,7 +36,7 @@ Fetch = Callable[[str], Awaitable[Fetched]]  # By a server's name. Raises UserEr
 
 
 def from_config(config: Config, seconds: float) -> Fetch:
-    return lambda name: from_url(name, config.remote(name), config.path, seconds)
+    return lambda name: from_upstream(name, config.remote(name), config.path, seconds)
 
 
 async def _answer(server: Server, fetch: Fetch) -> Server | LeftAlone:

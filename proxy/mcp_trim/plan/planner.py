@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mcp_trim.clients import Client
-from mcp_trim.config.edits import Edit, Keys
+from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.listing.choices import is_hidden
@@ -16,7 +16,7 @@ from mcp_trim.plan.conversation import SMALL_MODEL_TOKENS, Conversation
 from mcp_trim.plan.costs import Size
 from mcp_trim.plan.estimator import Estimator, together
 from mcp_trim.plan.server import Server
-from mcp_trim.protocol.jsonrpc import member
+from mcp_trim.protocol.jsonrpc import Keys, member
 
 PRICES = {
     "direct": "nothing: it doesn't pass through mcp-trim",

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from mcp_trim.clients import DEFAULT_VIEW, Client, View
-from mcp_trim.config.edits import Keys
 from mcp_trim.ledger.use import Use
 from mcp_trim.listing.result import ServerInfo
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.jsonrpc import Keys
 
 ANY_CLIENT = Client("", "the client")  # It gets what every client is sure to hand its model.
 

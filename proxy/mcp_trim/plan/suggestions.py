@@ -12,13 +12,14 @@ from mcp_trim.base.formatting import counted
 from mcp_trim.clients import KNOWN_CLIENTS, OTHER
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.listing.choices import is_for_app_only, is_hidden, matches
+from mcp_trim.listing.choices import is_hidden, matches
 from mcp_trim.listing.describe import described
 from mcp_trim.plan import costs
 from mcp_trim.plan.conversation import SMALL_MODEL_TOKENS
 from mcp_trim.plan.estimator import Estimator
 from mcp_trim.plan.planner import PRICES, step_of
 from mcp_trim.protocol import jsonrpc
+from mcp_trim.protocol.tools import is_for_app_only
 from mcp_trim_rules import Template, find_templates
 
 _ON_DEMAND_PRICE = (

@@ -16,6 +16,7 @@ from mcp_trim_json import loads as loads
 
 Message = dict[str, Any]
 RequestId = str | int | float
+Keys = tuple[str, ...]  # A path through objects.
 
 PARSE_ERROR = -32700
 INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = -32600, -32601, -32602, -32603

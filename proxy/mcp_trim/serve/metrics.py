@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from mcp_trim.ledger import Ledger
-from mcp_trim.ledger.records import SESSION_LOST, Check, ListRecord, ReplyKind, SessionRecord
+from mcp_trim.ledger.records import SESSION_LOST, HealthCheck, ListRecord, ReplyKind, SessionRecord
 from mcp_trim.serve.site import Site
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Metrics:
         self._site = site
         self._ledger = ledger
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._failing: defaultdict[str, set[Check]] = defaultdict(set)  # At any client's last try.
+        self._failing: defaultdict[str, set[HealthCheck]] = defaultdict(set)  # At any client's last try.
 
     def record_list(self, record: ListRecord) -> None:
         counts = self._counts[record.session.upstream]
@@ -58,7 +58,7 @@ class Metrics:
     def record_reply(self, session: SessionRecord, kind: ReplyKind, size: int) -> None:
         self._counts[session.upstream].update(own_replies=kind != "hint", own_reply_bytes=size)
 
-    def record_state(self, session: SessionRecord, check: Check, problem: str) -> None:
+    def record_state(self, session: SessionRecord, check: HealthCheck, problem: str) -> None:
         if problem and problem != SESSION_LOST:
             self._failing[session.upstream].add(check)
         else:

@@ -33,8 +33,8 @@ async def _first_understood(clients: Sequence[McpClient], seconds: float) -> Fet
     raise refusals[0]
 
 
-async def from_url(name: str, settings: UpstreamSettings, config_file: Path, seconds: float) -> Fetched:
-    """`name` is that of a configured upstream, or empty. It may have a command. Raises UserError."""
+async def from_upstream(name: str, settings: UpstreamSettings, config_file: Path, seconds: float) -> Fetched:
+    """By its URL or its command, as `serve` would. `name` is empty if it has none. Raises UserError."""
     if settings.command:
         return await from_command(name, settings, seconds, inherit_all=False)
 

@@ -4,7 +4,7 @@ import asyncio
 
 from mcp_trim.base import limits
 from mcp_trim.base.errors import UserError
-from mcp_trim.clients.client import Transport
+from mcp_trim.clients.client import HttpTransport
 from mcp_trim.net.link import Link, UpstreamError
 from mcp_trim.protocol import jsonrpc
 from mcp_trim.upstream.client import McpClient, SseClient
@@ -29,7 +29,7 @@ def _cause(status: int) -> str:
     return f"answered HTTP {status}. Check {fix}"
 
 
-async def transport(upstream: Link, *, sse_first: bool) -> Transport:
+async def transport(upstream: Link, *, sse_first: bool) -> HttpTransport:
     """The transport that the server speaks. Raises UpstreamError."""
     ways: list[McpClient] = [McpClient(upstream), McpClient(upstream, "stateless")]
     ways.insert(0 if sse_first else len(ways), SseClient(upstream))

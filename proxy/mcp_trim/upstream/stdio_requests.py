@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 from mcp_trim.base import limits
 from mcp_trim.protocol import jsonrpc
-from mcp_trim.protocol.jsonrpc import Message, member
+from mcp_trim.protocol.jsonrpc import Keys, Message, member
 from mcp_trim.protocol.revisions import LOG_LEVEL, SUBSCRIPTION_ID
 from mcp_trim.upstream.stdio_reply import Outbox
 
-_Path = tuple[str, ...]
-_TOKEN: _Path = "params", "_meta", "progressToken"
+_TOKEN: Keys = "params", "_meta", "progressToken"
 _ID_PLACES = (
     ("id",),
     ("params", "requestId"),
@@ -28,7 +27,7 @@ def id_key(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _rewritten(line: bytes, values: dict[_Path, object]) -> bytes:
+def _rewritten(line: bytes, values: dict[Keys, object]) -> bytes:
     """The message with another value at each of these paths that it has. Raises ValueError."""
     message = jsonrpc.loads(line.decode(errors="replace"))
     for path, value in values.items():

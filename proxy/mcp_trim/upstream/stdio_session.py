@@ -263,16 +263,16 @@ class ChildSession:
     def _route_other(self, message: Message, line: bytes) -> None:
         """A notification, or a question for the client."""
         method, params = message["method"], message.get("params")
+        progressing = self._requests.with_token(member(params, "progressToken"))
         if "id" in message:
             self._questions[id_key(message["id"])] = time.monotonic()
         elif method == _CANCELLED and (withdrawn := id_key(member(params, "requestId"))) in self._questions:
             self._questions[withdrawn] = 0
         if method == _CANCELLED and id_key(member(params, "requestId")) not in self._questions:
             self._dropped_by_child(self._requests.with_id(member(params, "requestId")), message, line)
-        elif method == "notifications/progress" and (
-            (request := self._requests.with_token(member(params, "progressToken"))) or not self.id
-        ):  # Only a session with an id can have a task that outlives its request.
-            self._to_stream_of(request, message, line)
+        elif method == "notifications/progress" and (progressing or not self.id):
+            # Only a session with an id can have a task that outlives its request.
+            self._to_stream_of(progressing, message, line)
         elif (subscription := member(params, "_meta", SUBSCRIPTION_ID)) is not None:
             self._to_stream_of(self._requests.with_id(subscription), message, line)
         elif self.stateless and method == "notifications/message":

@@ -83,4 +83,4 @@ def main(context: click.Context) -> None:
     if context.invoked_subcommand not in ("wrap", "trim", "rules"):  # `wrap` does so after its greeting.
         logs.configure()
     if context.invoked_subcommand in ("trim", "audit"):
-        gc.set_threshold(20_000)  # They keep nearly all that they build, so collecting often is wasted time.
+        gc.set_threshold(100_000)  # They keep nearly all that they build, so collecting often is a waste.

@@ -6,6 +6,7 @@ from .annotation import annotate
 from .draft import Rule
 from .engine import find_templates, trim
 from .keep import keep_pattern
+from .list_cache import work_on_list
 from .model import ABSENT, Change, Evidence, Failure, Level, Options, Template, Trimmed
 from .rules import RULES
 from .schema.outline import Outline
@@ -42,4 +43,5 @@ __all__ = [
     "terms",
     "trim",
     "walk",
+    "work_on_list",
 ]

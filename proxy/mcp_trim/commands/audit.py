@@ -16,6 +16,7 @@ from mcp_trim.clients import KNOWN_CLIENTS
 from mcp_trim.commands.options import WithCommand, config_option, format_option, header_option, timeout_option
 from mcp_trim.config.file import Config
 from mcp_trim.protocol import jsonrpc
+from mcp_trim_rules import work_on_list
 from mcp_trim_rules.audit import CHECKS, SEVERITIES, Finding, finding
 
 Ignored = list[tuple[str, str]]  # Each is a check, and a glob of tools.
@@ -84,6 +85,7 @@ def _is_ignored(found: Finding, ignored: Ignored) -> bool:
 @click.option("--name", help="Use the settings of this upstream of the config file.")
 @click.option("--data-dir", metavar="FOLDER", help="As $MCP_TRIM_DATA_DIR: where the ledger is.")
 @config_option
+@work_on_list()
 def audit(name: str | None, config_file: Path | None, **given: Any) -> None:
     """Measure a tool list, and find what its author should mend.
 

@@ -6,6 +6,7 @@ rule deletes it, while about half of what the audit reports stands in the middle
 
 import re
 
+from ..list_cache import list_cache
 from . import claims
 from .word_lists import english
 
@@ -65,6 +66,7 @@ _NAMED_REQUIRED = re.compile(
 )
 
 
+@list_cache
 def _flat(text: str) -> str:
     """Without indentation, and with a list that was wrapped after a comma on one line."""
     lines = [" ".join(words) for line in text[:_MAX_CHARACTERS].split("\n") if (words := line.split())]
@@ -75,6 +77,7 @@ def _unquoted(value: str) -> str:
     return value.strip("`").strip("'\"")
 
 
+@list_cache
 def stated_choices(text: str) -> list[str]:
     """A closed list of at least two values."""
     text = _flat(text)
@@ -117,6 +120,7 @@ def stated_default(text: str) -> str | None:
     return values[0] if len(values) == 1 else None
 
 
+@list_cache
 def says_required(text: str) -> bool:
     """Whether a parameter's text calls it required, with no condition."""
     return bool(_REQUIRED.search(text := _flat(text))) and not _CONDITIONAL.search(text)

@@ -8,7 +8,7 @@ import sys
 import pytest
 from aiohttp import web
 
-from harness import LIST, MCP_TRIM, call, compact, json_reply, list_reply, query, run, wait_for
+from harness import LIST, MCP_TRIM, call, compact, json_reply, list_reply, query, run, tool, wait_for
 from mcp_trim.base import limits
 from mcp_trim.ledger import reads
 from mcp_trim.ledger.database import snapshot
@@ -93,6 +93,39 @@ async def test_only_a_list_clears_a_failed_list_and_only_for_its_own_client(serv
     for name in names:
         await visit(f"{proxy.mcp}/{name}")
     wait_for(lambda: not query("SELECT * FROM states WHERE problem != ''"))
+
+
+async def test_only_a_list_that_a_client_can_use_passes(serve, mock, http):
+    first_page = compact({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool()], "nextCursor": "2"}})
+    bad = {
+        "status": ("HTTP 400", REFUSED),
+        "cut": ("invalid JSON", list_reply()[:-9]),
+        "null": ("no list of tools", WELCOME.replace(b"{}", b'{"tools":null}')),
+        "page": ("error -32601", first_page),
+        "search": ("not the rest", first_page),
+    }
+    mended = []
+
+    async def upstream(request):
+        asked, name = await request.json(), request.path[1:]
+        body = REFUSED.replace(b"32603", b"32601") if "cursor" in asked.get("params", {}) else bad[name][1]
+        body = (list_reply() if mended else body).replace(b'"id":1', b'"id":%d' % asked["id"])
+        return json_reply(body, status=400 if name == "status" and not mended else 200)
+
+    async def list_all():
+        for name in bad:
+            url, session = f"{proxy.mcp}/{name}", {"Mcp-Session-Id": name}
+            if b"nextCursor" in await (await http.post(url, json=LIST, headers=session)).read():
+                await http.post(url, json={**LIST, "params": {"cursor": "2"}}, headers=session)
+
+    origin = await mock(upstream)
+    upstreams = {name: {"url": f"{origin}/{name}", "on_demand": name == "search"} for name in bad}
+    proxy = serve(config=json.dumps({"upstreams": upstreams}))
+    await list_all()
+    wait_for(lambda: all(cause in problems().get(name, "") for name, (cause, _) in bad.items()))
+    mended.append(True)
+    await list_all()
+    wait_for(lambda: not any(problems().values()))
 
 
 async def test_a_session_that_the_server_lost_needs_a_new_greeting(serve, mock, http):

@@ -13,7 +13,7 @@ from typing import get_args
 from mcp_trim.base import limits
 from mcp_trim.base.logs import log
 from mcp_trim.ledger.records import HealthCheck, Recorder, SessionRecord
-from mcp_trim.protocol.jsonrpc import METHOD_NOT_FOUND, Message, member
+from mcp_trim.protocol.jsonrpc import Message, member
 
 CHECKS: dict[str, HealthCheck] = {
     "initialize": "greeting",
@@ -58,16 +58,19 @@ class Health:
         self.lost(session, problem)
 
     def replied(self, session: SessionRecord, method: str, reply: Message) -> None:
+        """For any reply to a greeting, and for one to `tools/list` that holds no list."""
         check, code = CHECKS[method], member(reply, "error", "code")
         is_ours = str(member(reply, "error", "message")).startswith("mcp-trim:")
-        if reply.get("error") is None or (check == "list" and code == METHOD_NOT_FOUND and not is_ours):
-            self.passed(session, check)  # A server need have no tools.
+        if reply.get("error") is None and check == "greeting":
+            self.passed(session, check)
         elif self.withdraw(session, check) and not is_ours and method != "server/discover":
             which = f"error {code}" if isinstance(code, int) else "an error"
-            self.report(session, "connection")
-            self.report(
-                session, check, f"It answered `{method}` with {which}. The client's log has its words."
-            )
+            answer = f"{which}. The client's log has its words" if reply.get("error") else "no list of tools"
+            self.answered_badly(session, method, answer)
+
+    def answered_badly(self, session: SessionRecord, method: str, answer: str) -> None:
+        self.report(session, "connection")
+        self.report(session, CHECKS[method], f"It answered `{method}` with {answer}.")
 
     def report_silence(self) -> None:
         """Call this every second or so."""

@@ -1,5 +1,7 @@
 """Finds the tool lists among the upstream's replies, and swaps in the trimmed ones."""
 
+import json
+
 from mcp_trim.base.logs import fault, log
 from mcp_trim.listing.cache import ListCache
 from mcp_trim.listing.choices import unmatched
@@ -42,8 +44,8 @@ class ListReplies:
                     listing = await self._listing(cut.arrays[index], request, session)
                     cut.arrays[index] = listing.served
                     pages.append((listing, request, reply))
-        except ValueError:
-            return self.untrimmed.unreadable(body, channel, _NOT_JSON) or body
+        except ValueError as error:
+            return self._unreadable(body, channel, error) or body
         except Exception as error:
             return self.untrimmed.failed(body, channel, fault(error)) or body
 
@@ -59,6 +61,14 @@ class ListReplies:
                 log.warning("matches_nothing", upstream=session.record.upstream, entry=entry)
         return cut.body() if pages else body
 
+    def _unreadable(self, body: bytes, channel: Channel, error: ValueError) -> bytes | None:
+        due = len(unanswered := channel.watches.unanswered_lists)
+        refusal = self.untrimmed.unreadable(body, channel, _NOT_JSON)
+        # A client may well read what is only too deep for us, or not in UTF-8.
+        if isinstance(error, json.JSONDecodeError) and len(unanswered) < due:
+            self._reporter.health.answered_badly(channel.session.record, "tools/list", "invalid JSON")
+        return refusal
+
     async def _listing(self, array: bytes, request: ListRequest, session: Session) -> Listing:
         settings, details_tool = session.settings, session.listed.given.details_tool if session.listed else ""
         context = list_context(settings, request.first_page, details_tool, session.server, *session.taken)
@@ -66,8 +76,13 @@ class ListReplies:
 
     def _note_other_reply(self, reply: Message, channel: Channel) -> None:
         """It holds no tools. If it answers a tools/list all the same, it is an error."""
-        if channel.watches.unanswered_lists.take(jsonrpc.request_id(reply)):
-            self._reporter.health.replied(channel.session.record, "tools/list", reply)
+        health, record = self._reporter.health, channel.session.record
+        if not (asked := channel.watches.unanswered_lists.take(jsonrpc.request_id(reply))):
+            return
+        if asked.first_page and member(reply, "error", "code") == jsonrpc.METHOD_NOT_FOUND:
+            health.passed(record, "list")  # A server need have no tools.
+        else:
+            health.replied(record, "tools/list", reply)
 
     def _request_for(self, reply: Message, channel: Channel) -> ListRequest | None:
         """The tools/list that a reply with tools answers, if any."""

@@ -10,6 +10,8 @@ from mcp_trim.listing.result import Listing
 from mcp_trim.pipeline.health import Health
 from mcp_trim.pipeline.session import Session
 
+_ONLY_A_PAGE = "its first page but not the rest, so a search misses some tools"
+
 
 class Reporter:
     def __init__(self, recorders: Sequence[Recorder]) -> None:
@@ -30,7 +32,12 @@ class Reporter:
     ) -> None:
         before, after = envelope_bytes + len(listing.original), envelope_bytes + len(listing.served)
         record = ListRecord(session.record, time.time(), listing, first_page, before, after, last_page)
-        self.health.passed(session.record, "list")
+        if not listing.settings.serves_on_demand or (first_page and last_page):
+            self.health.passed(session.record, "list")
+        elif first_page:  # We would have sent all pages as one, had the server given them.
+            self.health.answered_badly(session.record, "tools/list", _ONLY_A_PAGE)
+        else:
+            self.health.withdraw(session.record, "list")
         session.bytes_saved += record.bytes_saved
         apart = {"bytes_would_save": record.bytes_would_save}
         if listing.settings.mode == "strip":

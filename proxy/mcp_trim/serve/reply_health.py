@@ -11,6 +11,7 @@ from mcp_trim.protocol.jsonrpc import Message
 from mcp_trim.serve import legacy
 
 _FIXES = {
+    400: "If it has restarted, reconnect the client. If not, check the server's log.",
     401: "Check its `headers:`, or the client's.",
     403: "Check its `headers:`, or the client's.",
     404: "Check the path in its URL.",
@@ -51,13 +52,16 @@ def note_reply(
     methods = [method for message in messages if (method := str(message.get("method"))) in CHECKS]
     for method in methods:
         health.withdraw(session, CHECKS[method])
-    if reply.status in (400, 404) and "Mcp-Session-Id" in request.headers:
-        # Some servers say 400 for a session that they don't know, and some 404 for any GET.
-        if request.method != "DELETE" and (was_cut_off or (request.method, reply.status) == ("POST", 404)):
-            health.report(session, "greeting", SESSION_LOST)
+    # Some servers say 400 for a session that they don't know, and some 404 for any GET.
+    may_be_lost = reply.status in (400, 404) and "Mcp-Session-Id" in request.headers
+    is_lost = request.method != "DELETE" and (was_cut_off or (request.method, reply.status) == ("POST", 404))
+    if may_be_lost and is_lost:
+        health.report(session, "greeting", SESSION_LOST)
         problem = ""
     elif methods and methods[0] != "server/discover":  # An older server refuses that one.
         health.report(session, CHECKS[methods[0]], problem)
+        problem = ""
+    elif may_be_lost:
         problem = ""
     elif 400 <= reply.status < 500 and reply.status not in (401, 403, 421, 429):
         # Only a client that hasn't greeted yet needs the stream. A server may refuse any other request.

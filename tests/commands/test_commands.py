@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import subprocess
 import sys
 
 import pytest
@@ -20,6 +21,13 @@ from mcp_trim_rules import RULES
 def test_trim_keeps_the_envelope(envelope):
     result = run("trim", "-", stdin=envelope % compact([tool()]))
     assert (result.stdout, result.stderr) == (envelope % compact([tool(filler=False)]), b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_an_error_never_goes_to_stdout_which_may_be_a_clients():
+    command = ["sh", "-c", '"$@" 2>&-', "sh", *MCP_TRIM, "wrap", "--", "no-such-program"]
+    done = subprocess.run(command, input=b"\n", stdout=subprocess.PIPE)
+    assert (done.returncode, done.stdout) == (2, b"")
 
 
 def test_trim_options(tmp_path, config_file):

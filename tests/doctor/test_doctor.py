@@ -53,6 +53,22 @@ def test_servers_that_are_only_in_the_config_are_tried(home, nowhere, config_fil
     assert (done.returncode, "Can't start no-such-server" in found["git"]["text"]) == (1, True)
 
 
+async def test_only_a_few_of_the_configs_servers_are_tried_at_once(home, nowhere, config_file, mock):
+    waiting, most = set(), []
+
+    async def slow(request):
+        waiting.add(request.path)
+        most.append(len(waiting))
+        await asyncio.sleep(0.2)
+        waiting.discard(request.path)
+        return web.Response(status=429)
+
+    origin = await mock(slow)
+    config_file.write_text(json.dumps({"upstreams": {f"s{n}": {"url": f"{origin}/{n}"} for n in range(12)}}))
+    await asyncio.to_thread(run, "doctor", "--proxy", nowhere)
+    assert (len(most), max(most) <= 8) == (12, True)
+
+
 async def test_a_set_up_that_works(settings, serve, origin):
     entries = {"db": server(), "docs": {"url": origin}, "off": {"command": "gone", "disabled": True}}
     file = settings(entries, proxy=serve())

@@ -71,10 +71,12 @@ async def page(chromium):
 
 
 @pytest.fixture
-def shop(serve, upstream, visit, read):
+def shop(serve, upstream, visit, read, config_file):
     """Serves tools as the upstream `shop`, after one session."""
 
     class Shop:
+        config = shlex.quote(str(config_file))
+
         async def open(self, tools, /, calls=(), flags=(), client="Cline", **settings):
             config = {"upstreams": {"shop": {"url": await upstream(tools), **settings}}}
             self.proxy = serve(*flags, config=json.dumps(config, indent=2))

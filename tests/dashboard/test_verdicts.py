@@ -1,5 +1,6 @@
 """Whether a step pays, what the pages leave out, and the lines that they give to mend either."""
 
+import asyncio
 import html
 import json
 import re
@@ -48,6 +49,57 @@ async def test_a_step_that_costs_more_than_it_saves_is_shown_so_with_the_line_th
     await use(shop, http, visit, names)
     page = await shop.page(shop.url, "54 tool calls")
     assert "fewer than without mcp-trim No extra request so far" in words(page, "verdict")
+
+
+async def test_what_a_step_cost_outlasts_a_change_to_the_list(shop, http, visit):
+    tools = documented(16)
+    await shop.open(tools, level="brief")
+    for _ in range(8):
+        await use(shop, http, visit, [f"book_berth_{n}" for n in range(6)])
+    tools[0]["description"] = f"Beta: {tools[0]['description']}"
+    await shop.after_running(f"mcp-trim set shop tools.hide+=book_berth_15 --config {shop.config}")
+    page = await shop.page(shop.url, "10 sessions")
+    assert re.search(r"more than without .* 48 extra requests", words(page, "verdict"))
+    assert "level=safe" in line_of(shop, page, "back")
+
+
+async def test_keep_in_a_preview_names_the_flag_that_blocks_its_step(shop):
+    await shop.open(documented(30), flags=["--level", "brief"])
+    address = f"{shop.proxy.url}/tool?upstream=shop&name=book_berth_3&keep=tool"
+    page = await shop.page(f"{address}&step=safe")
+    assert ("--level brief" in words(page, "blocked"), shop.lines_in(page)) == (True, [])
+    assert "tools.pin+=book_berth_3" in shop.lines_in(await shop.page(f"{address}&step=brief"))[0]
+
+
+async def test_only_keeps_a_tool_that_another_client_gets_and_calls(shop, visit):
+    await shop.open([tool(name) for name in "abcdef"])
+    await visit(f"{shop.proxy.mcp}/shop", "cursor", calls=["theirs"])
+    for _ in range(6):
+        await visit(f"{shop.proxy.mcp}/shop", calls=["a"] * 10)
+    page = await shop.page(f"{shop.url}&client=cline", "7 sessions")
+    assert "tools.only=a,theirs" in line_of(shop, page, "hide")
+
+
+@pytest.mark.parametrize("edit", ["removed", "disabled", "out of reach"])
+async def test_a_url_that_the_client_dropped_no_longer_counts(serve, upstream, visit, read, tmp_path, edit):
+    settings, url = tmp_path / "cline.json", await upstream([tool()])
+    entries = {name: {"type": "streamableHttp", "url": f"{url}/{name}"} for name in ("kept", "dropped")}
+    settings.write_text(json.dumps({"mcpServers": entries}))
+    proxy = serve()
+    await asyncio.to_thread(run, "install", "cline", "--settings", settings, "--proxy", proxy.url)
+    entries = json.loads(settings.read_text())["mcpServers"]
+    for entry in entries.values():
+        await visit(entry["url"])
+    entries["dropped"]["disabled"] = True
+    settings.write_text(
+        json.dumps({"mcpServers": {"kept": entries["kept"]} if edit == "removed" else entries})
+    )
+    if edit == "out of reach":
+        settings.unlink()
+    card = element(await read(proxy.url, "in 2 lists"), "client-cline")
+    on_every_request = run("stats").stdout.decode().partition("Upstream")[0]
+    for shown in (card, on_every_request):
+        assert ("kept" in shown, "dropped" in shown) == (True, edit == "out of reach")
 
 
 async def test_a_flag_that_blocks_a_step_is_named(shop):

@@ -243,8 +243,8 @@ def test_a_step_changes_only_for_a_clear_gain_and_says_why():
 
 
 def test_what_a_list_really_cost_outweighs_the_guess(config_file):
-    digests = costs.listed(server("big", 20), Config(level="brief").upstream()).digests
-    used = server("big", 20, sessions=8, uses={digests: Use(8, 48, 48, 40_000)})
+    step = Config(level="brief").upstream().holding_back
+    used = server("big", 20, sessions=8, uses={step: Use(8, 48, 48, 40_000)})
     assert steps(make_plan([used], Config(), CLINE)) == {"big": "safe"}
     config_file.write_text("level: brief")
     assert "To step back: mcp-trim set big level=safe" in text(plan := make_plan([used], Config(), CLINE))
@@ -254,10 +254,10 @@ def test_what_a_list_really_cost_outweighs_the_guess(config_file):
 
 def test_pins_are_not_promised_to_end_requests_that_no_key_causes(config_file):
     config_file.write_text("level: brief")
-    digests = costs.listed(server("big", 20), Config().upstream()).digests
+    step = Config().upstream().holding_back
     calls = {"update_invoice": 8} | {f"get_{subject}": 20 for subject in ("invoice", "customer")}
     for requests, best in (48, "back"), (8, "pin"):
-        used = server("big", 20, calls=calls, sessions=8, uses={digests: Use(8, 48, requests, 9_000)})
+        used = server("big", 20, calls=calls, sessions=8, uses={step: Use(8, 48, requests, 9_000)})
         assert next(iter(suggested(used))) == best
         assert ("To step back" in text(make_plan([used], Config(), CLINE))) == (best == "back")
 

@@ -1,6 +1,7 @@
 import functools
 import sqlite3
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -38,16 +39,25 @@ def _tokens(cost: lists.Cost) -> list[str]:
 
 
 @functools.cache
-def _configured(path: str, upstream: str) -> bool:
+def _serving(path: str) -> Callable[[str, str], bool]:
+    """Tells whether a client reaches an upstream under this config file."""
     try:
-        return Config(Path(path)).upstream(upstream).served
+        config = Config(Path(path))
     except UserError:  # The proxy goes on with the config that it had.
-        return True
+        return lambda _client, _upstream: True
+    off = set()
+    if config.routes:
+        from mcp_trim.install.records import switched_off  # Slow to import.
+
+        off = switched_off(config.state)
+    return lambda client, upstream: config.upstream(upstream).served and (client, upstream) not in off
 
 
 def _is_served(session: reads.SessionRow) -> bool:
     """With no proxy to ask, its config file tells."""
-    return session.unnamed or not session.config or _configured(session.config, session.upstream)
+    if session.unnamed or not session.config:
+        return True
+    return _serving(session.config)(session.known_client.name, session.upstream)
 
 
 def _clients(db: sqlite3.Connection, chosen: Filter) -> list[str]:

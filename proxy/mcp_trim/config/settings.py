@@ -4,7 +4,7 @@ These are plain frozen values, quick to import. `check` tests a file against the
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -187,6 +187,11 @@ class UpstreamSettings(Shared):
     @cached_property
     def serves_on_demand(self) -> bool:
         return self.on_demand and self.mode != "observe"
+
+    @property
+    def holding_back(self) -> Hashable:
+        """Equal for two settings under which a model must ask for the same definitions."""
+        return self.serves_brief, self.serves_on_demand, frozenset(self.tools.pin)
 
     @cached_property
     def hides_tools(self) -> bool:

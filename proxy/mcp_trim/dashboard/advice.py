@@ -14,7 +14,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.dashboard.background import Outcome
 from mcp_trim.dashboard.command_lines import command
 from mcp_trim.dashboard.request import PageRequest
-from mcp_trim.ledger import lists
+from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.database import snapshot
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.ledger.in_use import ClientUse
@@ -39,6 +39,7 @@ class Exemption(NamedTuple):
     command: str
     added: int  # Tokens on every request, at the step that is shown.
     list_tokens: tuple[int, int] | None  # Now and afterwards, if the command has to take that step too.
+    flags: list[str]  # Those that would keep it from taking that step.
 
 
 def config_for(session: SessionRow, running: Config) -> Config | None:
@@ -62,6 +63,7 @@ def _estimator(db: sqlite3.Connection, session: SessionRow, config: Config) -> E
         recorded.with_use(db, recorded.recorded_server(db, session), session.client),
         name=name if has_own or not session.unnamed else "",
         flags={key: str(value) for key, value in config.flags.items() if key in ("mode", "level")},
+        called_by_any=frozenset(reads.calls(db, name)),
         never_called=recorded.never_called(db, name),
     )
     return Estimator(server, session.known_client, config)
@@ -124,7 +126,8 @@ def for_exempting(
         edits = moves + [Edit(estimator.server.keys(*keys), "add", [item]) for keys, item in items.items()]
         now, moved, after = (estimator.listed(each).size.tokens for each in ((), moves, edits))
         line = command("set", assignments_for(edits), config)
-        return Exemption(line, after - moved, (now, after) if moves else None)
+        flags = [f"--{key} {flag}" for key, flag in config.flags.items() if step.get(key, flag) != flag]
+        return Exemption(line, after - moved, (now, after) if moves else None, flags)
 
     key = *step.items(), *items.items(), _inputs(request.db, session, config)
     return request.background.outcome(key, lists.size(request.db, session.list_ids), exemption)

@@ -1,16 +1,20 @@
 """What every page starts from."""
 
 import sqlite3
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 from mcp_trim.base.errors import UserError
 from mcp_trim.dashboard.background import Background
+from mcp_trim.install.records import switched_off
 from mcp_trim.ledger import in_use, reads
 from mcp_trim.ledger.filter import ALL, Filter
 from mcp_trim.serve.status import Status
 
 Content = dict[str, Any]
+_Value = TypeVar("_Value")
+_SETTINGS_SECONDS = 5
 
 
 class NotFoundError(UserError):
@@ -51,4 +55,15 @@ class PageRequest(NamedTuple):
         return reads.latest(self.db, upstream, self.query.get("client", "")) if upstream else None
 
     def clients(self, chosen: Filter = ALL) -> list[in_use.ClientUse]:
-        return in_use.by_client(self.db, lambda session: session.upstream in self.status.served, chosen)
+        status = self.status
+        off = self.from_settings_files("off", lambda: switched_off(status.config.state)) or set()
+
+        def is_served(session: reads.SessionRow) -> bool:
+            name = session.upstream
+            return name in status.served and (session.known_client.name, name) not in off
+
+        return in_use.by_client(self.db, is_served, chosen)
+
+    def from_settings_files(self, key: str, read: Callable[[], _Value]) -> _Value | None:
+        """Reads the clients' files only every few seconds."""
+        return self.background.outcome(key, 0, read, time.time() // _SETTINGS_SECONDS).value

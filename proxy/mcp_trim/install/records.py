@@ -85,6 +85,23 @@ def of_installed(state: State, opened: Sequence[SettingsFile], proxy: URL) -> di
     return installed
 
 
+def switched_off(state: State) -> set[tuple[str, str]]:
+    """The client and the name of each routed server that its client's settings have since lost or disabled.
+
+    The proxy still serves it. A file that can't be read, as from a container, may still have it.
+    """
+    routed = [record for record in state.records if record.url]
+    files = [file for file in known_files(state) if not file.error] if routed else []
+    entries = [entry for file in files for entry in file.entries if not entry.disabled]
+
+    def is_used(record: Record) -> bool:
+        its_own = (entry for entry in entries if entry.client.name == record.client)
+        is_read = any(file.real_path == record.file for file in files)
+        return not is_read or any(routing.uses(e, record) or routing.may_reach(e, record) for e in its_own)
+
+    return {(r.client, r.name) for r in routed} - {(r.client, r.name) for r in routed if is_used(r)}
+
+
 def has_login(url: str, account: str) -> bool:
     try:
         return bool(url) and login_files.path_for_url(as_url(url), account).exists()

@@ -5,17 +5,19 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from cachetools import LRUCache, cached
 
 from mcp_trim.clients import DEFAULT_VIEW, View
+from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.database import LedgerError, opened
 from mcp_trim.ledger.reads import SessionRow
 from mcp_trim.ledger.records import saved
 from mcp_trim.listing.token_worker import measure
+from mcp_trim.protocol import jsonrpc
 
 _USUAL_BYTES_PER_TOKEN = 4.5
 _Named = Literal["original", "served", "digest"]
@@ -69,6 +71,16 @@ def _text(db: sqlite3.Connection, digest: str) -> bytes:
 def pages(db: sqlite3.Connection, list_ids: Sequence[int]) -> list[StoredPage]:
     rows = _rows(db, ", ".join(StoredPage._fields), list_ids)
     return [StoredPage(*(_text(db, digest) for digest in row)) for row in rows]
+
+
+@cached(LRUCache(2_000), lambda _db, report: report, threading.Lock())
+def _holding_back(db: sqlite3.Connection, report: str) -> Hashable:
+    return UpstreamSettings.of(jsonrpc.first(_text(db, report))["settings"]).holding_back
+
+
+def holding_back(db: sqlite3.Connection, list_ids: Sequence[int]) -> Hashable:
+    """Of the settings that these pages were served under. None if there are no pages."""
+    return next((_holding_back(db, report) for [report] in _rows(db, "report", list_ids[:1])), None)
 
 
 @cached(LRUCache(2_000), lambda _db, digest, view: (digest, view), threading.Lock())

@@ -1,7 +1,7 @@
-"""How a client has used each list that it got from a server."""
+"""How a client has used a server at each step."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from mcp_trim.ledger import lists
@@ -9,7 +9,7 @@ from mcp_trim.ledger.filter import Filter
 
 
 class Use(NamedTuple):
-    """Sums over the sessions that had the same list."""
+    """Sums over the sessions that had the same step and pins."""
 
     sessions: int = 0
     calls: int = 0  # That reached the server.
@@ -21,8 +21,8 @@ class Use(NamedTuple):
         return cls(*map(sum, zip(*parts, strict=True)))
 
 
-def by_list(db: sqlite3.Connection, chosen: Filter, latest: int) -> dict[tuple[str, ...], Use]:
-    """Of one upstream's latest sessions, by the digests served. One that only calls has the list before it.
+def by_step(db: sqlite3.Connection, chosen: Filter, latest: int) -> dict[Hashable, Use]:
+    """Of one upstream's latest sessions, by `holding_back`. One that only calls has the list before it.
 
     Our replies may quote a query, so only their size is kept. They are mostly a server's definitions, so
     they take as many bytes for a token as its list does.
@@ -32,18 +32,18 @@ def by_list(db: sqlite3.Connection, chosen: Filter, latest: int) -> dict[tuple[s
                 FROM sessions LEFT JOIN replies ON session = number
                 WHERE number IN (SELECT number FROM sessions WHERE {where} ORDER BY number DESC LIMIT ?)
                 GROUP BY number ORDER BY number"""
-    rows: dict[str, list[Use]] = {}
-    pages = ""
-    for own_pages, *figures in db.execute(query, [*values, latest]):
-        pages = own_pages or pages
-        rows.setdefault(pages, []).append(Use(*figures))
-    found: dict[tuple[str, ...], Use] = {}
-    for pages, parts in rows.items():
-        list_ids = [int(page) for page in pages.split()]
-        key, use = lists.digests(db, list_ids, "served"), Use.of(parts)
-        if use.reply_tokens:
-            use = use._replace(reply_tokens=use.reply_tokens / lists.bytes_per_token(db, list_ids))
-        found[key] = Use.of([use, found.get(key, Use())])
+    rows: dict[Hashable, list[Use]] = {}
+    last_lists: dict[Hashable, list[int]] = {}
+    step = None
+    for pages, *figures in db.execute(query, [*values, latest]):
+        if list_ids := [int(page) for page in pages.split()]:
+            last_lists[step := lists.holding_back(db, list_ids)] = list_ids
+        rows.setdefault(step, []).append(Use(*figures))
+    found = {}
+    for step, parts in rows.items():
+        use = Use.of(parts)
+        rate = lists.bytes_per_token(db, last_lists.get(step, [])) if use.reply_tokens else 1
+        found[step] = use._replace(reply_tokens=use.reply_tokens / rate)
     return found
 
 

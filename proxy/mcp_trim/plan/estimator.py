@@ -58,8 +58,8 @@ class Estimator(NamedTuple):
         return Extras(requests, sum(chances[name] * each.tokens for name, each in first_uses))
 
     def _corrected(self, listed: Listed, guess: Extras) -> Extras:
-        """By what this very list has cost, if the client has had it."""
-        use = self.server.uses.get(listed.digests, Use())
+        """By what this step and these pins have cost, if the client has had them."""
+        use = self.server.uses.get(listed.holding_back, Use())
         seen = Conversation.long(self.client).number_in(use.sessions, use.calls)
         return Extras(
             _blend(use.extra_requests, seen, guess.requests), _blend(use.reply_tokens, seen, guess.tokens)
@@ -69,7 +69,7 @@ class Estimator(NamedTuple):
         if listed.tokens.keys() <= self.server.tools.keys():  # With no tool of ours, it holds nothing back.
             return Extras()
         guess, brief = self._guess(listed), self.listed(level="brief")
-        if listed.digests != brief.digests and brief.digests in self.server.uses:
+        if listed.holding_back != brief.holding_back and brief.holding_back in self.server.uses:
             # A model that asked for details that it didn't need will go on asking, whatever is pinned.
             needed = self._guess(brief)
             needless = max(self._corrected(brief, needed).requests - needed.requests, 0)

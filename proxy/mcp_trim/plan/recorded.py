@@ -24,7 +24,7 @@ def with_use(db: sqlite3.Connection, server: Server, client: str) -> Server:
     if not (sessions := reads.count(db, chosen)) and client:
         return with_use(db, server, "")
     calls = reads.calls(db, chosen.upstream, client)
-    return replace(server, calls=calls, sessions=sessions, uses=use.by_list(db, chosen, _LATEST_SESSIONS))
+    return replace(server, calls=calls, sessions=sessions, uses=use.by_step(db, chosen, _LATEST_SESSIONS))
 
 
 def never_called(db: sqlite3.Connection, upstream: str) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """One server as the planner sees it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,7 +22,8 @@ class Server:
     title: str = ""  # As the user knows it.
     calls: Mapping[str, int] = field(default_factory=dict)  # By tool, over the client's sessions.
     sessions: int = 0
-    uses: Mapping[tuple[str, ...], Use] = field(default_factory=dict)  # By the digests of each list served.
+    uses: Mapping[Hashable, Use] = field(default_factory=dict)  # By `UpstreamSettings.holding_back`.
+    called_by_any: frozenset[str] = frozenset()  # Another client may get other tools from it.
     never_called: frozenset[str] = frozenset()  # By any client, though they were listed for long enough.
     flags: Mapping[str, str] = field(default_factory=dict)  # The --mode and --level that it runs under.
     info: ServerInfo = field(default_factory=ServerInfo)

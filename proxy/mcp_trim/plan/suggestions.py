@@ -50,10 +50,11 @@ def _hiding_unused(estimator: Estimator) -> Iterator[Suggestion]:
     unused = server.never_called - {name for name, tool in server.tools.items() if is_for_app_only(tool)}
     unused = frozenset(name for name in unused if not (is_hidden(name, chosen) or matches(name, chosen.pin)))
     gone = [glob.escape(name) for name in server.tools if name in unused]
-    kept = [glob.escape(name) for name in server.tools if not (name in unused or is_hidden(name, for_all))]
+    known = [*server.tools, *sorted(server.called_by_any - server.tools.keys())]
+    kept = [glob.escape(name) for name in known if not (name in unused or is_hidden(name, for_all))]
     title = f"Hide {counted(len(gone), 'tool')} that no client has called"
     if kept and len(kept) < len(gone):
-        price = "those tools, and any that the server adds later"
+        price = "those tools, and any other that isn't named here, such as one that the server adds later"
         yield Suggestion("hide", title, price, [Edit(server.keys("tools", "only"), "set", kept)])
     elif gone:
         yield Suggestion("hide", title, "those tools", [Edit(server.keys("tools", "hide"), "add", gone)])

@@ -1,7 +1,6 @@
 """The overview, and the page that says how to connect a client."""
 
 import heapq
-import time
 from typing import NamedTuple
 
 from mcp_trim.base.errors import UserError
@@ -23,7 +22,6 @@ from mcp_trim.serve.status import Status
 
 _LATEST_SESSIONS = 5
 _OFFERS = 3
-_SETTINGS_SECONDS = 5  # For how long what clients' settings files said is taken to hold.
 
 
 class ServerRow(NamedTuple):
@@ -68,15 +66,14 @@ def _card(request: PageRequest, use: ClientUse, states: States) -> Content:
         judged, change = verdict(db, s, cost, all_lists, assumed), recent_change(request, s)
         rows.append(ServerRow(s, cost, judged, states.of(s), advice.get(s.upstream), change))
     gains = {name: max(s.gain for s in each.offers.values()) for name, each in advice.items() if each.offers}
-    period = time.time() // _SETTINGS_SECONDS
-    direct = request.background.outcome("entries", 0, lambda: _not_installed(status), period)
+    direct = request.from_settings_files("entries", lambda: _not_installed(status))
     return {
         "use": use,
         "rows": rows,
         "next_size": Size.of(row.next_size for row in rows),
         "assumed": assumed,
         "verdict": Verdict.of(row.verdict for row in rows),
-        "uncounted": [name for its_client, name in direct.value or () if its_client == client],
+        "uncounted": [name for its_client, name in direct or () if its_client == client],
         "most_to_gain": {name: advice[name] for name in heapq.nlargest(_OFFERS, gains, gains.__getitem__)},
         "plan_command": _command("plan", client, status),
         "install_command": _command("install", client, status),

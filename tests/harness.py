@@ -55,9 +55,16 @@ def wait_for(condition, seconds=30):
     return value
 
 
+_HELD_PORTS = []
+
+
 def free_port():
+    """On Linux it stays bound, so nobody gets it for port 0. A server needs SO_REUSEADDR to listen there."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
+        if sys.platform == "linux":
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            _HELD_PORTS.append(probe.dup())
         return probe.getsockname()[1]
 
 
@@ -114,7 +121,8 @@ class ProxyProcess:
         return self._err.read_text(encoding="utf-8")
 
     def records(self, event):
-        return [record for record in map(json.loads, self.stderr.splitlines()) if record["event"] == event]
+        lines = self.stderr.split("\n")[:-1]  # The last one may be half written.
+        return [record for record in map(json.loads, lines) if record["event"] == event]
 
     def stop(self):
         self.ask_to_stop()

@@ -303,6 +303,7 @@ def run_on_stdio(connection, _address, _listener):
 
 if __name__ == "__main__" and "stdio" in sys.argv:
     socketserver.ForkingTCPServer.max_children = 999
+    socketserver.ForkingTCPServer.allow_reuse_address = True
     socketserver.ForkingTCPServer(("127.0.0.1", int(sys.argv[1])), run_on_stdio).serve_forever()
 elif __name__ == "__main__":
     server.run(

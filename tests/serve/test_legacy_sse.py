@@ -60,9 +60,9 @@ async def test_the_list_is_trimmed_before_or_after_the_202(
 
 
 async def test_read_timeout_spares_an_idle_stream(mock, serve, http):
-    proxy = serve(await mock(LegacyServer("/messages?sid={n}").__call__), config="read_timeout: 0.5")
+    proxy = serve(await mock(LegacyServer("/messages?sid={n}").__call__), config="read_timeout: 1.5")
     stream, endpoint = await connect(http, proxy)
-    await asyncio.sleep(0.8)
+    await asyncio.sleep(1.8)
     await http.post(endpoint, json=LIST)
     assert list_reply(filler=False) in await next_event(stream)
 

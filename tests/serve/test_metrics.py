@@ -82,6 +82,8 @@ async def test_a_real_prometheus_sums_two_proxies_with_the_query_in_the_docs(
     async with asyncio.timeout(90):
         while await answer("count(count_over_time(mcp_trim_lists_total[1h]) > 1)") != [({}, 2)]:  # noqa: ASYNC110
             await asyncio.sleep(0.2)
+        # A proxy that is late for one scrape drops out of the sum until the next.
+        while await answer(so_far) != [({"upstream": "chess"}, saved)]:  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
     assert saved > 0
-    assert await answer(so_far) == [({"upstream": "chess"}, saved)]
     assert await answer(in_a_day) == [({}, 0)]  # All of it came before the first scrape.

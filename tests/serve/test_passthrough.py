@@ -101,12 +101,12 @@ async def test_half_a_reply_is_not_held_back(mock, serve, http, kind):
 
 
 async def test_only_connecting_has_a_deadline(mock, serve, http):
-    async def handler(_request):
-        await asyncio.sleep(1)
+    async def handler(request):
+        await asyncio.sleep(60 if request.path == "/hasty" else 1)
         return json_reply(b"{}")
 
     url = await mock(handler)
-    upstreams = f"upstreams: {{patient: {{url: '{url}'}}, hasty: {{url: '{url}', read_timeout: 0.2}}}}"
+    upstreams = f"upstreams: {{patient: {{url: '{url}'}}, hasty: {{url: '{url}/hasty', read_timeout: 0.2}}}}"
     proxy = serve(config=f"connect_timeout: 0.5\n{upstreams}")
     async with http.post(f"{proxy.mcp}/patient", json=call()) as response:
         assert (response.status, await response.read()) == (200, b"{}")

@@ -58,12 +58,14 @@ async def test_each_session_has_a_child_until_it_is_deleted(chess, http):
     assert await (await first.greet()).call("pid") != pid
 
 
-async def test_an_idle_session_ends_but_not_one_with_an_open_stream(chess):
-    caller = chess(idle_seconds=0.7)
+async def test_an_idle_session_ends_but_not_one_with_an_open_stream(chess, problem, config_file):
+    caller = chess()
     listening = await caller().greet()
     async with listening.get():
         kept, idle = await listening.call("pid"), await caller().greet()
         pid = await idle.call("pid")
+        config_file.write_text(configured(idle_seconds=0.3))  # Only now, so that none ends too soon.
+        await problem(caller.proxy)  # It reads the edit.
         await until(lambda: has_ended(pid))
         await idle.ask(LIST)
         assert (idle.status, await listening.call("pid")) == (404, kept)
@@ -217,7 +219,7 @@ async def test_at_the_limit_the_longest_idle_child_ends_or_the_refusal_is_clear(
         (SERVER, {"cwd": "gone"}, "there is no folder"),
         ([sys.executable, "-c", "raise SystemExit(4)"], {}, "exited with status 4"),
         ([sys.executable, "-c", "print('Usage: s3cr3t')"], {}, "printed text that is not MCP"),
-        ([sys.executable, "-Suc", "print('hi'); input(); input()"], {"read_timeout": 1}, "not MCP"),
+        ([sys.executable, "-Suc", "print('hi'); input(); input()"], {"read_timeout": 2.5}, "not MCP"),
         ([sys.executable, "-c", "while True: print('y' * 80)"], {}, "without end"),
         ([sys.executable, "-c", "input(); input()"], {"read_timeout": 0.3}, "read_timeout"),
     ],

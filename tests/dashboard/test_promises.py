@@ -33,9 +33,10 @@ def offers(shop, page):
 @pytest.mark.parametrize("mode", ["strip", "annotate", "observe"])
 @pytest.mark.parametrize("level", ["safe", "compact", "brief"])
 async def test_every_suggestion_in_turn(shop, visit, level, mode):
-    await shop.open(TOOLS, level=level, mode=mode, tools={"hide": ["old"]})
-    for _ in range(5):
+    await shop.open(TOOLS, calls=USED * 3, level=level, mode=mode, tools={"hide": ["old"]})
+    for _ in range(4):
         await visit(f"{shop.proxy.mcp}/shop", calls=USED * 3)
+    await visit(f"{shop.proxy.mcp}/shop")  # Once a page counts this session, the ledger has every call.
     sessions, taken = 6, []
     # The smallest first, so that the greater ones are still on offer afterwards.
     while found := offers(shop, await shop.page(shop.url, f"{sessions} sessions")):

@@ -16,9 +16,9 @@ from mcp import Client, MCPError
 from playwright.async_api import expect
 
 from dashboard.support import cline_tokens, documented, follow, with_text, words
-from harness import LIST, SDK_SERVER, call, compact, free_port, json_reply, list_reply, run, tool, wait_for
+from harness import LIST, SDK_SERVER, call, compact, free_port, json_reply, list_reply, run, tool
 from mcp_trim.ledger.database import ledger_path, opened
-from plan.catalogues import entry
+from serve.stdio_callers import SERVER, has_ended, result, until
 
 HELLO = {**LIST, "method": "initialize", "params": {"clientInfo": {"name": "Cline", "version": "3"}}}
 
@@ -133,7 +133,7 @@ async def test_a_hung_list_stays_failing_when_a_ping_is_answered(serve, mock, ht
     proxy = serve(await mock(upstream), env={"SILENT_SECONDS": "0.1"})
     await http.post(proxy.mcp, json=HELLO)
     listing = asyncio.ensure_future(http.post(proxy.mcp, json=LIST))
-    await read(proxy.url, "has not answered")
+    await read(proxy.url, "has not answered <code>tools/list")
     listing.cancel()
     await http.post(proxy.mcp, json={**LIST, "method": "ping"})
     await http.get(proxy.mcp)
@@ -144,17 +144,15 @@ async def test_a_hung_list_stays_failing_when_a_ping_is_answered(serve, mock, ht
     assert "is failing" not in await read(proxy.url, "in 1 list")
 
 
-async def test_a_session_that_was_ended_for_idleness_is_not_failing(serve, http, read, tmp_path):
-    shop, ended = entry(tmp_path, "shop", [tool()]), tmp_path / "ended"
-    code = "import runpy, sys; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
-    code += f"; open({str(ended)!r}, 'w')"
-    proxy = serve(
-        config=config(shop={"command": [sys.executable, "-c", code, *shop["args"][1:]], "idle_seconds": 1})
-    )
+async def test_a_session_that_was_ended_for_idleness_is_not_failing(serve, http, read, config_file):
+    proxy = serve(config=config(shop={"command": SERVER}))
     url = f"{proxy.mcp}/shop"
     session = {"Mcp-Session-Id": (await http.post(url, json=HELLO)).headers["Mcp-Session-Id"]}
     assert (await http.post(url, json=LIST, headers=session)).status == 200
-    await asyncio.to_thread(wait_for, ended.exists)
+    pid = result(await (await http.post(url, json=call("pid"), headers=session)).json())
+    config_file.write_text(config(shop={"command": SERVER, "idle_seconds": 0.1}))
+    await http.get(f"{proxy.url}/status")  # It reads the edit.
+    await until(lambda: has_ended(pid))
     assert (await http.post(url, json=LIST, headers=session)).status == 404
     proxy.stop()
     page = await read(serve().url)
@@ -171,14 +169,15 @@ async def test_every_kind_of_fault_is_shown_with_its_cause(page, serve, mock, ht
 
     origin, names = await mock(upstream), ["hung", "gone", "html", "error"]
     proxy = serve(
-        config=config(**{name: {"url": f"{origin}/{name}"} for name in names}), env={"SILENT_SECONDS": "1"}
+        config=config(**{name: {"url": f"{origin}/{name}"} for name in names}), env={"SILENT_SECONDS": "1.5"}
     )
-    asking = [asyncio.ensure_future(http.post(f"{proxy.mcp}/{name}", json=HELLO)) for name in names]
+    # Before `serve` has anything to write: a `wrap` that fails at once waits only briefly for the ledger.
     for name, command in {
         "missing": ["no-such-program"],
         "crashing": [sys.executable, "-c", "exit(4)"],
     }.items():
         await asyncio.to_thread(run, "wrap", "--name", name, "--", *command, stdin=compact(HELLO) + b"\n")
+    asking = [asyncio.ensure_future(http.post(f"{proxy.mcp}/{name}", json=HELLO)) for name in names]
     await page.goto(proxy.url)
     for name, cause in {
         "gone": "HTTP 404",

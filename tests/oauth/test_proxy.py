@@ -143,6 +143,7 @@ async def test_a_valid_token_serves_while_the_issuer(hosted, sign_in, connect, s
     if issuer == "fails":
         hosted.once["/token"].append(web.Response(status=503))
     assert [await send(upstream) for _ in range(3)] == [200] * 3
+    await asyncio.to_thread(wait_for, lambda: hosted.refreshes)
     assert len(hosted.refreshes) == 1
     hosted.may_answer.set()
     await asyncio.to_thread(wait_for, lambda: issuer == "fails" or store.tokens["access"] != first)

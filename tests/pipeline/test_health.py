@@ -46,7 +46,7 @@ async def test_each_way_that_a_url_fails_is_noted_and_cleared(serve, mock, http)
     proxy = serve(config=json.dumps({"upstreams": {name: {"url": f"{origin}/{name}"} for name in names}}))
     for name in names:
         await http.post(f"{proxy.mcp}/{name}", json=HELLO)
-    wait_for(lambda: len(problems()) == len(names))
+    wait_for(lambda: sum(map(bool, problems().values())) == len(names))
     assert all(names[name] in problem and "SECRET" not in problem for name, problem in problems().items())
     mended.append(True)
     for name in names:

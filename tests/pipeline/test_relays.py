@@ -191,7 +191,8 @@ async def test_calls_that_wait_for_the_catalogue(connect):
     link = await connect("guard: true")
     link.upstream.may_list.clear()
     waiting = [asyncio.create_task(link.replies(call("lend_book", n), 0)) for n in (0, 1, 1, 3, 4)]
-    await asyncio.sleep(0.5)
+    for _ in range(30):  # Each takes a turn of both event loops, however long either is held up.
+        await link.http.get(f"{link.proxy.url}/healthz")
     await link.replies({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 3}}, 0)
     link.upstream.may_list.set()
     await asyncio.gather(*waiting)

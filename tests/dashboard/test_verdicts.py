@@ -76,7 +76,7 @@ async def test_only_keeps_a_tool_that_another_client_gets_and_calls(shop, visit)
     await visit(f"{shop.proxy.mcp}/shop", "cursor", calls=["theirs"])
     for _ in range(6):
         await visit(f"{shop.proxy.mcp}/shop", calls=["a"] * 10)
-    page = await shop.page(f"{shop.url}&client=cline", "7 sessions")
+    page = await shop.page(f"{shop.url}&client=cline", "60 tool calls")
     assert "tools.only=a,theirs" in line_of(shop, page, "hide")
 
 
@@ -91,9 +91,9 @@ async def test_a_url_that_the_client_dropped_no_longer_counts(serve, upstream, v
     for entry in entries.values():
         await visit(entry["url"])
     entries["dropped"]["disabled"] = True
-    settings.write_text(
-        json.dumps({"mcpServers": {"kept": entries["kept"]} if edit == "removed" else entries})
-    )
+    if edit == "removed":
+        del entries["dropped"]
+    settings.write_text(json.dumps({"mcpServers": entries}))
     if edit == "out of reach":
         settings.unlink()
     card = element(await read(proxy.url, "in 2 lists"), "client-cline")

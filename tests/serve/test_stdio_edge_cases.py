@@ -2,11 +2,10 @@
 
 import asyncio
 import json
-import socket
 
 import pytest
 
-from harness import LIST, call
+from harness import LIST, call, free_port
 from serve.stdio_callers import (
     MISBEHAVING,
     SERVER,
@@ -30,10 +29,11 @@ def cancelled(request_id):
 
 
 async def heard(client, count, form=dict):
-    """Waits until the child has had this many calls besides the ones that ask it."""
+    """Waits until the child has had this many calls besides the ones that ask it, and counts those."""
     asked = 1
     while result(await client.ask(form(call("heard", 99)))).count("tools/call") < count + asked:
         asked += 1
+    return asked
 
 
 async def test_each_move_gets_its_reply_or_an_error_and_a_slow_call_beside_it_finishes(chess):
@@ -190,8 +190,7 @@ DISCOVER = stateless({**LIST, "method": "server/discover"})
 @pytest.fixture
 def locking(chess):
     """Its lock is a port."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    port = str(free_port())
     return lambda how, **settings: chess(SERVER[0], "-Sc", LOCKING, how, port, **settings)
 
 
@@ -251,8 +250,9 @@ for line in sys.stdin:
     await until(lambda: has_ended(pid))
 
 
-async def test_read_timeout_does_not_count_the_time_that_a_person_takes(chess, tmp_path):
-    client = await chess(read_timeout=1)().greet()
+async def test_read_timeout_does_not_count_the_time_that_a_person_takes(chess, config_file, tmp_path):
+    client = await chess()().greet()
+    config_file.write_text(configured(read_timeout=1))  # Only now, since a start may take longer.
     async with client.post(call("ask", 1)) as asking:
         answer = {"jsonrpc": "2.0", "id": (await next_message(asking))["id"], "result": {}}
         assert "read_timeout" in await client.error(call("echo", 7, until=str(tmp_path / "never")))
@@ -289,18 +289,20 @@ async def test_a_log_line_goes_to_its_own_stateless_call_or_to_none(chess, tmp_p
             return await reply.read()
 
     own = asyncio.create_task(body(1, "info", after=str(tmp_path / "log"), notify="notifications/message"))
-    await heard(client, 1, stateless)
+    asked = await heard(client, 1, stateless)
     other = asyncio.create_task(body(2, others_level, until=str(tmp_path / "go")))
-    await asyncio.sleep(0.1)
+    await heard(client, 2 + asked, stateless)
     (tmp_path / "log").touch()
     assert (b"notifications/message" in await own) == arrives
     (tmp_path / "go").touch()
     assert b"notifications/message" not in await other
 
 
-async def test_read_timeout_cancels_the_call(chess, tmp_path):
-    client = await chess(read_timeout=1)().greet()
+async def test_read_timeout_cancels_the_call(chess, config_file, tmp_path):
+    client = await chess()().greet()
+    config_file.write_text(configured(read_timeout=1))
     assert "read_timeout" in await client.error(call("echo", 7, until=str(tmp_path / "never")))
+    config_file.write_text(configured())
     assert cancelled(7) in await client.call("heard")
 
 

@@ -25,6 +25,7 @@ _T = TypeVar("_T")
 _SESSION = "Mcp-Session-Id"
 _VERSION = "MCP-Protocol-Version"
 _HANG_UP_SECONDS = 1
+_EXIT_SECONDS = 10  # For a child whose lock the next one needs. It is killed well before that.
 _NO_STREAM = (
     "This stdio server is offered over Streamable HTTP. POST to this URL, "
     'and give the entry the `type` that your client has for that, such as "streamableHttp" or "http".'
@@ -227,7 +228,7 @@ class StdioLink(Link):
                 # The next client is spared a child that is started only to ask.
                 self._needs_handshake_until = time.monotonic() + self.settings.idle_seconds
             except TimeoutError:
-                await end_all([session])  # It may hold a lock that the next one needs.
+                await end_all([session], _EXIT_SECONDS)  # It may hold a lock that the next one needs.
                 raise _BadRequestError(400, _NO_DISCOVERY, jsonrpc.METHOD_NOT_FOUND) from None
             except UpstreamError:
                 pass
@@ -274,7 +275,7 @@ class StdioLink(Link):
                 raise UpstreamError(f"{error.message} {ONE_AT_A_TIME}", error.status) from None
         finally:
             if_it_waits.cancel()
-        await end_all(deserted, self.settings.connect_timeout)
+        await end_all(deserted, _EXIT_SECONDS)
         return await self._start_and(greet, client, may_retry=False)
 
     async def _make_room(self) -> None:

@@ -145,6 +145,48 @@ def test_what_is_no_rule_for_the_tool(rules, client, given):
     assert (found.is_bypassed(BURN, "call_tool", "read_tool"), found.doubt("burn")) == (False, "")
 
 
+def hook(event, matcher):
+    return {"hooks": {event: [{"matcher": matcher}]}}
+
+
+@pytest.mark.parametrize(
+    ("matcher", "matches"),
+    [
+        *((each, True) for each in ("mcp_shelf_(burn|x).*", "mcp_shelf_b.+", "^mcp_shelf_bu", "mcp_(?!a)")),
+        *((each, False) for each in ("(write_file|replace)", "mcp_attic_.+", "(a+)+$", "")),
+    ],
+)
+def test_a_hooks_matcher_is_a_regex(rules, matcher, matches):
+    assert bool(rules("gemini-cli", top=hook("BeforeTool", matcher)).doubt("burn")) == matches
+
+
+@pytest.mark.parametrize(
+    ("client", "files"),
+    [
+        ("gemini-cli", {"project/.gemini/policies/a.toml": POLICY.format("toolAnnotations = {a = true}")}),
+        ("gemini-cli", {".gemini/extensions/a/hooks/hooks.json": hook("BeforeTool", "mcp_shelf_burn")}),
+        ("gemini-cli", {".gemini/extensions/a/gemini-extension.json": {"excludeTools": ["mcp_shelf_burn"]}}),
+        ("claude-code", {"app/.claude/settings.json": {"permissions": {"deny": ["mcp__shelf__burn"]}}}),
+        ("opencode", {".config/opencode/agents/a.md": '---\nmode: all\npermission:\n  "*_b*": deny\n---'}),
+    ],
+)
+def test_a_rule_in_a_file_that_is_seldom_used_counts(rules, home, client, files):
+    found = rules(client, top={"projects": {str(home / "app"): {}}}, files=files)
+    assert found.is_bypassed(BURN, "call_tool", "read_tool") or found.doubt("burn")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OPENCODE_PERMISSION", '{"*_burn": "deny"}'),
+        ("OPENCODE_CONFIG_CONTENT", '{"tools": {"shelf_burn": 0}}'),
+    ],
+)
+def test_a_rule_in_a_variable_counts(rules, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert f"${name} may be a rule" in rules("opencode").doubt("burn")
+
+
 def test_a_ban_on_a_name_that_cline_hashes(rules):
     banned = {CLINE: {"disabledTools": ["github_com_acme_shop__get_invoice_da7a4860"]}}
     assert rules("cline", files=banned, name="github.com/acme/shop").bans("get_invoice")

@@ -58,7 +58,9 @@ class ClaudeCode(Client):
         return [from_environment("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"]
 
     def turns_off(self, entry: Entry) -> bool:
-        return entry.is_named_in(member(entry.document, "projects", entry.project, "disabledMcpServers"))
+        lists = [member(entry.document, "projects", entry.project, "disabledMcpServers")]
+        lists += _values(entry, "disabledMcpjsonServers") if entry.path.name == ".mcp.json" else []
+        return any(map(entry.is_named_in, lists))
 
     def obstacles(self, entry: Entry) -> Iterator[str]:
         if not entry.runs_command and entry.connection.get("headersHelper"):
@@ -70,7 +72,10 @@ class ClaudeCode(Client):
                     yield f"Claude Code's `{key}` goes by `{matched_by}`, which would no longer match."
 
     def rules(self, entry: Entry, settings: SettingsReader) -> Iterator[ToolRule]:
-        settings.scan(settings.project_folders(), *_IN_PROJECT, ".claude/agents/**/*.md")
+        projects = None if entry.project else member(entry.document, "projects")
+        # One of the user's own servers runs in every project.
+        folders = [*settings.project_folders(), *map(Path, projects if isinstance(projects, dict) else ())]
+        settings.scan(folders, *_IN_PROJECT, ".claude/agents/**/*.md")
         settings.scan([_folder(), _managed_folder()], "agents/**/*.md", "managed-settings.d/*.json")
         server = self.tool_name(entry.name, "").removesuffix("__")
         for decision in (DENY, ASK, ALLOW):

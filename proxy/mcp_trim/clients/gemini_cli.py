@@ -23,8 +23,8 @@ def _folder() -> Path:
 
 
 def _policies(entry: Entry, settings: SettingsReader) -> Iterator[tuple[float, ToolRule]]:
-    """The rules of the user's policy files, each with its priority."""
-    for path in sorted((_folder() / "policies").glob("*.toml")):
+    """Each with its priority. Of other files than the user's, only those that need name no tool."""
+    for path in [path for path in settings.documents if path.suffix == ".toml"]:
         listed = settings.read(path, "rule")
         for number, rule in enumerate(listed if isinstance(listed, list) else ()):
             if not isinstance(rule, dict) or rule.keys() & {"commandPrefix", "commandRegex"}:
@@ -32,6 +32,8 @@ def _policies(entry: Entry, settings: SettingsReader) -> Iterator[tuple[float, T
             decision = {"allow": ALLOW, "deny": DENY}.get(str(rule.get("decision")), ASK)
             if rule.keys() & _CONDITIONS:
                 decision = ASK if decision == ALLOW else DEPENDS
+            if decision != DEPENDS and path.parent != _folder() / "policies":
+                continue
             priority = rule["priority"] if isinstance(rule.get("priority"), int | float) else 0
             server, names = rule.get("mcpName"), rule.get("toolName") or "*"
             for at, name in enumerate(names if isinstance(names, list) else [names]):
@@ -66,10 +68,11 @@ class GeminiCli(Client):
 
     def turns_off(self, entry: Entry) -> bool:
         switches = _folder() / "mcp-server-enablement.json"
-        allowed = member(entry.document, "mcp", "allowed")
+        allowed, settings = member(entry.document, "mcp", "allowed"), SettingsReader(entry)
+        excluded = (settings.read(path, "mcp", "excluded") for path in (entry.path, *self.user_files()))
         return (
-            SettingsReader(entry).read(switches, entry.name.lower().strip(), "enabled") is False
-            or entry.is_named_in(member(entry.document, "mcp", "excluded"))
+            settings.read(switches, entry.name.lower().strip(), "enabled") is False
+            or any(map(entry.is_named_in, excluded))
             or bool(allowed and not entry.is_named_in(allowed))
         )
 
@@ -99,7 +102,9 @@ class GeminiCli(Client):
         folders = [system, _folder(), *(folder / ".gemini" for folder in settings.project_folders())]
         extensions = sorted(_folder().glob("extensions/*/"))
         settings.scan(folders + extensions, "settings.json", "policies/*.toml", "agents/*.md")
+        settings.scan(extensions, "gemini-extension.json", "hooks/hooks.json")
         settings.read(from_environment("GEMINI_CLI_SYSTEM_SETTINGS_PATH", system / "settings.json"))
+        settings.read(from_environment("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", system / "system-defaults.json"))
         for path in list(settings.documents):
             for key in ("policyPaths", "adminPolicyPaths"):
                 for named in (Path(rule.pattern).expanduser() for rule in settings.listed(ASK, path, key)):

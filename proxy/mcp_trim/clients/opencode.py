@@ -110,6 +110,8 @@ class OpenCode(Client):
         own_folders = [system, *_folders(), *(folder / ".opencode" for folder in projects)]
         settings.scan(projects + own_folders, *_NAMES)
         settings.scan(own_folders, "agent*/**/*.md", "mode*/*.md")
+        settings.read_variable("OPENCODE_CONFIG_CONTENT")
+        settings.read_variable("OPENCODE_PERMISSION", "permission")
         yield from reversed([rule for path in settings.merged_files() for rule in _rules_in(settings, path)])
         yield ToolRule("*", ALLOW)
 

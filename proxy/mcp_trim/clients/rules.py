@@ -4,9 +4,11 @@ These rules go by a tool's name, so `on_demand` would get round them. Clients ch
 reading them fails closed: a tool that a client's settings mention anywhere else counts as restricted too.
 """
 
+import json
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -50,7 +52,8 @@ def _parsed(path: Path) -> Any:
         return tomllib.loads(text)
     if path.suffix == ".md":  # An agent's definition. Clients forgive broken YAML there, so take its words.
         head = re.match(r"\s*---(.*?)^---", text, re.DOTALL | re.MULTILINE)
-        return {"front matter": re.findall(r"[\w*?.-]+", head[1]) if head else []}
+        sections = re.split(r"\n(?=\w)", head[1]) if head else []
+        return {words[0]: words[1:] for each in sections if (words := re.findall(r"[\w*?.-]+", each))}
     return jsonc.loads(text)
 
 
@@ -74,6 +77,14 @@ class SettingsReader:
                 self.documents[path] = None
                 self.unreadable.append(path)
         return member(self.documents[path], *keys)
+
+    def read_variable(self, name: str, key: str = "") -> None:
+        """Settings that this shell gives the client as JSON, all of them or those under one key."""
+        if text := os.environ.get(name):
+            try:
+                self.documents[Path(f"${name}")] = {key: json.loads(text)} if key else json.loads(text)
+            except (ValueError, RecursionError):
+                self.unreadable.append(Path(f"${name}"))
 
     def scan(self, folders: Iterable[Path], *patterns: str) -> None:
         """Takes in files that we draw no rules from."""
@@ -127,6 +138,17 @@ def _possible_names(text: str) -> set[str]:
     return {text, *parts, *(part.partition(":")[0] for part in parts)}
 
 
+def _finder(pattern: str) -> Callable[[str], bool]:
+    """Searches a name for a hook's regex, in linear time, since a project's file is other people's text."""
+    from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+    try:
+        regex = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
+        return SchemaValidator(regex).isinstance_python
+    except SchemaError:  # A glob, or a look-ahead, which may match any name.
+        return lambda _name: "(?" in pattern
+
+
 def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()
 
@@ -138,10 +160,13 @@ class _Mentions:
         # Each with whether a bare name counts there.
         self._names: defaultdict[str, list[tuple[Location, bool]]] = defaultdict(list)
         self._globs: list[tuple[str, Location, bool]] = []
+        self._hooks: list[tuple[Callable[[str], bool], Location]] = []
         server = _letters(entry.name)
         for path, document in {path.resolve(): each for path, each in documents.items()}.items():
             for keys, text in _texts(document):
                 is_in_scope = self._is_in_scope(entry, keys)
+                if is_in_scope and keys[-1] == "matcher" != text and text:
+                    self._hooks.append((_finder(text), Location(path, keys)))
                 for name in _possible_names(text):
                     if not re.search(r"[*?[]", name):
                         self._names[name].append((Location(path, keys), is_in_scope))
@@ -161,6 +186,7 @@ class _Mentions:
         for name in sorted({tool, *full_names}):
             is_full = name in full_names and name != tool
             yield from (place for place, is_in_scope in self._names.get(name, ()) if is_in_scope or is_full)
+            yield from (place for finds, place in self._hooks if is_full and finds(name))
             for pattern, place, is_in_scope in self._globs:
                 if (is_in_scope or is_full) and fnmatchcase(name, pattern):
                     yield place

@@ -25,7 +25,6 @@ async def test_the_model_gets_trimmed_schemas_and_its_calls_complete(settings, s
         "stdio": {"command": SDK_SERVER[0], "args": [*SDK_SERVER[1:], "stdio"]},
     }
     if kind is OpenCode:
-        entries["stdio"]["timeout"] = 60_000  # On a busy machine the SDK's server is slow to start.
         client.set_servers({**entries, "http": {"url": f"{http.url}/mcp"}})
     elif kind is ClaudeCode:
         client.env["ENABLE_TOOL_SEARCH"] = "false"
@@ -65,7 +64,7 @@ async def test_the_model_gets_trimmed_schemas_and_its_calls_complete(settings, s
 async def test_the_client_reads_its_rules_as_we_do(home, kind):
     """A ban holds, and so does the rule that we print for an approval."""
     client = kind(home)
-    extra = {GeminiCli: {"trust": False}, OpenCode: {"timeout": 60_000}}.get(kind, {})
+    extra = {"trust": False} if kind is GeminiCli else {}
     client.set_servers({"my-game": {"command": SDK_SERVER[0], "args": [*SDK_SERVER[1:], "stdio"], **extra}})
     banned, move = (client.tool_name("my-game", tool) for tool in ("resign", "play_move"))
 

@@ -163,3 +163,17 @@ def test_a_list_may_disable_an_entry(settings, client, document):
     file = settings({}, client)
     file.path.write_text(json.dumps(document))
     assert [server.entry.disabled for server in servers_of(file).values()] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("client", "place", "document"),
+    [
+        ("gemini-cli", ".gemini/settings.json", {"mcp": {"excluded": ["off"]}}),
+        ("claude-code", "project/.claude/settings.local.json", {"disabledMcpjsonServers": ["off"]}),
+    ],
+)
+def test_a_list_in_another_file_may_disable_it_too(settings, home, client, place, document):
+    file = settings({"on": GIT, "off": GIT}, client, path=home / "project/.mcp.json")
+    (home / place).parent.mkdir()
+    (home / place).write_text(json.dumps(document))
+    assert [server.entry.disabled for server in servers_of(file).values()] == [False, True]

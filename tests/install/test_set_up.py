@@ -51,6 +51,39 @@ async def test_a_config_is_the_same_through_a_link(settings, shop, home):
     assert Config(link).given == {}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="not every user can make links")
+async def test_a_config_that_has_become_a_link_keeps_its_installation(settings, shop, home, config_file):
+    config_file.write_text("# mine\n")
+    file = settings({"shop": shop})
+    await file.run("plan", "--apply")
+    config_file.symlink_to(config_file.rename(home / "dotfile.yaml"))
+    assert Config().upstream("shop").level == "brief"
+    await file.run("uninstall")
+    assert (file.servers, Config().given) == ({"shop": shop}, {})
+
+
+async def test_another_clients_plan_does_not_get_round_a_new_clients_ban(settings, shop):
+    await settings({"shop": shop}).run("plan", "--apply", "--budget", 600)
+    await settings({"shop": shop | {"excludeTools": ["delete_invoice"]}}, "gemini-cli").run("install")
+    assert [Config().upstream("shop", client).on_demand for client in ("cline", "gemini-cli")] == [
+        True,
+        False,
+    ]
+
+
+async def test_entries_follow_a_change_of_port_but_stay_with_a_proxy_that_runs(
+    settings, serve, origin, config_file
+):
+    old, new = serve(), serve()
+    file = settings({"docs": {"url": origin}}, proxy=old)
+    await file.run("install")
+    config_file.write_text(f"port: {new.url.rpartition(':')[2]}\n")
+    for proxy in (old, new):
+        await asyncio.to_thread(output_of, "install", "cline", "--settings", file.path)
+        assert file.servers["docs"]["url"].startswith(proxy.mcp)
+        proxy.kill()
+
+
 @pytest.mark.parametrize(
     ("words", "level", "source"),
     [

@@ -18,6 +18,7 @@ import re
 import socket
 import subprocess
 from contextlib import asynccontextmanager
+from types import MappingProxyType
 
 from aiohttp import web
 from filelock import FileLock
@@ -177,6 +178,7 @@ class OpenCode(Client):
     name, package, version, executable = "opencode", "opencode-ai", "1.19.5", "opencode-*-*/bin/opencode"
     settings_path = ".config/opencode/opencode.json"
     servers_key = "mcp"
+    patience = MappingProxyType({"timeout": 60_000})  # On a busy machine a server is slow to answer.
 
     def prepare(self):
         merge_into(self.settings, autoupdate=False, share="disabled")
@@ -187,6 +189,7 @@ class OpenCode(Client):
         return f"{server}_{tool}"
 
     def _entry(self, server):
+        server = self.patience | server
         if "url" in server:
             return {"type": "remote", **server}
         rest = {key: value for key, value in server.items() if key not in ("command", "args")}
@@ -207,6 +210,7 @@ class OpenCode2(OpenCode):
 
     name, package, version = "opencode2", "@opencode/cli", "2.2.5"
     executable = "@opencode/cli-*-*/bin/opencode"
+    patience = MappingProxyType({})  # `run` waits for its servers.
 
     def set_servers(self, servers):
         merge_into(

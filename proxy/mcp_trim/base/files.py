@@ -32,7 +32,9 @@ def config_path() -> Path:
 
 def state_path(config: Path) -> Path:
     """Where `install` and `plan` keep what they decided for this config."""
-    return Path(f"{os.path.realpath(config)}.state.json")
+    usual, beside_link = (f"{path}.state.json" for path in (os.path.realpath(config), config.absolute()))
+    # The config may have become a link since, as into a dotfiles folder.
+    return Path(beside_link if not stamp(usual) and stamp(beside_link) else usual)
 
 
 def data_dir() -> Path:

@@ -5,6 +5,8 @@ import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from yarl import URL
+
 from mcp_trim.base.errors import UserError
 from mcp_trim.base.formatting import command_to_run, counted
 from mcp_trim.clients import CLIENTS, Client
@@ -12,7 +14,7 @@ from mcp_trim.clients.entry import Entry, Place
 from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
-from mcp_trim.config.state import ClientPlan, Record
+from mcp_trim.config.state import ClientPlan, Record, State
 from mcp_trim.install import autostart, changes, records, route_check, routing, wrapping
 from mcp_trim.install.naming import Names, new_id
 from mcp_trim.install.obstacles import obstacle
@@ -74,12 +76,22 @@ class _Installation:
             except UserError as reason:
                 self._leave(entry, record, reason)
 
-    def _to_route_again(self, *, move_here: bool) -> Iterator[Candidate]:
-        """Those that share their route with another entry and, with `move_here`, those of another proxy."""
+    async def _proxies_to_leave(self, *, move_here: bool) -> set[URL]:
+        """Those that are gone, as after a change of `port`. With `move_here`, all but ours."""
+        routed = (entry for entry, record in self.installed.items() if routing.urls(record))
+        used = {routing.proxy_in(entry.url) for entry in routed}
+        others = [RunningProxy(url, self.config) for url in used - {self.proxy.url}]
+        if not move_here:
+            await asyncio.gather(*(other.status() for other in others))
+        return {other.url for other in others if not other.answered}
+
+    def _to_route_again(self, leaving: set[URL]) -> Iterator[Candidate]:
+        """Those that share their route with another entry, and those of the proxies in `leaving`."""
         for entry, record in self.installed.items():
             is_shared = any(routing.uses(entry, each) for each in self.state.records if each is not record)
             is_here = routing.routed_name(entry, self.proxy.url) is not None
-            if routing.urls(record) and record.url and (is_shared if is_here else move_here):
+            is_routed = routing.urls(record) and record.url
+            if is_routed and (is_shared if is_here else routing.proxy_in(entry.url) in leaving):
                 # The entry's present route is served until its file is written, by /mcp/NAME or the sharer.
                 if not record.route or (is_shared and entry.url != record.shared_url):
                     record.route = f"{record.name}/{new_id()}"
@@ -103,7 +115,7 @@ class _Installation:
             each.record = self.names.record_for(each.entry, needs_login=each.needs_login)
             each.record.transport = each.transport or ""
         if self.proxy.answered:
-            candidates += self._to_route_again(move_here=move_here)
+            candidates += self._to_route_again(await self._proxies_to_leave(move_here=move_here))
             if not dry_run and any(each.transport for each in candidates):
                 with self.store.on_trial():
                     await route_check.try_through_proxy(candidates, self.store.state_path, self.proxy)
@@ -131,6 +143,16 @@ class _Installation:
             if record.name and is_off and not self.config.upstream(record.name, client).whole_lists:
                 edit = Edit(("upstreams", record.name, "clients", client.name, "whole_lists"), "set", True)
                 self.state.plans.setdefault(client.name, ClientPlan()).edits.append(edit)
+
+    def keep_own_rules(self, client: Client) -> None:
+        """Another client's plan may have chosen `on_demand`, knowing nothing of this one's bans."""
+        users, plans = self.config.with_state(State()), self.state.plans
+        new = {record.name for entry, record in self.installed.items() if entry in self.new}
+        own_plan = plans.get(client.name, ClientPlan())
+        for name in sorted(new - {edit.server for edit in own_plan.edits if "on_demand" in edit.keys}):
+            if self.config.upstream(name, client).on_demand and not users.upstream(name, client).on_demand:
+                edit = Edit(("upstreams", name, "clients", client.name, "on_demand"), "set", False)
+                plans.setdefault(client.name, ClientPlan()).edits.append(edit)
 
     def next_steps(self, client: Client, again: list[str]) -> Iterator[str]:
         """`again` has the words that name the client, its file and the proxy."""
@@ -183,6 +205,7 @@ def install(
                 changes.approve(entry, record, to_approve.get(record.name, ()))
         else:
             run.note_own_search(client)
+            run.keep_own_rules(client)
         store.commit(after=lambda: client_writes(report.files))
 
     report.notes += [*store.notes, *filter(None, [store.problem])]

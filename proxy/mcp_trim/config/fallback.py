@@ -56,14 +56,21 @@ def _may_hide(keys: Sequence[str]) -> bool:
         return "parameters" not in keys  # A tool's parameter may have any name.
     before_value = takewhile(lambda key: key not in _OTHER_SETTINGS, keys)
     is_alike = any(_HIDING_WORD.search(key) or _meant_key(key) in _LISTING for key in before_value)
-    return is_alike and "pin" not in keys
+    return is_alike and {"pin", "pins"}.isdisjoint(keys)
 
 
-def _is_at_fault(name: str, problem: Problem) -> bool:
+def _hides_nothing(name: str, paths: Sequence[Keys]) -> bool:
+    """Whether each word in this server's section is plainly meant as a setting that hides no tool."""
+    own = (path[2:4] for path in paths if path[:2] == ("upstreams", name) and path[2:])
+    meant = ([_meant_key(re.split("[:= ]", word)[0]) for word in words] for words in own)
+    return all(keys in (["tools"], ["tools", "pin"]) or keys[0] not in ("", *_HIDING) for keys in meant)
+
+
+def _is_at_fault(name: str, problem: Problem, paths: Sequence[Keys]) -> bool:
     """Whether the mistake is in the very settings that decide which tools this server lists."""
     if problem.keys[:1] == ("clients",):
         return _may_hide([str(key) for key in problem.keys[2:3]])
-    return problem.upstream == name and not _harmless_key(problem)
+    return problem.upstream == name and not (_harmless_key(problem) or _hides_nothing(name, paths))
 
 
 def _valid_part(written: Any, problems: Sequence[Problem]) -> dict[str, Any] | None:
@@ -120,7 +127,7 @@ def _tool_lists(paths: Sequence[Keys], name: str, known: Collection[str]) -> dic
                     lists[*own, "clients", client, "tools", key].append(item)
                 else:
                     return None
-            case [*_, "tools", "hide" | "only" | "pin"]:  # Its items follow.
+            case [*_, "tools", "hide" | "only" | "pin" | "pins"]:  # Its items follow.
                 pass
             case [*keys, last]:
                 run_on = re.findall(r"^(hide|only)\W", last) if _OTHER_SETTINGS.isdisjoint(keys) else []
@@ -166,9 +173,10 @@ def _usable(
         # Where the file can't be read, a section that the copy doesn't have may be anything.
         is_named = not name.isascii() or re.search(rf"\b{re.escape(name)}", text)
         is_new = valid_part is None and is_named and member(last, "upstreams", name) is None
-        if usable is None or is_new or any(_is_at_fault(name, problem) for problem in problems):
+        if usable is None or is_new or paths is None:
             return None
-        if paths is None or (lists := _tool_lists(paths, name, known)) is None:
+        is_at_fault = any(_is_at_fault(name, problem, paths) for problem in problems)
+        if is_at_fault or (lists := _tool_lists(paths, name, known)) is None:
             return None
         was_observing = (member(usable, "upstreams", name, "mode") or usable.get("mode")) == "observe"
         if was_observing and lists and "observe" not in text:  # Observing hides nothing.

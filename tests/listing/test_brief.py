@@ -141,13 +141,13 @@ def test_a_read_keeps_a_fact_from_its_own_description():
     [
         *(
             (name, None, True)
-            for name in "get_order listBooks lib.users.list web_search check_status".split()
+            for name in "get_order listBooks lib.users.list web_search check_status search_by_tag".split()
         ),
         *(
             (name, None, False)
             for name in """get_or_create check_in read_and_delete execute_query search_and_replace
                 mark_as_read query query_database archive_list shred_list fetch_then_burn run_search
-                frobnicate 查书""".split()
+                user_status_set search_index_rebuild list_member_invite frobnicate 查书""".split()
         ),
         ("get_book", False, False),
         ("get_book", "true", False),

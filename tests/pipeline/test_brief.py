@@ -144,6 +144,8 @@ async def test_a_key_inside_an_argument_counts(library):
     assert (await link.text(call("bind_book", place=[{"details_key": key}]))).startswith("Not run")
     assert await link.text(call("bind_book", place={"row": 1, "details_key": key})) == "ran bind_book"
     assert link.upstream.seen[-1]["params"]["arguments"] == {"place": {"row": 1}}
+    await link.text(call("bind_book", place={"row": 2, "details_key": key}, details_key=key))
+    assert link.upstream.seen[-1]["params"]["arguments"] == {"place": {"row": 2}}
 
 
 async def test_an_object_without_listed_fields_may_come_as_text(library):
@@ -182,6 +184,14 @@ async def test_by_default_an_argument_named_like_a_key_passes(library):
     await listed(link)
     await link.ask(call("bind_book", details_key="k0123abc"))
     assert link.upstream.seen[-1]["params"]["arguments"] == {"details_key": "k0123abc"}
+
+
+async def test_the_clients_list_stands_in_after_an_edit_that_keeps_the_server(library, edit):
+    link = await library("on_demand: true")
+    await listed(link)
+    link.upstream.list_error = "Busy"
+    edit("on_demand: true", "on_demand: true, guard_failures: 5")
+    assert "bind_book" in await link.find("bind_book")
 
 
 async def test_a_keyed_call_costs_nothing_upstream(library):

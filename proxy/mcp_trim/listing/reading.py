@@ -25,7 +25,8 @@ _CHANGING_FIRST = frozenset(
     archive unarchive watch unwatch subscribe unsubscribe follow unfollow share pin unpin star unlock
     link unlink attach detach import export download schedule order reorder sort book buy pay refund transfer
     change manage register configure duplicate complete resolve reopen pause resume empty fix log record tag
-    label flag index reindex rebuild call do use switch select define compose draft print report""".split()
+    label flag index reindex rebuild call do use switch select define compose draft print report
+    invite""".split()
 )
 _ALSO_THINGS = frozenset("list view query check count preview detail details info status read".split())
 _RUNS_A_STATEMENT = frozenset("db database graphql cypher raw".split())
@@ -37,6 +38,8 @@ def _name_reads(name: str) -> bool:
     if place is None or _CHANGING.intersection(words) or _CHANGING_FIRST.intersection(words[:place]):
         return False
     verb, before, after = words[place], words[:place], words[place + 1 :]
+    if verb in (*_ALSO_THINGS, "search") and words[-1] in _CHANGING_FIRST and "by" not in after:
+        return False  # The verb may stand last, as in `user_status_set`.
     if verb == "query":  # A statement may write.
         return bool(after) and not _RUNS_A_STATEMENT.intersection(words)
     if verb == "check":

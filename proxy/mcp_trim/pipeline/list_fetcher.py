@@ -172,7 +172,7 @@ class ListFetcher:
     async def _sent_pages(self, request: Request) -> list[Page]:
         """For a call, the pages that the client got stand in if the upstream won't give us its list."""
         given = request.tools.given
-        is_theirs = request.is_call and given.settings is request.channel.session.settings
+        is_theirs = request.is_call and request.channel.session.settings.is_same_server(given.settings)
         stand_in = [Page(listing.original, {}) for listing in given.listings() if is_theirs]
         try:
             async with asyncio.timeout(PATIENCE_SECONDS if stand_in else None):

@@ -50,16 +50,15 @@ class Brief(Step):
                 del arguments[name]
         if definition and definition.json_as_text:
             _rewrite(request, partial(with_objects, places=definition.json_as_text))
+        has_inner_key = False
+        if definition and definition.key and definition.key.encode() in request.body:
+            has_inner_key = _rewrite(request, partial(without_key, definition=definition))
         if not (definition and definition.shortened and may_be_short):
             return None
         sent, ask_with = keys.get(definition.key_parameter), _details_tool(request)
-        request.has_read_details = sent == definition.key
+        request.has_read_details = has_inner_key or sent == definition.key
         if not request.has_read_details and definition.needs_key_for(arguments):
-            request.has_read_details = _rewrite(request, partial(without_key, definition=definition))
-            if not request.has_read_details:
-                return replies.text(
-                    request, refusal_text(request.name, definition, sent, ask_with), failed=True
-                )
+            return replies.text(request, refusal_text(request.name, definition, sent, ask_with), failed=True)
         request.details = Details(partial(whole_text, definition), ask_with or DETAILS)
         return None
 

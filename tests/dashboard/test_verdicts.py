@@ -3,6 +3,7 @@
 import asyncio
 import html
 import json
+import os
 import re
 import shlex
 import sys
@@ -57,10 +58,14 @@ async def test_what_a_step_cost_outlasts_a_change_to_the_list(shop, http, visit)
     for _ in range(8):
         await use(shop, http, visit, [f"book_berth_{n}" for n in range(6)])
     tools[0]["description"] = f"Beta: {tools[0]['description']}"
-    await shop.after_running(f"mcp-trim set shop tools.hide+=book_berth_15 --config {shop.config}")
+    await shop.after_running(
+        f"mcp-trim set shop tools.hide+=book_berth_15 tools.pin+=other --config {shop.config}"
+    )
     page = await shop.page(shop.url, "10 sessions")
     assert re.search(r"more than without .* 48 extra requests", words(page, "verdict"))
     assert "level=safe" in line_of(shop, page, "back")
+    await shop.after_running(f"mcp-trim set shop 'tools.hide+=book_berth_[0-5]' --config {shop.config}")
+    assert "No extra request so far" in words(await shop.page(shop.url, "11 sessions"), "verdict")
 
 
 async def test_keep_in_a_preview_names_the_flag_that_blocks_its_step(shop):
@@ -80,7 +85,7 @@ async def test_only_keeps_a_tool_that_another_client_gets_and_calls(shop, visit)
     assert "tools.only=a,theirs" in line_of(shop, page, "hide")
 
 
-@pytest.mark.parametrize("edit", ["removed", "disabled", "out of reach"])
+@pytest.mark.parametrize("edit", ["removed", "disabled", "out of reach", "used since"])
 async def test_a_url_that_the_client_dropped_no_longer_counts(serve, upstream, visit, read, tmp_path, edit):
     settings, url = tmp_path / "cline.json", await upstream([tool()])
     entries = {name: {"type": "streamableHttp", "url": f"{url}/{name}"} for name in ("kept", "dropped")}
@@ -96,10 +101,12 @@ async def test_a_url_that_the_client_dropped_no_longer_counts(serve, upstream, v
     settings.write_text(json.dumps({"mcpServers": entries}))
     if edit == "out of reach":
         settings.unlink()
+    elif edit == "used since":  # As when the entry has moved to a project's file.
+        os.utime(settings, (0, 0))
     card = element(await read(proxy.url, "in 2 lists"), "client-cline")
     on_every_request = run("stats").stdout.decode().partition("Upstream")[0]
     for shown in (card, on_every_request):
-        assert ("kept" in shown, "dropped" in shown) == (True, edit == "out of reach")
+        assert ("kept" in shown, "dropped" in shown) == (True, edit not in ("removed", "disabled"))
 
 
 async def test_a_flag_that_blocks_a_step_is_named(shop):

@@ -13,6 +13,7 @@ from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.use import Use
 from mcp_trim.listing.build import make_listing
+from mcp_trim.listing.choices import holding_back
 from mcp_trim.plan import costs, report
 from mcp_trim.plan.asking import Survey
 from mcp_trim.plan.estimator import Estimator
@@ -243,7 +244,7 @@ def test_a_step_changes_only_for_a_clear_gain_and_says_why():
 
 
 def test_what_a_list_really_cost_outweighs_the_guess(config_file):
-    step = Config(level="brief").upstream().holding_back
+    step = holding_back(Config(level="brief").upstream(), ())
     used = server("big", 20, sessions=8, uses={step: Use(8, 48, 48, 40_000)})
     assert steps(make_plan([used], Config(), CLINE)) == {"big": "safe"}
     config_file.write_text("level: brief")
@@ -254,7 +255,7 @@ def test_what_a_list_really_cost_outweighs_the_guess(config_file):
 
 def test_pins_are_not_promised_to_end_requests_that_no_key_causes(config_file):
     config_file.write_text("level: brief")
-    step = Config().upstream().holding_back
+    step = holding_back(Config().upstream(), ())
     calls = {"update_invoice": 8} | {f"get_{subject}": 20 for subject in ("invoice", "customer")}
     for requests, best in (48, "back"), (8, "pin"):
         used = server("big", 20, calls=calls, sessions=8, uses={step: Use(8, 48, requests, 9_000)})

@@ -39,25 +39,29 @@ def _tokens(cost: lists.Cost) -> list[str]:
 
 
 @functools.cache
-def _serving(path: str) -> Callable[[str, str], bool]:
-    """Tells whether a client reaches an upstream under this config file."""
+def _served_under(path: str) -> Callable[[reads.SessionRow], bool]:
     try:
         config = Config(Path(path))
     except UserError:  # The proxy goes on with the config that it had.
-        return lambda _client, _upstream: True
-    off = set()
+        return lambda _session: True
+    off = {}
     if config.routes:
         from mcp_trim.install.records import switched_off  # Slow to import.
 
         off = switched_off(config.state)
-    return lambda client, upstream: config.upstream(upstream).served and (client, upstream) not in off
+
+    def is_served(session: reads.SessionRow) -> bool:
+        name = session.upstream
+        return config.upstream(name).served and session.last_seen > off.get(
+            (session.known_client.name, name), 0
+        )
+
+    return is_served
 
 
 def _is_served(session: reads.SessionRow) -> bool:
     """With no proxy to ask, its config file tells."""
-    if session.unnamed or not session.config:
-        return True
-    return _serving(session.config)(session.known_client.name, session.upstream)
+    return session.unnamed or not session.config or _served_under(session.config)(session)
 
 
 def _clients(db: sqlite3.Connection, chosen: Filter) -> list[str]:

@@ -4,7 +4,7 @@ These are plain frozen values, quick to import. `check` tests a file against the
 """
 
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -188,11 +188,6 @@ class UpstreamSettings(Shared):
     def serves_on_demand(self) -> bool:
         return self.on_demand and self.mode != "observe"
 
-    @property
-    def holding_back(self) -> Hashable:
-        """Equal for two settings under which a model must ask for the same definitions."""
-        return self.serves_brief, self.serves_on_demand, frozenset(self.tools.pin)
-
     @cached_property
     def hides_tools(self) -> bool:
         return bool(self.tools.only or self.tools.hide) and self.mode != "observe"
@@ -201,6 +196,10 @@ class UpstreamSettings(Shared):
     def served(self) -> bool:
         """Whether `serve` can reach it. An upstream that it can't holds settings for `wrap`."""
         return bool(self.url or self.command)
+
+    def is_same_server(self, other: "UpstreamSettings | None") -> bool:
+        """With the same credentials, and so with the same tools."""
+        return all(getattr(self, key) == getattr(other, key, None) for key in (*SECRET_KEYS, "cwd"))
 
     @property
     def speaks_sse(self) -> bool:

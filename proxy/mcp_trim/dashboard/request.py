@@ -56,11 +56,11 @@ class PageRequest(NamedTuple):
 
     def clients(self, chosen: Filter = ALL) -> list[in_use.ClientUse]:
         status = self.status
-        off = self.from_settings_files("off", lambda: switched_off(status.config.state)) or set()
+        off = self.from_settings_files("off", lambda: switched_off(status.config.state)) or {}
 
         def is_served(session: reads.SessionRow) -> bool:
             name = session.upstream
-            return name in status.served and (session.known_client.name, name) not in off
+            return name in status.served and session.last_seen > off.get((session.known_client.name, name), 0)
 
         return in_use.by_client(self.db, is_served, chosen)
 

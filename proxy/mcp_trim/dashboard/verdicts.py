@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mcp_trim.ledger import lists
+from mcp_trim.ledger import lists, reads
 from mcp_trim.ledger.filter import Filter
 from mcp_trim.ledger.reads import SessionRow
 from mcp_trim.ledger.use import Use, by_step
+from mcp_trim.listing.choices import holding_back
 from mcp_trim.plan.conversation import Conversation
 
 _LATEST_SESSIONS = 50
@@ -38,12 +39,13 @@ def verdict(
     assumed: Conversation,
     session: str = "",
 ) -> Verdict:
-    """From the client's latest sessions that had this session's step and pins, or from one of them."""
+    """From the client's latest sessions that held back what this session's list does, or from one of them."""
     use = Use()
     # At the other steps, a call that we answer would have failed anyway.
     if of.mode != "observe" and (of.on_demand or of.level == "brief"):
-        uses = by_step(db, Filter(of.upstream, of.client, session=session), _LATEST_SESSIONS)
-        use = uses.get(lists.holding_back(db, of.list_ids), use)
+        called = reads.calls(db, of.upstream, of.client)
+        uses = by_step(db, Filter(of.upstream, of.client, session=session), _LATEST_SESSIONS, called)
+        use = uses.get(holding_back(lists.settings(db, of.list_ids), called), use)
     saved, extras = (cost.tokens_before - cost.tokens_after) * assumed.requests, assumed.recorded(use)
     long = Conversation.long(of.known_client, assumed.requests)
     price, long_price = assumed.price(extras, all_lists), long.price(extras, all_lists)

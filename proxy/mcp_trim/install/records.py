@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from yarl import URL
 
+from mcp_trim.base.files import stamp
 from mcp_trim.clients.entry import Entry
 from mcp_trim.config.state import Record, State
 from mcp_trim.install import routing, wrapping
@@ -85,21 +86,27 @@ def of_installed(state: State, opened: Sequence[SettingsFile], proxy: URL) -> di
     return installed
 
 
-def switched_off(state: State) -> set[tuple[str, str]]:
-    """The client and the name of each routed server that its client's settings have since lost or disabled.
+def switched_off(state: State) -> dict[tuple[str, str], float]:
+    """The routed servers that their clients' files have lost or disabled, though the proxy still serves them.
 
-    The proxy still serves it. A file that can't be read, as from a container, may still have it.
+    By client and name, it has when that file was saved: a later use shows that the entry has only moved.
+    A file that can't be read, as from a container, may still have its entry.
     """
     routed = [record for record in state.records if record.url]
-    files = [file for file in known_files(state) if not file.error] if routed else []
-    entries = [entry for file in files for entry in file.entries if not entry.disabled]
+    opened = [file for file in known_files(state) if not file.error] if routed else []
+    entries = [entry for file in opened for entry in file.entries if not entry.disabled]
+    read = {file.real_path for file in opened}
 
     def is_used(record: Record) -> bool:
         its_own = (entry for entry in entries if entry.client.name == record.client)
-        is_read = any(file.real_path == record.file for file in files)
-        return not is_read or any(routing.uses(e, record) or routing.may_reach(e, record) for e in its_own)
+        return record.file not in read or any(
+            routing.uses(entry, record) or routing.may_reach(entry, record) for entry in its_own
+        )
 
-    return {(r.client, r.name) for r in routed} - {(r.client, r.name) for r in routed if is_used(r)}
+    used = {(record.client, record.name) for record in routed if is_used(record)}
+    gone = (record for record in routed if (record.client, record.name) not in used)
+    # A file's clock is coarser than ours.
+    return {(each.client, each.name): (stamp(each.file) or [0])[0] / 1e9 + 1 for each in gone}
 
 
 def has_login(url: str, account: str) -> bool:

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -73,14 +73,14 @@ def pages(db: sqlite3.Connection, list_ids: Sequence[int]) -> list[StoredPage]:
     return [StoredPage(*(_text(db, digest) for digest in row)) for row in rows]
 
 
-@cached(LRUCache(2_000), lambda _db, report: report, threading.Lock())
-def _holding_back(db: sqlite3.Connection, report: str) -> Hashable:
-    return UpstreamSettings.of(jsonrpc.first(_text(db, report))["settings"]).holding_back
+@cached(LRUCache(500), lambda _db, report: report, threading.Lock())
+def _settings(db: sqlite3.Connection, report: str) -> UpstreamSettings:
+    return UpstreamSettings.of(jsonrpc.first(_text(db, report))["settings"])
 
 
-def holding_back(db: sqlite3.Connection, list_ids: Sequence[int]) -> Hashable:
-    """Of the settings that these pages were served under. None if there are no pages."""
-    return next((_holding_back(db, report) for [report] in _rows(db, "report", list_ids[:1])), None)
+def settings(db: sqlite3.Connection, list_ids: Sequence[int]) -> UpstreamSettings:
+    """Those that these pages were served under."""
+    return next((_settings(db, report) for [report] in _rows(db, "report", list_ids[:1])), UpstreamSettings())
 
 
 @cached(LRUCache(2_000), lambda _db, digest, view: (digest, view), threading.Lock())

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mcp_trim.config.settings import ToolChoices, UpstreamSettings, Written
@@ -62,6 +62,12 @@ def matching_entries(names: Iterable[object], choices: ToolChoices) -> list[str]
 def is_hidden(name: object, choices: ToolChoices) -> bool:
     only_lists = filter(None, (choices.only, getattr(choices, "client_only", ())))
     return matches(name, choices.hide) or not all(matches(name, only) for only in only_lists)
+
+
+def holding_back(settings: UpstreamSettings, called: Iterable[str]) -> Hashable:
+    """Equal for two settings under which a model that calls these tools must ask for the same definitions."""
+    spared = (name for name in called if matches(name, settings.tools.pin) or is_hidden(name, settings.tools))
+    return settings.serves_brief, settings.serves_on_demand, frozenset(spared)
 
 
 def name_patterns(choices: ToolChoices) -> dict[str, str]:

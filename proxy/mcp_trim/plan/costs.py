@@ -39,7 +39,7 @@ class Listed(NamedTuple):
     tokens: Mapping[str, int]  # By tool, ours included.
     first_uses: Mapping[str, Extras] = {}  # What it takes to get the definition of a tool that is held back.
     digests: tuple[str, ...] = ()  # As the ledger names its pages.
-    holding_back: Hashable = None  # Of its settings.
+    holding_back: Hashable = None  # The key of `Server.uses`. `Estimator` fills it in.
 
 
 def small_cache() -> LRUCache[Hashable, Any]:
@@ -94,5 +94,4 @@ def listed(server: Server, settings: UpstreamSettings) -> Listed:
     return made._replace(
         first_uses={name: each for name, each in first_uses.items() if name not in server.banned},
         digests=tuple(hashlib.sha256(array).hexdigest() for array in arrays),
-        holding_back=settings.holding_back,
     )

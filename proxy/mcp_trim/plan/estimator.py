@@ -10,7 +10,7 @@ from mcp_trim.config.edits import Edit
 from mcp_trim.config.file import Config
 from mcp_trim.config.settings import UpstreamSettings
 from mcp_trim.ledger.use import Use
-from mcp_trim.listing.choices import is_hidden, matches
+from mcp_trim.listing.choices import holding_back, is_hidden, matches
 from mcp_trim.plan import costs
 from mcp_trim.plan.conversation import REQUESTS, TOOLS_USED, Conversation, Extras
 from mcp_trim.plan.costs import Listed, Size
@@ -42,7 +42,10 @@ class Estimator(NamedTuple):
         """`forced` are settings that hold whatever the config and the flags say."""
         if not self.server.installable:
             return costs.direct(self.server)
-        return costs.listed(self.server, replace(self.settings(edits), **forced))
+        settings = replace(self.settings(edits), **forced)
+        return costs.listed(self.server, settings)._replace(
+            holding_back=holding_back(settings, self.server.calls)
+        )
 
     def _chances(self, names: Iterable[str]) -> dict[str, float]:
         """That a conversation uses each of these tools. With no record, any tool is as likely as another."""
@@ -58,7 +61,7 @@ class Estimator(NamedTuple):
         return Extras(requests, sum(chances[name] * each.tokens for name, each in first_uses))
 
     def _corrected(self, listed: Listed, guess: Extras) -> Extras:
-        """By what this step and these pins have cost, if the client has had them."""
+        """By what lists like this one have cost, if the client has had any."""
         use = self.server.uses.get(listed.holding_back, Use())
         seen = Conversation.long(self.client).number_in(use.sessions, use.calls)
         return Extras(

@@ -24,7 +24,8 @@ def with_use(db: sqlite3.Connection, server: Server, client: str) -> Server:
     if not (sessions := reads.count(db, chosen)) and client:
         return with_use(db, server, "")
     calls = reads.calls(db, chosen.upstream, client)
-    return replace(server, calls=calls, sessions=sessions, uses=use.by_step(db, chosen, _LATEST_SESSIONS))
+    uses = use.by_step(db, chosen, _LATEST_SESSIONS, calls)
+    return replace(server, calls=calls, sessions=sessions, uses=uses)
 
 
 def never_called(db: sqlite3.Connection, upstream: str) -> frozenset[str]:

@@ -22,7 +22,7 @@ class Server:
     title: str = ""  # As the user knows it.
     calls: Mapping[str, int] = field(default_factory=dict)  # By tool, over the client's sessions.
     sessions: int = 0
-    uses: Mapping[Hashable, Use] = field(default_factory=dict)  # By `UpstreamSettings.holding_back`.
+    uses: Mapping[Hashable, Use] = field(default_factory=dict)  # By `choices.holding_back`.
     called_by_any: frozenset[str] = frozenset()  # Another client may get other tools from it.
     never_called: frozenset[str] = frozenset()  # By any client, though they were listed for long enough.
     flags: Mapping[str, str] = field(default_factory=dict)  # The --mode and --level that it runs under.

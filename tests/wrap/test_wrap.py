@@ -247,6 +247,18 @@ def test_the_error_for_a_list_in_several_lines_comes_while_the_server_runs(start
     assert "several lines" in json.loads(exchange(process, ASK))["error"]["message"]
 
 
+def test_a_log_line_about_tools_does_not_fail_a_slow_list(start, config_file):
+    config_file.write_text("upstreams: {db: {tools: {hide: [other]}}}")
+    script = "import time; input(); print({'tools': [{'name': 't'}]}); time.sleep(2.5); print(%r); input()"
+    process = start(script % list_reply().decode(), "--name", "db")
+    assert "result" in json.loads(exchange(process, ASK))
+
+
+def test_the_client_sees_the_end_of_a_server_that_closes_its_output_and_runs_on(start):
+    process = start("import os; input(); os.close(1); input()")
+    assert (exchange(process, compact(call()) + b"\n"), process.poll()) == (b"", None)
+
+
 def framed(message):
     return b"Content-Length: %d\r\n\r\n%s" % (len(message), message)
 

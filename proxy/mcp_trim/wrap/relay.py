@@ -176,3 +176,5 @@ class StdioRelay:
             if self._to_client.broken:  # The server meets a broken pipe, as it would with no wrapper.
                 self._child.output.close()
                 return
+        # If it has closed its output and runs on, its client must see that end too.
+        threading.Timer(_STOP_SECONDS, lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), 1)).start()

@@ -10,8 +10,6 @@ import time
 from mcp_trim.protocol import jsonrpc
 
 _MESSAGE_START = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*+\{\s*+"(?:jsonrpc|id|result|error|method|params)"')
-# The start of an array of definitions, which a log line that only speaks of tools doesn't have.
-_TOOLS_ARRAY = re.compile(rb"""tools\\*["']\s*+:\s*+(?:$|\[\s*+(?:\{|$))""")
 _PATIENCE_SECONDS = 1  # For the real reply, since some servers print a log of it first.
 
 
@@ -22,7 +20,7 @@ class StrayText:
     def holds_back(self, line: bytes, *, list_is_due: bool) -> bool:
         if _MESSAGE_START.match(line) or "jsonrpc" in jsonrpc.first(line):
             return False
-        if list_is_due and _TOOLS_ARRAY.search(line):
+        if list_is_due and b"inputSchema" in line:  # A log line that only speaks of tools lacks that.
             self._list_overdue_at = time.monotonic() + _PATIENCE_SECONDS
         return True
 

@@ -142,7 +142,10 @@ def test_long_ids_stay_apart_and_take_little_room():
     [
         (b'Sent {"jsonrpc":"2.0","id":"a","result":{"method":"GET"}}', [("a", "")]),
         (b'{"result":{"content":["a\nb"]},"jsonrpc":"2.0","id":7}', [(7, "")]),
-        (b'{"result":{"con\nAsking {"jsonrpc":"2.0","id":1,"method":"ping"}', [(1, "ping"), (None, "")]),
+        (
+            b'{"result":{"content":[\nAsking {"jsonrpc":"2.0","id":1,"method":"ping"}',
+            [(1, "ping"), (None, "")],
+        ),
         (b"Got { method: 'tools/call', params: {}, jsonrpc: '2.0', id: 7 }", [(7, "tools/call")]),
         (b'{"method":"a"}{"jsonrpc":"2.0","id":7,"result":{', [(7, "")]),
         (b'Sent {"jsonrpc":"2.0","result":{"id":1},"id":7}', [(7, "")]),

@@ -67,9 +67,9 @@ async def test_the_error_names_the_fault_and_the_session_goes_on(chess):
     assert "result" in await client.ask(call())
 
 
-@pytest.mark.parametrize("code", [-32601, -32603])
-async def test_a_server_that_answers_notifications_loses_no_slow_call(chess, tmp_path, code):
-    no_id = json.dumps({"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": "No"}})
+@pytest.mark.parametrize(("code", "its_id"), [(-32601, None), (-32603, None), (-32601, "unknown")])
+async def test_a_server_that_answers_notifications_loses_no_slow_call(chess, tmp_path, code, its_id):
+    no_id = json.dumps({"jsonrpc": "2.0", "id": its_id, "error": {"code": code, "message": "No"}})
     client = await chess(connect_timeout=0.1)().greet()
     await client.call("echo")
     await client.ask(cancelled(7))
@@ -143,6 +143,12 @@ async def test_a_server_that_locks_its_data_outlives_clients_that_leave_without_
     async with again.get():
         assert await again.call("echo", text="again") == "again"
     assert await (await caller().greet("Another")).call("echo", text="another") == "another"
+
+
+async def test_a_deserted_copy_ends_though_the_greeting_has_become_a_stream(chess):
+    caller = chess(*SERVER, "queues", cwd=".", connect_timeout=0.8, keepalive_seconds=0.1)
+    await caller().greet()
+    assert await (await caller().greet()).call("echo", text="again") == "again"
 
 
 async def test_a_lock_takes_no_child_from_a_client_that_may_be_there(chess, config_file):
@@ -304,6 +310,15 @@ async def test_read_timeout_cancels_the_call(chess, config_file, tmp_path):
     assert "read_timeout" in await client.error(call("echo", 7, until=str(tmp_path / "never")))
     config_file.write_text(configured())
     assert cancelled(7) in await client.call("heard")
+
+
+async def test_a_question_is_not_lost_on_a_request_of_our_own(chess):
+    client = await chess(on_demand=True)().greet()
+    question = {"jsonrpc": "2.0", "id": "r", "method": "roots/list"}
+    await client.ask({"jsonrpc": "2.0", "method": "say", "params": question})
+    assert "find_tools" in str(await client.ask(LIST))
+    async with client.get() as stream:
+        assert await next_message(stream) == question
 
 
 async def test_a_question_that_waited_goes_out_with_the_next_request(chess):

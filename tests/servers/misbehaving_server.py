@@ -41,6 +41,16 @@ def result_first(reply):
     return {"result": result, "jsonrpc": "2.0", "id": reply["id"]}
 
 
+def id_last(reply):
+    """As the examples of JSON-RPC order it."""
+    return {"jsonrpc": "2.0", "result": reply["result"], "id": reply["id"]}
+
+
+def long(reply):
+    """It takes several reads."""
+    return {**reply, "result": {**reply["result"], "rows": ["x" * 50] * 4_000}}
+
+
 def error(reply, code):
     return {"jsonrpc": "2.0", "id": reply["id"], "error": {"code": code, "message": "No"}}
 
@@ -99,7 +109,14 @@ HARMLESS = {
     "twice": lambda reply: write(text(reply) + b"\n" + text(reply)),
     "banner": lambda reply: slowly(reply, b"Working...", b"\x00\xff{[", b"{'error': {}}"),
     "json log": lambda reply: slowly(reply, b'{"error": "retrying"}', b'{\n  "result": 1\n}', b"[1]"),
-    "logs an api's error": lambda reply: slowly(reply, b'{"error": {"code": 429, "message": "Slow down"}}'),
+    "logs an api's error": lambda reply: slowly(
+        reply,
+        b'{"error": {"code": 429, "message": "Slow down"}}',
+        b'{"error":{"message":"Rate limit reached"}} retrying in 3s',
+        b'API said: {"result": {"content": "draft"}}',
+        b'{"result":{"items":[... (truncated)',
+    ),
+    "logs the reply, id last": lambda reply: write(b"Sending " + text(id_last(reply)) + b"\n" + text(reply)),
     "logs the request": lambda reply: slowly(
         reply, b"Got " + text({"method": "tools/call", "params": {}, "jsonrpc": "2.0", "id": reply["id"]})
     ),
@@ -150,6 +167,11 @@ BROKEN = {
     "after text": lambda reply: write(b"Working..." + text(reply)),
     "before text": lambda reply: write(text(result_first(reply)) + b" done"),
     "glued": lambda reply: write(text(NOTE) + text(reply)),
+    "id last, then a log": lambda reply: write(
+        b"Working..." + text(id_last(reply)) + b'\nsaved {"id": 991, "n": 1}'
+    ),
+    "id last, cut": lambda reply: write(text(id_last(reply))[:-12]),
+    "id last, long and indented": lambda reply: write(json.dumps(id_last(long(reply)), indent=2).encode()),
     "cut": lambda reply: write(text(reply)[:-9]),
     "cut before its id": lambda reply: write(text(result_first(reply))[:30]),
     "asks badly": lambda reply: ask(reply, lambda question: b"Asking..." + text(question)),

@@ -11,6 +11,8 @@ from mcp_trim.base.errors import UserError
 from mcp_trim.config.settings import UpstreamSettings
 
 Headers = CIMultiDict[str] | CIMultiDictProxy[str]
+# The `Accept` of a request of our own in a client's session with a stdio server.
+OWN_REQUEST = "application/json; for=mcp-trim"
 SILENT = "was silent for longer than read_timeout. Raise or remove that setting"
 
 

@@ -7,7 +7,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_trim.net import bodies
-from mcp_trim.net.link import Link, Reply, UpstreamError
+from mcp_trim.net.link import OWN_REQUEST, Link, Reply, UpstreamError
 from mcp_trim.oauth.login_files import LoginNeededError
 from mcp_trim.pipeline.channel import Channel, HttpRefusal, NoAnswerError
 from mcp_trim.pipeline.interceptor import Interceptor
@@ -126,6 +126,8 @@ class Exchange:
         """Carries `Channel.ask`, with the client's headers."""
         sent = headers.rerouted(self._headers, {"Mcp-Method": request["method"]})
         headers.offer_what_we_decode(sent)
+        if self._link.settings.command:  # It asks a question only once, so that must wait for the client.
+            sent["Accept"] = OWN_REQUEST
         body, caller = jsonrpc.dumps(request), channel.session.record.id
         try:
             async with await self._link.request("POST", self._url, sent, body, caller) as reply:

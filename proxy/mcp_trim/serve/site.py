@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from importlib.metadata import version
-from operator import attrgetter
 from typing import Any
 from urllib.parse import quote
 
@@ -143,8 +142,7 @@ class Site:
     def _link(self, route: str, settings: UpstreamSettings, config: Config) -> Link:
         old = next((link for link in self._links.values() if link.route == route), None)
         if settings.command:  # Its children and their sessions outlast an edit to any other setting.
-            start = attrgetter("command", "env", "cwd")
-            if old and start(old.settings) == start(settings):
+            if old and settings.is_same_server(old.settings):
                 return old
             return _logged_stdio_link(route, settings, self._children)
         if old and old.settings == settings:

@@ -11,17 +11,22 @@ from mcp_trim.upstream import own_client
 Line = tuple[Message, bytes]
 _BOM = b"\xef\xbb\xbf"
 _LONG_NUMBER = re.compile(r"(?<!\d)\d{4300,}")  # Python refuses to read one.
-_ID = rb'(?:"id"\s*+:\s*+(?:"[^"]{0,200}"|[\w.-]{1,200}),?\s*+)'
-_METHOD = rb'"method"\s*+:\s*+"(?P<%s>[^"]{1,200})"'
-_OUTCOME = rb'"(?:result|error)"\s*+:\s*+(?=\{)'  # In MCP, either is an object.
-# The start of a request or a reply, or a `jsonrpc` member with the members that stand beside it.
-_MESSAGE_PART = re.compile(
-    rb'\{\s*+%s?(?:%s(?=[\s,]*+"(?:params|jsonrpc|id)")|%s)' % (_ID, _METHOD % b"first", _OUTCOME)
-    + rb'|(?P<opens>\{\s*+)?%s?(?P<version>"jsonrpc")\s*+:\s*+[\d."]*+,?\s*+' % _ID
-    + rb"%s?(?:%s|(?P<outcome>%s))?" % (_ID, _METHOD % b"next", _OUTCOME)
+_ID = rb'"id"\s*+:\s*+(?:"[^"]{0,200}"|[\w.-]{1,200}),?\s*+'
+_VERSION = rb'"jsonrpc"\s*+:\s*+[\d."]*+,?\s*+'
+# Where a message's own id stands: beside `jsonrpc`, first, or last in an object that is in no other.
+_OWN_ID = (
+    rb"%s%s|%s%s" % (_VERSION, _ID, _ID, _VERSION),
+    rb"\A[^{]*+\{\s*+" + _ID,
+    _ID + rb"(?<! )\}(?![,\]}])",
 )
-# Of a reply that has its `jsonrpc` member last, as the TypeScript SDK writes it.
-_REPLY_START = re.compile(rb'(?m)^\{%s?"(?:result|error)": ?\{|\{"result": ?\{"(?:content|tools)"' % _ID)
+# A request's method, or a reply's outcome. In MCP that is an object.
+_KIND = re.compile(
+    rb'"method"\s*+:\s*+"([^"]{1,200})"|"(?:result|error)"\s*+:\s*+\{|\{%s%s\}' % (_VERSION, _ID)
+)
+# Other services have results too, but not of these shapes.
+_MCP_RESULT = rb'"result":\s*+\{\s*+"(?:contents?|messages|tools|resources|prompts)":\s*+\['
+# Before a line that isn't indented, and before a message that is glued to other text.
+_NEXT_PIECE = re.compile(rb'\n(?![\s\]}])|(?=\{\s*+(?:"jsonrpc"|%s))' % _MCP_RESULT)
 _BARE_KEY = re.compile(rb"\b(jsonrpc|id|method|params|result|error):")
 
 
@@ -69,20 +74,23 @@ def damaged_messages(text: bytes) -> Iterator[Message]:
     It is a guess, since the text may be a log of messages. So it leads only to errors, and never to a result.
     """
     # As JSON would spell it, if Python or JavaScript printed an object, or it is in UTF-16 or in a string.
-    respelled = text.translate(bytes.maketrans(b"'", b'"'), b"\0\\")
-    respelled = _BARE_KEY.sub(rb'"\1":', respelled) if b"jsonrpc" in respelled else b""
-    last_id = jsonrpc.id_near(respelled[respelled.rfind(b'"id"') :])
-    start, reply_ends = None, 0
-    for part in _MESSAGE_PART.finditer(respelled):
-        if not part["version"]:
-            if not start or part["first"]:  # Or else it is a value within the message.
-                start = part
+    text = text.translate(bytes.maketrans(b"'", b'"'), b"\0\\")
+    cut_off = 0  # Results whose id has not come.
+    for piece in _NEXT_PIECE.split(_BARE_KEY.sub(rb'"\1":', text)):
+        is_rpc, is_result = b'"jsonrpc"' in piece, re.search(_MCP_RESULT, piece)
+        if not (is_rpc or is_result):
             continue
-        start = None if part["opens"] else start
-        method = part["next"] or (start and start["first"]) or b""
-        reply_ends += not (method or part["opens"])
-        its_id = jsonrpc.id_near(part[0]) or (jsonrpc.id_near(start[0]) if start else last_id)
-        if its_id and (method or start or part["outcome"]):
-            yield its_id | {"method": method.decode(errors="replace")}
-        start = None
-    yield from map(jsonrpc.id_near, _REPLY_START.findall(text)[reply_ends:])  # Those whose end is cut off.
+        its_id = _own_id(piece)
+        if its_id.get("id") is None:
+            cut_off += bool(is_result and (is_rpc or piece.count(b"{") > piece.count(b"}")))
+        elif kind := _KIND.search(piece):
+            yield its_id | {"method": (kind[1] or b"").decode(errors="replace")}
+        elif cut_off and piece.count(b"}") > piece.count(b"{"):  # Its end, after a raw line break.
+            cut_off -= 1
+            yield its_id
+    yield from [{}] * cut_off
+
+
+def _own_id(piece: bytes) -> Message:
+    found = next(filter(None, (re.search(place, piece) for place in _OWN_ID)), None)
+    return jsonrpc.id_near(found[0]) if found else {}

@@ -257,12 +257,13 @@ class StdioLink(Link):
 
         def still_waits() -> None:
             """It may only be slow, so its request does not fail."""
-            if not end_deserted() and self._has_copy(session):
+            is_starting = not (session.has_answered or session.closed)
+            if is_starting and not end_deserted() and self._has_copy(session):
                 hint = ONE_AT_A_TIME.removesuffix(".")
                 self._on_problem(self.failed(f"has not answered yet. {hint}").message)
 
         session = await self._start()
-        if_it_waits = asyncio.get_running_loop().call_later(self.settings.connect_timeout, still_waits)
+        asyncio.get_running_loop().call_later(self.settings.connect_timeout, still_waits)
         try:
             greeted = await greet(session)
             if not (session.may_be_locked_out and may_retry and (deserted := end_deserted())):
@@ -273,8 +274,6 @@ class StdioLink(Link):
                 raise
             if not (may_retry and (deserted := end_deserted())):
                 raise UpstreamError(f"{error.message} {ONE_AT_A_TIME}", error.status) from None
-        finally:
-            if_it_waits.cancel()
         await end_all(deserted, _EXIT_SECONDS)
         return await self._start_and(greet, client, may_retry=False)
 

@@ -34,6 +34,7 @@ class Outbox(Reply):
     ) -> None:
         super().__init__(link, 200, CIMultiDict(_STREAM_HEADERS))
         self.accepts_events = accepts_events
+        self.is_ours = False  # Then no client reads it.
         self.unanswered = 0
         self.json_status = 200  # If its one reply goes out as plain JSON.
         self.failure: UpstreamError | None = None  # Why we answered in the server's place.

@@ -9,7 +9,7 @@ from cachetools import FIFOCache
 
 from mcp_trim.base import limits
 from mcp_trim.net.child import Child
-from mcp_trim.net.link import SILENT, Link, Reply, UpstreamError
+from mcp_trim.net.link import OWN_REQUEST, SILENT, Link, Reply, UpstreamError
 from mcp_trim.net.process import GOODBYE_SECONDS, Process
 from mcp_trim.protocol import jsonrpc, revisions
 from mcp_trim.protocol.jsonrpc import Message, member
@@ -87,6 +87,7 @@ class ChildSession:
         accept = headers.get("Accept", "")
         prefers_events = "Mcp-Session-Id" in headers and accept.startswith("text/event-stream")
         outbox = self._open_outbox(accepts_events="text/event-stream" in accept)
+        outbox.is_ours = accept == OWN_REQUEST
         try:
             for message, line in stdio_lines.for_server(body, messages):
                 self._send(message, line, outbox)
@@ -279,7 +280,7 @@ class ChildSession:
             self._to_stream_of(self._requests.source_of_logs(self._grace), message, line)
         elif outbox := self._stream_for(message):
             outbox.put_event(line)
-        elif "id" in message and (method == "ping" or not self.id or self._requests.due_a_reply()):
+        elif "id" in message and (method == "ping" or not self.id or self._client_waits()):
             self._write(own_client.answer(message))  # The client can't be asked, and the child may wait.
             self._questions[id_key(message["id"])] = 0
         elif self.id:
@@ -287,6 +288,9 @@ class ChildSession:
             self._backlog_bytes += len(line)
             while self._backlog_bytes > limits.MB:
                 self._backlog_bytes -= len(self._backlog.popleft())
+
+    def _client_waits(self) -> bool:
+        return not all(request.outbox.is_ours for request in self._requests.due_a_reply())
 
     @staticmethod
     def _to_stream_of(request: ChildRequest | None, message: Message, line: bytes) -> None:
@@ -330,11 +334,13 @@ class ChildSession:
 
     def _lose_reply(self, reply: Message, cause: str) -> None:
         seconds, seconds_in_doubt = self._grace, self.link.settings.connect_timeout
-        if reply.get("id") is None:
+        if not reply:  # Only what looks like the start of one.
+            seconds = seconds_in_doubt
+        elif not self._requests.with_id(reply.get("id")):
             code = member(reply, "error", "code")
             is_empty = bool(reply.get("error")) or reply.get("result", True) in (None, {})
             if self._notified and is_empty and code != jsonrpc.PARSE_ERROR:
-                # Many servers answer a notification, with no id. Only `initialized` finds them surely idle.
+                # Many servers answer a notification. Only `initialized` finds them surely idle.
                 if self._notified.popleft()[1] != _INITIALIZED:
                     return
                 seconds = seconds_in_doubt

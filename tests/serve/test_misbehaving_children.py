@@ -18,6 +18,9 @@ from servers.misbehaving_server import BROKEN, HARMLESS, SILENT, SPOILING, move_
 SEEDS, AT_ONCE = int(os.environ.get("STDIO_SEEDS", "20")), 20
 PATIENCE_SECONDS = 25
 EDITS = ("env", "command", "removed", "renamed", "level")
+# One of each on the same line reads like a log of the server's talk with some other service.
+UNENDED = {"no line end", "half a line"}
+WITHOUT_ITS_ID = {"null id", "parse error", "error, null id", "bare error", "wrong id", "id in a list"}
 
 
 class Config:
@@ -40,8 +43,10 @@ class Scenario:
         settings = {"connect_timeout": 1, "env": {"SLOW_SECONDS": "1.4"}}
         if not self.is_tame:
             self.moves += choose.sample(sorted(SPOILING | SILENT), 2)
+        may_pass_for_a_log = UNENDED.intersection(self.moves) and WITHOUT_ITS_ID.intersection(self.moves)
         # Windows tells of a closed input only at the next write.
-        if SILENT.keys() & self.moves or ("close stdin" in self.moves and sys.platform == "win32"):
+        may_close_unseen = "close stdin" in self.moves and sys.platform == "win32"
+        if SILENT.keys() & self.moves or may_pass_for_a_log or may_close_unseen:
             settings["read_timeout"] = 1
         self.kind = choose.choice(["session", "session", "bare", "stateless"])
         self.accept = choose.choice(["application/json, text/event-stream"] * 3 + ["application/json"])

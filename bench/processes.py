@@ -72,7 +72,7 @@ class Process:
     """A program that keeps running until its `with` block ends."""
 
     def __init__(self, command, home, stdout=None):
-        self._log = home / f"log-{time.monotonic_ns()}"
+        self._log = home / f"log-{time.perf_counter_ns()}"
         self.started = time.perf_counter()
         with self._log.open("wb") as log:
             self.popen = psutil.Popen(

@@ -138,7 +138,7 @@ def main(only, peers, quick, rounds, corpus, tasks, endpoint, model, ways, model
     tool_lists = trimming.read_corpus(corpus) if corpus else {}
     if corpus and not tool_lists:
         raise click.UsageError(f"{corpus} holds no *.json file.")
-    start = time.monotonic()
+    start = time.perf_counter()
     with tempfile.TemporaryDirectory(prefix="mcp-trim-bench-") as scratch:
         run = Run(chosen, rounds, 0.4 if quick else 1.0, tool_lists, tasks, Path(scratch), trial)
         if set(parts) - UNTIMED:
@@ -150,7 +150,7 @@ def main(only, peers, quick, rounds, corpus, tasks, endpoint, model, ways, model
                 raise click.ClickException(f"{part}: {error}") from None
     if run.targets.rows:
         table("Targets", ["work", "measured", "target", "verdict"], run.targets.rows)
-    click.echo(f"Took {time.monotonic() - start:.0f} s.", err=True)
+    click.echo(f"Took {time.perf_counter() - start:.0f} s.", err=True)
 
 
 if __name__ == "__main__":

@@ -41,8 +41,8 @@ async def _sessions(run):
                     await use(client)
 
         async def at_rest():
-            deadline = time.monotonic() + GONE_SECONDS
-            while proxy.children() and time.monotonic() < deadline:  # noqa: ASYNC110
+            deadline = time.perf_counter() + GONE_SECONDS
+            while proxy.children() and time.perf_counter() < deadline:  # noqa: ASYNC110
                 await asyncio.sleep(0.1)
             await asyncio.sleep(0.2)
             return (

@@ -48,9 +48,9 @@ def run_for_text(*arguments, env=None):
 
 
 def wait_for(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    deadline = time.perf_counter() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.perf_counter() < deadline, "waited in vain"
         time.sleep(0.01)
     return value
 

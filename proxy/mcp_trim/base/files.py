@@ -122,14 +122,14 @@ def remove_drafts(path: Path) -> None:
 def replace(draft: Path, path: Path, check: Callable[[], None] = lambda: None) -> None:
     """Windows refuses while a reader or a virus scanner has the file open. `check` runs before each try."""
     target = path.resolve()  # A link into a dotfiles folder stays a link.
-    deadline = time.monotonic() + (_READER_SECONDS if sys.platform == "win32" else 0)
+    deadline = time.perf_counter() + (_READER_SECONDS if sys.platform == "win32" else 0)
     while True:
         check()
         try:
             draft.replace(target)
             return
         except PermissionError:
-            if time.monotonic() >= deadline:
+            if time.perf_counter() >= deadline:
                 raise
             time.sleep(0.02)
 

@@ -153,8 +153,8 @@ async def running(
             _tune_process()
             yield Proxy(site, access.token, app, ledger, relay)
             # Still listening: a call in flight may need the client's answer to a question.
-            relay.stopping, deadline = True, time.monotonic() + limits.DRAIN_SECONDS
-            while relay.busy and time.monotonic() < deadline:  # noqa: ASYNC110
+            relay.stopping, deadline = True, time.perf_counter() + limits.DRAIN_SECONDS
+            while relay.busy and time.perf_counter() < deadline:  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
         finally:
             await runner.cleanup()

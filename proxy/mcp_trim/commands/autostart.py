@@ -19,8 +19,8 @@ _AMBIENT = ("MCP_TRIM_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT
 
 
 async def _answers(config: Config, within: float) -> bool:
-    proxy, deadline = RunningProxy(proxy_url(config), config), time.monotonic() + within
-    while not await proxy.status() and not proxy.answered and time.monotonic() < deadline:  # noqa: ASYNC110
+    proxy, deadline = RunningProxy(proxy_url(config), config), time.perf_counter() + within
+    while not await proxy.status() and not proxy.answered and time.perf_counter() < deadline:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
     return bool(proxy.answered)
 

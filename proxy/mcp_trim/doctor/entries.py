@@ -85,7 +85,7 @@ class EntryCheck:
         self._check_programs()
         server, entry, usual = self.server, self.server.entry, self.config.path
         self.config, problem = config_for_wrap(server.name, server.config_path or usual, **server.flags)
-        started = time.monotonic()
+        started = time.perf_counter()
         try:
             array = await self._list(through_us=True)
         except UserError as wrapped:
@@ -95,7 +95,7 @@ class EntryCheck:
                 raise UserError(f"It fails without mcp-trim too. {direct.message}") from None
             undo = f"`mcp-trim uninstall {self.target}` gives the server back meanwhile."
             raise UserError(f"It works alone, but not behind mcp-trim. {wrapped.message} {undo}") from None
-        took = time.monotonic() - started
+        took = time.perf_counter() - started
         if self.config.path.resolve() != usual.resolve():
             self._found("fault" if problem else "note", problem or f"It reads {self.config.path}.")
         if wrapping.starts_another_copy(entry):

@@ -161,9 +161,9 @@ class Launchd(Autostart):
     def start(self) -> None:
         """`bootstrap` fails until the old job has gone."""
         self.stop()
-        deadline = time.monotonic() + _EXIT_SECONDS
+        deadline = time.perf_counter() + _EXIT_SECONDS
         with contextlib.suppress(UserError):
-            while time.monotonic() < deadline:
+            while time.perf_counter() < deadline:
                 _run("launchctl", "print", f"{self._domain}/{self._LABEL}")
                 time.sleep(0.2)
         _run("launchctl", "bootstrap", self._domain, str(self.path))

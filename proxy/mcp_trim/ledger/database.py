@@ -59,13 +59,13 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
 
 def _use_write_ahead_log(db: sqlite3.Connection) -> None:
     """Then readers and the writer don't block each other. SQLite doesn't wait for this change's lock."""
-    deadline = time.monotonic() + db.execute("PRAGMA busy_timeout").fetchone()[0] / 1000
+    deadline = time.perf_counter() + db.execute("PRAGMA busy_timeout").fetchone()[0] / 1000
     while True:
         try:
             db.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.perf_counter() > deadline:
                 raise
             time.sleep(0.01)
 

@@ -43,7 +43,7 @@ class Ledger(Backlog):
         self._origin = writes.Origin(config, json.dumps(choices))
         self._retention = retention.Retention(config, retention_days, time.time())
         self._next_expiry = self._next_write = 0.0
-        self._next_alive = time.monotonic() + ALIVE_SECONDS
+        self._next_alive = time.perf_counter() + ALIVE_SECONDS
         self._wrapped: SessionRecord | None = None  # The session of this process, if it is a `wrap`.
         self._writing = Batch()
         self._closing = threading.Event()
@@ -94,8 +94,8 @@ class Ledger(Backlog):
     def _wait_for_work(self) -> None:
         if not self._closing.is_set():
             wake = min(self._next_expiry, self._next_alive) if self._wrapped else self._next_expiry
-            self._has_work.wait(max(0, wake - time.monotonic()))
-            self._closing.wait(max(_GATHER_SECONDS, self._next_write - time.monotonic()))
+            self._has_work.wait(max(0, wake - time.perf_counter()))
+            self._closing.wait(max(_GATHER_SECONDS, self._next_write - time.perf_counter()))
 
     def _write(self) -> None:
         if not self._writing.records:
@@ -106,13 +106,13 @@ class Ledger(Backlog):
             writes.write(db, self._writing, self._origin)
             wrapped = (session for session in self._writing.sessions if session.transport == "stdio")
             self._writing, self._wrapped = Batch(), next(wrapped, self._wrapped)
-        self._next_write = time.monotonic() + _BETWEEN_WRITES_SECONDS
+        self._next_write = time.perf_counter() + _BETWEEN_WRITES_SECONDS
         self._report("")
 
     def _expire(self) -> None:
-        if time.monotonic() < self._next_expiry:
+        if time.perf_counter() < self._next_expiry:
             return
-        self._next_expiry = time.monotonic() + _EXPIRY_SECONDS
+        self._next_expiry = time.perf_counter() + _EXPIRY_SECONDS
         try:
             with opened(self.path) as db:
                 done = retention.expire(db, self._retention)
@@ -125,10 +125,10 @@ class Ledger(Backlog):
 
     def _note_alive(self, ended: bool) -> None:
         """The pages count a wrapped server for as long as its client runs it, even if it is never called."""
-        if self._wrapped and (ended or time.monotonic() >= self._next_alive):
+        if self._wrapped and (ended or time.perf_counter() >= self._next_alive):
             with opened(self.path) as db:
                 writes.write_alive(db, self._wrapped, ended)
-            self._next_alive = time.monotonic() + ALIVE_SECONDS
+            self._next_alive = time.perf_counter() + ALIVE_SECONDS
 
     def _report(self, problem: str) -> None:
         if problem and problem != self.problem:

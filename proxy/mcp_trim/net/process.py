@@ -31,7 +31,7 @@ class Process:
         self.ended: asyncio.Future[str] = self._loop.create_future()  # With the cause, after its last line.
         self.unfinished = bytearray()  # Its output since the last line break.
         self._on_lines = on_lines
-        self._last_read = time.monotonic()
+        self._last_read = time.perf_counter()
         self._cause = ""
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._queued = self._written = 0
@@ -51,7 +51,7 @@ class Process:
     @property
     def silence(self) -> float:
         """Seconds since its last output, unless it is we who keep it waiting."""
-        return time.monotonic() - self._last_read if self._held < _READ_AHEAD_BYTES else 0
+        return time.perf_counter() - self._last_read if self._held < _READ_AHEAD_BYTES else 0
 
     def finish_line(self) -> None:
         """Hands over `unfinished` as a line."""
@@ -79,7 +79,7 @@ class Process:
     def release(self, size: int) -> None:
         with self._room:
             self._held -= size
-            self._last_read = time.monotonic()
+            self._last_read = time.perf_counter()
             self._room.notify()
 
     def stop(self, patience: float = GOODBYE_SECONDS) -> None:

@@ -100,11 +100,11 @@ class Bearer:
             return True
         if challenge is None and "WWW-Authenticate" in refusal.headers:
             return False
-        if not self._probe or time.monotonic() > self._probed_at + _PROBE_KEPT_SECONDS:
+        if not self._probe or time.perf_counter() > self._probed_at + _PROBE_KEPT_SECONDS:
             from mcp_trim.oauth.discovery import offers_oauth
 
             self._probe = asyncio.create_task(offers_oauth(self._upstream, _PROBE_SECONDS))
-            self._probed_at = time.monotonic()
+            self._probed_at = time.perf_counter()
         return await asyncio.shield(self._probe)
 
     def _login(self) -> Login | None:
@@ -128,9 +128,9 @@ class Bearer:
             return tokens
         if tokens.expired:
             return await self._newer_tokens(tokens)
-        if time.monotonic() > self._early_failed_at + _PAUSE_SECONDS:
+        if time.perf_counter() > self._early_failed_at + _PAUSE_SECONDS:
             renewal = self._renew(tokens)
-            seconds_left = self._renewal_began + _EARLY_WAIT_SECONDS - time.monotonic()
+            seconds_left = self._renewal_began + _EARLY_WAIT_SECONDS - time.perf_counter()
             await asyncio.wait([renewal], timeout=max(0, seconds_left))
         return self._tokens()
 
@@ -155,7 +155,7 @@ class Bearer:
         """Starts a refresh, or joins the one that is under way."""
         if not self._renewal or self._renewal.done():
             self._renewal = asyncio.wrap_future(self._thread.submit(self._renew_in_thread, old))
-            self._renewal_began = time.monotonic()
+            self._renewal_began = time.perf_counter()
         return self._renewal
 
     def _renew_in_thread(self, old: Tokens) -> UserError | None:
@@ -172,7 +172,7 @@ class Bearer:
                     tokens = asyncio.run(grants.refresh(self._upstream, login))
                     self._save(login.model_copy(update={"tokens": tokens}))
         except UserError as error:
-            self._early_failed_at = time.monotonic()
+            self._early_failed_at = time.perf_counter()
             return error
         return None
 

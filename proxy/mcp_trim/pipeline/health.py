@@ -30,7 +30,9 @@ class Health:
 
     def asked(self, session: SessionRecord, check: HealthCheck, what: str) -> None:
         """For a request that any server should answer at once, which a call is not."""
-        self._waiting.setdefault((session.upstream, session.client, check), (session, what, time.monotonic()))
+        self._waiting.setdefault(
+            (session.upstream, session.client, check), (session, what, time.perf_counter())
+        )
 
     def withdraw(self, session: SessionRecord, check: HealthCheck) -> str:
         """What now answers the open request says nothing of the server. Returns what was asked, if any."""
@@ -75,5 +77,5 @@ class Health:
     def report_silence(self) -> None:
         """Call this every second or so."""
         for (_, _, check), (session, what, since) in list(self._waiting.items()):
-            if time.monotonic() - since > limits.SILENT_SECONDS:
+            if time.perf_counter() - since > limits.SILENT_SECONDS:
                 self.report(session, check, f"It has not answered {what}. It may be hung, or still starting.")

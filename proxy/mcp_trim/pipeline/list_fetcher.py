@@ -51,7 +51,7 @@ class ListFetcher:
 
     def changed(self, upstream: str) -> None:
         """For all its callers, since those with no open stream aren't told."""
-        self._changed[upstream] = time.monotonic()
+        self._changed[upstream] = time.perf_counter()
 
     def current(self, tools: ToolList, request: Request) -> Pages:
         """Its latest pages, or empty ones if the upstream has said since that its list has changed."""
@@ -99,7 +99,7 @@ class ListFetcher:
         tools = request.tools
         if max(tools.latest.at, tools.rechecked + RECHECK_SECONDS) > request.arrived:
             return await self.for_call(request, patient=patient)
-        tools.rechecked, tools.fetched = time.monotonic(), Pages(at=-math.inf)
+        tools.rechecked, tools.fetched = time.perf_counter(), Pages(at=-math.inf)
         return await self._if_available(request, patient)
 
     async def _held(self, request: Request, seconds: float) -> Catalogue | None:
@@ -126,10 +126,12 @@ class ListFetcher:
 
     async def _if_available(self, request: Request, patient: bool) -> Catalogue | None:
         failed = request.tools.failed
-        if failed > request.arrived or (not patient and time.monotonic() < failed + BACK_OFF_SECONDS):
+        if failed > request.arrived or (not patient and time.perf_counter() < failed + BACK_OFF_SECONDS):
             return None
         task, started = self._pending(request)
-        await asyncio.wait([task], timeout=None if patient else started + PATIENCE_SECONDS - time.monotonic())
+        await asyncio.wait(
+            [task], timeout=None if patient else started + PATIENCE_SECONDS - time.perf_counter()
+        )
         if not task.done() or task.exception():
             return None
         return await self._catalogue(request, task.result().pages, task.result().listings)
@@ -138,7 +140,7 @@ class ListFetcher:
         """Calls that arrive together wait for one fetch, which outlives any that is cancelled."""
         tools = request.tools
         if tools.pending is None:
-            tools.pending = asyncio.create_task(self._load(request)), time.monotonic()
+            tools.pending = asyncio.create_task(self._load(request)), time.perf_counter()
             tools.pending[0].add_done_callback(lambda task: task.cancelled() or task.exception())
         return tools.pending
 
@@ -156,7 +158,7 @@ class ListFetcher:
             except ValueError as error:
                 raise NoListError(f"its list can't be read: {error}") from None
         except NoAnswerError as error:
-            tools.failed, tools.failure = time.monotonic(), NoAnswerError(str(error), error.refusal)
+            tools.failed, tools.failure = time.perf_counter(), NoAnswerError(str(error), error.refusal)
             # What an upstream says in an error may quote a credential.
             reason = "the upstream gave no usable list" if isinstance(error, NoListError) else str(error)
             log.warning("catalogue_unavailable", upstream=session.record.upstream, reason=reason)

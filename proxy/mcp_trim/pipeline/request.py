@@ -23,7 +23,7 @@ class Request:
     details: Details | None = None  # Of a tool that the client's list doesn't have whole.
     has_read_details: bool = False
     cancelled: bool = False
-    arrived: float = field(default_factory=time.monotonic)
+    arrived: float = field(default_factory=time.perf_counter)
 
     def __post_init__(self) -> None:
         self.is_call = self.message.get("method") == "tools/call"

@@ -28,7 +28,7 @@ class Session:
     taken: set[str] = field(default_factory=set)  # Names of ours that turned up on a later page.
     watches: Watches = field(default_factory=Watches)
     bytes_saved: int = 0
-    last_seen: float = field(default_factory=time.monotonic)
+    last_seen: float = field(default_factory=time.perf_counter)
     _lists: dict[bytes, ToolList] = field(default_factory=dict)  # By caller.
 
     @property

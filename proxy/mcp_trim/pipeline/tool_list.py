@@ -22,7 +22,7 @@ class Pages:
     settings: UpstreamSettings | None = None
     from_start: bool = False
     complete: bool = False
-    at: float = field(default_factory=time.monotonic)
+    at: float = field(default_factory=time.perf_counter)
     details_tool: str = ""
     seconds_fresh: float = FRESH_SECONDS
     catalogue_key: object = None  # Once a catalogue has been made from it.

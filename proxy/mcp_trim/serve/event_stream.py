@@ -30,7 +30,7 @@ class EventStream:
         self._waiting: list[bytes] = []
         # The start of a POST's stream. It is read only after a break, so a healthy call pays for no parsing.
         self._start = bytearray()
-        self._last_write = time.monotonic()
+        self._last_write = time.perf_counter()
         self._keepalive_timer: asyncio.TimerHandle | asyncio.Task[None]
 
     @property
@@ -103,7 +103,7 @@ class EventStream:
     async def _keep_alive(self, seconds: float) -> None:
         with contextlib.suppress(ConnectionError):
             while True:
-                remaining = self._last_write + seconds - time.monotonic()
+                remaining = self._last_write + seconds - time.perf_counter()
                 if remaining <= 0 and self._between_events:
                     await self._write(sse.KEEP_ALIVE)
                 await asyncio.sleep(remaining if remaining > 0 else seconds)
@@ -113,5 +113,5 @@ class EventStream:
         if self._waiting and self._between_events:
             chunk, self._waiting = b"".join([chunk, *self._waiting]), []
         if chunk:
-            self._last_write = time.monotonic()
+            self._last_write = time.perf_counter()
             await self._response.write(chunk)

@@ -70,7 +70,7 @@ class Relay:
             channel, upstream = delivery.channel, self._site.link(delivery.reply.link.route)
             if not upstream or not delivery.stream:
                 continue
-            channel.session.last_seen = time.monotonic()  # A caller with an open stream has not paused.
+            channel.session.last_seen = time.perf_counter()  # A caller with an open stream has not paused.
             channel.use(upstream.settings)
             if notification := self._interceptor.list_changed(channel):
                 with contextlib.suppress(ConnectionError, TimeoutError):

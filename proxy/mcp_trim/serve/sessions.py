@@ -38,7 +38,7 @@ class Sessions:
             self.remember(record)
 
     def find(self, request: web.BaseRequest, link: Link, messages: list[Message]) -> Session:
-        upstream, headers, now = link.name, request.headers, time.monotonic()
+        upstream, headers, now = link.name, request.headers, time.perf_counter()
         first = messages[0] if messages else {}
         session_id = headers.get("Mcp-Session-Id")
         marks: tuple[str | None, ...] = (session_id,)

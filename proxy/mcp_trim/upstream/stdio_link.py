@@ -219,14 +219,14 @@ class StdioLink(Link):
 
         if any(each.speaks_stateless for each in self._running()):  # Then a failure has some other cause.
             return await self._start_and(discover)
-        if time.monotonic() >= self._needs_handshake_until:
+        if time.perf_counter() >= self._needs_handshake_until:
             session = await self._start()
             try:
                 async with asyncio.timeout(self.settings.connect_timeout):
                     if (await discover(session)).speaks_stateless:
                         return session
                 # The next client is spared a child that is started only to ask.
-                self._needs_handshake_until = time.monotonic() + self.settings.idle_seconds
+                self._needs_handshake_until = time.perf_counter() + self.settings.idle_seconds
             except TimeoutError:
                 await end_all([session], _EXIT_SECONDS)  # It may hold a lock that the next one needs.
                 raise _BadRequestError(400, _NO_DISCOVERY, jsonrpc.METHOD_NOT_FOUND) from None
@@ -279,11 +279,11 @@ class StdioLink(Link):
 
     async def _make_room(self) -> None:
         """Waits a moment, since a client's new connection may be noticed before the end of its old one."""
-        deadline = time.monotonic() + _HANG_UP_SECONDS
+        deadline = time.perf_counter() + _HANG_UP_SECONDS
         while len(running := self._running()) >= self.settings.max_children:
             if idle := [each for each in running if each.idle_since]:
                 min(idle, key=lambda each: each.idle_since or 0).end(patience=0)
-            elif time.monotonic() < deadline:
+            elif time.perf_counter() < deadline:
                 await asyncio.sleep(0.05)
             else:
                 cause = f"has {len(running)} children, which is its limit, and all are in use"

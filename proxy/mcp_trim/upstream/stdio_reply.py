@@ -38,7 +38,7 @@ class Outbox(Reply):
         self.unanswered = 0
         self.json_status = 200  # If its one reply goes out as plain JSON.
         self.failure: UpstreamError | None = None  # Why we answered in the server's place.
-        self.opened = self.last_heard = time.monotonic()
+        self.opened = self.last_heard = time.perf_counter()
         self._process = process
         self._on_close = on_close
         self._lines: list[bytes] = []
@@ -53,7 +53,7 @@ class Outbox(Reply):
 
     def put_event(self, line: bytes) -> None:
         """For a message that is no reply, which only a stream can carry."""
-        self.last_heard = time.monotonic()
+        self.last_heard = time.perf_counter()
         if self.accepts_events:
             self.start_streaming()
             self._put(line)
@@ -61,7 +61,7 @@ class Outbox(Reply):
     def settle(self, reply: bytes = b"") -> None:
         """One request is over, with this reply or with none."""
         self.unanswered -= 1
-        self.last_heard = time.monotonic()
+        self.last_heard = time.perf_counter()
         if reply:
             self._put(reply)
         else:  # Only a stream may end with no reply, as after a cancellation.

@@ -111,13 +111,13 @@ class ChildRequests:
         """The only one that asked for logs, if just one did. One that was cancelled may log a while yet."""
         asking = [request for request in self._unanswered.values() if request.wants_logs]
         asking = [
-            each for each in asking if each.is_waiting or time.monotonic() - each.outbox.last_heard < grace
+            each for each in asking if each.is_waiting or time.perf_counter() - each.outbox.last_heard < grace
         ]
         return asking[0] if len(asking) == 1 else None
 
     def answer(self, request: ChildRequest, reply: bytes) -> None:
         """The child has finished with it."""
-        self._answered.append((id_key(request.child_id), time.monotonic()))
+        self._answered.append((id_key(request.child_id), time.perf_counter()))
         self._forget(request)
         if request.is_waiting:
             request.is_waiting = False
@@ -156,7 +156,7 @@ class ChildRequests:
         else:
             suspects = [request for request in self.due_a_reply() if request.outbox.opened > answered]
         if suspects and len(self._lost) < limits.WATCHED_REQUESTS:
-            due = time.monotonic() + (seconds_in_doubt if answered and not request else seconds)
+            due = time.perf_counter() + (seconds_in_doubt if answered and not request else seconds)
             self._lost.append(_LostReply(suspects, due, cause))
 
     def with_lost_replies(self) -> Iterator[tuple[ChildRequest, str]]:
@@ -166,7 +166,7 @@ class ChildRequests:
             for lost in self._lost
             if (left := [request for request in lost.suspects if request.is_waiting])
         ]
-        due = [lost for lost in self._lost if lost.due < time.monotonic()]
+        due = [lost for lost in self._lost if lost.due < time.perf_counter()]
         for lost in due:
             among = set(lost.suspects)
             # Suspects stand oldest first, so the last tells if all are among these.

@@ -56,7 +56,7 @@ class ChildSession:
         self.request_states: deque[str] = deque(maxlen=100)  # Of calls that will come again with input.
         self.client = ""  # The name in its `initialize`.
         self.revision = ""
-        self.idle_since: float | None = time.monotonic()
+        self.idle_since: float | None = time.perf_counter()
         self.has_answered = self._had_get_stream = False
         self.may_be_locked_out = False  # It refused `initialize` while a copy ran.
         self.closed: UpstreamError | None = None  # Why it takes no more requests.
@@ -148,7 +148,7 @@ class ChildSession:
                 if self.stateless:  # There a disconnect is how a client cancels.
                     self._cancel(request)
         if not self._open:
-            self.idle_since = time.monotonic()
+            self.idle_since = time.perf_counter()
 
     def _send(self, message: Message, line: bytes, outbox: Outbox) -> None:
         """`line` is the message as the client wrote it."""
@@ -163,14 +163,14 @@ class ChildSession:
                 message, stdio_lines.as_stateless(line) if self._needs_meta else line, outbox
             )
         else:
-            self._notified.append((time.monotonic(), method))
+            self._notified.append((time.perf_counter(), method))
             line = self._requests.cancel(message, line) if method == _CANCELLED else line
         if line:
             self.process.send(line + b"\n")
 
     def _write(self, message: Message) -> None:
         if "id" not in message:
-            self._notified.append((time.monotonic(), message["method"]))
+            self._notified.append((time.perf_counter(), message["method"]))
         self.process.send(jsonrpc.dumps(message) + b"\n")
 
     def _cancel(self, request: ChildRequest) -> None:
@@ -266,7 +266,7 @@ class ChildSession:
         method, params = message["method"], message.get("params")
         progressing = self._requests.with_token(member(params, "progressToken"))
         if "id" in message:
-            self._questions[id_key(message["id"])] = time.monotonic()
+            self._questions[id_key(message["id"])] = time.perf_counter()
         elif method == _CANCELLED and (withdrawn := id_key(member(params, "requestId"))) in self._questions:
             self._questions[withdrawn] = 0
         if method == _CANCELLED and id_key(member(params, "requestId")) not in self._questions:
@@ -374,7 +374,7 @@ class ChildSession:
 
     def _tick(self) -> None:
         """Every deadline is checked here, so that a call sets no timer of its own."""
-        now, settings, process = time.monotonic(), self.link.settings, self.process
+        now, settings, process = time.perf_counter(), self.link.settings, self.process
         if process.silence > (self._grace if process.unfinished.endswith(b"}") else settings.connect_timeout):
             process.finish_line()
         process.check_input()

@@ -35,7 +35,7 @@ class Reader:
         self._pipe = cast("io.BufferedReader", pipe)
 
     def _read(self, read: Callable[[int], bytes], size: int) -> bytes:
-        self.waiting_since = time.monotonic()
+        self.waiting_since = time.perf_counter()
         try:
             return read(size)
         except OSError:

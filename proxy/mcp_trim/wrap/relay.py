@@ -88,12 +88,12 @@ class StdioRelay:
 
         status = process.wait()
         self._child.end_group()
-        ended = time.monotonic()
+        ended = time.perf_counter()
         # A detached program may hold the pipe open, so its end can't be waited for.
-        while output.is_alive() and not (self._signalled and time.monotonic() > ended + _STOP_SECONDS):
+        while output.is_alive() and not (self._signalled and time.perf_counter() > ended + _STOP_SECONDS):
             output.join(0.02)
             since = self._from_server.waiting_since
-            if since and time.monotonic() - max(since, ended) > _LAST_WORDS_SECONDS:
+            if since and time.perf_counter() - max(since, ended) > _LAST_WORDS_SECONDS:
                 break
         if problem := self._problem_with_exit(status):
             self._inspector.report(problem)
@@ -101,9 +101,9 @@ class StdioRelay:
         self._exit(status)
 
     def _wait_for_greeting(self) -> None:
-        patience = time.monotonic() + limits.SILENT_SECONDS
+        patience = time.perf_counter() + limits.SILENT_SECONDS
         while self._child.process.poll() is None and not self._greeted.wait(0.1):
-            if self._greeting and time.monotonic() > patience:
+            if self._greeting and time.perf_counter() > patience:
                 self._report(self._greeting, _SILENT)
                 patience = math.inf
 

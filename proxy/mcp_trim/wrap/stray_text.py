@@ -21,11 +21,11 @@ class StrayText:
         if _MESSAGE_START.match(line) or "jsonrpc" in jsonrpc.first(line):
             return False
         if list_is_due and b"inputSchema" in line:  # A log line that only speaks of tools lacks that.
-            self._list_overdue_at = time.monotonic() + _PATIENCE_SECONDS
+            self._list_overdue_at = time.perf_counter() + _PATIENCE_SECONDS
         return True
 
     def has_lost_a_list(self, *, list_is_due: bool, ended: bool) -> bool:
         """Whether text that was held back must have been the reply to a tools/list."""
         if not list_is_due:
             self._list_overdue_at = math.inf
-        return self._list_overdue_at < (math.inf if ended else time.monotonic())
+        return self._list_overdue_at < (math.inf if ended else time.perf_counter())

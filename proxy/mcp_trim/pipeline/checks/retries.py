@@ -56,14 +56,14 @@ class Retries:
     def note_failure(self, attempt: Attempt) -> None:
         self._worked.pop(attempt, None)
         failures, last = self._streak(attempt)
-        now = time.monotonic()
+        now = time.perf_counter()
         streaks = self._failing.setdefault(attempt.caller, LRUCache(_FAILING_CALLS))
         streaks[attempt.call] = _Streak(failures + 1 if now - last < MEMORY_SECONDS else 1, now)
 
     def advice(self, attempt: Attempt, settings: UpstreamSettings) -> str | None:
         """What to tell the model in place of sending the call, while it is paused."""
         failures, last = self._streak(attempt)
-        left = last + settings.guard_pause_seconds - time.monotonic()
+        left = last + settings.guard_pause_seconds - time.perf_counter()
         if failures < settings.guard_failures or left <= 0:
             return None
         times = "once" if failures == 1 else f"{failures} times in a row"

@@ -10,6 +10,7 @@ multiprocessing.set_forkserver_preload(
     [
         *(f"mcp_trim.commands.{name}" for name in ("serve", "plan", "doctor", "uninstall", "audit", "set")),
         *("mcp_trim.config.check", "jinja2", "uvloop", "mcp.server.mcpserver", "uvicorn", "pytest"),
+        *("mcp_trim.pipeline.checks.problems", "tests.preloaded"),
     ]
 )
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -40,7 +41,7 @@ def chromium(tmp_path_factory):
         "--disable-gpu",
     ]
     command = [
-        need("chromium"),
+        shutil.which("chromium-headless-shell") or need("chromium"),  # The shell takes half the CPU.
         "--headless",
         *["--no-sandbox"]
         * (hasattr(os, "geteuid") and os.geteuid() == 0),  # As root it won't start with one.

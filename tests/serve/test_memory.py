@@ -8,7 +8,7 @@ import tracemalloc
 
 import pytest
 
-from harness import ROOT, call, compact, event, json_reply, list_reply, megabytes, open_stream, wait_for
+from harness import ROOT, call, compact, event, json_reply, list_reply, megabytes, open_stream, tool, wait_for
 from mcp_trim.commands.app import running
 from mcp_trim.config.file import Config
 from mcp_trim.upstream.stdio_reply import Outbox
@@ -97,3 +97,12 @@ async def test_read_timeout_keeps_nothing_of_an_answered_call(http, config_file)
                 assert "result" in await reply.json()
         gc.collect()
         assert sum(type(each) is Outbox for each in gc.get_objects()) < 3
+
+
+async def test_traffic_does_not_load_the_tokenizer(serve, upstream, visit):
+    # The variable also rules out a fork, which would have the tokenizer already.
+    proxy = serve(await upstream([tool()]), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    await visit(proxy.mcp, calls=["play_move"])
+    assert proxy.stop() == 0
+    assert "mcp_trim_rules" in proxy.stderr
+    assert "toktok" not in proxy.stderr
